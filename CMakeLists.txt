@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.22)
+project(vidmm VERSION 0.1.0 DESCRIPTION "A video memory manager for Vulkan" LANGUAGES C CXX)
+
+option(VIDMM_BUILD_TOOLS "Build the vidmm command" ${PROJECT_IS_TOP_LEVEL})
+option(VIDMM_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(VIDMM_BUILD_BENCH "Build the benchmarks, which need VMA's header" OFF)
+option(VIDMM_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/Targets.cmake)
+find_package(Threads REQUIRED)
+find_path(VIDMM_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h HINTS "$ENV{VULKAN_SDK}/include" REQUIRED)
+
+add_subdirectory(src)
+if(VIDMM_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(VIDMM_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,60 @@
+// Opens a device for the tools and tests: a Vulkan driver or the host device, optionally behind the
+// emulation of another GPU's memory.
+#pragma once
+
+#include <vidmm/vidmm.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "devices/emulate/emulation.hpp"
+#include "devices/functions.hpp"
+#include "devices/host/host_device.hpp"
+
+namespace vidmm::devices {
+
+enum class Driver { vulkan, host };
+
+struct GpuOptions {
+    Driver driver = Driver::vulkan;
+    uint32_t index = 0;  // Among the Vulkan driver's physical devices.
+    std::optional<EmulationOptions> emulate;
+    bool validate = false;  // With synchronization validation. Opening fails without the layer.
+};
+
+class Gpu {
+public:
+    // Throws std::runtime_error with a message for the user.
+    explicit Gpu(const GpuOptions& options);
+    ~Gpu();
+    Gpu(const Gpu&) = delete;
+    Gpu& operator=(const Gpu&) = delete;
+
+    // Device, functions, features and queues filled in; valid for as long as this object.
+    [[nodiscard]] vidmm_manager_desc manager_desc() const;
+
+    [[nodiscard]] const Functions& vk() const;
+    [[nodiscard]] VkPhysicalDevice physical_device() const;
+    [[nodiscard]] VkDevice device() const;
+    [[nodiscard]] const std::vector<vidmm_queue_desc>& queues() const;
+    [[nodiscard]] std::string name() const;
+
+    // Always present: with no profile it passes the device's memory through and only counts.
+    [[nodiscard]] Emulation& emulation();
+    // Null on a Vulkan driver.
+    [[nodiscard]] HostDevice* host();
+
+    // What the validation layer, the emulation and the host device objected to since the last call.
+    [[nodiscard]] std::vector<std::string> take_messages();
+    // Destroys the device, so that take_messages also reports the objects that leaked.
+    void close();
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace vidmm::devices
