@@ -1,0 +1,22 @@
+// The --device and --emulate arguments, which several subcommands share.
+#pragma once
+
+#include <string>
+
+#include "cli/command.hpp"
+#include "devices/gpu.hpp"
+
+namespace vidmm::cli {
+
+struct DeviceChoice {
+    std::string device = "vulkan";
+    std::string emulate;  // A profile's name, "none", or empty if it was not given.
+
+    Argument device_argument();
+    Argument emulate_argument();
+
+    // `emulate` is set only where a profile was named. Throws UsageError.
+    [[nodiscard]] devices::GpuOptions gpu_options() const;
+};
+
+}  // namespace vidmm::cli
