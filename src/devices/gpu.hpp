@@ -23,7 +23,25 @@ struct GpuOptions {
     uint32_t index = 0;  // Among the Vulkan driver's physical devices.
     std::optional<EmulationOptions> emulate;
     bool validate = false;  // With synchronization validation. Opening fails without the layer.
+    HostOptions host;       // For Driver::host, which always checks and ignores `validate`.
 };
+
+struct PhysicalDeviceInfo {
+    Driver driver = Driver::vulkan;
+    uint32_t index = 0;
+    VkPhysicalDeviceProperties properties{};
+    std::string driver_name;  // With its version, as the driver words it.
+    VkPhysicalDeviceMemoryProperties memory{};
+    std::vector<uint64_t> heap_budgets;  // Empty without VK_EXT_memory_budget.
+    std::vector<VkQueueFamilyProperties> queue_families;
+    uint32_t features = 0;  // vidmm_feature_bits
+    bool has_external_memory_fd = false;
+    bool has_bc_compression = false;
+    std::string unusable_because;  // Empty if a Gpu can be opened on it.
+};
+
+// Throws std::runtime_error, with a message for the user, if there is no Vulkan loader or driver.
+[[nodiscard]] std::vector<PhysicalDeviceInfo> list_physical_devices(Driver driver);
 
 class Gpu {
 public:
@@ -41,6 +59,8 @@ public:
     [[nodiscard]] VkDevice device() const;
     [[nodiscard]] const std::vector<vidmm_queue_desc>& queues() const;
     [[nodiscard]] std::string name() const;
+    // As seen through the emulation when the device was opened.
+    [[nodiscard]] const PhysicalDeviceInfo& info() const;
 
     // Always present: with no profile it passes the device's memory through and only counts.
     [[nodiscard]] Emulation& emulation();

@@ -1,0 +1,175 @@
+// Presents another GPU's memory over any Vulkan device, keeps its own accounts, and injects faults.
+#pragma once
+
+#include <vulkan/vulkan_core.h>
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace vidmm::devices {
+
+class MessageLog;
+namespace emulate {
+struct Layer;
+}
+
+// Heap 0 is video memory. Heap 1, where there is one, is system memory.
+enum class Profile {
+    none,         // The device's own heaps and types. Nothing is enforced; all is counted.
+    discrete,     // Video memory cannot be mapped.
+    small_bar,    // As discrete, and heap 2 is 256 MiB of mappable video memory.
+    rebar,        // As discrete, and all video memory can be mapped.
+    integrated,   // One heap.
+    noncoherent,  // As discrete, with no coherent type: a missing flush or invalidate loses bytes.
+};
+
+// All but none.
+inline constexpr std::array kEmulatedProfiles{Profile::discrete, Profile::small_bar, Profile::rebar,
+                                              Profile::integrated, Profile::noncoherent};
+
+// Names are those of the command line, such as "small-bar".
+[[nodiscard]] std::optional<Profile> parse_profile(std::string_view name);
+[[nodiscard]] std::string_view profile_name(Profile profile);
+
+// 0 takes the profile's value. Profile::none ignores these overrides.
+struct EmulationOptions {
+    Profile profile = Profile::discrete;
+    uint64_t video_heap_size = 0;   // 4 GiB. It may be far larger than the machine's memory.
+    uint64_t system_heap_size = 0;  // 8 GiB.
+    uint64_t granularity = 0;       // bufferImageGranularity: 1024.
+    uint32_t allocation_limit = 0;  // maxMemoryAllocationCount: 4096.
+};
+
+struct MemoryUsage {
+    uint64_t committed = 0;  // Bytes in live VkDeviceMemory objects.
+    uint64_t peak = 0;
+};
+
+enum class ObjectKind {
+    memory,
+    buffer,
+    buffer_view,
+    image,
+    image_view,
+    semaphore,
+    fence,
+    command_pool,
+    command_buffer,
+};
+
+struct ObjectCount {
+    uint64_t live = 0;
+    uint64_t created = 0;
+};
+
+struct MemoryInfo {
+    uint64_t size = 0;
+    uint32_t type = 0;
+    uint32_t heap = 0;
+    bool is_local = false;  // The heap is device-local.
+    bool is_dedicated = false;
+    float priority = 0.5F;
+};
+
+// Where a live buffer or image lies. One of the two handles is null.
+struct Binding {
+    VkBuffer buffer = VK_NULL_HANDLE;
+    VkImage image = VK_NULL_HANDLE;
+    VkDeviceMemory memory = VK_NULL_HANDLE;
+    uint64_t offset = 0;
+    uint64_t size = 0;
+    bool is_optimal = false;  // An image with optimal tiling.
+    bool is_local = false;    // In a device-local heap.
+};
+
+// Wraps one physical device and the one VkDevice that is then made through
+// get_instance_proc_addr. Every member is thread-safe.
+class Emulation {
+public:
+    struct Below {
+        PFN_vkGetInstanceProcAddr get_instance_proc_addr = nullptr;
+        VkInstance instance = VK_NULL_HANDLE;
+        VkPhysicalDevice physical_device = VK_NULL_HANDLE;
+        // For a device that runs only when told: called before the emulation drains it.
+        std::function<void()> release_work;
+    };
+
+    // Throws std::runtime_error if the device or the options cannot serve the profile.
+    Emulation(const EmulationOptions& options, const Below& below, MessageLog& log);
+    ~Emulation();
+    Emulation(const Emulation&) = delete;
+    Emulation& operator=(const Emulation&) = delete;
+
+    [[nodiscard]] static PFN_vkGetInstanceProcAddr get_instance_proc_addr();
+    [[nodiscard]] Profile profile() const;
+    [[nodiscard]] const VkPhysicalDeviceMemoryProperties& memory_properties() const;
+
+    // ---- Accounts. They stay readable after the device is destroyed.
+
+    [[nodiscard]] MemoryUsage heap_usage(uint32_t heap) const;
+    // All device-local heaps together.
+    [[nodiscard]] MemoryUsage local_usage() const;
+    // Lowers every peak to what is committed now.
+    void reset_peaks();
+
+    [[nodiscard]] ObjectCount objects(ObjectKind kind) const;
+    [[nodiscard]] ObjectCount all_objects() const;
+
+    [[nodiscard]] std::optional<MemoryInfo> memory_info(VkDeviceMemory memory) const;
+    [[nodiscard]] std::optional<Binding> buffer_binding(VkBuffer buffer) const;
+    [[nodiscard]] std::optional<Binding> image_binding(VkImage image) const;
+    // Sorted by memory, then offset.
+    [[nodiscard]] std::vector<Binding> bindings() const;
+
+    // Logs a message for each optimal image that shares a bufferImageGranularity page with a buffer
+    // or linear image, and returns how many. An object that only awaits destruction may legally do
+    // so, so call this once retired objects are gone. A buffer that spans its whole memory is taken
+    // for an alias of it, and passed over.
+    size_t check_granularity();
+
+    // ---- VK_EXT_memory_budget, under every profile but none.
+
+    // Reported as given, even above the heap's size. Default: the heap's size.
+    void set_reported_budget(uint32_t heap, uint64_t bytes);
+    // Memory that the manager cannot see. It is added to the reported usage, and does not make
+    // allocations fail.
+    void set_other_usage(uint32_t heap, uint64_t bytes);
+
+    // ---- Faults. `n` counts from now: 1 is the next. Each fault fires once, and 0 disarms it.
+
+    // Device calls so far that could have failed: those that return a VkResult.
+    [[nodiscard]] uint64_t fallible_calls() const;
+    [[nodiscard]] uint64_t submits() const;
+    // Copy commands recorded so far, less those between multisampled images.
+    [[nodiscard]] uint64_t copies() const;
+
+    // The call does nothing, and returns an out-of-memory or map error that Vulkan allows it.
+    void fail_call(uint64_t n);
+    void fail_submit(uint64_t n = 1, VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY);
+    // From then on submits, waits (blocked ones too) and queries of fences and semaphores give
+    // VK_ERROR_DEVICE_LOST. Calls that Vulkan does not allow that result keep working. The device
+    // below is drained first, so that anything may be destroyed.
+    void lose_device();
+    void lose_device_at_call(uint64_t n);
+    // Sets one byte that the copy writes to a buffer, or one texel block of an image, to
+    // kCorruptByte.
+    void corrupt_copy(uint64_t n);
+    static constexpr uint8_t kCorruptByte = 0x3C;
+    // Disarms what has not fired. A lost device stays lost.
+    void clear_faults();
+
+    [[nodiscard]] bool is_lost() const;
+    [[nodiscard]] uint64_t faults_fired() const;
+    // The Vulkan function that the last fault hit; empty before the first.
+    [[nodiscard]] std::string_view last_fault() const;
+
+private:
+    std::unique_ptr<emulate::Layer> layer_;
+};
+
+}  // namespace vidmm::devices
