@@ -54,13 +54,16 @@ struct CreateImage {
     std::string_view name;
 };
 
-// The CPU writes part of a resource. A size or extent of 0 is "the rest"; events that a Reader
-// returns have these filled in, and their boxes widened to whole compressed blocks.
+inline constexpr uint64_t kRest = UINT64_MAX;
+
+// The CPU writes part of a resource. A size of kRest or an extent of 0 is "the rest"; events that a
+// Reader returns have these filled in, and their boxes widened to whole compressed blocks.
 struct Write {
     Id id = 0;
     WriteMode mode = WriteMode::sync;
-    uint64_t offset = 0, size = 0;  // Buffers.
-    uint32_t mip = 0, layer = 0;    // Images.
+    uint64_t offset = 0;          // Buffers.
+    uint64_t size = kRest;        // Buffers. 0 only for a discard, which then writes nothing.
+    uint32_t mip = 0, layer = 0;  // Images, from here on.
     Box box;
 };
 
