@@ -5,6 +5,7 @@ option(VIDMM_BUILD_TOOLS "Build the vidmm command" ${PROJECT_IS_TOP_LEVEL})
 option(VIDMM_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(VIDMM_BUILD_BENCH "Build the benchmarks, which need VMA's header" OFF)
 option(VIDMM_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+set(VIDMM_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 include(cmake/Targets.cmake)
 find_package(Threads REQUIRED)

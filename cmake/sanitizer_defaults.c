@@ -1,0 +1,24 @@
+/* Linked into every executable of a sanitizer build, so that each runs cleanly when started by hand
+ * as well as under CTest. The Vulkan driver and layers are not built with the sanitizers. */
+
+const char* __lsan_default_suppressions(void) {
+    return "leak:libvulkan_lvp.so\n"
+           "leak:libLLVM\n";
+}
+
+const char* __tsan_default_suppressions(void) {
+    return "race:libvulkan_lvp.so\n";
+}
+
+const char* __ubsan_default_options(void) {
+    return "print_stacktrace=1";
+}
+
+#ifdef VIDMM_KEEP_LIBRARIES_LOADED
+/* The Vulkan loader unloads the driver with the last instance. What the driver's globals point to
+ * would then look leaked, from frames with no library name for a suppression to match. */
+int dlclose(void* library) {
+    (void)library;
+    return 0;
+}
+#endif
