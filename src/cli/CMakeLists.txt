@@ -1,0 +1,19 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_executable(vidmm_cli
+  import.cpp
+  main.cpp
+  terminal.cpp
+)
+vidmm_configure_target(vidmm_cli)
+set_target_properties(vidmm_cli PROPERTIES
+  OUTPUT_NAME vidmm RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(vidmm_cli PRIVATE
+  vidmm_trace CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+# Optimising CLI11 takes long and gains nothing.
+set_source_files_properties(main.cpp PROPERTIES
+  COMPILE_OPTIONS -O0
+  COMPILE_DEFINITIONS VIDMM_VERSION="${PROJECT_VERSION}"
+  SKIP_UNITY_BUILD_INCLUSION ON)

@@ -12,6 +12,8 @@ namespace vidmm::trace {
 // Names are Vulkan's without VK_FORMAT_; that prefix and any letter case are accepted.
 std::optional<VkFormat> parse_format(std::string_view name);
 std::string_view format_name(VkFormat format);
+bool is_compressed(VkFormat format);
+bool is_depth_or_stencil(VkFormat format);
 
 // The length of a full mip chain.
 uint32_t max_mips(const ImageShape& shape);

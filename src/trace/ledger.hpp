@@ -21,6 +21,9 @@ struct Totals {
     uint64_t largest_budget = 0;  // Among Budget events; 0 if there is none.
 };
 
+// Throws Fault for an image that cannot exist, or is past a limit.
+void check_shape(const ImageShape& shape);
+
 class Ledger {
 public:
     struct Resource {

@@ -1,0 +1,89 @@
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cstdio>
+#include <exception>
+#include <new>
+#include <type_traits>
+
+#include "cli/command.hpp"
+#include "trace/error.hpp"
+
+namespace vidmm::cli {
+namespace {
+
+std::vector<Command> all_commands() {
+    return {
+        import_command(),
+    };
+}
+
+void add_argument(CLI::App& app, const Argument& argument) {
+    const auto add = [&](auto* value) {
+        if constexpr (std::is_same_v<decltype(value), bool*>) {
+            return app.add_flag(argument.names, *value, argument.help);
+        } else {
+            return app.add_option(argument.names, *value, argument.help)
+                ->type_name(argument.placeholder)
+                ->capture_default_str();
+        }
+    };
+    CLI::Option* option = std::visit(add, argument.value)->required(argument.required);
+    if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
+}
+
+Exit run(int argc, char** argv) {
+    CLI::App app("Runs the video memory workloads of real programs through vidmm.", "vidmm");
+    app.set_version_flag("--version", "vidmm " VIDMM_VERSION);
+    app.footer(
+        "Exit status: 0 fine, 1 a check failed or the work could not be done, 2 bad usage "
+        "or input.");
+    app.require_subcommand(0, 1);
+
+    const std::vector<Command> commands = all_commands();
+    for (const Command& command : commands) {
+        CLI::App* subcommand = app.add_subcommand(command.name, command.summary);
+        for (const Argument& argument : command.arguments) add_argument(*subcommand, argument);
+    }
+
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+        app.exit(request);
+        return Exit::ok;
+    } catch (const CLI::ParseError& error) {
+        throw UsageError(std::string(error.what()) + "\nRun with --help for usage.");
+    }
+    for (const Command& command : commands) {
+        if (app.got_subcommand(command.name)) return command.run();
+    }
+    throw UsageError("a subcommand is needed\n" + app.help());
+}
+
+Exit report(const char* message, Exit status) {
+    std::fprintf(stderr, "vidmm: %s\n", message);
+    return status;
+}
+
+Exit run_and_report(int argc, char** argv) {
+    try {
+        const Exit status = run(argc, argv);
+        if (std::fflush(stdout) != 0) return report("cannot write standard output", Exit::failed);
+        return status;
+    } catch (const UsageError& error) {
+        return report(error.what(), Exit::bad_input);
+    } catch (const trace::InputError& error) {
+        return report(error.what(), Exit::bad_input);
+    } catch (const std::bad_alloc&) {
+        return report("out of memory", Exit::failed);
+    } catch (const std::exception& error) {
+        return report(error.what(), Exit::failed);
+    }
+}
+
+}  // namespace
+}  // namespace vidmm::cli
+
+int main(int argc, char** argv) {
+    return static_cast<int>(vidmm::cli::run_and_report(argc, argv));
+}

@@ -1,0 +1,102 @@
+#include "trace/import/import.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "trace/error.hpp"
+#include "trace/import/apitrace_process.hpp"
+#include "trace/import/d3d9.hpp"
+#include "trace/import/dump.hpp"
+#include "trace/import/gl.hpp"
+#include "trace/text.hpp"
+#include "trace/writer.hpp"
+
+namespace vidmm::trace::import {
+namespace {
+
+constexpr uint64_t kCallsPerProgress = 4096;
+
+// For a call of any other API, such as Direct3D 11.
+bool may_concern_memory(std::string_view name) {
+    return contains(name, "Buffer") || contains(name, "Texture") || contains(name, "Surface") ||
+           name.ends_with("::Map") || name.ends_with("::Present");
+}
+
+Summary import_binary(const std::string& input, const Recorder::Sink& sink,
+                      const Options& options) {
+    ApitraceProcess apitrace(input);
+    Summary summary;
+    try {
+        LineSource dump = LineSource::from_descriptor(apitrace.output(), input + " (dumped)");
+        summary = import_dump(dump, sink, options);
+    } catch (const InputError&) {
+        apitrace.finish();  // Its own failure would be the cause of ours.
+        throw;
+    }
+    apitrace.finish();
+    return summary;
+}
+
+}  // namespace
+
+Summary import_dump(LineSource& dump, const Recorder::Sink& sink, const Options& options) {
+    Summary summary;
+    Recorder recorder(sink, options.draws_per_submit);
+    gl::Importer opengl(recorder, summary.gaps);
+    d3d9::Importer direct3d(recorder, summary.gaps);
+    bool knows_api = false;
+
+    const auto follow = [&](const Call& call) {
+        try {
+            if (opengl.follow(call) || direct3d.follow(call)) {
+                knows_api = true;
+            } else if (may_concern_memory(call.name)) {
+                summary.gaps.add(call.name, kNotSupported);
+            }
+        } catch (const Skip& skip) {
+            knows_api = true;
+            summary.gaps.add(call.name, skip.reason);
+        }
+        recorder.end_call();
+    };
+
+    try {
+        DumpReader reader(dump);
+        while (const Call* call = reader.next()) {
+            follow(*call);
+            if (++summary.calls % kCallsPerProgress == 0 && options.on_progress) {
+                options.on_progress(dump.progress(), recorder.totals().frames);
+            }
+        }
+        recorder.finish();
+    } catch (const Fault& fault) {
+        dump.fail(fault.what());
+    }
+    if (!knows_api) throw InputError(dump.name(), 0, "holds no OpenGL or Direct3D 9 calls");
+
+    summary.draws = recorder.draws();
+    summary.totals = recorder.totals();
+    return summary;
+}
+
+Summary import_file(const std::string& input, const std::string& output, const Options& options) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent(input, output, ignored)) {
+        throw InputError(output, 0, "is also the input");
+    }
+    LineSource source = input == "-" ? LineSource::from_descriptor(STDIN_FILENO, "<stdin>")
+                                     : LineSource::from_file(input);
+    if (source.is_binary() && (input == "-" || !std::filesystem::is_regular_file(input, ignored))) {
+        source.fail("not text; a binary apitrace file must be given by its path, not piped");
+    }
+
+    Writer writer(output);
+    const Recorder::Sink sink = [&writer](const Event& event) { writer.write(event); };
+    Summary summary = source.is_binary() ? import_binary(input, sink, options)
+                                         : import_dump(source, sink, options);
+    writer.commit();
+    return summary;
+}
+
+}  // namespace vidmm::trace::import

@@ -1,0 +1,63 @@
+#include "trace/output_file.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+#include <vector>
+
+#include "trace/error.hpp"
+
+namespace vidmm::trace {
+
+OutputFile::OutputFile(const std::string& path) : name_(path), path_(path) {
+    std::error_code ignored;
+    const auto status = std::filesystem::status(path_, ignored);
+    if (is_directory(status) || !path_.has_filename()) throw InputError(path, 0, "is a directory");
+
+    if (is_other(status)) {
+        spool_.reset(std::tmpfile());
+    } else {
+        if (exists(status)) path_ = std::filesystem::canonical(path_);
+        temporary_ = path_.parent_path() / fmt::format(".vidmm-{:08x}", std::random_device()());
+        spool_.reset(std::fopen(temporary_.c_str(), "w+bx"));
+        if (spool_) std::filesystem::remove(temporary_);
+    }
+    if (!spool_) {
+        throw InputError(path, 0, "cannot be written: " + std::generic_category().message(errno));
+    }
+}
+
+void OutputFile::write(std::string_view bytes) {
+    if (std::fwrite(bytes.data(), 1, bytes.size(), spool_.get()) != bytes.size()) fail();
+}
+
+void OutputFile::commit() {
+    if (temporary_.empty()) return copy_to({std::fopen(path_.c_str(), "wb"), std::fclose});
+    try {
+        copy_to({std::fopen(temporary_.c_str(), "wbx"), std::fclose});
+        if (exists(path_)) permissions(temporary_, std::filesystem::status(path_).permissions());
+        std::filesystem::rename(temporary_, path_);
+    } catch (...) {
+        std::error_code ignored;
+        std::filesystem::remove(temporary_, ignored);
+        throw;
+    }
+}
+
+void OutputFile::copy_to(File file) {
+    if (!file || std::fseek(spool_.get(), 0, SEEK_SET) != 0) fail();
+    std::vector<char> chunk(size_t{1} << 20);
+    while (const size_t count = std::fread(chunk.data(), 1, chunk.size(), spool_.get())) {
+        if (std::fwrite(chunk.data(), 1, count, file.get()) != count) fail();
+    }
+    if (std::ferror(spool_.get()) != 0 || std::fclose(file.release()) != 0) fail();
+}
+
+void OutputFile::fail() const {
+    const int error = errno;
+    throw std::system_error(error, std::generic_category(), "cannot write " + name_);
+}
+
+}  // namespace vidmm::trace

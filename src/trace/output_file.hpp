@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace vidmm::trace {
+
+// A file that appears whole or not at all. Until commit its bytes lie in a file without a name, so
+// even a killed process leaves nothing behind.
+class OutputFile {
+public:
+    // Throws InputError if the path cannot be written; later failures are std::system_error.
+    explicit OutputFile(const std::string& path);
+
+    void write(std::string_view bytes);
+    void commit();
+
+private:
+    using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+    void copy_to(File file);
+    [[noreturn]] void fail() const;
+
+    std::string name_;
+    std::filesystem::path path_;       // With links followed.
+    std::filesystem::path temporary_;  // Empty for a device or pipe, which is written in place.
+    File spool_{nullptr, std::fclose};
+};
+
+}  // namespace vidmm::trace
