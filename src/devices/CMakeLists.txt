@@ -1,0 +1,36 @@
+add_library(vidmm_devices STATIC
+  emulate/copy_hooks.cpp
+  emulate/dispatch.cpp
+  emulate/emulation.cpp
+  emulate/gates.cpp
+  emulate/instance_hooks.cpp
+  emulate/memory_hooks.cpp
+  emulate/memory_model.cpp
+  emulate/object_hooks.cpp
+  emulate/queue_hooks.cpp
+  functions.cpp
+  gpu.cpp
+  host/command_buffers.cpp
+  host/execute.cpp
+  host/host_device.cpp
+  host/memory.cpp
+  host/ownership.cpp
+  host/physical_device.cpp
+  host/queues.cpp
+  host/resources.cpp
+  host/scheduler.cpp
+  host/tiling.cpp
+  instance.cpp
+  message_log.cpp
+  os/loader.cpp
+  os/pages.cpp
+  physical_device_info.cpp
+)
+vidmm_configure_target(vidmm_devices)
+target_include_directories(vidmm_devices PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(vidmm_devices PUBLIC vidmm PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(vidmm_devices PROPERTIES POSITION_INDEPENDENT_CODE ON)
+# A shared vidmm exports only the C API.
+if(BUILD_SHARED_LIBS)
+  target_sources(vidmm_devices PRIVATE ${PROJECT_SOURCE_DIR}/src/vulkan/format.cpp)
+endif()

@@ -3,6 +3,8 @@
 
 #include <vulkan/vulkan_core.h>
 
+#include <vector>
+
 #define VIDMM_INSTANCE_FUNCTIONS(X)                \
     X(vkDestroyInstance)                           \
     X(vkEnumeratePhysicalDevices)                  \
@@ -100,5 +102,7 @@ struct Functions {
     // After load_instance.
     void load_device(VkDevice device);
 };
+
+std::vector<VkExtensionProperties> device_extensions(const Functions& vk, VkPhysicalDevice device);
 
 }  // namespace vidmm::devices

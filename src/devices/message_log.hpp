@@ -4,9 +4,25 @@
 #include <cstddef>
 #include <mutex>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 namespace vidmm::devices {
+
+// Joins strings and numbers. The devices also build for Windows, where fmt is not packaged.
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+    std::string text;
+    const auto append = [&text]<class Part>(const Part& part) {
+        if constexpr (std::is_integral_v<Part> || std::is_enum_v<Part>) {
+            text += std::to_string(part);
+        } else {
+            text += part;
+        }
+    };
+    (append(parts), ...);
+    return text;
+}
 
 // Thread-safe.
 class MessageLog {

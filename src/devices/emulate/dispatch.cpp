@@ -1,0 +1,101 @@
+// Routes calls to their layer. Handles are not wrapped, so functions that the emulation does not
+// know go straight to the device below.
+#include <cstring>
+#include <stdexcept>
+
+#include "devices/emulate/layer.hpp"
+
+namespace vidmm::devices::emulate {
+namespace {
+
+struct RegistrySlot {
+    std::atomic<Layer*> layer;
+    std::atomic<const void*> key;
+};
+
+// Two slots for each emulation. The lowest free one is taken, so searches are short.
+std::array<RegistrySlot, 512> registry;
+
+// An instance shares its first word with its physical devices, and a device with its queues and
+// command buffers. Vulkan's own layers rely on the same.
+const void* dispatch_key(const void* dispatchable) {
+    const void* key = nullptr;
+    std::memcpy(&key, dispatchable, sizeof key);
+    return key;
+}
+
+PFN_vkVoidFunction get_device_proc_addr(VkDevice device, const char* name);
+
+// `real` is null if the device below lacks the function.
+PFN_vkVoidFunction hook_or(PFN_vkVoidFunction real, std::string_view name) {
+    static const EntryPoint own[] = {
+        VIDMM_ENTRY(vkGetInstanceProcAddr, get_instance_proc_addr),
+        VIDMM_ENTRY(vkGetDeviceProcAddr, get_device_proc_addr),
+    };
+    if (real == nullptr) return nullptr;
+    const auto find = [](std::string_view wanted) {
+        return find_entry_point(
+            {own, instance_hooks(), memory_hooks(), object_hooks(), queue_hooks(), copy_hooks()},
+            wanted);
+    };
+    PFN_vkVoidFunction hook = find(name);
+    // Core functions keep the names that they had as extensions.
+    if (hook == nullptr && name.ends_with("KHR")) hook = find(name.substr(0, name.size() - 3));
+    return hook != nullptr ? hook : real;
+}
+
+PFN_vkVoidFunction get_device_proc_addr(VkDevice device, const char* name) {
+    return hook_or(layer_of(device).vk.vkGetDeviceProcAddr(device, name), name);
+}
+
+}  // namespace
+
+Registration::Registration(const void* dispatchable, Layer& layer) {
+    for (; slot_ < registry.size(); ++slot_) {
+        Layer* vacant = nullptr;
+        if (registry[slot_].layer.compare_exchange_strong(vacant, &layer)) {
+            registry[slot_].key = dispatch_key(dispatchable);
+            return;
+        }
+    }
+    throw std::runtime_error("too many devices are open at once");
+}
+
+Registration::~Registration() {
+    registry[slot_].key = nullptr;
+    registry[slot_].layer = nullptr;
+}
+
+Layer& layer_of(const void* dispatchable) {
+    const void* key = dispatch_key(dispatchable);
+    for (const RegistrySlot& slot : registry) {
+        if (slot.key == key) return *slot.layer;
+    }
+    throw std::logic_error("a Vulkan handle reached the emulation of another device");
+}
+
+PFN_vkVoidFunction get_instance_proc_addr(VkInstance instance, const char* name) {
+    if (instance == VK_NULL_HANDLE) return nullptr;
+    return hook_or(layer_of(instance).vk.vkGetInstanceProcAddr(instance, name), name);
+}
+
+Unlinked::Unlinked(const void*& chain, VkStructureType type, bool enabled) {
+    if (!enabled) return;
+    void* link = static_cast<void*>(&chain);
+    for (const auto* node = static_cast<const VkBaseInStructure*>(chain); node != nullptr;
+         node = node->pNext) {
+        if (node->sType == type) {
+            link_ = link;
+            removed_ = node;
+            std::memcpy(link_, &node->pNext, sizeof removed_);
+            return;
+        }
+        link = static_cast<void*>(&const_cast<VkBaseInStructure*>(node)->pNext);
+    }
+}
+
+Unlinked::~Unlinked() {
+    if (link_ != nullptr) std::memcpy(link_, &removed_, sizeof removed_);
+}
+
+}  // namespace vidmm::devices::emulate

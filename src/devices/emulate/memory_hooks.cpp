@@ -1,0 +1,225 @@
+// Allocation, mapping and cache control.
+#include <cstring>
+
+#include "devices/emulate/layer.hpp"
+
+namespace vidmm::devices::emulate {
+namespace {
+
+enum class CacheControl { flush, invalidate };
+
+void commit(MemoryUsage& usage, uint64_t size) {
+    usage.committed += size;
+    usage.peak = std::max(usage.peak, usage.committed);
+}
+
+// The caller holds the accounts' mutex.
+MemoryRecord* find_memory(Layer& layer, VkDeviceMemory memory, const char* call) {
+    const auto found = layer.accounts.memories.find(memory);
+    if (found != layer.accounts.memories.end()) return &found->second;
+    layer.report(call, "the memory is null or was freed");
+    return nullptr;
+}
+
+MemoryInfo describe_allocation(const MemoryModel& model, const VkMemoryAllocateInfo& info) {
+    const uint32_t heap = model.properties.memoryTypes[info.memoryTypeIndex].heapIndex;
+    MemoryInfo memory{info.allocationSize, info.memoryTypeIndex, heap, model.is_local_heap(heap)};
+    if (const auto* dedicated = find_input<VkMemoryDedicatedAllocateInfo>(
+            info.pNext, VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO)) {
+        memory.is_dedicated =
+            dedicated->buffer != VK_NULL_HANDLE || dedicated->image != VK_NULL_HANDLE;
+    }
+    if (const auto* priority = find_input<VkMemoryPriorityAllocateInfoEXT>(
+            info.pNext, VK_STRUCTURE_TYPE_MEMORY_PRIORITY_ALLOCATE_INFO_EXT)) {
+        memory.priority = priority->priority;
+    }
+    return memory;
+}
+
+VkResult allocate_memory(VkDevice device, const VkMemoryAllocateInfo* info,
+                         const VkAllocationCallbacks* allocator, VkDeviceMemory* out) {
+    Layer& layer = layer_of(device);
+    VIDMM_MAY_FAIL(layer, vkAllocateMemory, VK_ERROR_OUT_OF_DEVICE_MEMORY);
+    const MemoryModel& model = layer.model;
+    const uint32_t type = info->memoryTypeIndex;
+    const bool imports_pointer =
+        find_input<VkImportMemoryHostPointerInfoEXT>(
+            info->pNext, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT) != nullptr;
+    if (type >= model.properties.memoryTypeCount ||
+        (imports_pointer && (model.types_for_host_pointer(~0U) >> type & 1U) == 0)) {
+        layer.report("vkAllocateMemory", "memory type ", type, " is not allowed");
+        return kMisuse;
+    }
+    const MemoryInfo memory = describe_allocation(model, *info);
+
+    Accounts& accounts = layer.accounts;
+    const std::lock_guard lock(accounts.mutex);
+    MemoryUsage& usage = accounts.heaps[memory.heap].usage;
+    if (model.is_emulated()) {
+        if (accounts.memories.size() >= model.allocation_limit) return VK_ERROR_TOO_MANY_OBJECTS;
+        if (!range_fits(usage.committed, memory.size,
+                        model.properties.memoryHeaps[memory.heap].size)) {
+            return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+        }
+    }
+    VkMemoryAllocateInfo real = *info;
+    real.memoryTypeIndex = model.real_type(type);
+    const Unlinked priority(real.pNext, VK_STRUCTURE_TYPE_MEMORY_PRIORITY_ALLOCATE_INFO_EXT,
+                            layer.hides_priority);
+    const VkResult result = layer.vk.vkAllocateMemory(device, &real, allocator, out);
+    if (result != VK_SUCCESS) return result;
+
+    // The owner of an imported pointer goes on using it, so no shadow can stand in between.
+    accounts.memories[*out] = {memory, model.profile == Profile::noncoherent && !imports_pointer};
+    commit(usage, memory.size);
+    if (memory.is_local) commit(accounts.local, memory.size);
+    layer.count_created(ObjectKind::memory);
+    return VK_SUCCESS;
+}
+
+void free_memory(VkDevice device, VkDeviceMemory memory, const VkAllocationCallbacks* allocator) {
+    if (memory == VK_NULL_HANDLE) return;
+    Layer& layer = layer_of(device);
+    Accounts& accounts = layer.accounts;
+    const std::lock_guard lock(accounts.mutex);
+    const MemoryRecord* record = find_memory(layer, memory, "vkFreeMemory");
+    if (record == nullptr) return;
+    accounts.heaps[record->info.heap].usage.committed -= record->info.size;
+    if (record->info.is_local) accounts.local.committed -= record->info.size;
+    accounts.memories.erase(memory);
+    layer.count_destroyed(ObjectKind::memory);
+    layer.vk.vkFreeMemory(device, memory, allocator);
+}
+
+VkResult map_shadow(Layer& layer, VkDeviceMemory memory, MemoryRecord& record, uint64_t offset,
+                    void** out) {
+    if (!record.shadow) record.shadow = allocate_pages(record.info.size);
+    if (!record.shadow) return VK_ERROR_MEMORY_MAP_FAILED;
+    void* real = nullptr;
+    const VkResult result = layer.vk.vkMapMemory(layer.device, memory, 0, VK_WHOLE_SIZE, 0, &real);
+    if (result != VK_SUCCESS) return result;
+    record.real = static_cast<std::byte*>(real);
+    *out = record.shadow.get() + offset;
+    return VK_SUCCESS;
+}
+
+VkResult map_memory(VkDevice device, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize size,
+                    VkMemoryMapFlags flags, void** out) {
+    const char* const call = "vkMapMemory";
+    Layer& layer = layer_of(device);
+    VIDMM_MAY_FAIL(layer, vkMapMemory, VK_ERROR_MEMORY_MAP_FAILED);
+    const std::lock_guard lock(layer.accounts.mutex);
+    MemoryRecord* record = find_memory(layer, memory, call);
+    if (record == nullptr) return kMisuse;
+    const uint32_t type = record->info.type;
+    if ((layer.model.types_with(VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT) >> type & 1U) == 0) {
+        layer.report(call, "memory type ", type, " cannot be mapped");
+        return VK_ERROR_MEMORY_MAP_FAILED;
+    }
+    const uint64_t bytes = size == VK_WHOLE_SIZE ? record->info.size - offset : size;
+    if (record->mapped_end != 0 || bytes == 0 || !range_fits(offset, bytes, record->info.size)) {
+        layer.report(call, "the memory is already mapped, or the range is outside it");
+        return kMisuse;
+    }
+    const VkResult result = record->has_shadow
+                                ? map_shadow(layer, memory, *record, offset, out)
+                                : layer.vk.vkMapMemory(device, memory, offset, size, flags, out);
+    if (result != VK_SUCCESS) return result;
+    record->mapped_begin = offset;
+    record->mapped_end = offset + bytes;
+    return VK_SUCCESS;
+}
+
+void unmap_memory(VkDevice device, VkDeviceMemory memory) {
+    Layer& layer = layer_of(device);
+    const std::lock_guard lock(layer.accounts.mutex);
+    MemoryRecord* record = find_memory(layer, memory, "vkUnmapMemory");
+    if (record == nullptr) return;
+    if (record->mapped_end == 0) return layer.report("vkUnmapMemory", "the memory is not mapped");
+    record->mapped_end = 0;
+    layer.vk.vkUnmapMemory(device, memory);
+}
+
+// The caller holds the accounts' mutex.
+bool control_range(Layer& layer, const char* call, CacheControl control,
+                   const VkMappedMemoryRange& range) {
+    const MemoryRecord* record = find_memory(layer, range.memory, call);
+    if (record == nullptr) return false;
+    const uint64_t atom = layer.model.atom;
+    const uint64_t size =
+        range.size == VK_WHOLE_SIZE ? record->mapped_end - range.offset : range.size;
+    if (range.offset < record->mapped_begin ||
+        !range_fits(range.offset, size, record->mapped_end)) {
+        layer.report(call, size, " bytes at ", range.offset, " are outside the mapped memory");
+        return false;
+    }
+    const uint64_t end = range.offset + size;
+    if (range.offset % atom != 0 || (end % atom != 0 && end != record->info.size)) {
+        layer.report(call, size, " bytes at ", range.offset, " are not whole atoms of ", atom);
+        return false;
+    }
+    if (record->has_shadow) {
+        std::byte* shadow = record->shadow.get() + range.offset;
+        std::byte* real = record->real + range.offset;
+        const bool flushes = control == CacheControl::flush;
+        std::memcpy(flushes ? real : shadow, flushes ? shadow : real, size);
+    }
+    return true;
+}
+
+VkResult control_cache(Layer& layer, const char* call, CacheControl control,
+                       PFN_vkFlushMappedMemoryRanges real,
+                       std::span<const VkMappedMemoryRange> ranges) {
+    if (layer.call_fails(call)) return VK_ERROR_OUT_OF_HOST_MEMORY;
+    {
+        const std::lock_guard lock(layer.accounts.mutex);
+        for (const VkMappedMemoryRange& range : ranges) {
+            if (!control_range(layer, call, control, range)) return kMisuse;
+        }
+    }
+    // A profile's mappable types all rest on coherent memory.
+    if (layer.model.is_emulated()) return VK_SUCCESS;
+    return real(layer.device, static_cast<uint32_t>(ranges.size()), ranges.data());
+}
+
+VkResult flush_ranges(VkDevice device, uint32_t count, const VkMappedMemoryRange* ranges) {
+    Layer& layer = layer_of(device);
+    return control_cache(layer, "vkFlushMappedMemoryRanges", CacheControl::flush,
+                         layer.vk.vkFlushMappedMemoryRanges, {ranges, count});
+}
+
+VkResult invalidate_ranges(VkDevice device, uint32_t count, const VkMappedMemoryRange* ranges) {
+    Layer& layer = layer_of(device);
+    return control_cache(layer, "vkInvalidateMappedMemoryRanges", CacheControl::invalidate,
+                         layer.vk.vkInvalidateMappedMemoryRanges, {ranges, count});
+}
+
+VkResult get_host_pointer_properties(VkDevice device, VkExternalMemoryHandleTypeFlagBits type,
+                                     const void* pointer, VkMemoryHostPointerPropertiesEXT* out) {
+    Layer& layer = layer_of(device);
+    VIDMM_MAY_FAIL(layer, vkGetMemoryHostPointerPropertiesEXT, VK_ERROR_OUT_OF_HOST_MEMORY);
+    const VkResult result =
+        layer.vk.vkGetMemoryHostPointerPropertiesEXT(device, type, pointer, out);
+    if (result == VK_SUCCESS) {
+        out->memoryTypeBits = layer.model.types_for_host_pointer(out->memoryTypeBits);
+    }
+    return result;
+}
+
+}  // namespace
+
+EntryPoints memory_hooks() {
+    static const EntryPoint table[] = {
+        VIDMM_ENTRY(vkAllocateMemory, allocate_memory),
+        VIDMM_ENTRY(vkFreeMemory, free_memory),
+        VIDMM_ENTRY(vkMapMemory, map_memory),
+        VIDMM_ENTRY(vkUnmapMemory, unmap_memory),
+        VIDMM_ENTRY(vkFlushMappedMemoryRanges, flush_ranges),
+        VIDMM_ENTRY(vkInvalidateMappedMemoryRanges, invalidate_ranges),
+        VIDMM_ENTRY(vkGetMemoryHostPointerPropertiesEXT, get_host_pointer_properties),
+        VIDMM_FALLIBLE_ENTRY(vkGetMemoryFdKHR, VK_ERROR_OUT_OF_HOST_MEMORY),
+    };
+    return table;
+}
+
+}  // namespace vidmm::devices::emulate

@@ -1,0 +1,194 @@
+// Submission and waiting, and the loss of the device.
+#include <chrono>
+#include <thread>
+
+#include "devices/emulate/layer.hpp"
+
+namespace vidmm::devices::emulate {
+
+bool Layer::call_fails(const char* call) {
+    const uint64_t number = ++faults.calls;
+    if (number == faults.losing_call) {
+        faults.fire(call);
+        lose();
+    }
+    if (number != faults.failing_call) return false;
+    faults.fire(call);
+    return true;
+}
+
+void Layer::lose() {
+    const std::lock_guard draining(loss_mutex);
+    {
+        const std::lock_guard lock(submit_mutex);
+        if (lost.exchange(true)) return;
+    }
+    if (device_registration) drain();
+}
+
+bool Layer::is_lost() {
+    if (!lost) return false;
+    const std::lock_guard drained(loss_mutex);
+    return true;
+}
+
+void Layer::drain() {
+    if (below.release_work) below.release_work();
+    const auto open_gates = [this] {
+        const std::lock_guard lock(submit_mutex);
+        return gates.open(vk, device);
+    };
+    while (!open_gates()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    const std::lock_guard lock(idle_mutex);
+    vk.vkDeviceWaitIdle(device);
+}
+
+namespace {
+
+// A blocked wait looks this often for a loss. It still returns as soon as its goal is met.
+constexpr uint64_t kWaitSliceNs = 20'000'000;
+
+// For the calls that Vulkan lets report a loss. A result that a drain brought about is not passed
+// on, since the work would never have run on a device that was really lost.
+template <class Call>
+VkResult unless_lost(Layer& layer, const char* name, Call call) {
+    const bool fails = layer.call_fails(name);
+    if (layer.is_lost()) return VK_ERROR_DEVICE_LOST;
+    if (fails) return VK_ERROR_OUT_OF_HOST_MEMORY;
+    const VkResult result = call();
+    return layer.is_lost() ? VK_ERROR_DEVICE_LOST : result;
+}
+
+template <class Wait>
+VkResult wait_in_slices(Layer& layer, const char* name, uint64_t timeout_ns, Wait wait) {
+    return unless_lost(layer, name, [&] {
+        for (;;) {
+            const uint64_t slice = std::min(timeout_ns, kWaitSliceNs);
+            const VkResult result = wait(slice);
+            timeout_ns -= slice;
+            if (result != VK_TIMEOUT || timeout_ns == 0 || layer.lost) return result;
+        }
+    });
+}
+
+template <class Wait>
+VkResult wait_idle(Layer& layer, const char* name, Wait wait) {
+    return unless_lost(layer, name, [&] {
+        const std::shared_lock lock(layer.idle_mutex);
+        return wait();
+    });
+}
+
+VkResult queue_submit(VkQueue queue, uint32_t count, const VkSubmitInfo* submits, VkFence fence) {
+    Layer& layer = layer_of(queue);
+    if (++layer.faults.submits == layer.faults.failing_submit) {
+        layer.faults.fire("vkQueueSubmit");
+        const VkResult result = layer.faults.submit_result;
+        if (result == VK_ERROR_DEVICE_LOST) layer.lose();
+        return unless_lost(layer, "vkQueueSubmit", [result] { return result; });
+    }
+    return unless_lost(layer, "vkQueueSubmit", [&] {
+        const std::lock_guard lock(layer.submit_mutex);
+        if (layer.lost) return VK_ERROR_DEVICE_LOST;
+        const VkResult result = layer.vk.vkQueueSubmit(queue, count, submits, fence);
+        if (result == VK_SUCCESS) layer.gates.note_submits({submits, count});
+        return result;
+    });
+}
+
+VkResult queue_wait_idle(VkQueue queue) {
+    Layer& layer = layer_of(queue);
+    return wait_idle(layer, "vkQueueWaitIdle", [&] { return layer.vk.vkQueueWaitIdle(queue); });
+}
+
+VkResult device_wait_idle(VkDevice device) {
+    Layer& layer = layer_of(device);
+    return wait_idle(layer, "vkDeviceWaitIdle", [&] { return layer.vk.vkDeviceWaitIdle(device); });
+}
+
+VkResult create_semaphore(VkDevice device, const VkSemaphoreCreateInfo* info,
+                          const VkAllocationCallbacks* allocator, VkSemaphore* out) {
+    Layer& layer = layer_of(device);
+    VIDMM_MAY_FAIL(layer, vkCreateSemaphore, VK_ERROR_OUT_OF_HOST_MEMORY);
+    const VkResult result = layer.vk.vkCreateSemaphore(device, info, allocator, out);
+    if (result != VK_SUCCESS) return result;
+    layer.count_created(ObjectKind::semaphore);
+    const auto* type = find_input<VkSemaphoreTypeCreateInfo>(
+        info->pNext, VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO);
+    if (type != nullptr && type->semaphoreType == VK_SEMAPHORE_TYPE_TIMELINE) {
+        const std::lock_guard lock(layer.submit_mutex);
+        layer.gates.add_timeline(*out, type->initialValue);
+    }
+    return VK_SUCCESS;
+}
+
+void destroy_semaphore(VkDevice device, VkSemaphore semaphore,
+                       const VkAllocationCallbacks* allocator) {
+    if (semaphore == VK_NULL_HANDLE) return;
+    Layer& layer = layer_of(device);
+    {
+        const std::lock_guard lock(layer.submit_mutex);
+        layer.gates.remove(semaphore);
+    }
+    layer.count_destroyed(ObjectKind::semaphore);
+    layer.vk.vkDestroySemaphore(device, semaphore, allocator);
+}
+
+VkResult signal_semaphore(VkDevice device, const VkSemaphoreSignalInfo* info) {
+    Layer& layer = layer_of(device);
+    VIDMM_MAY_FAIL(layer, vkSignalSemaphore, VK_ERROR_OUT_OF_HOST_MEMORY);
+    const std::lock_guard lock(layer.submit_mutex);
+    // The drain may have signalled this value already.
+    if (layer.lost) return VK_SUCCESS;
+    const VkResult result = layer.vk.vkSignalSemaphore(device, info);
+    if (result == VK_SUCCESS) layer.gates.note_host_signal(info->semaphore, info->value);
+    return result;
+}
+
+VkResult get_semaphore_counter_value(VkDevice device, VkSemaphore semaphore, uint64_t* value) {
+    Layer& layer = layer_of(device);
+    return unless_lost(layer, "vkGetSemaphoreCounterValue", [&] {
+        return layer.vk.vkGetSemaphoreCounterValue(device, semaphore, value);
+    });
+}
+
+VkResult wait_semaphores(VkDevice device, const VkSemaphoreWaitInfo* info, uint64_t timeout_ns) {
+    Layer& layer = layer_of(device);
+    return wait_in_slices(layer, "vkWaitSemaphores", timeout_ns, [&](uint64_t slice) {
+        return layer.vk.vkWaitSemaphores(device, info, slice);
+    });
+}
+
+VkResult get_fence_status(VkDevice device, VkFence fence) {
+    Layer& layer = layer_of(device);
+    return unless_lost(layer, "vkGetFenceStatus",
+                       [&] { return layer.vk.vkGetFenceStatus(device, fence); });
+}
+
+VkResult wait_for_fences(VkDevice device, uint32_t count, const VkFence* fences, VkBool32 all,
+                         uint64_t timeout_ns) {
+    Layer& layer = layer_of(device);
+    return wait_in_slices(layer, "vkWaitForFences", timeout_ns, [&](uint64_t slice) {
+        return layer.vk.vkWaitForFences(device, count, fences, all, slice);
+    });
+}
+
+}  // namespace
+
+EntryPoints queue_hooks() {
+    static const EntryPoint table[] = {
+        VIDMM_ENTRY(vkQueueSubmit, queue_submit),
+        VIDMM_ENTRY(vkQueueWaitIdle, queue_wait_idle),
+        VIDMM_ENTRY(vkDeviceWaitIdle, device_wait_idle),
+        VIDMM_ENTRY(vkCreateSemaphore, create_semaphore),
+        VIDMM_ENTRY(vkDestroySemaphore, destroy_semaphore),
+        VIDMM_ENTRY(vkSignalSemaphore, signal_semaphore),
+        VIDMM_ENTRY(vkGetSemaphoreCounterValue, get_semaphore_counter_value),
+        VIDMM_ENTRY(vkWaitSemaphores, wait_semaphores),
+        VIDMM_ENTRY(vkGetFenceStatus, get_fence_status),
+        VIDMM_ENTRY(vkWaitForFences, wait_for_fences),
+    };
+    return table;
+}
+
+}  // namespace vidmm::devices::emulate

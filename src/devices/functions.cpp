@@ -1,0 +1,26 @@
+#include "devices/functions.hpp"
+
+#include "devices/conventions.hpp"
+
+namespace vidmm::devices {
+
+void Functions::load_instance(PFN_vkGetInstanceProcAddr get, VkInstance instance) {
+    vkGetInstanceProcAddr = get;
+#define VIDMM_LOAD(name) name = reinterpret_cast<PFN_##name>(get(instance, #name));
+    VIDMM_INSTANCE_FUNCTIONS(VIDMM_LOAD)
+#undef VIDMM_LOAD
+}
+
+void Functions::load_device(VkDevice device) {
+#define VIDMM_LOAD(name) name = reinterpret_cast<PFN_##name>(vkGetDeviceProcAddr(device, #name));
+    VIDMM_DEVICE_FUNCTIONS(VIDMM_LOAD)
+#undef VIDMM_LOAD
+}
+
+std::vector<VkExtensionProperties> device_extensions(const Functions& vk, VkPhysicalDevice device) {
+    return ask_list<VkExtensionProperties>([&](uint32_t* count, auto* out) {
+        vk.vkEnumerateDeviceExtensionProperties(device, nullptr, count, out);
+    });
+}
+
+}  // namespace vidmm::devices

@@ -1,0 +1,73 @@
+#include "devices/host/host_device.hpp"
+
+#include <chrono>
+
+#include "devices/host/scheduler.hpp"
+
+namespace vidmm::devices {
+namespace host {
+namespace {
+
+template <class Handle>
+PFN_vkVoidFunction get_proc_addr(Handle, const char* name) {
+    static const EntryPoint own[] = {
+        VIDMM_ENTRY(vkGetInstanceProcAddr, get_proc_addr<VkInstance>),
+        VIDMM_ENTRY(vkGetDeviceProcAddr, get_proc_addr<VkDevice>),
+    };
+    return find_entry_point({own, physical_device_entry_points(), memory_entry_points(),
+                             resource_entry_points(), command_entry_points(), queue_entry_points()},
+                            name);
+}
+
+}  // namespace
+
+Device::Device(const HostOptions& host_options, MessageLog& message_log)
+    : options(host_options), log(message_log), execution(host_options.execution) {
+    queues.push_back({{this}, kGraphicsFamily});
+    queues.push_back({{this}, kTransferFamily});
+    if (options.second_graphics_queue) queues.push_back({{this}, kGraphicsFamily});
+}
+
+}  // namespace host
+
+HostDevice::HostDevice(const HostOptions& options, MessageLog& log)
+    : device_(std::make_unique<host::Device>(options, log)) {}
+
+HostDevice::~HostDevice() = default;
+
+PFN_vkGetInstanceProcAddr HostDevice::get_instance_proc_addr() {
+    return host::get_proc_addr<VkInstance>;
+}
+
+VkInstance HostDevice::instance() const {
+    return reinterpret_cast<VkInstance>(&device_->dispatchable);
+}
+
+void HostDevice::set_execution(Execution execution) {
+    const std::lock_guard lock(device_->mutex);
+    device_->execution = execution;
+    host::notify_progress(*device_);
+}
+
+bool HostDevice::step(uint32_t queue) {
+    const std::lock_guard lock(device_->mutex);
+    return host::step(*device_, device_->queues.at(queue));
+}
+
+size_t HostDevice::run_all() {
+    const std::lock_guard lock(device_->mutex);
+    return host::run_all(*device_);
+}
+
+size_t HostDevice::pending(uint32_t queue) const {
+    const std::lock_guard lock(device_->mutex);
+    return device_->queues.at(queue).pending.size();
+}
+
+bool HostDevice::await_blocked(size_t count, uint64_t timeout_ns) const {
+    std::unique_lock lock(device_->mutex);
+    return device_->blocked_changed.wait_for(lock, std::chrono::nanoseconds(timeout_ns),
+                                             [&] { return device_->blocked >= count; });
+}
+
+}  // namespace vidmm::devices

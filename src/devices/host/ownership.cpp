@@ -1,0 +1,51 @@
+#include "devices/host/ownership.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace vidmm::devices::host {
+
+const char* Owner::apply(const Claim& claim) {
+    const bool releases = claim.kind == Claim::Kind::release;
+    const Owner before =
+        std::exchange(*this, {claim.family, releases ? claim.other : VK_QUEUE_FAMILY_IGNORED});
+
+    if (claim.kind == Claim::Kind::overwrite) return nullptr;
+    if (claim.kind == Claim::Kind::acquire) {
+        const bool matches = is_external(claim.other) || before == Owner{claim.other, claim.family};
+        return matches ? nullptr : "is acquired without a matching release";
+    }
+    if (before.released_to != VK_QUEUE_FAMILY_IGNORED) return "was released and not acquired";
+    if (before.family != VK_QUEUE_FAMILY_IGNORED && before.family != claim.family) {
+        return "is owned by another queue family";
+    }
+    return nullptr;
+}
+
+const char* BufferOwners::apply(const Claim& claim, uint64_t begin, uint64_t end) {
+    // First use takes the whole buffer.
+    if (runs_.empty()) runs_.push_back({0, {claim.family}});
+    const bool transfers = claim.kind == Claim::Kind::release || claim.kind == Claim::Kind::acquire;
+    if (!transfers && runs_.size() == 1 && runs_[0].owner == Owner{claim.family}) return nullptr;
+
+    const char* problem = nullptr;
+    const size_t first = split_at(begin);
+    const size_t last = split_at(end);
+    for (size_t i = first; i < last; ++i) {
+        if (const char* found = runs_[i].owner.apply(claim)) problem = found;
+    }
+    const auto same_owner = [](const Run& a, const Run& b) { return a.owner == b.owner; };
+    runs_.erase(std::unique(runs_.begin(), runs_.end(), same_owner), runs_.end());
+    return problem;
+}
+
+size_t BufferOwners::split_at(uint64_t offset) {
+    auto run = std::partition_point(runs_.begin(), runs_.end(),
+                                    [offset](const Run& r) { return r.begin < offset; });
+    if (run == runs_.end() || run->begin != offset) {
+        run = runs_.insert(run, {offset, std::prev(run)->owner});
+    }
+    return static_cast<size_t>(run - runs_.begin());
+}
+
+}  // namespace vidmm::devices::host

@@ -1,0 +1,85 @@
+// Opening devices, and what validation sees on them.
+#include <thread>
+
+#include "devices/message_log.hpp"
+#include "devices/rig.hpp"
+
+namespace vidmm::devices::test {
+namespace {
+
+class Opening : public OnEachDriver {};
+VIDMM_ON_EACH_DRIVER(Opening);
+
+TEST_P(Opening, TheListedDeviceOpensWithAGraphicsQueueFirst) {
+    const PhysicalDeviceInfo listed = list_physical_devices(GetParam()).at(0);
+    EXPECT_EQ(listed.unusable_because, "");
+    EXPECT_NE(listed.driver_name, "");
+    const Rig rig(on(GetParam()));
+    EXPECT_EQ(rig.gpu.name(), listed.properties.deviceName);
+    const vidmm_manager_desc desc = rig.gpu.manager_desc();
+    EXPECT_EQ(desc.features, listed.features);
+    EXPECT_NE(listed.queue_families.at(desc.queues[0].family).queueFlags & VK_QUEUE_GRAPHICS_BIT,
+              0U);
+}
+
+TEST_P(Opening, BadOptionsAreRefused) {
+    EXPECT_THROW(Gpu({.driver = GetParam(), .index = 99}), std::runtime_error);
+    EXPECT_THROW(Gpu(on(GetParam(), {.granularity = 1000})), std::runtime_error);
+}
+
+TEST_P(Opening, DevicesOnSeveralThreadsKeepTheirOwnAccounts) {
+    std::vector<std::thread> threads;
+    for (uint64_t count = 1; count <= 3; ++count) {
+        threads.emplace_back([count, driver = GetParam()] {
+            Rig rig(on(driver, {}));
+            for (uint64_t i = 0; i < count * 20; ++i) {
+                rig.run(rig.copy(rig.buffer(Bytes(256)), rig.buffer(Bytes(256))));
+            }
+            EXPECT_EQ(rig.emulation.copies(), count * 20);
+            EXPECT_EQ(rig.emulation.heap_usage(1).committed, count * 20 * 512);
+        });
+    }
+    for (std::thread& thread : threads) thread.join();
+}
+
+TEST(Messages, PastTheCapacityTheyAreCounted) {
+    MessageLog log;
+    for (size_t i = 0; i < MessageLog::kCapacity + 5; ++i) log.add("fault");
+    EXPECT_EQ(log.take().back(), "and 5 more messages");
+    EXPECT_TRUE(log.take().empty());
+}
+
+// Two copies to one buffer conflict unless something orders them.
+class Validation : public testing::Test, protected Rig {
+protected:
+    Validation() : Rig(on(Driver::vulkan, {})) {}
+
+    Record write = copy(buffer(pattern(64, 1)), buffer(Bytes(64)));
+    VkSemaphore done = timeline();
+};
+
+TEST_F(Validation, SeesAHazardInsideACommandBuffer) {
+    run([&](VkCommandBuffer commands) {
+        write(commands);
+        write(commands);
+    });
+    EXPECT_TRUE(reported("WRITE-AFTER-WRITE"));
+}
+
+TEST_F(Validation, AcceptsAHostWaitOnATimeline) {
+    submit({.commands = record(write), .signal = {done, 1}});
+    wait({done, 1});
+    submit({.commands = record(write), .signal = {done, 2}});
+    while (value(done) < 2) std::this_thread::yield();
+    submit({.commands = record(write)});
+    EXPECT_EQ(gpu.take_messages(), std::vector<std::string>{});
+}
+
+TEST_F(Validation, AcceptsAQueueWaitOnATimeline) {
+    submit({.commands = record(write), .signal = {done, 1}});
+    submit({.commands = record(write), .wait = {done, 1}});
+    EXPECT_EQ(gpu.take_messages(), std::vector<std::string>{});
+}
+
+}  // namespace
+}  // namespace vidmm::devices::test
