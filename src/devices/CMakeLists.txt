@@ -8,6 +8,7 @@ add_library(vidmm_devices STATIC
   emulate/memory_model.cpp
   emulate/object_hooks.cpp
   emulate/queue_hooks.cpp
+  emulate/timeline_mirror.cpp
   functions.cpp
   gpu.cpp
   host/command_buffers.cpp
@@ -22,6 +23,7 @@ add_library(vidmm_devices STATIC
   host/tiling.cpp
   instance.cpp
   message_log.cpp
+  os/environment.cpp
   os/loader.cpp
   os/pages.cpp
   physical_device_info.cpp

@@ -4,12 +4,15 @@
 #include <stdexcept>
 
 #include "devices/conventions.hpp"
+#include "devices/os/environment.hpp"
 #include "devices/os/loader.hpp"
 
 namespace vidmm::devices {
 namespace {
 
 constexpr const char* kValidationLayer = "VK_LAYER_KHRONOS_validation";
+// Layers of Vulkan 1.4 follow timeline semaphores by themselves.
+constexpr uint32_t kLayerKnowsTimelines = VK_MAKE_API_VERSION(0, 1, 4, 0);
 
 // Older loaders and layers race when instances are made and destroyed on several threads.
 std::mutex instance_mutex;
@@ -27,11 +30,45 @@ VkResult create_instance(PFN_vkGetInstanceProcAddr get, VkInstanceCreateInfo inf
 
 // The loader unloads drivers with the last instance. That makes each later one slow to open, and
 // turns the drivers' statics into leaks that no sanitizer suppression can name.
-void keep_drivers_loaded(PFN_vkGetInstanceProcAddr get) {
-    static VkInstance keeper = VK_NULL_HANDLE;
-    if (keeper == VK_NULL_HANDLE && create_instance(get, {}, &keeper) != VK_SUCCESS) {
-        keeper = VK_NULL_HANDLE;
+VkInstance lasting_instance(PFN_vkGetInstanceProcAddr get) {
+    static VkInstance lasting = VK_NULL_HANDLE;
+    if (lasting == VK_NULL_HANDLE && create_instance(get, {}, &lasting) != VK_SUCCESS) {
+        lasting = VK_NULL_HANDLE;
     }
+    return lasting;
+}
+
+std::vector<VkPhysicalDevice> physical_devices_of(const Functions& vk, VkInstance instance) {
+    return ask_list<VkPhysicalDevice>([&](uint32_t* count, auto* out) {
+        if (vk.vkEnumeratePhysicalDevices(instance, count, out) < 0) *count = 0;
+    });
+}
+
+bool has_layer_blind_to_timelines(PFN_vkGetInstanceProcAddr get) {
+    const auto enumerate = reinterpret_cast<PFN_vkEnumerateInstanceLayerProperties>(
+        get(nullptr, "vkEnumerateInstanceLayerProperties"));
+    for (const VkLayerProperties& layer : ask_list<VkLayerProperties>(enumerate)) {
+        if (layer.layerName == std::string_view(kValidationLayer)) {
+            return layer.specVersion < kLayerKnowsTimelines;
+        }
+    }
+    return false;
+}
+
+// An older layer checks across submissions only when asked, and only the environment can ask, for
+// the whole process. Its verdicts are then sound behind a TimelineMirror, which needs one queue.
+bool enable_mirrored_submit_checks(PFN_vkGetInstanceProcAddr get, VkInstance instance) {
+    if (!has_layer_blind_to_timelines(get)) return false;
+    Functions vk;
+    vk.load_instance(get, instance);
+    for (VkPhysicalDevice device : physical_devices_of(vk, instance)) {
+        uint32_t families = 0;
+        vk.vkGetPhysicalDeviceQueueFamilyProperties(device, &families, nullptr);
+        if (families > 1) return false;
+    }
+    set_default_environment("VK_LAYER_ENABLES",
+                            "VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT");
+    return true;
 }
 
 VkBool32 on_validation_message(VkDebugUtilsMessageSeverityFlagBitsEXT,
@@ -60,7 +97,10 @@ void Instance::open_vulkan(bool validate, MessageLog& log) {
         throw std::runtime_error(
             "there is no Vulkan loader (on Debian: libvulkan1); the host device needs none");
     }
-    keep_drivers_loaded(get);
+    if (VkInstance lasting = lasting_instance(get); lasting != VK_NULL_HANDLE && validate) {
+        static const bool is_mirrored = enable_mirrored_submit_checks(get, lasting);
+        needs_timeline_mirror_ = is_mirrored;
+    }
 
     const VkValidationFeatureEnableEXT synchronization =
         VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
@@ -115,9 +155,7 @@ Instance::~Instance() {
 
 std::vector<VkPhysicalDevice> Instance::physical_devices() const {
     const std::lock_guard lock(instance_mutex);
-    return ask_list<VkPhysicalDevice>([this](uint32_t* count, auto* out) {
-        if (vk_.vkEnumeratePhysicalDevices(handle_, count, out) < 0) *count = 0;
-    });
+    return physical_devices_of(vk_, handle_);
 }
 
 }  // namespace vidmm::devices

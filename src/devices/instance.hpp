@@ -20,6 +20,7 @@ public:
     [[nodiscard]] VkInstance handle() const { return handle_; }
     [[nodiscard]] const Functions& vk() const { return vk_; }
     [[nodiscard]] HostDevice* host() const { return host_.get(); }
+    [[nodiscard]] bool needs_timeline_mirror() const { return needs_timeline_mirror_; }
     [[nodiscard]] std::vector<VkPhysicalDevice> physical_devices() const;
 
 private:
@@ -29,6 +30,7 @@ private:
     VkInstance handle_ = VK_NULL_HANDLE;
     VkDebugUtilsMessengerEXT messenger_ = VK_NULL_HANDLE;
     Functions vk_;
+    bool needs_timeline_mirror_ = false;
 };
 
 // Leaves `driver` and `index` to the caller.

@@ -1,4 +1,5 @@
 // Opening devices, and what validation sees on them.
+#include <random>
 #include <thread>
 
 #include "devices/message_log.hpp"
@@ -66,6 +67,20 @@ TEST_F(Validation, SeesAHazardInsideACommandBuffer) {
     EXPECT_TRUE(reported("WRITE-AFTER-WRITE"));
 }
 
+TEST_F(Validation, SeesAHazardBetweenSubmissions) {
+    submit({.commands = record(write), .signal = {done, 1}});
+    submit({.commands = record(write), .signal = {done, 2}});
+    EXPECT_TRUE(reported("WRITE-AFTER-WRITE"));
+}
+
+TEST_F(Validation, AWaitOrdersOnlyWhatItWaitedFor) {
+    submit({.signal = {done, 1}});
+    submit({.commands = record(write), .signal = {done, 2}});
+    wait({done, 1});
+    submit({.commands = record(write)});
+    EXPECT_TRUE(reported("WRITE-AFTER-WRITE"));
+}
+
 TEST_F(Validation, AcceptsAHostWaitOnATimeline) {
     submit({.commands = record(write), .signal = {done, 1}});
     wait({done, 1});
@@ -78,6 +93,30 @@ TEST_F(Validation, AcceptsAHostWaitOnATimeline) {
 TEST_F(Validation, AcceptsAQueueWaitOnATimeline) {
     submit({.commands = record(write), .signal = {done, 1}});
     submit({.commands = record(write), .wait = {done, 1}});
+    EXPECT_EQ(gpu.take_messages(), std::vector<std::string>{});
+}
+
+// Each write follows the last one to its buffer by one of the means that Vulkan offers.
+TEST_F(Validation, AcceptsRandomCorrectlyOrderedWork) {
+    struct Target {
+        Record write;
+        uint64_t last_write = 0;
+    };
+    std::vector<Target> targets(5);
+    for (Target& target : targets) target.write = copy(buffer(Bytes(64)), buffer(Bytes(64)));
+    std::mt19937 random(1);
+    for (uint64_t next = 1; next <= 300; ++next) {
+        Target& target = targets[random() % targets.size()];
+        const Point earlier{done, std::exchange(target.last_write, next)};
+        const auto means = random() % 4;
+        if (means == 0) wait(earlier);
+        while (means == 1 && value(done) < earlier.value) std::this_thread::yield();
+        VkCommandBuffer commands = record([&](VkCommandBuffer recording) {
+            if (means == 2) barrier(recording);
+            target.write(recording);
+        });
+        submit({0, commands, means == 3 ? earlier : Point{}, {done, next}});
+    }
     EXPECT_EQ(gpu.take_messages(), std::vector<std::string>{});
 }
 

@@ -97,6 +97,8 @@ public:
         VkPhysicalDevice physical_device = VK_NULL_HANDLE;
         // For a device that runs only when told: called before the emulation drains it.
         std::function<void()> release_work;
+        // For an older validation layer, on a device with one queue: see TimelineMirror.
+        bool mirror_timelines = false;
     };
 
     // Throws std::runtime_error if the device or the options cannot serve the profile.

@@ -112,6 +112,7 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info
     for (const auto& queues : std::span(info->pQueueCreateInfos, info->queueCreateInfoCount)) {
         layer.families.push_back(queues.queueFamilyIndex);
     }
+    if (layer.below.mirror_timelines) layer.mirror.emplace(layer.vk, *out, layer.families[0]);
     layer.device_registration.emplace(*out, layer);
     return VK_SUCCESS;
 }
@@ -122,6 +123,7 @@ void destroy_device(VkDevice device, const VkAllocationCallbacks* allocator) {
     // A test that fails half way must not also crash or hang the driver.
     layer.drain();
     destroy_poison(layer);
+    layer.mirror.reset();
     for (size_t kind = 0; kind < kObjectKinds; ++kind) {
         if (const uint64_t live = layer.objects(static_cast<ObjectKind>(kind)).live) {
             layer.report("vkDestroyDevice", live, " ", kObjectNames[kind], " leaked");

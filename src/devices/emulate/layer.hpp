@@ -12,6 +12,7 @@
 #include "devices/emulate/faults.hpp"
 #include "devices/emulate/gates.hpp"
 #include "devices/emulate/memory_model.hpp"
+#include "devices/emulate/timeline_mirror.hpp"
 #include "devices/functions.hpp"
 #include "devices/message_log.hpp"
 #include "devices/os/pages.hpp"
@@ -130,9 +131,10 @@ struct Layer {
 
     std::mutex loss_mutex;         // Held while a loss drains the device.
     std::shared_mutex idle_mutex;  // Keeps a drain off queues that others are waiting on.
-    std::mutex submit_mutex;       // Guards `gates`, and orders submits and signals with a loss.
+    std::mutex submit_mutex;       // Guards what follows, and orders submits with a loss.
     std::atomic<bool> lost = false;
     Gates gates;
+    std::optional<TimelineMirror> mirror;
 
     Registration instance_registration;
     std::optional<Registration> device_registration;

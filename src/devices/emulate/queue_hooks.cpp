@@ -90,7 +90,8 @@ VkResult queue_submit(VkQueue queue, uint32_t count, const VkSubmitInfo* submits
     return unless_lost(layer, "vkQueueSubmit", [&] {
         const std::lock_guard lock(layer.submit_mutex);
         if (layer.lost) return VK_ERROR_DEVICE_LOST;
-        const VkResult result = layer.vk.vkQueueSubmit(queue, count, submits, fence);
+        const VkResult result = layer.mirror ? layer.mirror->submit(queue, {submits, count}, fence)
+                                             : layer.vk.vkQueueSubmit(queue, count, submits, fence);
         if (result == VK_SUCCESS) layer.gates.note_submits({submits, count});
         return result;
     });
@@ -129,6 +130,7 @@ void destroy_semaphore(VkDevice device, VkSemaphore semaphore,
     {
         const std::lock_guard lock(layer.submit_mutex);
         layer.gates.remove(semaphore);
+        if (layer.mirror) layer.mirror->forget(semaphore);
     }
     layer.count_destroyed(ObjectKind::semaphore);
     layer.vk.vkDestroySemaphore(device, semaphore, allocator);
@@ -145,17 +147,38 @@ VkResult signal_semaphore(VkDevice device, const VkSemaphoreSignalInfo* info) {
     return result;
 }
 
+void mirror_observation(Layer& layer, VkSemaphore semaphore, uint64_t value) {
+    if (!layer.mirror) return;
+    const std::lock_guard lock(layer.submit_mutex);
+    // After a loss the queue is the drain's.
+    if (!layer.lost) layer.mirror->observe(semaphore, value);
+}
+
+void mirror_wait(Layer& layer, const VkSemaphoreWaitInfo& info) {
+    for (uint32_t i = 0; layer.mirror && i < info.semaphoreCount; ++i) {
+        uint64_t value = info.pValues[i];
+        if ((info.flags & VK_SEMAPHORE_WAIT_ANY_BIT) != 0) {
+            layer.vk.vkGetSemaphoreCounterValue(layer.device, info.pSemaphores[i], &value);
+        }
+        mirror_observation(layer, info.pSemaphores[i], value);
+    }
+}
+
 VkResult get_semaphore_counter_value(VkDevice device, VkSemaphore semaphore, uint64_t* value) {
     Layer& layer = layer_of(device);
     return unless_lost(layer, "vkGetSemaphoreCounterValue", [&] {
-        return layer.vk.vkGetSemaphoreCounterValue(device, semaphore, value);
+        const VkResult result = layer.vk.vkGetSemaphoreCounterValue(device, semaphore, value);
+        if (result == VK_SUCCESS) mirror_observation(layer, semaphore, *value);
+        return result;
     });
 }
 
 VkResult wait_semaphores(VkDevice device, const VkSemaphoreWaitInfo* info, uint64_t timeout_ns) {
     Layer& layer = layer_of(device);
     return wait_in_slices(layer, "vkWaitSemaphores", timeout_ns, [&](uint64_t slice) {
-        return layer.vk.vkWaitSemaphores(device, info, slice);
+        const VkResult result = layer.vk.vkWaitSemaphores(device, info, slice);
+        if (result == VK_SUCCESS) mirror_wait(layer, *info);
+        return result;
     });
 }
 
