@@ -14,6 +14,7 @@ namespace {
 
 std::vector<Command> all_commands() {
     return {
+        info_command(),
         import_command(),
     };
 }
