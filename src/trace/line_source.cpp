@@ -12,6 +12,7 @@
 
 #include "trace/error.hpp"
 #include "trace/limits.hpp"
+#include "trace/text.hpp"
 
 namespace vidmm::trace {
 namespace {
@@ -70,6 +71,11 @@ void LineSource::start(int open_status) {
     }
     if (head.starts_with("\xEF\xBB\xBF")) begin_ = 3;
     is_binary_ = head.substr(0, 1024).find('\0') != std::string_view::npos;
+
+    const std::string_view first_line = trim(head.substr(0, head.find('\n')));
+    if (!is_binary_ && contains(first_line, "\r")) {
+        fail("the lines end in CR alone; save the text with LF or CRLF");
+    }
 }
 
 void LineSource::refill() {

@@ -12,13 +12,11 @@
 #include <system_error>
 #include <utility>
 
-#include "trace/error.hpp"
-
 namespace vidmm::trace::import {
 
-ApitraceProcess::ApitraceProcess(std::string path) : path_(std::move(path)) {
+ApitraceProcess::ApitraceProcess(const std::string& path) {
     // An absolute path cannot be taken for an option.
-    const std::string file = std::filesystem::absolute(path_).string();
+    const std::string file = std::filesystem::absolute(path).string();
     const std::array<const char*, 6> arguments{"apitrace",         "dump",       "--color=never",
                                                "--thread-ids=yes", file.c_str(), nullptr};
 
@@ -36,7 +34,7 @@ ApitraceProcess::ApitraceProcess(std::string path) : path_(std::move(path)) {
     if (error != 0) {
         close(ends[0]);
         throw std::system_error(error, std::generic_category(),
-                                path_ + " is binary, and reading it needs apitrace on the PATH");
+                                path + " is binary, and reading it needs apitrace on the PATH");
     }
     output_ = ends[0];
 }
@@ -47,12 +45,9 @@ ApitraceProcess::~ApitraceProcess() {
     close_and_wait();
 }
 
-void ApitraceProcess::finish() {
-    // If there is more to read then the import stopped first, and apitrace is not at fault.
-    if (char unread = 0; read(output_, &unread, 1) == 1) return;
-    if (close_and_wait() != 0) {
-        throw InputError(path_, 0, "not a text dump, and `apitrace dump` could not read it");
-    }
+bool ApitraceProcess::has_failed() {
+    char unread = 0;
+    return read(output_, &unread, 1) != 1 && close_and_wait() != 0;
 }
 
 int ApitraceProcess::close_and_wait() {

@@ -10,20 +10,19 @@ namespace vidmm::trace::import {
 class ApitraceProcess {
 public:
     // Throws std::system_error if apitrace cannot be started.
-    explicit ApitraceProcess(std::string path);
+    explicit ApitraceProcess(const std::string& path);
     ~ApitraceProcess();
     ApitraceProcess(const ApitraceProcess&) = delete;
     ApitraceProcess& operator=(const ApitraceProcess&) = delete;
 
     // The descriptor that the dump is read from.
     [[nodiscard]] int output() const { return output_; }
-    // Once reading has stopped. Throws InputError if apitrace could not read the file.
-    void finish();
+    // Call it once, when reading has stopped. False if there was more to read.
+    [[nodiscard]] bool has_failed();
 
 private:
     int close_and_wait();
 
-    std::string path_;
     pid_t pid_ = 0;
     int output_ = -1;
 };

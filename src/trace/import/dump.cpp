@@ -203,7 +203,10 @@ bool DumpReader::parse(std::string_view text) {
         return !call_.name.empty() && rest.starts_with('(');
     };
     std::string_view rest = text;
-    if (!take_name(rest)) throw Fault("not a call as `apitrace dump` prints it: " + excerpt(text));
+    if (!take_name(rest)) {
+        if (contains(text, "\033[")) throw Fault("colour codes; dump it with --color=never");
+        throw Fault("not a call as `apitrace dump` prints it: " + excerpt(text));
+    }
     if (contains(rest, "\"") && has_odd_quotes(rest)) {
         rest = join_string_lines(text);
         take_name(rest);

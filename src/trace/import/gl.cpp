@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kMaxCachedNames = 8192;
 constexpr size_t kMaxCallNameLength = 128;
-constexpr size_t kMaxContexts = 4096;
+constexpr size_t kMaxContexts = 1024;
 
 // A call without a rule is reported if its name has one of these, and is not among the harmless.
 constexpr auto kMemoryWords = std::to_array<std::string_view>({
@@ -119,8 +119,8 @@ bool Importer::follow(const Call& call) {
         case Kind::ignored: break;
         case Kind::unsupported: state_.gaps.add(call.name, kNotSupported); break;
         case Kind::rule: {
-            const auto found = current_.find(call.thread);
-            state_.context = (found != current_.end() ? found->second : fallback_).get();
+            const auto found = threads_.find(call.thread);
+            state_.context = (found != threads_.end() ? found->second.context : fallback_).get();
             action.rule->handler(state_, call);
             break;
         }
@@ -187,19 +187,24 @@ void Importer::create_context(const Call& call) {
 
 void Importer::destroy_context(const Call& call) {
     contexts_.erase(handle_in(call, {"ctx", "hglrc"}));
+    drop_destroyed_contexts();
 }
 
 void Importer::make_current(const Call& call) {
-    const uint64_t handle = handle_in(call, {"ctx", "hglrc"});
-    if (handle != 0) {
-        if (current_.size() == kMaxContexts) throw Skip{"too many threads"};
-        current_[call.thread] = context(handle);
-        return;
+    if (const uint64_t handle = handle_in(call, {"ctx", "hglrc"}); handle != 0) {
+        if (threads_.size() == kMaxContexts) throw Skip{"too many threads"};
+        threads_[call.thread] = {context(handle)};
+    } else if (const auto found = threads_.find(call.thread); found != threads_.end()) {
+        found->second.has_released = true;
+        drop_destroyed_contexts();
     }
-    // In a dump without thread ids, another thread may still be using the context. Only one that
-    // has been destroyed is let go.
-    const auto found = current_.find(call.thread);
-    if (found != current_.end() && found->second.use_count() == 1) current_.erase(found);
+}
+
+void Importer::drop_destroyed_contexts() {
+    std::erase_if(threads_, [this](const auto& entry) {
+        const auto is_its = [&](const auto& live) { return live.second == entry.second.context; };
+        return entry.second.has_released && std::ranges::none_of(contexts_, is_its);
+    });
 }
 
 }  // namespace vidmm::trace::import::gl

@@ -31,17 +31,25 @@ private:
         const Rule* rule = nullptr;
     };
 
+    // A thread keeps a context that it has released until that is destroyed: in a dump without
+    // thread ids, the next call may be another thread's.
+    struct Thread {
+        std::shared_ptr<Context> context;
+        bool has_released = false;
+    };
+
     static Action classify(std::string_view name);
     Action action_for(std::string_view name);
     const std::shared_ptr<Context>& context(uint64_t handle);
     void create_context(const Call& call);
     void destroy_context(const Call& call);
     void make_current(const Call& call);
+    void drop_destroyed_contexts();
 
     State state_;
     std::map<std::string, Action, std::less<>> actions_;
     Names<Context> contexts_;
-    Names<Context> current_;  // By thread.
+    std::unordered_map<uint64_t, Thread> threads_;
     // Serves threads and contexts whose beginnings are not in the dump.
     std::shared_ptr<Context> fallback_;
 };

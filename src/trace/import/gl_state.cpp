@@ -57,7 +57,9 @@ BufferPtr& State::bound(BufferTarget target) {
 }
 
 void State::use(const BufferPtr& buffer, Access access) {
-    if (buffer) recorder.use(buffer->storage, access);
+    if (!buffer) return;
+    recorder.use(buffer->storage, access);
+    buffer->discarded_at.reset();
 }
 
 void State::use(const TexturePtr& texture, Access access) {

@@ -26,7 +26,7 @@ struct Buffer {
     };
 
     ResourcePtr storage;
-    std::optional<uint64_t> discarded_at;  // The number of draws before the last discard.
+    std::optional<uint64_t> discarded_at;  // The draws before its discard, if unused since.
     std::optional<Mapping> mapping;        // Only while writes are still to be seen.
 };
 using BufferPtr = std::shared_ptr<Buffer>;

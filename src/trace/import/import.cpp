@@ -26,16 +26,15 @@ bool may_concern_memory(std::string_view name) {
 Summary import_binary(const std::string& input, const Recorder::Sink& sink,
                       const Options& options) {
     ApitraceProcess apitrace(input);
-    Summary summary;
+    LineSource dump = LineSource::from_descriptor(apitrace.output(), input + " (dumped)");
     try {
-        LineSource dump = LineSource::from_descriptor(apitrace.output(), input + " (dumped)");
-        summary = import_dump(dump, sink, options);
+        Summary summary = import_dump(dump, sink, options);
+        if (!apitrace.has_failed()) return summary;
     } catch (const InputError&) {
-        apitrace.finish();  // Its own failure would be the cause of ours.
-        throw;
+        // For some files that it cannot read, apitrace prints nothing and succeeds.
+        if (dump.line() != 0 && !apitrace.has_failed()) throw;
     }
-    apitrace.finish();
-    return summary;
+    throw InputError(input, 0, "not a text dump, and `apitrace dump` could not read it");
 }
 
 }  // namespace
