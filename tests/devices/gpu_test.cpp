@@ -64,13 +64,13 @@ TEST_F(Validation, SeesAHazardInsideACommandBuffer) {
         write(commands);
         write(commands);
     });
-    EXPECT_TRUE(reported("WRITE-AFTER-WRITE"));
+    EXPECT_TRUE(reported("WRITE_AFTER_WRITE"));
 }
 
 TEST_F(Validation, SeesAHazardBetweenSubmissions) {
     submit({.commands = record(write), .signal = {done, 1}});
     submit({.commands = record(write), .signal = {done, 2}});
-    EXPECT_TRUE(reported("WRITE-AFTER-WRITE"));
+    EXPECT_TRUE(reported("WRITE_AFTER_WRITE"));
 }
 
 TEST_F(Validation, AWaitOrdersOnlyWhatItWaitedFor) {
@@ -78,7 +78,7 @@ TEST_F(Validation, AWaitOrdersOnlyWhatItWaitedFor) {
     submit({.commands = record(write), .signal = {done, 2}});
     wait({done, 1});
     submit({.commands = record(write)});
-    EXPECT_TRUE(reported("WRITE-AFTER-WRITE"));
+    EXPECT_TRUE(reported("WRITE_AFTER_WRITE"));
 }
 
 TEST_F(Validation, AcceptsAHostWaitOnATimeline) {
@@ -94,6 +94,20 @@ TEST_F(Validation, AcceptsAQueueWaitOnATimeline) {
     submit({.commands = record(write), .signal = {done, 1}});
     submit({.commands = record(write), .wait = {done, 1}});
     EXPECT_EQ(gpu.take_messages(), std::vector<std::string>{});
+}
+
+TEST_F(Validation, SurvivesAHostSignalThatWakesOtherThreads) {
+    VkSemaphore gate = timeline();
+    for (uint64_t next = 1; next <= 100; ++next) {
+        submit({.wait = {gate, next}, .signal = {done, next}});
+        std::thread waiter([&] { EXPECT_EQ(wait({done, next}), VK_SUCCESS); });
+        std::thread idler([&] { EXPECT_EQ(vk.vkDeviceWaitIdle(device), VK_SUCCESS); });
+        std::this_thread::yield();
+        signal({gate, next});
+        waiter.join();
+        idler.join();
+        ASSERT_EQ(gpu.take_messages(), std::vector<std::string>{});
+    }
 }
 
 // Each write follows the last one to its buffer by one of the means that Vulkan offers.

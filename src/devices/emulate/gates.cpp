@@ -56,6 +56,11 @@ void Gates::note_host_signal(VkSemaphore semaphore, uint64_t value) {
     }
 }
 
+bool Gates::any() const {
+    return std::any_of(timelines_.begin(), timelines_.end(),
+                       [](const auto& entry) { return !entry.second.gates.empty(); });
+}
+
 bool Gates::open(const Functions& vk, VkDevice device) {
     bool all_open = true;
     for (auto& [semaphore, timeline] : timelines_) {

@@ -17,6 +17,7 @@ public:
     void remove(VkSemaphore semaphore);
     void note_submits(std::span<const VkSubmitInfo> submits);
     void note_host_signal(VkSemaphore semaphore, uint64_t value);
+    [[nodiscard]] bool any() const;
 
     // Signals each gate that no pending signal has to precede. True once none is left.
     bool open(const Functions& vk, VkDevice device);

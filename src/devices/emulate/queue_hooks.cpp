@@ -47,6 +47,7 @@ namespace {
 
 // A blocked wait looks this often for a loss. It still returns as soon as its goal is met.
 constexpr uint64_t kWaitSliceNs = 20'000'000;
+constexpr uint64_t kPollNs = 500'000;
 
 // For the calls that Vulkan lets report a loss. A result that a drain brought about is not passed
 // on, since the work would never have run on a device that was really lost.
@@ -59,21 +60,44 @@ VkResult unless_lost(Layer& layer, const char* name, Call call) {
     return layer.is_lost() ? VK_ERROR_DEVICE_LOST : result;
 }
 
+// The layers that need a mirror also deadlock when a thread sees work finish before the
+// vkSignalSemaphore that released it has returned. So while a gate is closed, looking at progress
+// takes turns with signalling, and waits poll. The lock is empty when there is no such need.
+std::unique_lock<std::mutex> lock_if_gated(Layer& layer) {
+    if (!layer.mirror) return {};
+    std::unique_lock lock(layer.submit_mutex);
+    if (!layer.gates.any()) lock.unlock();
+    return lock;
+}
+
+template <class Query>
+VkResult look(Layer& layer, Query query) {
+    const std::unique_lock gated = lock_if_gated(layer);
+    return query();
+}
+
 template <class Wait>
-VkResult wait_in_slices(Layer& layer, const char* name, uint64_t timeout_ns, Wait wait) {
-    return unless_lost(layer, name, [&] {
-        for (;;) {
-            const uint64_t slice = std::min(timeout_ns, kWaitSliceNs);
-            const VkResult result = wait(slice);
-            timeout_ns -= slice;
-            if (result != VK_TIMEOUT || timeout_ns == 0 || layer.lost) return result;
+VkResult wait_in_slices(Layer& layer, uint64_t timeout_ns, Wait wait) {
+    for (;;) {
+        std::unique_lock gated = lock_if_gated(layer);
+        const uint64_t slice = std::min(timeout_ns, gated ? kPollNs : kWaitSliceNs);
+        const VkResult result = wait(gated ? 0 : slice);
+        if (result != VK_TIMEOUT || layer.lost) return result;
+        if (gated) {
+            gated.unlock();
+            std::this_thread::sleep_for(std::chrono::nanoseconds(slice));
         }
-    });
+        timeout_ns -= slice;
+        if (timeout_ns == 0) return result;
+    }
 }
 
 template <class Wait>
 VkResult wait_idle(Layer& layer, const char* name, Wait wait) {
     return unless_lost(layer, name, [&] {
+        while (lock_if_gated(layer).owns_lock()) {
+            std::this_thread::sleep_for(std::chrono::nanoseconds(kPollNs));
+        }
         const std::shared_lock lock(layer.idle_mutex);
         return wait();
     });
@@ -150,24 +174,27 @@ VkResult signal_semaphore(VkDevice device, const VkSemaphoreSignalInfo* info) {
 void mirror_observation(Layer& layer, VkSemaphore semaphore, uint64_t value) {
     if (!layer.mirror) return;
     const std::lock_guard lock(layer.submit_mutex);
-    // After a loss the queue is the drain's.
     if (!layer.lost) layer.mirror->observe(semaphore, value);
 }
 
 void mirror_wait(Layer& layer, const VkSemaphoreWaitInfo& info) {
     for (uint32_t i = 0; layer.mirror && i < info.semaphoreCount; ++i) {
+        VkSemaphore semaphore = info.pSemaphores[i];
         uint64_t value = info.pValues[i];
         if ((info.flags & VK_SEMAPHORE_WAIT_ANY_BIT) != 0) {
-            layer.vk.vkGetSemaphoreCounterValue(layer.device, info.pSemaphores[i], &value);
+            look(layer, [&] {
+                return layer.vk.vkGetSemaphoreCounterValue(layer.device, semaphore, &value);
+            });
         }
-        mirror_observation(layer, info.pSemaphores[i], value);
+        mirror_observation(layer, semaphore, value);
     }
 }
 
 VkResult get_semaphore_counter_value(VkDevice device, VkSemaphore semaphore, uint64_t* value) {
     Layer& layer = layer_of(device);
     return unless_lost(layer, "vkGetSemaphoreCounterValue", [&] {
-        const VkResult result = layer.vk.vkGetSemaphoreCounterValue(device, semaphore, value);
+        const VkResult result = look(
+            layer, [&] { return layer.vk.vkGetSemaphoreCounterValue(device, semaphore, value); });
         if (result == VK_SUCCESS) mirror_observation(layer, semaphore, *value);
         return result;
     });
@@ -175,8 +202,10 @@ VkResult get_semaphore_counter_value(VkDevice device, VkSemaphore semaphore, uin
 
 VkResult wait_semaphores(VkDevice device, const VkSemaphoreWaitInfo* info, uint64_t timeout_ns) {
     Layer& layer = layer_of(device);
-    return wait_in_slices(layer, "vkWaitSemaphores", timeout_ns, [&](uint64_t slice) {
-        const VkResult result = layer.vk.vkWaitSemaphores(device, info, slice);
+    return unless_lost(layer, "vkWaitSemaphores", [&] {
+        const VkResult result = wait_in_slices(layer, timeout_ns, [&](uint64_t slice) {
+            return layer.vk.vkWaitSemaphores(device, info, slice);
+        });
         if (result == VK_SUCCESS) mirror_wait(layer, *info);
         return result;
     });
@@ -184,15 +213,18 @@ VkResult wait_semaphores(VkDevice device, const VkSemaphoreWaitInfo* info, uint6
 
 VkResult get_fence_status(VkDevice device, VkFence fence) {
     Layer& layer = layer_of(device);
-    return unless_lost(layer, "vkGetFenceStatus",
-                       [&] { return layer.vk.vkGetFenceStatus(device, fence); });
+    return unless_lost(layer, "vkGetFenceStatus", [&] {
+        return look(layer, [&] { return layer.vk.vkGetFenceStatus(device, fence); });
+    });
 }
 
 VkResult wait_for_fences(VkDevice device, uint32_t count, const VkFence* fences, VkBool32 all,
                          uint64_t timeout_ns) {
     Layer& layer = layer_of(device);
-    return wait_in_slices(layer, "vkWaitForFences", timeout_ns, [&](uint64_t slice) {
-        return layer.vk.vkWaitForFences(device, count, fences, all, slice);
+    return unless_lost(layer, "vkWaitForFences", [&] {
+        return wait_in_slices(layer, timeout_ns, [&](uint64_t slice) {
+            return layer.vk.vkWaitForFences(device, count, fences, all, slice);
+        });
     });
 }
 
