@@ -27,7 +27,7 @@ std::string last_event(const std::string& line) {
 TEST(Reader, ReadsEveryOp) {
     const Lines events = read_events(kHeader + R"(
 {"op":"buffer","id":7,"size":256,"dynamic":true,"residence":"pinned","name":"x"}
-{"op":"image","id":8,"format":"R8_UNORM","width":8,"height":4,"depth":2,"mips":2,"target":true,"residence":"required"}
+{"op":"image","id":8,"format":"R8_UNORM","width":8,"height":4,"depth":2,"mips":2,"target":true}
 {"op":"write","id":7,"offset":56,"mode":"discard"}
 {"op":"write","id":7,"size":4,"mode":"no_overwrite"}
 {"op":"write","id":8,"mip":1}
@@ -41,14 +41,14 @@ TEST(Reader, ReadsEveryOp) {
 {"op":"trim"}
 {"op":"destroy","id":7}
 {"op":"buffer","id":7,"size":1})");
-    EXPECT_EQ(events, (Lines{"buffer id:7 size:256 dynamic:true residence:pinned",
-                             "image id:8 format:R8_UNORM width:8 height:4 depth:2 mips:2 "
-                             "target:true residence:required",
-                             "write id:7 offset:56 size:200 mode:discard",
-                             "write id:7 size:4 mode:no_overwrite",
-                             "write id:8 size:8 mip:1 box:[0,0,0,4,2,1]", "use read:[7] write:[8]",
-                             "use", "submit", "frame", "offer id:8 priority:low", "reclaim id:8",
-                             "budget bytes:4096", "trim", "destroy id:7", "buffer id:7 size:1"}));
+    EXPECT_EQ(
+        events,
+        (Lines{"buffer id:7 size:256 dynamic:true residence:pinned",
+               "image id:8 format:R8_UNORM width:8 height:4 depth:2 mips:2 target:true",
+               "write id:7 offset:56 size:200 mode:discard", "write id:7 size:4 mode:no_overwrite",
+               "write id:8 size:8 mip:1 box:[0,0,0,4,2,1]", "use read:[7] write:[8]", "use",
+               "submit", "frame", "offer id:8 priority:low", "reclaim id:8", "budget bytes:4096",
+               "trim", "destroy id:7", "buffer id:7 size:1"}));
 }
 
 TEST(Reader, AcceptsFilesAsPeopleSaveThem) {
