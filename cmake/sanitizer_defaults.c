@@ -3,11 +3,13 @@
 
 const char* __lsan_default_suppressions(void) {
     return "leak:libvulkan_lvp.so\n"
-           "leak:libLLVM\n";
+           "leak:libLLVM\n"
+           "leak:libVkLayer_khronos_validation.so\n";
 }
 
 const char* __tsan_default_suppressions(void) {
-    return "race:libvulkan_lvp.so\n";
+    return "race:libvulkan_lvp.so\n"
+           "race:libVkLayer_khronos_validation.so\n";
 }
 
 const char* __ubsan_default_options(void) {
