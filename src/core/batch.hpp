@@ -1,0 +1,144 @@
+// One batch, and what its thread can do with it without the manager's lock.
+#pragma once
+
+#include "core/slots.hpp"
+
+namespace vidmm::core {
+
+class Manager;
+
+// Where a dynamic resource's current contents are: a carrier or chunk, and an offset into it.
+struct Version {
+    static constexpr uint64_t kAbsent = 0;
+    static constexpr uint64_t at(uint32_t carrier, uint64_t offset) {
+        return (uint64_t{carrier} + 1) << 32 | offset;
+    }
+    // kNone if absent.
+    static constexpr uint32_t carrier(uint64_t version) {
+        return static_cast<uint32_t>(version >> 32) - 1;
+    }
+    static constexpr uint64_t offset(uint64_t version) { return version & UINT32_MAX; }
+};
+
+// The chunk that a batch's small discards are cut from. It stays for the batch's next life.
+struct Cursor {
+    Slot* chunk = nullptr;
+    uint64_t next = 0;
+    uint64_t end = 0;
+    uint64_t flushed = 0;
+    uint64_t last_frame = 0;  // In which it advanced.
+};
+
+// Storage that the CPU may write until the batch closes. It holds a reference.
+struct Written {
+    uint32_t carrier;
+    uint64_t offset;
+    uint64_t size;
+};
+
+// Besides vidmm_access_bits, of which VIDMM_READ is always set: the batch made a new version.
+constexpr uint8_t kMarkRenamed = 4;
+
+struct Batch {
+    Batch(Manager& owner, const SlotTable& table, const std::atomic<bool>& lost, HostMemory* memory)
+        : mm(owner),
+          slots(table),
+          device_lost(lost),
+          marks(memory),
+          named(memory),
+          written(memory) {}
+
+    // Each of these is false or null where the call has to be made again under the lock, which
+    // first takes back any names that it added.
+    bool try_name(uint32_t index, uint8_t mark) noexcept;
+    const Slot* try_use(vidmm_resource handle, uint64_t kind, uint8_t mark, uint64_t& skip,
+                        uint64_t& size) noexcept;
+    bool try_discard(vidmm_resource handle, vidmm_buffer_range& range) noexcept;
+
+    [[nodiscard]] uint8_t mark_of(uint32_t index) const {
+        return index < marks.size() ? std::atomic_ref(const_cast<uint8_t&>(marks[index])).load()
+                                    : 0;
+    }
+    Cursor& cursor_for(const Slot& buffer) { return cursors[buffer.intent == VIDMM_INTENT_UPLOAD]; }
+
+    Manager& mm;
+    const SlotTable& slots;
+    const std::atomic<bool>& device_lost;
+    // Matches the caller's handle while the batch is open, and nothing while it is closed or over.
+    std::atomic<uint64_t> serial{0};
+    // By slot. Other threads read them under the manager's lock, so they only grow under it.
+    Vector<uint8_t> marks;
+    Vector<uint32_t> named;  // The slots that are marked.
+    std::array<Cursor, 2> cursors;
+    Vector<Written> written;
+    size_t chunks_named = 0;  // The names that it began with.
+    uint64_t last_serial = 0;
+    uint32_t number = 0;  // Its bit in masks of batches.
+    uint32_t queue = 0;
+};
+
+inline bool Batch::try_name(uint32_t index, uint8_t mark) noexcept {
+    if (index >= marks.size()) return false;
+    const std::atomic_ref own(marks[index]);
+    const uint8_t old = own.load(std::memory_order_relaxed);
+    if (old != 0) {
+        own.store(old | mark, std::memory_order_relaxed);
+        return true;
+    }
+    if (named.size() == named.capacity()) return false;
+    named.push_back(index);
+    own.store(mark);
+    return true;
+}
+
+inline const Slot* Batch::try_use(vidmm_resource handle, uint64_t kind, uint8_t mark,
+                                  uint64_t& skip, uint64_t& size) noexcept {
+    Slot* slot = slots.find(handle);
+    if (slot == nullptr) return nullptr;
+    uint64_t bits = slot->bits();
+    if (!state_is(bits, handle, state::kAlive | kind) || !try_name(index_of(handle), mark)) {
+        return nullptr;
+    }
+    bits = slot->state.load();
+    if (!state_is(bits, handle, state::kOpen)) {
+        // Only an image needs anything done at its first use.
+        const bool opens = state_is(bits, handle, state::kUntouched) && (bits & state::kImage) == 0;
+        if (!opens || !slot->state.compare_exchange_strong(
+                          bits, (bits & ~state::kUntouched) | state::kOpen)) {
+            return nullptr;
+        }
+    }
+    skip = 0;
+    size = slot->size;
+    if ((bits & (state::kDynamic | state::kInternal)) == 0) return slot;
+
+    // The carrier cannot be recycled once it is named, provided that it was still current then.
+    const uint64_t version = slot->link.load(std::memory_order_acquire);
+    const uint32_t carrier = Version::carrier(version);
+    if ((bits & state::kInternal) != 0 || !try_name(carrier, mark)) return nullptr;
+    if (slot->link.load() != version || (slots[carrier].state.load() & state::kOpen) == 0) {
+        return nullptr;
+    }
+    skip = Version::offset(version);
+    return &slots[carrier];
+}
+
+inline bool Batch::try_discard(vidmm_resource handle, vidmm_buffer_range& range) noexcept {
+    constexpr uint64_t kNeeded = state::kOpen | state::kBumps;
+    Slot* slot = slots.find(handle);
+    if (slot == nullptr || !state_is(slot->bits(), handle, kNeeded) ||
+        !try_name(index_of(handle), VIDMM_READ | kMarkRenamed) ||
+        !state_is(slot->state.load(), handle, kNeeded)) {
+        return false;
+    }
+    Cursor& cursor = cursor_for(*slot);
+    const uint64_t offset = align_up(cursor.next, slot->alignment());
+    const uint64_t size = slot->size;
+    if (offset + size > cursor.end) return false;
+    cursor.next = offset + size;
+    slot->link.store(Version::at(cursor.chunk->index, offset), std::memory_order_release);
+    range = cursor.chunk->buffer_range(offset, size);
+    return true;
+}
+
+}  // namespace vidmm::core

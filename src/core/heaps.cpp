@@ -1,0 +1,253 @@
+#include "core/heaps.hpp"
+
+namespace vidmm::core {
+namespace {
+
+constexpr uint64_t kFirstBlock = 2 * kMiB;
+constexpr uint64_t kDoublingEnds = 32 * kMiB;
+constexpr uint64_t kLargestUsualBlock = 256 * kMiB;
+constexpr uint64_t kLargestSpareBlock = 64 * kMiB;
+constexpr uint64_t kSpareFrames = 16;
+
+}  // namespace
+
+Heaps::Heaps(HostMemory* memory, Device& device, Timelines& timelines)
+    : memory_(memory),
+      device_(device),
+      timelines_(timelines),
+      topology_(device.topology()),
+      ranges_(memory),
+      blocks_(memory),
+      unused_ids_(memory),
+      empty_blocks_(memory),
+      pool_list_(memory) {
+    read_reports();
+}
+
+Heaps::~Heaps() {
+    for (const Owned<Block>& block : blocks_) {
+        if (!block) continue;
+        device_.free(*block);
+        if (block->on_release != nullptr)
+            block->on_release(block->release_user, block->release_data);
+    }
+}
+
+bool Heaps::wants_own_block(const Request& request) const {
+    // A mere preference is not worth the driver's last allocations, nor a place outside paging.
+    const size_t block_count = blocks_.size() - unused_ids_.size();
+    return request.needs.dedication == Dedication::required ||
+           (request.needs.dedication == Dedication::preferred &&
+            request.pool_class == PoolClass::pinned && block_count < topology_.max_block_count / 2);
+}
+
+void Heaps::count_use(Block& block, uint64_t bytes) noexcept {
+    block.used += bytes;
+    if (block.is_open()) block.pool->used += bytes;
+    if (block.is_imported) return;
+    heap_of(block.type).used += bytes;
+    if (block.is_video && block.pool->pool_class == PoolClass::transient) {
+        transient_video_used_ += bytes;
+    }
+}
+
+uint32_t Heaps::take_at(uint32_t free_range, uint64_t size, uint64_t alignment) {
+    ranges_.reserve();
+    Block& block = block_of(free_range);
+    if (block.used == 0) std::erase(empty_blocks_, &block);
+    count_use(block, size);
+    return ranges_.carve(bins_of(block), free_range, size, alignment);
+}
+
+uint32_t Heaps::take_free(const Fit& fit) {
+    const Pool* pool = pools_[fit.pool_key].get();
+    if (pool == nullptr) return kNone;
+    const uint32_t found = ranges_.find(pool->bins, fit.size, fit.alignment);
+    return found == kNone ? kNone : take_at(found, fit.size, fit.alignment);
+}
+
+uint32_t Heaps::give_back(uint32_t range) noexcept {
+    Block& block = block_of(range);
+    count_use(block, 0 - ranges_[range].size);
+    if (block.used == 0) {
+        block.idle_since = frame_;
+        empty_blocks_.push_back(&block);
+    }
+    return ranges_.release(bins_of(block), range);
+}
+
+Pool& Heaps::pool_for(const Fit& fit, PoolClass pool_class) {
+    Owned<Pool>& pool = pools_[fit.pool_key];
+    if (!pool) {
+        reserve_more(pool_list_);
+        pool = make_owned<Pool>(memory_, memory_);
+        pool->key = fit.pool_key;
+        pool->type = fit.type;
+        pool->pool_class = pool_class;
+        pool_list_.push_back(pool.get());
+    }
+    return *pool;
+}
+
+uint64_t Heaps::block_size_for(const Pool& pool, const Fit& fit, const Request& request,
+                               uint64_t room) const {
+    const uint64_t stride = align_up(fit.size, fit.alignment);
+    const bool is_video = (topology_.video_types >> fit.type & 1) != 0;
+    const uint64_t budget =
+        is_video ? video_budget() : heaps_[topology_.heap_of_type[fit.type]].limit();
+
+    // Doubling reaches a useful size soon; growing by a quarter after that wastes little. No block
+    // takes so much of the budget that giving it back would upset everything.
+    uint64_t size = std::max(std::min(pool.capacity, kDoublingEnds), pool.capacity / 4);
+    size = std::max({size, kFirstBlock, std::min(4 * stride, 2 * kDoublingEnds)});
+    const uint64_t share = pool.pool_class == PoolClass::movable ? 4 : 16;
+    size = std::min({size, kLargestUsualBlock, budget / share});
+    // A scrap of budget left over could only become a block too small to use.
+    if (pool.pool_class == PoolClass::movable && size + size / 2 > room) size = room;
+    size = std::min(size, room);
+    // Resources come in runs of one size, which should fill the block exactly.
+    if (size != room) size = size / stride * stride;
+
+    if (request.is_tight) size = 0;
+    size = std::min(
+        {std::max(size, request.company), room, kMaxSharedBlock, topology_.max_block_size});
+    return std::max(size & ~(topology_.block_unit - 1), align_up(fit.size, topology_.block_unit));
+}
+
+Block* Heaps::add_block(Pool& pool, Block shape, const AllocationExtras& extras) {
+    ranges_.reserve();
+    reserve_more(pool.blocks);
+    reserve_more(blocks_);
+    unused_ids_.reserve(blocks_.capacity());
+    empty_blocks_.reserve(blocks_.capacity());
+    Owned<Block> owned = make_owned<Block>(memory_, shape);
+    Block& block = *owned;
+    block.pool = &pool;
+    block.type = pool.type;
+    block.is_video = !block.is_imported && (topology_.video_types >> pool.type & 1) != 0;
+    if (!device_.allocate(block, extras)) return nullptr;
+
+    if (unused_ids_.empty()) {
+        unused_ids_.push_back(static_cast<uint32_t>(blocks_.size()));
+        blocks_.emplace_back();
+    }
+    block.id = unused_ids_.back();
+    unused_ids_.pop_back();
+    blocks_[block.id] = std::move(owned);
+    pool.blocks.push_back(&block);
+    block.first_range = ranges_.add_block(bins_of(block), block.id, block.size);
+    if (block.is_open()) pool.capacity += block.size;
+    if (!block.is_imported) {
+        heap_of(block.type).committed += block.size;
+        ++heap_of(block.type).block_count;
+    }
+    if (block.is_video) video_committed_ += block.size;
+    return &block;
+}
+
+uint32_t Heaps::take_new(const Fit& fit, const Request& request) {
+    Block shape;
+    shape.is_dedicated = wants_own_block(request);
+    const uint64_t least =
+        shape.is_dedicated ? request.needs.size : align_up(fit.size, topology_.block_unit);
+    const bool is_video = (topology_.video_types >> fit.type & 1) != 0;
+    const uint64_t kept = is_video && !request.is_urgent ? set_aside_ : 0;
+    if (minus(room(fit.type), kept) < least || least > topology_.max_block_size) return kNone;
+    read_reports();
+    const uint64_t available = minus(room(fit.type), kept);
+    if (available < least) return kNone;
+    if (blocks_.size() - unused_ids_.size() >= topology_.max_block_count) return kNone;
+
+    Pool& pool = pool_for(fit, request.pool_class);
+    AllocationExtras extras = request.extras;
+    if (!shape.is_dedicated) extras = {.priority = static_cast<int>(fit.pool_key % 3) - 1};
+    shape.size = shape.is_dedicated ? least : block_size_for(pool, fit, request, available);
+    Block* block = add_block(pool, shape, extras);
+    if (block == nullptr && shape.size > least) {
+        shape.size = least;
+        block = add_block(pool, shape, extras);
+    }
+    if (block == nullptr) {
+        if (is_video) heap_of(fit.type).learnt = heap_of(fit.type).committed + least - 1;
+        return kNone;
+    }
+    const uint64_t size = shape.is_dedicated ? least : fit.size;
+    count_use(*block, size);
+    return ranges_.carve(bins_of(*block), block->first_range, size, 1);
+}
+
+uint32_t Heaps::take_imported(uint32_t type, const Request& request) {
+    Block shape;
+    shape.size = request.needs.size;
+    shape.is_dedicated = shape.is_imported = true;
+    Pool& pool = pool_for(fit(request.needs, PoolClass::pinned, 0, type), PoolClass::pinned);
+    Block* block = add_block(pool, shape, request.extras);
+    return block == nullptr ? kNone : take_at(block->first_range, shape.size, 1);
+}
+
+void Heaps::free_block(Block& block) noexcept {
+    ranges_.remove_block(bins_of(block), block.first_range);
+    if (block.is_open()) block.pool->capacity -= block.size;
+    if (block.drain != Drain::none) --draining_count_;
+    if (!block.is_imported) {
+        heap_of(block.type).committed -= block.size;
+        --heap_of(block.type).block_count;
+    }
+    if (block.is_video) video_committed_ -= block.size;
+    std::erase(block.pool->blocks, &block);
+    device_.free(block);
+    if (block.on_release != nullptr) block.on_release(block.release_user, block.release_data);
+    unused_ids_.push_back(block.id);
+    blocks_[block.id].reset();
+}
+
+void Heaps::make_spanning_buffer(Block& block) {
+    if (block.buffer == 0) device_.make_spanning_buffer(block);
+}
+
+void Heaps::set_drain(Block& block, Drain drain) noexcept {
+    FreeBins* old_bins = bins_of(block);
+    if (block.drain != Drain::none) --draining_count_;
+    if (drain != Drain::none) ++draining_count_;
+    block.drain = drain;
+    FreeBins* new_bins = bins_of(block);
+    if (old_bins == new_bins) return;
+
+    block.pool->capacity += block.is_open() ? block.size : 0 - block.size;
+    block.pool->used += block.is_open() ? block.used : 0 - block.used;
+    for (uint32_t index = block.first_range; index != kNone; index = ranges_[index].after) {
+        if (!ranges_[index].is_free()) continue;
+        ranges_.unbin(old_bins, index);
+        ranges_.bin(new_bins, index);
+    }
+}
+
+bool Heaps::worth_keeping(const Block& block) const {
+    if (!block.is_open() || frame_ - block.idle_since >= kSpareFrames) return false;
+    if (relief(shortfall(), block) != 0) return false;
+    // Renaming and staging come in bursts, and fresh memory is slow to touch.
+    if (block.pool->pool_class == PoolClass::transient) return true;
+    if (block.size > kLargestSpareBlock) return false;
+    const auto last = std::find_if(empty_blocks_.rbegin(), empty_blocks_.rend(),
+                                   [&](const Block* other) { return other->pool == block.pool; });
+    return *last == &block;
+}
+
+void Heaps::tidy(bool all) noexcept {
+    for (size_t i = 0; i < empty_blocks_.size();) {
+        Block& block = *empty_blocks_[i];
+        if (!timelines_.passed(block.hazard) || (!all && worth_keeping(block))) {
+            ++i;
+            continue;
+        }
+        empty_blocks_.erase(empty_blocks_.begin() + static_cast<ptrdiff_t>(i));
+        free_block(block);
+    }
+}
+
+void Heaps::next_frame() noexcept {
+    ++frame_;
+    tidy();
+}
+
+}  // namespace vidmm::core

@@ -1,0 +1,205 @@
+// Blocks of device memory, the pools that they form, and the budget that they count against.
+// Under the manager's lock, but for the functions marked otherwise.
+#pragma once
+
+#include "core/ranges.hpp"
+#include "core/timelines.hpp"
+
+namespace vidmm::core {
+
+// Lifetimes that would fragment each other live in separate blocks.
+enum class PoolClass : uint8_t { pinned, movable, transient };
+
+// Why a block is being emptied, which says how far to go for it.
+enum class Drain : uint8_t {
+    none,
+    compact,   // Only into free ranges elsewhere.
+    repack,    // Also into a new block of just the size needed.
+    make_way,  // Also by paging out what is cold.
+    evict,     // By paging out whatever it takes.
+};
+
+struct Pool;
+
+struct Block : DeviceMemory {
+    Pool* pool = nullptr;
+    uint32_t id = 0;
+    uint32_t first_range = kNone;
+    uint64_t used = 0;
+    // Free ranges may still be read or written until this passes. Only movable blocks have one.
+    Fence hazard;
+    uint64_t idle_since = 0;   // The frame in which it became empty.
+    uint64_t stuck_until = 0;  // No new attempt to empty it before this frame.
+    Drain drain = Drain::none;
+    bool is_video = false;
+    bool is_dedicated = false;
+    bool is_imported = false;  // The caller's memory, which is in no budget.
+    void (*on_release)(void*, void*) = nullptr;
+    void* release_user = nullptr;
+    void* release_data = nullptr;
+
+    [[nodiscard]] bool is_open() const { return drain == Drain::none && !is_dedicated; }
+};
+
+struct Pool {
+    explicit Pool(HostMemory* memory) : blocks(memory) {}
+    uint32_t key = 0;
+    uint32_t type = 0;
+    PoolClass pool_class = PoolClass::pinned;
+    uint64_t capacity = 0;  // This and `used` count open blocks only.
+    uint64_t used = 0;
+    Vector<Block*> blocks;
+    FreeBins bins;
+};
+
+// What to place, whatever the memory type.
+struct Request {
+    Needs needs;
+    PoolClass pool_class = PoolClass::pinned;
+    AllocationExtras extras;
+    uint64_t company = 0;    // Bytes, its own included, that a new block should hold if it can.
+    bool is_tight = false;   // A new block gets no room beyond that.
+    bool is_urgent = false;  // May take the part of the budget that is set aside.
+};
+
+// A request as it falls in one memory type.
+struct Fit {
+    uint32_t pool_key = 0;
+    uint32_t type = 0;
+    uint64_t size = 0;
+    uint64_t alignment = 0;
+};
+
+// Bytes of blocks that have to go.
+struct Shortfall {
+    std::array<uint64_t, kMaxHeaps> in_heap{};
+    uint64_t in_video = 0;
+
+    [[nodiscard]] uint64_t bytes() const { return std::max(in_video, std::ranges::max(in_heap)); }
+};
+
+class Heaps {
+public:
+    static constexpr uint32_t kPoolKeys = kMaxTypes * 3 * 2 * 3;
+
+    Heaps(HostMemory* memory, Device& device, Timelines& timelines);
+    ~Heaps();
+    Heaps(const Heaps&) = delete;
+    Heaps& operator=(const Heaps&) = delete;
+
+    // These three need no lock.
+    [[nodiscard]] const Topology& topology() const { return topology_; }
+    [[nodiscard]] bool has_system_memory() const {
+        return (topology_.slice_types & ~topology_.video_types) != 0;
+    }
+    [[nodiscard]] Fit fit(const Needs& needs, PoolClass pool_class, int priority,
+                          uint32_t type) const;
+
+    [[nodiscard]] Range& range(uint32_t index) const { return ranges_[index]; }
+    [[nodiscard]] Block& block_of(uint32_t range) const { return *blocks_[ranges_[range].block]; }
+    [[nodiscard]] Pool* pool(uint32_t key) const { return pools_[key].get(); }
+    [[nodiscard]] const Vector<Pool*>& pools() const { return pool_list_; }
+    [[nodiscard]] bool wants_own_block(const Request& request) const;
+
+    // Each returns a taken range, or kNone.
+    uint32_t take_free(const Fit& fit);
+    uint32_t take_new(const Fit& fit, const Request& request);
+    uint32_t take_at(uint32_t free_range, uint64_t size, uint64_t alignment);
+    uint32_t take_imported(uint32_t type, const Request& request);
+    // Returns the free range that it has become part of. The block stays until `tidy`.
+    uint32_t give_back(uint32_t range) noexcept;
+
+    void make_spanning_buffer(Block& block);
+    void set_drain(Block& block, Drain drain) noexcept;
+    // Null once it has been freed or reopened.
+    [[nodiscard]] Block* draining_block(uint32_t id) const {
+        return blocks_[id] && blocks_[id]->drain != Drain::none ? blocks_[id].get() : nullptr;
+    }
+    [[nodiscard]] uint32_t draining_count() const { return draining_count_; }
+
+    // Frees the empty blocks that are not worth keeping, or with `all` every one that it can.
+    void tidy(bool all = false) noexcept;
+    void next_frame() noexcept;
+    [[nodiscard]] uint64_t frame() const { return frame_; }
+
+    void set_limit(uint64_t bytes) { video_limit_ = bytes == 0 ? UINT64_MAX : bytes; }
+    // Keeps requests that are not urgent from taking the last `bytes` of the budget.
+    void set_aside(uint64_t bytes) { set_aside_ = bytes; }
+    // Also forgets what failed allocations have taught.
+    void reread_budget();
+    [[nodiscard]] uint64_t video_budget() const;
+    [[nodiscard]] uint64_t video_used() const;
+    [[nodiscard]] uint64_t transient_video_used() const { return transient_video_used_; }
+    [[nodiscard]] uint64_t room(uint32_t type) const;
+    // What stands in the way of `bytes` more in `type`.
+    [[nodiscard]] Shortfall shortfall(uint32_t type = 0, uint64_t bytes = 0) const;
+    // How much of the shortfall freeing the block would mend.
+    [[nodiscard]] uint64_t relief(const Shortfall& shortfall, const Block& block) const;
+    void deduct(Shortfall& shortfall, const Block& block) const;
+    void fill_stats(vidmm_stats& stats) const;
+
+private:
+    struct Heap {
+        uint64_t reported = 0;         // What the driver's budget leaves for us.
+        uint64_t learnt = UINT64_MAX;  // What we held when the driver last refused.
+        uint64_t committed = 0;
+        uint64_t used = 0;
+        uint32_t block_count = 0;
+        [[nodiscard]] uint64_t limit() const { return std::min(reported, learnt); }
+    };
+
+    [[nodiscard]] Heap& heap_of(uint32_t type) { return heaps_[topology_.heap_of_type[type]]; }
+    [[nodiscard]] bool is_video_heap(uint32_t heap) const {
+        return (topology_.video_heaps >> heap & 1) != 0;
+    }
+    [[nodiscard]] static FreeBins* bins_of(const Block& block) {
+        return block.is_open() ? &block.pool->bins : nullptr;
+    }
+    void read_reports();
+    Pool& pool_for(const Fit& fit, PoolClass pool_class);
+    [[nodiscard]] uint64_t block_size_for(const Pool& pool, const Fit& fit, const Request& request,
+                                          uint64_t room) const;
+    Block* add_block(Pool& pool, Block shape, const AllocationExtras& extras);
+    void free_block(Block& block) noexcept;
+    void count_use(Block& block, uint64_t bytes) noexcept;
+    [[nodiscard]] bool worth_keeping(const Block& block) const;
+
+    HostMemory* memory_;
+    Device& device_;
+    Timelines& timelines_;
+    const Topology topology_;
+    Ranges ranges_;
+    Vector<Owned<Block>> blocks_;  // By id, with gaps.
+    Vector<uint32_t> unused_ids_;
+    Vector<Block*> empty_blocks_;
+    std::array<Owned<Pool>, kPoolKeys> pools_;
+    Vector<Pool*> pool_list_;
+    std::array<Heap, kMaxHeaps> heaps_{};
+    uint64_t video_limit_ = UINT64_MAX;
+    uint64_t video_committed_ = 0;
+    uint64_t transient_video_used_ = 0;
+    uint64_t set_aside_ = 0;
+    uint64_t frame_ = 0;
+    uint32_t draining_count_ = 0;
+};
+
+inline Fit Heaps::fit(const Needs& needs, PoolClass pool_class, int priority, uint32_t type) const {
+    // Optimal images are padded to whole granularity pages, so placement never looks at
+    // neighbours. Where pages are too large for that, they get blocks of their own.
+    constexpr uint64_t kLargestPaddedPage = 4 * kKiB;
+    const bool apart = needs.is_optimal && topology_.granularity > kLargestPaddedPage;
+    uint64_t unit = kRangeUnit;
+    if (needs.is_optimal && !apart) unit = std::max(unit, topology_.granularity);
+    if ((topology_.noncoherent_types >> type & 1) != 0) unit = std::max(unit, topology_.flush_atom);
+    const uint64_t alignment = std::max(unit, needs.alignment);
+    // Rounding to a small alignment saves tracking slivers that little could use.
+    unit = std::max(unit, needs.fills_alignment ? alignment : std::min<uint64_t>(alignment, 256));
+
+    // The manager ranks movable resources itself; pinned ones are the driver's to rank.
+    const bool ranked = topology_.has_priorities && pool_class == PoolClass::pinned;
+    const auto tier = static_cast<uint32_t>(1 + (ranked ? std::clamp(priority, -1, 1) : 0));
+    const uint32_t key = ((type * 3 + static_cast<uint32_t>(pool_class)) * 2 + apart) * 3 + tier;
+    return {key, type, align_up(needs.size, unit), alignment};
+}
+
+}  // namespace vidmm::core

@@ -1,0 +1,31 @@
+// A doubly linked list of indices, whose links are the `previous` and `next` of their records.
+#pragma once
+
+#include "core/base.hpp"
+
+namespace vidmm::core {
+
+struct IndexList {
+    uint32_t first = kNone;
+    uint32_t last = kNone;
+
+    [[nodiscard]] bool empty() const { return first == kNone; }
+
+    template <class Records>
+    void push_back(const Records& records, uint32_t index) noexcept {
+        records[index].previous = last;
+        records[index].next = kNone;
+        (last == kNone ? first : records[last].next) = index;
+        last = index;
+    }
+
+    template <class Records>
+    void remove(const Records& records, uint32_t index) noexcept {
+        const uint32_t previous = records[index].previous;
+        const uint32_t next = records[index].next;
+        (previous == kNone ? first : records[previous].next) = next;
+        (next == kNone ? last : records[next].previous) = previous;
+    }
+};
+
+}  // namespace vidmm::core

@@ -1,0 +1,113 @@
+#include "core/manager.hpp"
+
+namespace vidmm::core {
+namespace {
+
+// A wait looks up this often to see whether another thread has found the device lost.
+constexpr uint64_t kWaitSliceNs = 20'000'000;
+// How long teardown gives a lost device to stop.
+constexpr uint64_t kLostGraceNs = 1'000'000'000;
+
+uint64_t nanoseconds_since(std::chrono::steady_clock::time_point start) {
+    const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
+    return static_cast<uint64_t>(elapsed.count());
+}
+
+}  // namespace
+
+Manager::Manager(HostMemory* host_memory, Device& gpu, const vidmm_manager_desc& desc)
+    : config(desc),
+      memory(host_memory),
+      device(gpu),
+      slots(memory),
+      timelines(memory, device, desc.queue_count),
+      lanes(memory, timelines, {desc.queues, desc.queue_count}),
+      heaps(memory, device, timelines),
+      usage(memory, desc.policy),
+      caches(*this),
+      lifetime(*this),
+      resources(*this),
+      batches(*this),
+      residency(*this),
+      windows(*this),
+      draining(*this),
+      upkeep(*this),
+      renaming(*this),
+      transfers(*this),
+      locks(*this),
+      offers(*this),
+      sets(*this) {
+    heaps.set_limit(desc.budget);
+}
+
+Manager::~Manager() {
+    for (uint32_t index = 0; index < slots.size(); ++index) lifetime.destroy_objects(slots[index]);
+}
+
+vidmm_result Manager::wait(std::unique_lock<std::mutex>& lock, Fence fence,
+                           const Patience& patience, std::optional<Instant>& start) {
+    if (!timelines.is_submitted(fence)) return VIDMM_SUBMIT_FIRST;
+    lifetime.collect();
+    if (timelines.passed(fence)) return VIDMM_OK;
+    if (!patience.may_wait) return VIDMM_STILL_DRAWING;
+
+    Clock points{};
+    timelines.raise(points, fence);
+    timelines.add_carriers(points);
+    if (patience.is_stall) ++totals.cpu_waits;
+    Instant last_progress = std::chrono::steady_clock::now();
+    if (!start) start = last_progress;
+    while (!timelines.passed(fence)) {
+        const uint64_t left = minus(patience.timeout_ns, nanoseconds_since(*start));
+        if (left == 0) return VIDMM_TIMEOUT;
+        const Clock before = timelines.completed();
+        lock.unlock();
+        device.wait(points, std::min(left, kWaitSliceNs));
+        lock.lock();
+        require_device();
+        lifetime.collect();
+        if (timelines.completed() != before) {
+            last_progress = std::chrono::steady_clock::now();
+        } else if (config.hang_timeout_ns != 0 &&
+                   nanoseconds_since(last_progress) > config.hang_timeout_ns) {
+            fail(VIDMM_ERROR_DEVICE_LOST,
+                 "the GPU made no progress for %llu ms, and counts as lost",
+                 ull(config.hang_timeout_ns / 1'000'000));
+        }
+    }
+    return VIDMM_OK;
+}
+
+void Manager::drain_queues() noexcept {
+    const auto all_passed = [this] {
+        const Fence all = timelines.all_submitted();
+        return timelines.passed(all) ? Outcome{} : Outcome::wait_for(all);
+    };
+    bool drained = false;
+    attempt([&] { drained = run(all_passed, {.is_stall = false}) == VIDMM_OK; });
+    if (!drained) attempt([this] { device.wait(timelines.submitted(), kLostGraceNs); });
+}
+
+void Manager::emit(vidmm_event_kind kind, const Slot& slot, uint64_t bytes) const noexcept {
+    if (config.on_event == nullptr) return;
+    const Slot* resource = renaming.resource_of(slot);
+    if (resource == nullptr) return;
+    const vidmm_event event{kind, resource->handle(), resource->tag, bytes};
+    config.on_event(config.user, &event);
+}
+
+void Manager::fill_stats(vidmm_stats& stats) {
+    lifetime.try_collect();
+    attempt([this] { heaps.reread_budget(); });
+    heaps.fill_stats(stats);
+    stats.rename_bytes = renaming.extra_bytes();
+    stats.peak_rename_bytes = renaming.peak_extra_bytes();
+    stats.staging_bytes = transfers.staging_bytes();
+    stats.paged_in_bytes = totals.paged_in;
+    stats.paged_out_bytes = totals.paged_out;
+    stats.compacted_bytes = totals.compacted;
+    stats.discarded_bytes = totals.discarded;
+    stats.cpu_waits = totals.cpu_waits;
+}
+
+}  // namespace vidmm::core

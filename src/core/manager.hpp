@@ -1,0 +1,135 @@
+// The parts of a manager, the lock that guards them, and the loop that waits outside that lock.
+#pragma once
+
+#include <chrono>
+#include <mutex>
+#include <optional>
+
+#include "core/batches.hpp"
+#include "core/draining.hpp"
+#include "core/lanes.hpp"
+#include "core/lifetime.hpp"
+#include "core/locks.hpp"
+#include "core/offers.hpp"
+#include "core/renaming.hpp"
+#include "core/residency.hpp"
+#include "core/resources.hpp"
+#include "core/sets.hpp"
+#include "core/thread_caches.hpp"
+#include "core/transfers.hpp"
+#include "core/upkeep.hpp"
+#include "core/usage.hpp"
+#include "core/windows.hpp"
+
+namespace vidmm::core {
+
+// How long a call may block on the GPU.
+struct Patience {
+    uint64_t timeout_ns = VIDMM_NO_LIMIT;
+    bool may_wait = true;
+    bool is_stall = true;  // Waiting is not what the caller asked for, and is counted.
+};
+
+struct Totals {
+    uint64_t paged_in = 0;
+    uint64_t paged_out = 0;
+    uint64_t compacted = 0;
+    uint64_t discarded = 0;
+    uint64_t cpu_waits = 0;
+};
+
+// The parts call each other freely, with `mutex` held unless they say otherwise. It is never held
+// during a wait for the GPU, a submission, or a callback that may call back in.
+class Manager {
+public:
+    // `desc` has been checked, and has its defaults filled in.
+    Manager(HostMemory* host_memory, Device& gpu, const vidmm_manager_desc& desc);
+    ~Manager();
+    Manager(const Manager&) = delete;
+    Manager& operator=(const Manager&) = delete;
+
+    // Takes the lock and repeats `step` until it needs nothing more from the GPU. When video
+    // memory runs out, the program is asked once to give some up.
+    template <class Step>
+    vidmm_result run(Step step, Patience patience = {});
+
+    // For work that is welcome but not needed: a failure only ends it.
+    template <class Work>
+    void attempt(Work work) noexcept {
+        try {
+            work();
+        } catch (const Error& error) {
+            if (error.code == VIDMM_ERROR_DEVICE_LOST) lost = true;
+        } catch (const std::bad_alloc&) {
+        }
+    }
+
+    void require_device() const {
+        if (lost.load(std::memory_order_relaxed))
+            fail(VIDMM_ERROR_DEVICE_LOST, "the device is lost");
+    }
+    [[nodiscard]] bool may_move() const { return (config.flags & VIDMM_MANAGER_NO_MOVES) == 0; }
+    // `slot` is a resource or its carrier.
+    void emit(vidmm_event_kind kind, const Slot& slot, uint64_t bytes) const noexcept;
+    void fill_stats(vidmm_stats& stats);
+    // Waits for all submitted work, as far as a lost device lets it. Takes the lock.
+    void drain_queues() noexcept;
+
+    const vidmm_manager_desc config;  // Its pointers to arrays are not kept.
+    HostMemory* const memory;
+    Device& device;
+    std::atomic<bool> lost{false};
+    vidmm_manager* shell = nullptr;  // For entry points that are given only a batch.
+
+    alignas(64) SlotTable slots;
+    alignas(64) std::mutex mutex;
+    Timelines timelines;
+    Lanes lanes;
+    Heaps heaps;
+    Usage usage;
+    Totals totals;
+    ThreadCaches caches;
+    Lifetime lifetime;
+    Resources resources;
+    Batches batches;
+    Residency residency;
+    Windows windows;
+    Draining draining;
+    Upkeep upkeep;
+    Renaming renaming;
+    Transfers transfers;
+    Locks locks;
+    Offers offers;
+    Sets sets;
+
+private:
+    using Instant = std::chrono::steady_clock::time_point;
+    // Releases the lock meanwhile. `start` is when the call first waited.
+    vidmm_result wait(std::unique_lock<std::mutex>& lock, Fence fence, const Patience& patience,
+                      std::optional<Instant>& start);
+};
+
+template <class Step>
+vidmm_result Manager::run(Step step, Patience patience) {
+    std::unique_lock lock(mutex);
+    std::optional<Instant> first_wait;
+    bool may_ask_program = config.on_pressure != nullptr;
+    for (;;) {
+        require_device();
+        Outcome outcome;
+        try {
+            outcome = step();
+        } catch (const Error& error) {
+            if (error.missing_bytes == 0 || !std::exchange(may_ask_program, false)) throw;
+            lock.unlock();
+            config.on_pressure(config.user, error.missing_bytes);
+            lock.lock();
+            continue;
+        }
+        if (outcome.result != VIDMM_STILL_DRAWING) return outcome.result;
+        const vidmm_result waited = wait(lock, outcome.fence, patience, first_wait);
+        if (waited != VIDMM_OK) return waited;
+    }
+}
+
+}  // namespace vidmm::core

@@ -1,0 +1,218 @@
+// The part of Residency that finds room.
+#include <cstdio>
+
+#include "core/manager.hpp"
+
+namespace vidmm::core {
+
+Request Residency::request_for(const Slot& slot, const Needs& needs) {
+    const bool is_version = slot.role == Role::carrier && !slot.is_image();
+    const bool is_transient = is_version || slot.role == Role::chunk || slot.role == Role::staging;
+    Request request{.needs = needs, .extras = {.priority = slot.priority}};
+    if (is_transient) request.pool_class = PoolClass::transient;
+    if (!is_transient && slot.is_movable()) request.pool_class = PoolClass::movable;
+    if (slot.flags.dedicated) request.needs.dedication = Dedication::required;
+    if (!slot.in_shared_buffer()) {
+        request.extras.recipe = slot.recipe;
+        request.extras.object = slot.object;
+    }
+    return request;
+}
+
+Request Residency::make_object(Slot& draft) {
+    Needs needs{.size = draft.size, .accepted_types = mm_.heaps.topology().slice_types};
+    if (draft.recipe != nullptr) {
+        draft.object = mm_.device.create_object(*draft.recipe, draft.size, nullptr, needs);
+    }
+    needs.alignment = std::max(needs.alignment, draft.alignment());
+    return request_for(draft, needs);
+}
+
+void Residency::bind(Slot& slot) {
+    uint64_t address = 0;
+    if (slot.in_shared_buffer()) {
+        slot.object = slot.block->buffer;
+        if (slot.flags.addressable && slot.block->address != 0) {
+            address = slot.block->address + slot.offset;
+        }
+    } else if (slot.recipe != nullptr) {
+        address = mm_.device.bind(*slot.recipe, slot.object, *slot.block, slot.offset);
+    }
+    slot.link.store(address, std::memory_order_relaxed);
+}
+
+void Residency::attach(Slot& draft, uint32_t range) {
+    draft.range = range;
+    draft.block = &mm_.heaps.block_of(range);
+    draft.offset = mm_.heaps.range(range).offset;
+    draft.last_use = draft.block->hazard;
+    mm_.heaps.range(range).owner = draft.index;
+    if (draft.in_shared_buffer()) mm_.heaps.make_spanning_buffer(*draft.block);
+    bind(draft);
+}
+
+uint32_t Residency::take(Slot& draft, const Request& request, uint32_t types, bool may_grow) {
+    const Topology& topology = mm_.heaps.topology();
+    const TypeRanking& ranking = topology.by_intent[draft.intent];
+    uint32_t tried_heaps = 0;
+    for (uint32_t rank = 0; rank < ranking.count; ++rank) {
+        const uint32_t type = ranking.best_first[rank];
+        // A second type of a heap is as full as the first.
+        const uint32_t heap = 1U << topology.heap_of_type[type];
+        if ((types >> type & 1) == 0 || (tried_heaps & heap) != 0) continue;
+        tried_heaps |= heap;
+
+        const Fit fit = mm_.heaps.fit(request.needs, request.pool_class, draft.priority, type);
+        uint32_t range = mm_.heaps.wants_own_block(request) ? kNone : mm_.heaps.take_free(fit);
+        if (range != kNone && !mm_.lanes.can_follow(draft.lane, mm_.heaps.block_of(range).hazard)) {
+            mm_.heaps.give_back(std::exchange(range, kNone));
+        }
+        if (range == kNone && may_grow) range = mm_.heaps.take_new(fit, request);
+        if (range != kNone) return range;
+    }
+    return kNone;
+}
+
+uint32_t Residency::take_cheaply(Slot& draft, const Request& request, uint32_t types,
+                                 bool is_video) {
+    // Storage that has retired is better than a new block.
+    uint32_t range = take(draft, request, types, false);
+    if (range != kNone) return range;
+    mm_.lifetime.collect();
+    range = take(draft, request, types, true);
+    if (range != kNone) return range;
+
+    mm_.upkeep.release_spares(is_video);
+    do {
+        mm_.heaps.tidy(true);
+        range = take(draft, request, types, true);
+    } while (range == kNone && mm_.offers.drop_next(is_video));
+    return range;
+}
+
+// Whether something is on its way out of video memory, after which there may be room.
+Outcome Residency::wait_for_leavers() const {
+    Outcome outcome = Outcome::no_room();
+    for (const Pool* pool : mm_.heaps.pools()) {
+        for (const Block* block : pool->blocks) {
+            if (!block->is_video) continue;
+            if (!mm_.timelines.passed(block->hazard)) return Outcome::wait_for(block->hazard);
+            for (uint32_t at = block->first_range; at != kNone; at = mm_.heaps.range(at).after) {
+                const Range& range = mm_.heaps.range(at);
+                if (range.is_free()) continue;
+                const Slot& slot = mm_.slots[range.owner];
+                if (slot.is(state::kRetiring)) return Outcome::wait_for(slot.last_use);
+                if (slot.is(state::kDoomed)) outcome = Outcome::submit_first();
+            }
+        }
+    }
+    const Outcome pending_offers = mm_.offers.wait_for_pending();
+    return pending_offers.is_no_room() ? outcome : pending_offers;
+}
+
+Outcome Residency::take_by_force(Slot& draft, Request request, uint32_t types,
+                                 const Company& company, uint32_t& range) {
+    if (!mm_.timelines.passed(promised_)) return Outcome::wait_for(promised_);
+    request.is_urgent = true;
+    request.company = company.absent;
+    range = take_cheaply(draft, request, types, true);
+    if (range != kNone) return {};
+
+    const uint32_t type = mm_.heaps.topology().best_type(draft.intent, types);
+    const Fit fit = mm_.heaps.fit(request.needs, request.pool_class, draft.priority, type);
+    if (request.pool_class == PoolClass::movable && !mm_.heaps.wants_own_block(request)) {
+        range = mm_.windows.clear(fit, {.lane = draft.lane, .search_everywhere = true});
+        if (range != kNone) return {};
+        // Submitting frees what the batch names, and is cheaper than emptying blocks.
+        if (company.batch != nullptr && company.first_name > company.batch->chunks_named &&
+            fit.size <= mm_.heaps.video_budget()) {
+            return Outcome::submit_first();
+        }
+    }
+
+    // The company's other members may be what is in the way; then all start afresh in one block.
+    if (company.batch != nullptr) mm_.batches.unname(*company.batch, company.first_name);
+    const uint64_t bytes =
+        mm_.heaps.wants_own_block(request) && company.total == 0
+            ? request.needs.size
+            : align_up(std::max(fit.size, company.total), mm_.heaps.topology().block_unit);
+    Outcome outcome = mm_.draining.make_room(type, bytes);
+    if (outcome.is_no_room()) return wait_for_leavers();
+    if (outcome.result == VIDMM_STILL_DRAWING) promised_ = outcome.fence;
+    constexpr uint32_t kTicksToRetry = 16;
+    set_aside(bytes, kTicksToRetry);
+    is_retry_ = true;
+    return outcome;
+}
+
+Outcome Residency::place(Slot& draft, const Request& request, Claim claim, const Company& company) {
+    const Topology& topology = mm_.heaps.topology();
+    const uint32_t types = topology.types_for(draft.intent, request.needs.accepted_types);
+    const uint32_t video = claim == Claim::system ? 0 : types & topology.video_types;
+    const bool may_leave = claim >= Claim::system && claim != Claim::video;
+    const uint32_t system = may_leave ? types & ~topology.video_types : 0;
+    // Mappable video memory is a small gain, and not worth anything that is there already.
+    if (draft.is_mapped() && system != 0) claim = Claim::free_video;
+    if (claim == Claim::anywhere && system == 0) claim = Claim::video;
+
+    uint32_t range = kNone;
+    if (video != 0 && claim == Claim::free_video) {
+        range = take(draft, request, video, true);
+    } else if (video != 0 && claim < Claim::video_if_possible) {
+        range = take_cheaply(draft, request, video, true);
+        if (range == kNone && request.pool_class == PoolClass::movable &&
+            company.resource != nullptr && !mm_.heaps.wants_own_block(request)) {
+            const uint32_t type = topology.best_type(draft.intent, video);
+            range = mm_.windows.clear(mm_.heaps.fit(request.needs, PoolClass::movable, 0, type),
+                                      {.lane = draft.lane, .rival = company.resource});
+        }
+    } else if (video != 0) {
+        const Outcome forced = take_by_force(draft, request, video, company, range);
+        if (!forced.ok() && !forced.is_no_room()) return forced;
+        if (forced.ok() && std::exchange(is_retry_, false)) set_aside(0, 0);
+    }
+    if (range == kNone && system != 0) range = take_cheaply(draft, request, system, false);
+    if (range == kNone) return Outcome::no_room();
+    attach(draft, range);
+    return {};
+}
+
+bool Residency::place_without_paging(Slot& draft, const Request& request, bool prefer_video) {
+    const Topology& topology = mm_.heaps.topology();
+    const uint32_t types = topology.types_for(draft.intent, request.needs.accepted_types);
+    const uint32_t system = types & ~topology.video_types;
+    const uint32_t range = take(draft, request, prefer_video || system == 0 ? types : system, true);
+    if (range != kNone) attach(draft, range);
+    return range != kNone;
+}
+
+void Residency::fail_for_room(const Slot& slot, uint64_t bytes) {
+    const Slot* resource = mm_.renaming.resource_of(slot);
+    const Message what = describe(resource != nullptr ? *resource : slot);
+    const uint64_t budget = mm_.heaps.video_budget();
+    mm_.heaps.reread_budget();
+    if (mm_.heaps.has_system_memory() && !slot.flags.needs_video &&
+        (slot.is_mapped() || !slot.flags.wants_video)) {
+        fail(VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY, "%s needs %llu bytes, and system memory is full",
+             what.data(), ull(bytes));
+    }
+    Error error;
+    error.code = VIDMM_ERROR_OUT_OF_VIDEO_MEMORY;
+    error.missing_bytes = bytes;
+    std::snprintf(error.text.data(), error.text.size(),
+                  "%.200s needs %llu bytes of video memory; the budget is %llu, and paging cannot "
+                  "free enough of it",
+                  what.data(), ull(bytes), ull(budget));
+    throw Error(error);
+}
+
+void Residency::set_aside(uint64_t bytes, uint32_t ticks) {
+    mm_.heaps.set_aside(bytes);
+    set_aside_ticks_ = ticks;
+}
+
+void Residency::tick() noexcept {
+    if (set_aside_ticks_ != 0 && --set_aside_ticks_ == 0) mm_.heaps.set_aside(0);
+}
+
+}  // namespace vidmm::core

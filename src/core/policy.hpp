@@ -1,0 +1,53 @@
+// Which resources to give up first. Under the manager's lock.
+#pragma once
+
+#include "core/slots.hpp"
+
+namespace vidmm::core {
+
+constexpr size_t kPriorities = 5;
+constexpr size_t priority_rank(int priority) {
+    return static_cast<size_t>(priority - VIDMM_PRIORITY_MINIMUM);
+}
+
+// Time is counted in ticks: one for each submission that names something, and one for each frame.
+struct Heat {
+    uint32_t last_tick = 0;
+    uint32_t period = 0;  // A slowly fading maximum of the gaps between uses; 0 before the second.
+};
+
+struct History {
+    explicit History(HostMemory* memory) : heat(memory) {}
+    [[nodiscard]] uint32_t age(uint32_t index) const { return now - heat[index].last_tick; }
+    ChunkedArray<Heat> heat;  // By slot.
+    uint32_t now = 0;
+};
+
+// It ranks the movable resources that are in video memory, and hears of the others' uses too.
+class EvictionPolicy {
+public:
+    EvictionPolicy() = default;
+    EvictionPolicy(const EvictionPolicy&) = delete;
+    EvictionPolicy& operator=(const EvictionPolicy&) = delete;
+    virtual ~EvictionPolicy() = default;
+
+    // The one call that may fail. It comes before any other about the slot.
+    virtual void begin(const Slot& slot) = 0;
+    virtual void end(const Slot& slot) noexcept = 0;
+    virtual void entered(const Slot& slot) noexcept = 0;
+    virtual void left(const Slot& slot) noexcept = 0;
+    // History still shows the use before this one.
+    virtual void used(const Slot& slot) noexcept = 0;
+    // Before the uses of each tick. `capacity` is the room for movable resources, in bytes.
+    virtual void tick(uint64_t capacity) noexcept = 0;
+
+    // Fills in the slots that are cheapest to lose, lowest priority first, and returns how many.
+    virtual size_t candidates(std::span<uint32_t> slots) noexcept = 0;
+    // What losing a byte of it would cost, between 0 and 1, its priority aside.
+    [[nodiscard]] virtual double value(const Slot& slot) const noexcept = 0;
+};
+
+Owned<EvictionPolicy> make_lru_policy(HostMemory* memory, const History& history);
+Owned<EvictionPolicy> make_adaptive_policy(HostMemory* memory, const History& history);
+
+}  // namespace vidmm::core

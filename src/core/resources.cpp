@@ -1,0 +1,121 @@
+#include "core/manager.hpp"
+
+namespace vidmm::core {
+
+void Resources::link_child(Slot& parent, Slot& child) noexcept {
+    Extra& family = *parent.extra;
+    child.extra->parent = parent.index;
+    child.extra->previous_sibling = family.last_child;
+    (family.last_child == kNone ? family.first_child
+                                : mm_.slots[family.last_child].extra->next_sibling) = child.index;
+    family.last_child = child.index;
+}
+
+void Resources::unlink_child(Slot& child) noexcept {
+    if (child.extra == nullptr || child.extra->parent == kNone) return;
+    Extra& family = *mm_.slots[child.extra->parent].extra;
+    const uint32_t previous = child.extra->previous_sibling;
+    const uint32_t next = child.extra->next_sibling;
+    (previous == kNone ? family.first_child : mm_.slots[previous].extra->next_sibling) = next;
+    (next == kNone ? family.last_child : mm_.slots[next].extra->previous_sibling) = previous;
+}
+
+void Resources::end(Slot& resource) noexcept {
+    resource.close();
+    unlink_child(resource);
+    mm_.locks.end_all(resource);
+    mm_.offers.forget(resource);
+    mm_.transfers.forget(resource);
+    mm_.sets.dissolve(resource);
+    if (resource.is(state::kDynamic)) {
+        mm_.renaming.end(resource);
+    } else if (resource.is_movable()) {
+        mm_.usage.end(resource);
+    }
+    mm_.lifetime.retire(resource);
+}
+
+void Resources::destroy(vidmm_resource handle) {
+    if (Slot* slot = mm_.slots.find(handle)) {
+        uint64_t bits = slot->bits();
+        if (state_is(bits, handle, state::kAlive | state::kUntouched) &&
+            slot->state.compare_exchange_strong(bits, bits & ~kIndexMask)) {
+            mm_.lifetime.destroy_objects(*slot);
+            Lifetime::drop_recipe(*slot);
+            if (slot->extra != nullptr) mm_.slots.drop_extra(*slot);
+            if (SlotTable::next_generation(*slot) && mm_.caches.put(*slot)) return;
+            const std::lock_guard lock(mm_.mutex);
+            mm_.lifetime.release(*slot);
+            return;
+        }
+    }
+
+    const std::lock_guard lock(mm_.mutex);
+    Slot& root = mm_.slots.resolve(handle);
+    for (Slot* slot = &root;;) {
+        while (slot->extra != nullptr && slot->extra->first_child != kNone) {
+            slot = &mm_.slots[slot->extra->first_child];
+        }
+        if (slot == &root) break;
+        Slot& parent = mm_.slots[slot->extra->parent];
+        end(*std::exchange(slot, &parent));
+    }
+    end(root);
+}
+
+void Resources::query(Slot& resource, vidmm_resource_info& info) {
+    // Only a busy resource's answer can change by asking the GPU.
+    if (mm_.transfers.is_busy(resource)) mm_.lifetime.try_collect();
+    info.busy = mm_.transfers.is_busy(resource);
+    info.kind = static_cast<vidmm_kind>(resource.kind);
+    info.residence = static_cast<vidmm_residence>(resource.residence);
+    info.priority = static_cast<vidmm_priority>(resource.priority);
+    info.offer_state = mm_.offers.state_of(resource);
+    info.lock_count = resource.locks;
+    info.size = resource.size;
+    info.tag = resource.tag;
+    info.name = resource.name();
+    const bool has_parent = resource.extra != nullptr && resource.extra->parent != kNone;
+    info.parent = has_parent ? mm_.slots[resource.extra->parent].handle() : 0;
+
+    const Body body = mm_.renaming.body_of(resource);
+    const Block* block = body.slot->block;
+    info.memory_type = block != nullptr ? block->type : UINT32_MAX;
+    info.memory = std::bit_cast<VkDeviceMemory>(block != nullptr ? block->memory : 0);
+    info.memory_offset = body.slot->offset + body.skip;
+
+    std::optional<vidmm_residency> least;
+    for_tree(mm_.slots, resource, [&](Slot& slot) {
+        if (slot.kind == VIDMM_KIND_GROUP || slot.kind == VIDMM_KIND_SET) return;
+        const Slot& storage = *mm_.renaming.body_of(slot).slot;
+        const vidmm_residency own = storage.in_video()         ? VIDMM_IN_VIDEO_MEMORY
+                                    : storage.block != nullptr ? VIDMM_IN_SYSTEM_MEMORY
+                                                               : VIDMM_NO_STORAGE;
+        least = std::max(own, least.value_or(own));
+    });
+    info.residency = least.value_or(VIDMM_NO_STORAGE);
+}
+
+void Resources::set_priority(Slot& root, vidmm_priority priority) {
+    for_tree(mm_.slots, root, [&](Slot& resource) {
+        Slot& storage = resource.is_image() ? *mm_.renaming.body_of(resource).slot : resource;
+        mm_.usage.unrank(storage);
+        resource.priority = storage.priority = static_cast<int8_t>(priority);
+        mm_.usage.rank(storage);
+    });
+}
+
+Outcome Resources::make_lasting(Slot& resource) {
+    if (resource.is(state::kDynamic)) {
+        fail_on(resource, VIDMM_ERROR_NOT_PINNED, "is dynamic: its handles last only for a batch");
+    }
+    if (resource.is_movable() && !resource.is_member()) {
+        fail_on(resource, VIDMM_ERROR_NOT_PINNED,
+                "is movable and in no set: its handles and address last only for a batch");
+    }
+    Offers::require_not_offered(resource);
+    if (resource.block != nullptr) return {};
+    return mm_.residency.give_storage(resource, Claim::video_if_possible);
+}
+
+}  // namespace vidmm::core

@@ -1,0 +1,200 @@
+#include "core/manager.hpp"
+
+namespace vidmm::core {
+namespace {
+
+constexpr size_t kCandidates = 64;
+// Once a window is known, a search gives up on a better one after this many ranges.
+constexpr size_t kEnoughVisits = 4096;
+
+}  // namespace
+
+Windows::Windows(Manager& mm)
+    : mm_(mm), run_(mm.memory), cleared_(mm.memory), victims_(mm.memory) {}
+
+double Windows::cost_of(uint32_t range_index) const {
+    constexpr double kStays = -1;
+    const Range& range = mm_.heaps.range(range_index);
+    if (range.is_free()) return 0;
+    const Slot& slot = mm_.slots[range.owner];
+    if (slot.is(state::kRetiring))
+        return mm_.lanes.can_follow(rules_.lane, slot.last_use) ? 0 : kStays;
+    if (mm_.residency.obstacle(slot) != Obstacle::none || slot.lane != rules_.lane ||
+        !mm_.heaps.has_system_memory()) {
+        return kStays;
+    }
+    // The old storage of a member outlives the batches that are open.
+    if (slot.is_member() && (slot.flags.needs_video || mm_.batches.active() != 0)) return kStays;
+    if (rules_.rival != nullptr && !mm_.usage.is_cold(slot, *rules_.rival)) return kStays;
+    const double value = mm_.usage.value(slot);
+    if (value >= rules_.value_limit ||
+        (!rules_.search_everywhere && !mm_.upkeep.can_spend(slot.size))) {
+        return kStays;
+    }
+    return value * static_cast<double>(range.size);
+}
+
+bool Windows::is_searchable(const Block& block) const {
+    return block.pool->key == fit_.pool_key && block.is_open() && block.size >= fit_.size &&
+           mm_.lanes.can_follow(rules_.lane, block.hazard);
+}
+
+// Considers each shortest window in the run, and empties it.
+void Windows::slide() {
+    visited_ += run_.size();
+    size_t first = 0;
+    const auto holds = [&](size_t from, size_t to) {
+        const uint64_t start = align_up(mm_.heaps.range(run_[from].range).offset, fit_.alignment);
+        return start + fit_.size <= mm_.heaps.range(run_[to].range).end();
+    };
+    // Costs differ by many orders of magnitude, so a running sum that subtracts would lose the
+    // small ones. Sums of suffixes up to `split`, and of the rest, need only additions.
+    size_t split = 0;
+    double tail = 0;
+    for (size_t last = 0; last < run_.size(); ++last) {
+        tail += run_[last].cost;
+        if (!holds(first, last)) continue;
+        while (first < last && holds(first + 1, last)) ++first;
+        if (first >= split) {
+            for (size_t i = last; i > first; --i) run_[i - 1].cost += run_[i].cost;
+            split = last + 1;
+            tail = 0;
+        }
+        const double cost = run_[first].cost + tail;
+        if (best_.first == kNone || cost < best_.cost) {
+            best_ = {run_[first].range, run_[last].range, cost};
+        }
+    }
+    run_.clear();
+}
+
+void Windows::search_around(uint32_t slot_index) {
+    if (slot_index == kNone ||
+        (best_.first != kNone && (visited_ > kEnoughVisits || best_.cost == 0))) {
+        return;
+    }
+    const Slot& seed = mm_.slots[slot_index];
+    if (seed.block == nullptr || !is_searchable(*seed.block)) return;
+    const double seed_cost = cost_of(seed.range);
+    if (seed_cost < 0 || (best_.first != kNone && seed_cost >= best_.cost)) return;
+
+    const uint64_t reach =
+        minus(fit_.size + fit_.alignment - kRangeUnit, mm_.heaps.range(seed.range).size);
+    const auto extend = [&](uint32_t Range::*direction) {
+        uint64_t span = 0;
+        for (uint32_t at = mm_.heaps.range(seed.range).*direction; at != kNone && span < reach;) {
+            const double cost = cost_of(at);
+            if (cost < 0) return;
+            run_.push_back({at, cost});
+            span += mm_.heaps.range(at).size;
+            at = mm_.heaps.range(at).*direction;
+        }
+    };
+    extend(&Range::before);
+    std::ranges::reverse(run_);
+    run_.push_back({seed.range, seed_cost});
+    extend(&Range::after);
+    slide();
+}
+
+void Windows::search_block(const Block& block) {
+    for (uint32_t at = block.first_range; at != kNone; at = mm_.heaps.range(at).after) {
+        const double cost = cost_of(at);
+        if (cost >= 0) run_.push_back({at, cost});
+        if (cost < 0) slide();
+    }
+    slide();
+}
+
+void Windows::search() {
+    best_ = {};
+    visited_ = 0;
+    run_.clear();
+    for (const uint32_t index : mm_.lifetime.recently_retired()) {
+        if (index != kNone && mm_.slots[index].is(state::kRetiring)) search_around(index);
+    }
+    std::array<uint32_t, kCandidates> seeds{};
+    const auto search_seeds = [&](size_t count) {
+        for (size_t i = 0; i < count; ++i) search_around(seeds[i]);
+    };
+    search_seeds(mm_.offers.pageable(seeds));
+    search_seeds(mm_.usage.candidates(seeds, false));
+    if (mm_.upkeep.is_maintaining()) search_seeds(mm_.usage.candidates(seeds, true));
+
+    const Pool* pool = mm_.heaps.pool(fit_.pool_key);
+    if (best_.first != kNone || !rules_.search_everywhere || pool == nullptr) return;
+    for (const Block* block : pool->blocks) {
+        if (best_.first != kNone && visited_ > kEnoughVisits) return;
+        if (is_searchable(*block)) search_block(*block);
+    }
+}
+
+uint32_t Windows::vacate(const Window& window) {
+    Block& block = mm_.heaps.block_of(window.first);
+    // Cleared ranges stay taken until the end, so that nothing is relocated into the window and
+    // the block is not freed from under it. They go back even if a later step fails.
+    uint32_t hole = kNone;
+    const auto give_back = [&]() noexcept {
+        for (const uint32_t range : cleared_) hole = mm_.heaps.give_back(range);
+        cleared_.clear();
+    };
+    const auto take_range = [&](Slot& leaving) {
+        block.hazard = mm_.timelines.join(block.hazard, leaving.last_use);
+        leaving.block = nullptr;
+        cleared_.push_back(std::exchange(leaving.range, kNone));
+    };
+
+    bool is_clear = true;
+    try {
+        victims_.clear();
+        for (uint32_t at = window.first;; at = mm_.heaps.range(at).after) {
+            reserve_more(cleared_, victims_.size() + 1);
+            const Range& range = mm_.heaps.range(at);
+            if (range.is_free()) {
+                cleared_.push_back(mm_.heaps.take_at(at, range.size, 1));
+            } else if (Slot& slot = mm_.slots[range.owner]; slot.is(state::kRetiring)) {
+                take_range(slot);
+            } else {
+                victims_.push_back(&slot);
+                is_clear = is_clear && mm_.batches.claim(slot);
+            }
+            if (at == window.last) break;
+        }
+        for (size_t i = 0; i < victims_.size() && is_clear; ++i) {
+            // A hole elsewhere in video memory saves two trips over the bus.
+            Slot& victim = *victims_[i];
+            if (!rules_.search_everywhere && !mm_.upkeep.can_spend(victim.size)) {
+                is_clear = false;
+                break;
+            }
+            const bool worth_keeping = victim.flags.initialized && victim.offer == 0;
+            Slot* old = worth_keeping ? mm_.residency.relocate(victim) : nullptr;
+            if (old == nullptr) old = mm_.residency.page_out(victim);
+            if (old == nullptr && victim.offer != 0) old = mm_.offers.drop_movable(victim);
+            is_clear = old != nullptr;
+            if (!is_clear) break;
+            take_range(*old);
+            mm_.lifetime.retire(*old);
+        }
+    } catch (...) {
+        give_back();
+        throw;
+    }
+    give_back();
+    return is_clear ? mm_.heaps.take_at(hole, fit_.size, fit_.alignment) : kNone;
+}
+
+uint32_t Windows::clear(const Fit& fit, const WindowRules& rules) {
+    fit_ = fit;
+    rules_ = rules;
+    // Another thread can name a victim between the search and the claim.
+    constexpr int kAttempts = 3;
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+        search();
+        if (best_.first == kNone) return kNone;
+        if (const uint32_t range = vacate(best_); range != kNone) return range;
+    }
+    return kNone;
+}
+
+}  // namespace vidmm::core

@@ -1,0 +1,56 @@
+// Eviction: choosing the cheapest stretch of a block that holds a request, and clearing it on the
+// GPU's timeline so that it can be used again with no wait.
+#pragma once
+
+#include "core/slots.hpp"
+
+namespace vidmm::core {
+
+class Manager;
+
+struct WindowRules {
+    uint32_t lane = 0;               // Only its transfers may clear the window.
+    bool search_everywhere = false;  // Also away from the policy's candidates.
+    const Slot* rival = nullptr;     // If set, only what is cold beside it may go.
+    double value_limit = 1e300;      // Only what is worth less per byte may go.
+};
+
+class Windows {
+public:
+    explicit Windows(Manager& mm);
+
+    // Returns a taken range, or kNone. Not re-entrant.
+    uint32_t clear(const Fit& fit, const WindowRules& rules);
+
+private:
+    struct Step {
+        uint32_t range;
+        double cost;
+    };
+    struct Window {
+        uint32_t first = kNone;
+        uint32_t last = kNone;
+        double cost = 0;
+    };
+
+    // Negative for a range that has to stay.
+    [[nodiscard]] double cost_of(uint32_t range) const;
+    [[nodiscard]] bool is_searchable(const Block& block) const;
+    void search_around(uint32_t slot_index);
+    void search_block(const Block& block);
+    void slide();
+    void search();
+    uint32_t vacate(const Window& window);
+
+    Manager& mm_;
+    // The search in progress.
+    Fit fit_;
+    WindowRules rules_;
+    Window best_;
+    size_t visited_ = 0;
+    Vector<Step> run_;  // Adjacent ranges that could all be cleared.
+    Vector<uint32_t> cleared_;
+    Vector<Slot*> victims_;
+};
+
+}  // namespace vidmm::core
