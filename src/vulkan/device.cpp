@@ -1,0 +1,135 @@
+// The part of VulkanDevice that learns about the device, and follows its timelines.
+#include "vulkan/device.hpp"
+
+#include "vulkan/memory_types.hpp"
+
+namespace vidmm::vulkan {
+
+VulkanDevice::VulkanDevice(core::HostMemory* memory, const vidmm_manager_desc& desc)
+    : vk_(desc), features_(desc.features), recipes_(memory, vk_), queues_(memory), views_(memory) {
+    read_limits();
+    uint32_t family_count = 0;
+    vk_.vkGetPhysicalDeviceQueueFamilyProperties(vk_.physical_device, &family_count, nullptr);
+    queues_.reserve(desc.queue_count);
+    for (const vidmm_queue_desc& queue : std::span(desc.queues, desc.queue_count)) {
+        if (queue.family >= family_count) {
+            core::fail(VIDMM_ERROR_BAD_QUEUE,
+                       "queue %zu has family %u, and the device has %u families", queues_.size(),
+                       queue.family, family_count);
+        }
+        queues_.push_back(core::make_owned<Queue>(memory, memory, vk_, queue));
+    }
+    describe_slices(desc);
+}
+
+void VulkanDevice::read_limits() {
+    VkPhysicalDeviceExternalMemoryHostPropertiesEXT host{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT};
+    VkPhysicalDeviceMaintenance3Properties sizes{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES,
+        .pNext = has(VIDMM_FEATURE_HOST_IMPORT) ? &host : nullptr};
+    VkPhysicalDeviceProperties2 properties{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                           .pNext = &sizes};
+    vk_.vkGetPhysicalDeviceProperties2(vk_.physical_device, &properties);
+    limits_ = properties.properties.limits;
+    import_alignment_ = host.minImportedHostPointerAlignment;
+
+    VkPhysicalDeviceMemoryProperties2 memory{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2};
+    vk_.vkGetPhysicalDeviceMemoryProperties2(vk_.physical_device, &memory);
+    rank_memory_types(memory.memoryProperties, topology_);
+    topology_.granularity = std::bit_ceil(limits_.bufferImageGranularity);
+    topology_.flush_atom =
+        topology_.noncoherent_types != 0 ? std::bit_ceil(limits_.nonCoherentAtomSize) : 1;
+    topology_.max_block_size =
+        sizes.maxMemoryAllocationSize != 0 ? sizes.maxMemoryAllocationSize : UINT64_MAX;
+    topology_.max_block_count = limits_.maxMemoryAllocationCount;
+    topology_.has_priorities = has(VIDMM_FEATURE_MEMORY_PRIORITY);
+}
+
+void VulkanDevice::describe_slices(const vidmm_manager_desc& desc) {
+    uint32_t count = 0;
+    for (const vidmm_queue_desc& queue : std::span(desc.queues, desc.queue_count)) {
+        if (std::count(families_.begin(), families_.begin() + count, queue.family) == 0) {
+            families_[count++] = queue.family;
+        }
+    }
+    constexpr VkBufferUsageFlags kUsual =
+        VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+        VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT |
+        VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
+        VK_BUFFER_USAGE_INDEX_BUFFER_BIT | VK_BUFFER_USAGE_VERTEX_BUFFER_BIT |
+        VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT;
+    spanning_info_ = {
+        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+        .size = 64 * core::kKiB,
+        .usage = kUsual | desc.extra_slice_usage,
+        .sharingMode = count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+        .queueFamilyIndexCount = count,
+        .pQueueFamilyIndices = families_.data()};
+    if (has(VIDMM_FEATURE_DEVICE_ADDRESS))
+        spanning_info_.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+
+    // Buffers of one usage all accept the same types.
+    core::Needs needs;
+    vk_.vkDestroyBuffer(vk_.device, create_buffer(spanning_info_, needs), vk_.allocator);
+    topology_.slice_types = needs.accepted_types;
+    topology_.block_unit = std::max({topology_.block_unit, needs.alignment, topology_.flush_atom});
+}
+
+uint64_t VulkanDevice::slice_alignment(VkBufferUsageFlags usage) const {
+    constexpr VkBufferUsageFlags kTexel =
+        VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT;
+    uint64_t alignment = 16;
+    if ((usage & VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT) != 0)
+        alignment = std::max(alignment, limits_.minUniformBufferOffsetAlignment);
+    if ((usage & VK_BUFFER_USAGE_STORAGE_BUFFER_BIT) != 0)
+        alignment = std::max(alignment, limits_.minStorageBufferOffsetAlignment);
+    if ((usage & kTexel) != 0)
+        alignment = std::max(alignment, limits_.minTexelBufferOffsetAlignment);
+    return alignment;
+}
+
+uint32_t VulkanDevice::importable_types(void* data) const {
+    VkMemoryHostPointerPropertiesEXT properties{
+        .sType = VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
+    check(
+        vk_.vkGetMemoryHostPointerPropertiesEXT(
+            vk_.device, VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT, data, &properties),
+        "vkGetMemoryHostPointerPropertiesEXT");
+    return properties.memoryTypeBits;
+}
+
+bool VulkanDevice::read_budget(std::span<core::HeapReport> heaps) {
+    if (!has(VIDMM_FEATURE_MEMORY_BUDGET)) return false;
+    VkPhysicalDeviceMemoryBudgetPropertiesEXT budget{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
+    VkPhysicalDeviceMemoryProperties2 memory{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, .pNext = &budget};
+    vk_.vkGetPhysicalDeviceMemoryProperties2(vk_.physical_device, &memory);
+    for (uint32_t heap = 0; heap < topology_.heap_count; ++heap) {
+        heaps[heap] = {budget.heapBudget[heap], budget.heapUsage[heap]};
+    }
+    return true;
+}
+
+uint64_t VulkanDevice::completed_value(uint32_t queue) {
+    uint64_t value = 0;
+    check(vk_.vkGetSemaphoreCounterValue(vk_.device, semaphore(queue), &value),
+          "vkGetSemaphoreCounterValue");
+    return value;
+}
+
+bool VulkanDevice::wait(const core::Clock& clock, uint64_t timeout_ns) {
+    std::array<VkSemaphore, VIDMM_MAX_QUEUES> semaphores{};
+    for (uint32_t queue = 0; queue < queues_.size(); ++queue) semaphores[queue] = semaphore(queue);
+    const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                   .semaphoreCount = static_cast<uint32_t>(queues_.size()),
+                                   .pSemaphores = semaphores.data(),
+                                   .pValues = clock.data()};
+    const VkResult result = vk_.vkWaitSemaphores(vk_.device, &info, timeout_ns);
+    check(result, "vkWaitSemaphores");
+    return result == VK_SUCCESS;
+}
+
+}  // namespace vidmm::vulkan

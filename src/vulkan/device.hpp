@@ -1,0 +1,74 @@
+// The core's device, on Vulkan.
+#pragma once
+
+#include "vulkan/queue.hpp"
+#include "vulkan/recipes.hpp"
+
+namespace vidmm::vulkan {
+
+class VulkanDevice final : public core::Device {
+public:
+    VulkanDevice(core::HostMemory* memory, const vidmm_manager_desc& desc);
+
+    [[nodiscard]] const core::Topology& topology() const override { return topology_; }
+    bool read_budget(std::span<core::HeapReport> heaps) override;
+    bool allocate(core::DeviceMemory& memory, const core::AllocationExtras& extras) override;
+    void free(core::DeviceMemory& memory) noexcept override;
+    void make_spanning_buffer(core::DeviceMemory& memory) override;
+    void flush(const core::DeviceMemory& memory, uint64_t offset, uint64_t size) override;
+    void invalidate(const core::DeviceMemory& memory, uint64_t offset, uint64_t size) override;
+    uint64_t create_object(const core::Recipe& recipe, uint64_t size, const void* chain,
+                           core::Needs& needs) override;
+    uint64_t bind(const core::Recipe& recipe, uint64_t object, const core::DeviceMemory& memory,
+                  uint64_t offset) override;
+    void destroy_object(const core::Recipe& recipe, uint64_t object) noexcept override;
+    uint64_t view(const core::Recipe& recipe, uint64_t image,
+                  const VkImageViewCreateInfo* info) override;
+    void destroy_views(uint64_t image) noexcept override;
+    [[nodiscard]] VkSemaphore semaphore(uint32_t queue) const override {
+        return queues_[queue]->semaphore();
+    }
+    uint64_t completed_value(uint32_t queue) override;
+    bool wait(const core::Clock& clock, uint64_t timeout_ns) override;
+    VkCommandBuffer record(uint32_t queue, std::span<const core::Transfer> transfers,
+                           uint64_t value, uint64_t completed_value) override {
+        return queues_[queue]->record(transfers, value, completed_value);
+    }
+
+    [[nodiscard]] Recipes& recipes() { return recipes_; }
+    [[nodiscard]] Queue& queue(uint32_t index) { return *queues_[index]; }
+    [[nodiscard]] VkBufferUsageFlags slice_usage() const { return spanning_info_.usage; }
+    // What the offset of a slice with that usage must be a multiple of.
+    [[nodiscard]] uint64_t slice_alignment(VkBufferUsageFlags usage) const;
+    [[nodiscard]] uint64_t import_alignment() const { return import_alignment_; }
+    [[nodiscard]] uint32_t importable_types(void* data) const;
+
+private:
+    struct CachedView {
+        VkImageViewCreateInfo info;
+        VkImageView view;
+    };
+
+    [[nodiscard]] bool has(uint32_t feature) const { return (features_ & feature) != 0; }
+    void read_limits();
+    void describe_slices(const vidmm_manager_desc& desc);
+    VkBuffer create_buffer(const VkBufferCreateInfo& info, core::Needs& needs) const;
+    uint64_t bind_buffer(VkBuffer buffer, VkBufferUsageFlags usage,
+                         const core::DeviceMemory& memory, uint64_t offset) const;
+    [[nodiscard]] VkMappedMemoryRange atoms(const core::DeviceMemory& memory, uint64_t offset,
+                                            uint64_t size) const;
+
+    const Dispatch vk_;
+    uint32_t features_;
+    core::Topology topology_;
+    VkPhysicalDeviceLimits limits_{};
+    uint64_t import_alignment_ = 0;
+    std::array<uint32_t, VIDMM_MAX_QUEUES> families_{};
+    VkBufferCreateInfo spanning_info_{};
+    Recipes recipes_;
+    core::Vector<core::Owned<Queue>> queues_;
+    std::pmr::unordered_multimap<uint64_t, CachedView>
+        views_;  // By image. Under the manager's lock.
+};
+
+}  // namespace vidmm::vulkan

@@ -1,0 +1,85 @@
+#include "vulkan/queue.hpp"
+
+#include "vulkan/recorder.hpp"
+
+namespace vidmm::vulkan {
+
+Queue::Queue(core::HostMemory* memory, const Dispatch& vk, const vidmm_queue_desc& desc)
+    : vk_(vk), desc_(desc), recordings_(memory) {
+    const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                         .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    const VkSemaphoreCreateInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
+                                     .pNext = &type};
+    check(vk.vkCreateSemaphore(vk.device, &info, vk.allocator, &semaphore_), "vkCreateSemaphore");
+}
+
+Queue::~Queue() {
+    if (pool_ != VK_NULL_HANDLE) vk_.vkDestroyCommandPool(vk_.device, pool_, vk_.allocator);
+    vk_.vkDestroySemaphore(vk_.device, semaphore_, vk_.allocator);
+}
+
+VkCommandBuffer Queue::record(std::span<const core::Transfer> transfers, uint64_t value,
+                              uint64_t completed_value) {
+    if (pool_ == VK_NULL_HANDLE) {
+        const VkCommandPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                           .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT |
+                                                    VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                           .queueFamilyIndex = desc_.family};
+        VkCommandPool pool = VK_NULL_HANDLE;
+        check(vk_.vkCreateCommandPool(vk_.device, &info, vk_.allocator, &pool),
+              "vkCreateCommandPool");
+        pool_ = pool;
+    }
+    // One that has this very value belonged to a submission that failed.
+    auto free = std::ranges::find_if(recordings_, [&](const Recording& recording) {
+        return recording.value <= completed_value || recording.value == value;
+    });
+    if (free == recordings_.end()) {
+        core::reserve_more(recordings_);
+        const VkCommandBufferAllocateInfo info{
+            .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+            .commandPool = pool_,
+            .commandBufferCount = 1};
+        VkCommandBuffer commands = nullptr;
+        check(vk_.vkAllocateCommandBuffers(vk_.device, &info, &commands),
+              "vkAllocateCommandBuffers");
+        free = recordings_.insert(recordings_.end(), {commands, 0});
+    } else {
+        check(vk_.vkResetCommandBuffer(free->commands, 0), "vkResetCommandBuffer");
+    }
+    const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                         .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+    check(vk_.vkBeginCommandBuffer(free->commands, &begin), "vkBeginCommandBuffer");
+    record_transfers(vk_, free->commands, transfers);
+    check(vk_.vkEndCommandBuffer(free->commands), "vkEndCommandBuffer");
+    free->value = value;
+    return free->commands;
+}
+
+VkResult Queue::submit(const vidmm_ticket& ticket, VkCommandBuffer commands) const {
+    std::array<VkPipelineStageFlags, VIDMM_MAX_QUEUES> stages{};
+    stages.fill(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+    std::array<VkCommandBuffer, 2> buffers{};
+    uint32_t count = 0;
+    for (VkCommandBuffer buffer : {ticket.paging, commands}) {
+        if (buffer != nullptr) buffers[count++] = buffer;
+    }
+    const VkTimelineSemaphoreSubmitInfo values{
+        .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+        .waitSemaphoreValueCount = ticket.wait_count,
+        .pWaitSemaphoreValues = ticket.wait_values,
+        .signalSemaphoreValueCount = 1,
+        .pSignalSemaphoreValues = &ticket.signal_value};
+    const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                            .pNext = &values,
+                            .waitSemaphoreCount = ticket.wait_count,
+                            .pWaitSemaphores = ticket.wait_semaphores,
+                            .pWaitDstStageMask = stages.data(),
+                            .commandBufferCount = count,
+                            .pCommandBuffers = buffers.data(),
+                            .signalSemaphoreCount = 1,
+                            .pSignalSemaphores = &ticket.signal_semaphore};
+    return vk_.vkQueueSubmit(desc_.queue, 1, &info, VK_NULL_HANDLE);
+}
+
+}  // namespace vidmm::vulkan

@@ -1,0 +1,41 @@
+// A queue's timeline semaphore and the command buffers that carry the manager's transfers.
+#pragma once
+
+#include <mutex>
+
+#include "core/device.hpp"
+#include "vulkan/dispatch.hpp"
+
+namespace vidmm::vulkan {
+
+class Queue {
+public:
+    Queue(core::HostMemory* memory, const Dispatch& vk, const vidmm_queue_desc& desc);
+    ~Queue();
+    Queue(const Queue&) = delete;
+    Queue& operator=(const Queue&) = delete;
+
+    [[nodiscard]] VkSemaphore semaphore() const { return semaphore_; }
+    [[nodiscard]] bool can_submit() const { return desc_.queue != nullptr; }
+    // Under the manager's lock.
+    VkCommandBuffer record(std::span<const core::Transfer> transfers, uint64_t value,
+                           uint64_t completed_value);
+    // Under `submit_mutex`.
+    [[nodiscard]] VkResult submit(const vidmm_ticket& ticket, VkCommandBuffer commands) const;
+
+    std::mutex submit_mutex;  // Taken before the manager's lock.
+
+private:
+    struct Recording {
+        VkCommandBuffer commands;
+        uint64_t value;  // Signalled when it has run.
+    };
+
+    const Dispatch& vk_;
+    vidmm_queue_desc desc_;
+    VkSemaphore semaphore_ = VK_NULL_HANDLE;
+    VkCommandPool pool_ = VK_NULL_HANDLE;  // Made for the first transfer.
+    core::Vector<Recording> recordings_;
+};
+
+}  // namespace vidmm::vulkan

@@ -1,0 +1,262 @@
+#include "vulkan/recipes.hpp"
+
+#include <cstring>
+#include <mutex>
+#include <numeric>
+
+#include "vulkan/format.hpp"
+
+namespace vidmm::vulkan {
+namespace {
+
+constexpr VkImageUsageFlags kImageTransfer =
+    VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+constexpr VkImageUsageFlags kViewUsage =
+    VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
+    VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT | VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT;
+
+uint64_t family_mask(VkSharingMode mode, uint32_t count, const uint32_t* families) {
+    if (mode != VK_SHARING_MODE_CONCURRENT) return 0;
+    if (count < 2 || families == nullptr) {
+        core::fail(VIDMM_ERROR_BAD_QUEUE, "concurrent sharing needs two or more queue families");
+    }
+    uint64_t mask = 0;
+    for (const uint32_t family : std::span(families, count)) {
+        if (family >= 64) core::fail(VIDMM_ERROR_BAD_QUEUE, "there is no queue family %u", family);
+        mask |= 1ULL << family;
+    }
+    return mask;
+}
+
+VkImageLayout default_layout(VkImageUsageFlags usage) {
+    if ((usage & VK_IMAGE_USAGE_STORAGE_BIT) != 0) return VK_IMAGE_LAYOUT_GENERAL;
+    if ((usage & VK_IMAGE_USAGE_SAMPLED_BIT) != 0) return VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL;
+    if ((usage & VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT) != 0)
+        return VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL;
+    if ((usage & VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT) != 0) {
+        return VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL;
+    }
+    return VK_IMAGE_LAYOUT_GENERAL;
+}
+
+// The part of a key that can differ from zero.
+size_t significant_bytes(const RecipeKey& key) {
+    if (key.is_image == 0) return offsetof(RecipeKey, type);
+    return key.view_format_count == 0 ? offsetof(RecipeKey, view_formats) : sizeof key;
+}
+
+}  // namespace
+
+VulkanRecipe::VulkanRecipe(const Dispatch& vk, const RecipeKey& description) : key(description) {
+    uint32_t family_count = 0;
+    for (uint64_t rest = key.concurrent_families; rest != 0; rest &= rest - 1) {
+        families_[family_count++] = static_cast<uint32_t>(std::countr_zero(rest));
+    }
+    is_image = key.is_image != 0;
+    is_complete = key.has_foreign_chain == 0;
+    is_exclusive = family_count == 0;
+    if (!is_complete) immobility = "has a structure in its pNext chain that cannot be kept";
+    const VkSharingMode sharing =
+        is_exclusive ? VK_SHARING_MODE_EXCLUSIVE : VK_SHARING_MODE_CONCURRENT;
+    if (!is_image) {
+        buffer_info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                       .flags = key.flags,
+                       .usage = key.usage | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+                                VK_BUFFER_USAGE_TRANSFER_DST_BIT,
+                       .sharingMode = sharing,
+                       .queueFamilyIndexCount = family_count,
+                       .pQueueFamilyIndices = families_.data()};
+        if ((key.flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) != 0)
+            refusal = "is sparse; bind raw memory to it instead";
+        if (key.flags != 0) immobility = "has creation flags that tie it to its memory";
+        if ((key.usage & VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR) != 0) {
+            immobility = "holds acceleration structures, which cannot be copied as bytes";
+        }
+        return;
+    }
+    image_info = {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                  .flags = key.flags,
+                  .imageType = key.type,
+                  .format = key.format,
+                  .extent = key.extent,
+                  .mipLevels = key.mips,
+                  .arrayLayers = key.layers,
+                  .samples = key.samples,
+                  .tiling = key.tiling,
+                  .usage = key.usage,
+                  .sharingMode = sharing,
+                  .queueFamilyIndexCount = family_count,
+                  .pQueueFamilyIndices = families_.data(),
+                  .initialLayout = key.initial_layout};
+    describe_image(vk);
+}
+
+void VulkanRecipe::describe_image(const Dispatch& vk) {
+    aspects = format_aspects(key.format);
+    layout = key.resting_layout;
+    const bool is_plain = texel_block(key.format, aspects & (0 - aspects)).bytes != 0;
+    has_view = is_plain && (key.usage & kViewUsage) != 0 &&
+               (key.flags & VK_IMAGE_CREATE_EXTENDED_USAGE_BIT) == 0;
+    if ((key.flags & (VK_IMAGE_CREATE_SPARSE_BINDING_BIT | VK_IMAGE_CREATE_DISJOINT_BIT)) != 0) {
+        refusal = "is sparse or disjoint; bind raw memory to it instead";
+        return;
+    }
+
+    bool transfers = (key.usage & kImageTransfer) == kImageTransfer;
+    if (key.tiling <= VK_IMAGE_TILING_LINEAR) {
+        const auto fits = [&](VkImageUsageFlags usage) {
+            VkImageFormatProperties limits{};
+            const VkResult result = vk.vkGetPhysicalDeviceImageFormatProperties(
+                vk.physical_device, key.format, key.type, key.tiling, usage, key.flags, &limits);
+            if (result == VK_ERROR_FORMAT_NOT_SUPPORTED) return false;
+            check(result, "vkGetPhysicalDeviceImageFormatProperties");
+            return key.extent.width <= limits.maxExtent.width &&
+                   key.extent.height <= limits.maxExtent.height &&
+                   key.extent.depth <= limits.maxExtent.depth && key.mips <= limits.maxMipLevels &&
+                   key.layers <= limits.maxArrayLayers && (limits.sampleCounts & key.samples) != 0;
+        };
+        transfers = (key.usage & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT) == 0 &&
+                    fits(key.usage | kImageTransfer);
+        // Structures that are not known here can change what the device allows.
+        if (!transfers && is_complete && (key.usage == 0 || !fits(key.usage))) {
+            refusal = "has a format, usage, size or sample count that the device does not support";
+            return;
+        }
+    }
+    if (transfers) image_info.usage |= kImageTransfer;
+    is_copyable = transfers && is_plain && key.samples == VK_SAMPLE_COUNT_1_BIT;
+    if (!transfers || !is_plain || (key.flags & VK_IMAGE_CREATE_PROTECTED_BIT) != 0 ||
+        key.initial_layout != VK_IMAGE_LAYOUT_UNDEFINED) {
+        immobility = "is of a kind that cannot be copied";
+    }
+    if (is_copyable) {
+        // Where a texel is no power of two, the first plane may have to start further in.
+        constexpr uint64_t kLargestAlignment = 32;
+        packed_size = for_planes(0, [](const Plane&) {}) + kLargestAlignment;
+    }
+
+    if (key.view_format_count != 0) {
+        format_list_ = {VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO, nullptr,
+                        key.view_format_count, key.view_formats.data()};
+        image_info.pNext = &format_list_;
+    }
+    if (key.stencil_usage != 0) {
+        stencil_usage_ = {VK_STRUCTURE_TYPE_IMAGE_STENCIL_USAGE_CREATE_INFO, image_info.pNext,
+                          key.stencil_usage | (transfers ? kImageTransfer : 0)};
+        image_info.pNext = &stencil_usage_;
+    }
+}
+
+VkExtent3D VulkanRecipe::mip_extent(uint32_t mip) const {
+    return {std::max(key.extent.width >> mip, 1U), std::max(key.extent.height >> mip, 1U),
+            std::max(key.extent.depth >> mip, 1U)};
+}
+
+const char* VulkanRecipe::measure(const vidmm_region& region, core::Extent& extent) const {
+    vidmm_region& box = extent.region = region;
+    if (box.offset != 0 || box.size != 0) return "an image's region has no byte offset or size";
+    if (box.mip >= key.mips || box.layer >= key.layers) return "it has no such mip or layer";
+    if (box.aspect == 0) box.aspect = aspects & (0 - aspects);
+    if (!std::has_single_bit(box.aspect) || (box.aspect & aspects) == 0) {
+        return "the region must have one of its aspects";
+    }
+    const TexelBlock block = texel_block(key.format, box.aspect);
+    const VkExtent3D size = mip_extent(box.mip);
+    const auto check_axis = [](uint32_t start, uint32_t& length, uint32_t end,
+                               uint32_t step) -> const char* {
+        if (start >= end || length > end - start)
+            return "the region reaches outside the subresource";
+        if (length == 0) length = end - start;
+        const bool is_aligned = start % step == 0 && (length % step == 0 || start + length == end);
+        return is_aligned ? nullptr : "the region cuts through compressed blocks";
+    };
+    for (const char* problem : {check_axis(box.x, box.width, size.width, block.width),
+                                check_axis(box.y, box.height, size.height, block.height),
+                                check_axis(box.z, box.depth, size.depth, 1)}) {
+        if (problem != nullptr) return problem;
+    }
+    extent.row_pitch = uint64_t{(box.width + block.width - 1) / block.width} * block.bytes;
+    extent.slice_pitch = extent.row_pitch * ((box.height + block.height - 1) / block.height);
+    extent.size = extent.slice_pitch * box.depth;
+    extent.alignment = std::lcm(block.bytes, 4U);
+    return nullptr;
+}
+
+const VulkanRecipe& Recipes::for_buffer(const VkBufferCreateInfo& info) {
+    return intern({.has_foreign_chain = info.pNext != nullptr,
+                   .flags = info.flags,
+                   .usage = info.usage,
+                   .concurrent_families = family_mask(info.sharingMode, info.queueFamilyIndexCount,
+                                                      info.pQueueFamilyIndices)});
+}
+
+const VulkanRecipe& Recipes::for_image(const VkImageCreateInfo& info,
+                                       VkImageLayout resting_layout) {
+    RecipeKey key{
+        .is_image = 1,
+        .flags = info.flags,
+        .usage = info.usage,
+        .concurrent_families =
+            family_mask(info.sharingMode, info.queueFamilyIndexCount, info.pQueueFamilyIndices),
+        .type = info.imageType,
+        .format = info.format,
+        .extent = info.extent,
+        .mips = info.mipLevels,
+        .layers = info.arrayLayers,
+        .samples = info.samples,
+        .tiling = info.tiling,
+        .initial_layout = info.initialLayout,
+        .resting_layout = resting_layout != VK_IMAGE_LAYOUT_UNDEFINED ? resting_layout
+                                                                      : default_layout(info.usage)};
+    for (const void* next = info.pNext; next != nullptr;) {
+        VkBaseInStructure base;
+        std::memcpy(&base, next, sizeof base);
+        const auto* formats = static_cast<const VkImageFormatListCreateInfo*>(next);
+        if (base.sType == VK_STRUCTURE_TYPE_IMAGE_STENCIL_USAGE_CREATE_INFO) {
+            key.stencil_usage =
+                static_cast<const VkImageStencilUsageCreateInfo*>(next)->stencilUsage;
+        } else if (base.sType != VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO) {
+            key.has_foreign_chain = 1;
+        } else if (formats->viewFormatCount <= RecipeKey::kMostViewFormats) {
+            // A longer list is left out, which allows every compatible format.
+            key.view_format_count = formats->viewFormatCount;
+            std::copy_n(formats->pViewFormats, key.view_format_count, key.view_formats.begin());
+        }
+        next = base.pNext;
+    }
+    return intern(key);
+}
+
+const VulkanRecipe& Recipes::intern(const RecipeKey& key) {
+    const size_t bytes = significant_bytes(key);
+    uint64_t hash = 0;
+    for (size_t at = 0; at < bytes; at += sizeof hash) {
+        uint64_t word = 0;
+        std::memcpy(&word, reinterpret_cast<const std::byte*>(&key) + at, sizeof word);
+        hash = (std::rotl(hash, 29) ^ word) * 0x9E3779B97F4A7C15ULL;
+    }
+    const auto matches = [&](const VulkanRecipe* recipe) {
+        return recipe != nullptr && std::memcmp(&recipe->key, &key, bytes) == 0;
+    };
+
+    const std::lock_guard guard(lock_);
+    const VulkanRecipe*& recent = recent_[hash >> 58];
+    if (!matches(recent)) {
+        auto [found, end] = recipes_.equal_range(hash);
+        while (found != end && !matches(found->second.get())) ++found;
+        if (found == end) {
+            if (recipes_.size() >= sweep_at_) {
+                std::erase_if(recipes_,
+                              [](const auto& entry) { return entry.second->references == 0; });
+                recent_.fill(nullptr);
+                sweep_at_ = std::max(sweep_at_, 2 * recipes_.size());
+            }
+            found = recipes_.emplace(hash, core::make_owned<VulkanRecipe>(memory_, vk_, key));
+        }
+        recent = found->second.get();
+    }
+    recent->references.fetch_add(1, std::memory_order_relaxed);
+    return *recent;
+}
+
+}  // namespace vidmm::vulkan

@@ -1,0 +1,106 @@
+// Deep copies of creation structures, shared between equal resources.
+#pragma once
+
+#include <unordered_map>
+
+#include "core/device.hpp"
+#include "vulkan/dispatch.hpp"
+
+namespace vidmm::vulkan {
+
+// Without padding, so that it can be compared and hashed as words.
+struct RecipeKey {
+    static constexpr uint32_t kMostViewFormats = 16;
+
+    uint32_t is_image = 0;
+    uint32_t has_foreign_chain = 0;
+    uint32_t flags = 0;
+    uint32_t usage = 0;
+    uint64_t concurrent_families = 0;  // A mask; 0 if exclusive.
+    VkImageType type{};
+    VkFormat format{};
+    VkExtent3D extent{};
+    uint32_t mips = 0;
+    uint32_t layers = 0;
+    VkSampleCountFlagBits samples{};
+    VkImageTiling tiling{};
+    VkImageLayout initial_layout{};
+    VkImageLayout resting_layout{};
+    VkImageUsageFlags stencil_usage = 0;
+    uint32_t unused = 0;
+    uint32_t view_format_count = 0;
+    std::array<VkFormat, kMostViewFormats> view_formats{};
+};
+static_assert(std::has_unique_object_representations_v<RecipeKey>);
+
+class VulkanRecipe final : public core::Recipe {
+public:
+    VulkanRecipe(const Dispatch& vk, const RecipeKey& description);
+    const char* measure(const vidmm_region& region, core::Extent& extent) const override;
+
+    [[nodiscard]] VkExtent3D mip_extent(uint32_t mip) const;
+    [[nodiscard]] VkImageSubresourceRange whole_range() const {
+        return {aspects, 0, key.mips, 0, key.layers};
+    }
+
+    // One aspect of one mip, all layers, as it lies in a parking buffer.
+    struct Plane {
+        VkImageAspectFlags aspect;
+        uint32_t mip;
+        uint64_t offset;
+        core::Extent layer;
+    };
+    // `start` is where the image's bytes may begin in the buffer.
+    template <class Visit>
+    uint64_t for_planes(uint64_t start, Visit visit) const;
+
+    const RecipeKey key;
+    VkImageAspectFlags aspects = 0;
+    const char* refusal = nullptr;     // Why the device cannot make it.
+    const char* immobility = nullptr;  // Why it must be pinned.
+    VkBufferCreateInfo buffer_info{};
+    VkImageCreateInfo image_info{};
+
+private:
+    void describe_image(const Dispatch& vk);
+
+    std::array<uint32_t, 64> families_{};
+    VkImageFormatListCreateInfo format_list_{};
+    VkImageStencilUsageCreateInfo stencil_usage_{};
+};
+
+class Recipes {
+public:
+    Recipes(core::HostMemory* memory, const Dispatch& vk)
+        : memory_(memory), vk_(vk), recipes_(memory) {}
+
+    // From any thread. The caller gets a reference.
+    const VulkanRecipe& for_buffer(const VkBufferCreateInfo& info);
+    const VulkanRecipe& for_image(const VkImageCreateInfo& info, VkImageLayout resting_layout);
+
+private:
+    const VulkanRecipe& intern(const RecipeKey& key);
+
+    core::HostMemory* memory_;
+    const Dispatch& vk_;
+    core::SpinLock lock_;  // Guards the rest.
+    std::pmr::unordered_multimap<uint64_t, core::Owned<VulkanRecipe>> recipes_;
+    std::array<const VulkanRecipe*, 64> recent_{};  // By hash.
+    size_t sweep_at_ = 256;
+};
+
+template <class Visit>
+uint64_t VulkanRecipe::for_planes(uint64_t start, Visit visit) const {
+    for (uint32_t rest = aspects; rest != 0; rest &= rest - 1) {
+        for (uint32_t mip = 0; mip < key.mips; ++mip) {
+            Plane plane{.aspect = rest & (0 - rest), .mip = mip};
+            measure({.mip = mip, .aspect = plane.aspect}, plane.layer);
+            plane.offset = core::round_up(start, plane.layer.alignment);
+            visit(plane);
+            start = plane.offset + plane.layer.size * key.layers;
+        }
+    }
+    return start;
+}
+
+}  // namespace vidmm::vulkan

@@ -1,0 +1,240 @@
+// The part of VulkanDevice that makes memory, buffers, images and views.
+#include <cstring>
+
+#include "vulkan/device.hpp"
+
+namespace vidmm::vulkan {
+namespace {
+
+const VulkanRecipe& own(const core::Recipe& recipe) {
+    return static_cast<const VulkanRecipe&>(recipe);
+}
+
+// Receives an object's memory requirements.
+struct Requirements {
+    Requirements() = default;
+    Requirements(const Requirements&) = delete;
+    Requirements& operator=(const Requirements&) = delete;
+
+    [[nodiscard]] core::Needs needs(bool is_optimal) const {
+        const VkMemoryRequirements& memory = all.memoryRequirements;
+        return {memory.size, memory.alignment, memory.memoryTypeBits, is_optimal,
+                dedicated.requiresDedicatedAllocation != VK_FALSE  ? core::Dedication::required
+                : dedicated.prefersDedicatedAllocation != VK_FALSE ? core::Dedication::preferred
+                                                                   : core::Dedication::none};
+    }
+
+    VkMemoryDedicatedRequirements dedicated{.sType =
+                                                VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS};
+    VkMemoryRequirements2 all{.sType = VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2,
+                              .pNext = &dedicated};
+};
+
+bool chain_has(const void* next, VkStructureType type) {
+    for (VkBaseInStructure base{}; next != nullptr; next = base.pNext) {
+        std::memcpy(&base, next, sizeof base);
+        if (base.sType == type) return true;
+    }
+    return false;
+}
+
+VkImageViewCreateInfo whole_view(const VulkanRecipe& recipe) {
+    const RecipeKey& key = recipe.key;
+    VkImageViewCreateInfo info{.format = key.format, .subresourceRange = recipe.whole_range()};
+    if (key.type == VK_IMAGE_TYPE_3D) {
+        info.viewType = VK_IMAGE_VIEW_TYPE_3D;
+    } else if (key.type == VK_IMAGE_TYPE_1D) {
+        info.viewType = key.layers > 1 ? VK_IMAGE_VIEW_TYPE_1D_ARRAY : VK_IMAGE_VIEW_TYPE_1D;
+    } else if ((key.flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT) != 0 && key.layers == 6) {
+        // A cube array needs a feature that may be off, so more layers make a 2D array.
+        info.viewType = VK_IMAGE_VIEW_TYPE_CUBE;
+    } else {
+        info.viewType = key.layers > 1 ? VK_IMAGE_VIEW_TYPE_2D_ARRAY : VK_IMAGE_VIEW_TYPE_2D;
+    }
+    // A shader reads one aspect; an attachment takes both.
+    if ((key.usage & VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT) == 0) {
+        info.subresourceRange.aspectMask &= 0 - recipe.aspects;
+    }
+    return info;
+}
+
+bool is_same_view(const VkImageViewCreateInfo& a, const VkImageViewCreateInfo& b) {
+    return a.flags == b.flags && a.viewType == b.viewType && a.format == b.format &&
+           std::memcmp(&a.components, &b.components, sizeof a.components) == 0 &&
+           std::memcmp(&a.subresourceRange, &b.subresourceRange, sizeof a.subresourceRange) == 0;
+}
+
+}  // namespace
+
+bool VulkanDevice::allocate(core::DeviceMemory& memory, const core::AllocationExtras& extras) {
+    VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, extras.chain, memory.size,
+                              memory.type};
+    const auto add = [&](auto& structure) {
+        if (!chain_has(extras.chain, structure.sType))
+            structure.pNext = std::exchange(info.pNext, &structure);
+    };
+    VkMemoryAllocateFlagsInfo flags{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                    .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    if (has(VIDMM_FEATURE_DEVICE_ADDRESS)) add(flags);
+    VkMemoryPriorityAllocateInfoEXT priority{
+        .sType = VK_STRUCTURE_TYPE_MEMORY_PRIORITY_ALLOCATE_INFO_EXT,
+        .priority = 0.5F + 0.25F * static_cast<float>(extras.priority)};
+    if (has(VIDMM_FEATURE_MEMORY_PRIORITY)) add(priority);
+    VkMemoryDedicatedAllocateInfo dedicated{.sType =
+                                                VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO};
+    if (extras.recipe != nullptr) {
+        dedicated.image = as<VkImage>(extras.recipe->is_image ? extras.object : 0);
+        dedicated.buffer = as<VkBuffer>(extras.recipe->is_image ? 0 : extras.object);
+        add(dedicated);
+    }
+
+    VkDeviceMemory handle = VK_NULL_HANDLE;
+    const VkResult result = vk_.vkAllocateMemory(vk_.device, &info, vk_.allocator, &handle);
+    if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_TOO_MANY_OBJECTS)
+        return false;
+    check(result, "vkAllocateMemory");
+    void* mapped = nullptr;
+    if ((topology_.mappable_types >> memory.type & 1) != 0) {
+        const VkResult mapping = vk_.vkMapMemory(vk_.device, handle, 0, VK_WHOLE_SIZE, 0, &mapped);
+        if (mapping < 0) vk_.vkFreeMemory(vk_.device, handle, vk_.allocator);
+        check(mapping, "vkMapMemory");
+    }
+    memory.memory = bits_of(handle);
+    memory.mapped = static_cast<std::byte*>(mapped);
+    memory.coherent = (topology_.noncoherent_types >> memory.type & 1) == 0;
+    return true;
+}
+
+void VulkanDevice::free(core::DeviceMemory& memory) noexcept {
+    if (memory.buffer != 0)
+        vk_.vkDestroyBuffer(vk_.device, as<VkBuffer>(memory.buffer), vk_.allocator);
+    vk_.vkFreeMemory(vk_.device, as<VkDeviceMemory>(memory.memory), vk_.allocator);
+}
+
+VkBuffer VulkanDevice::create_buffer(const VkBufferCreateInfo& info, core::Needs& needs) const {
+    VkBuffer buffer = VK_NULL_HANDLE;
+    check(vk_.vkCreateBuffer(vk_.device, &info, vk_.allocator, &buffer), "vkCreateBuffer");
+    const VkBufferMemoryRequirementsInfo2 query{VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2,
+                                                nullptr, buffer};
+    Requirements requirements;
+    vk_.vkGetBufferMemoryRequirements2(vk_.device, &query, &requirements.all);
+    needs = requirements.needs(false);
+    return buffer;
+}
+
+uint64_t VulkanDevice::bind_buffer(VkBuffer buffer, VkBufferUsageFlags usage,
+                                   const core::DeviceMemory& memory, uint64_t offset) const {
+    check(vk_.vkBindBufferMemory(vk_.device, buffer, as<VkDeviceMemory>(memory.memory), offset),
+          "vkBindBufferMemory");
+    if ((usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) == 0) return 0;
+    const VkBufferDeviceAddressInfo info{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
+                                         buffer};
+    return vk_.vkGetBufferDeviceAddress(vk_.device, &info);
+}
+
+void VulkanDevice::make_spanning_buffer(core::DeviceMemory& memory) {
+    VkBufferCreateInfo info = spanning_info_;
+    info.size = memory.size;
+    core::Needs needs;
+    VkBuffer buffer = create_buffer(info, needs);
+    try {
+        if (needs.size > memory.size) {
+            core::fail(VIDMM_ERROR_NOT_SUPPORTED,
+                       "the driver wants %llu bytes for a buffer of %llu", core::ull(needs.size),
+                       core::ull(memory.size));
+        }
+        memory.address = bind_buffer(buffer, info.usage, memory, 0);
+    } catch (...) {
+        vk_.vkDestroyBuffer(vk_.device, buffer, vk_.allocator);
+        throw;
+    }
+    memory.buffer = bits_of(buffer);
+}
+
+VkMappedMemoryRange VulkanDevice::atoms(const core::DeviceMemory& memory, uint64_t offset,
+                                        uint64_t size) const {
+    const uint64_t start = offset & ~(topology_.flush_atom - 1);
+    const uint64_t end = std::min(core::align_up(offset + size, topology_.flush_atom), memory.size);
+    return {VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, nullptr, as<VkDeviceMemory>(memory.memory),
+            start, end - start};
+}
+
+void VulkanDevice::flush(const core::DeviceMemory& memory, uint64_t offset, uint64_t size) {
+    const VkMappedMemoryRange range = atoms(memory, offset, size);
+    check(vk_.vkFlushMappedMemoryRanges(vk_.device, 1, &range), "vkFlushMappedMemoryRanges");
+}
+
+void VulkanDevice::invalidate(const core::DeviceMemory& memory, uint64_t offset, uint64_t size) {
+    const VkMappedMemoryRange range = atoms(memory, offset, size);
+    check(vk_.vkInvalidateMappedMemoryRanges(vk_.device, 1, &range),
+          "vkInvalidateMappedMemoryRanges");
+}
+
+uint64_t VulkanDevice::create_object(const core::Recipe& recipe, uint64_t size, const void* chain,
+                                     core::Needs& needs) {
+    uint64_t object = 0;
+    if (recipe.is_image) {
+        VkImageCreateInfo info = own(recipe).image_info;
+        if (chain != nullptr) info.pNext = chain;
+        VkImage image = VK_NULL_HANDLE;
+        check(vk_.vkCreateImage(vk_.device, &info, vk_.allocator, &image), "vkCreateImage");
+        const VkImageMemoryRequirementsInfo2 query{
+            VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, nullptr, image};
+        Requirements requirements;
+        vk_.vkGetImageMemoryRequirements2(vk_.device, &query, &requirements.all);
+        needs = requirements.needs(info.tiling != VK_IMAGE_TILING_LINEAR);
+        object = bits_of(image);
+    } else {
+        VkBufferCreateInfo info = own(recipe).buffer_info;
+        info.pNext = chain;
+        info.size = size;
+        object = bits_of(create_buffer(info, needs));
+    }
+    if (recipe.accepted_types.load(std::memory_order_relaxed) == 0) {
+        recipe.accepted_types.store(needs.accepted_types, std::memory_order_relaxed);
+    }
+    return object;
+}
+
+uint64_t VulkanDevice::bind(const core::Recipe& recipe, uint64_t object,
+                            const core::DeviceMemory& memory, uint64_t offset) {
+    if (!recipe.is_image)
+        return bind_buffer(as<VkBuffer>(object), own(recipe).key.usage, memory, offset);
+    check(vk_.vkBindImageMemory(vk_.device, as<VkImage>(object), as<VkDeviceMemory>(memory.memory),
+                                offset),
+          "vkBindImageMemory");
+    return 0;
+}
+
+void VulkanDevice::destroy_object(const core::Recipe& recipe, uint64_t object) noexcept {
+    if (recipe.is_image) {
+        vk_.vkDestroyImage(vk_.device, as<VkImage>(object), vk_.allocator);
+    } else {
+        vk_.vkDestroyBuffer(vk_.device, as<VkBuffer>(object), vk_.allocator);
+    }
+}
+
+uint64_t VulkanDevice::view(const core::Recipe& recipe, uint64_t image,
+                            const VkImageViewCreateInfo* info) {
+    VkImageViewCreateInfo wanted = info != nullptr ? *info : whole_view(own(recipe));
+    wanted.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO;
+    wanted.image = as<VkImage>(image);
+    for (auto [known, end] = views_.equal_range(image); known != end; ++known) {
+        if (is_same_view(known->second.info, wanted)) return bits_of(known->second.view);
+    }
+    const auto added = views_.emplace(image, CachedView{wanted, VK_NULL_HANDLE});
+    const VkResult result =
+        vk_.vkCreateImageView(vk_.device, &wanted, vk_.allocator, &added->second.view);
+    if (result < 0) views_.erase(added);
+    check(result, "vkCreateImageView");
+    return bits_of(added->second.view);
+}
+
+void VulkanDevice::destroy_views(uint64_t image) noexcept {
+    const auto [first, end] = views_.equal_range(image);
+    for (auto known = first; known != end; ++known)
+        vk_.vkDestroyImageView(vk_.device, known->second.view, vk_.allocator);
+    views_.erase(first, end);
+}
+
+}  // namespace vidmm::vulkan
