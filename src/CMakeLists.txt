@@ -1,13 +1,60 @@
 add_library(vidmm
-  api/result_name.cpp
+  core/adaptive_policy.cpp
+  core/base.cpp
+  core/batches.cpp
+  core/budget.cpp
+  core/creation.cpp
+  core/draining.cpp
+  core/hand_over.cpp
+  core/heaps.cpp
+  core/lanes.cpp
+  core/lifetime.cpp
+  core/locks.cpp
+  core/lru_policy.cpp
+  core/manager.cpp
+  core/moves.cpp
+  core/naming.cpp
+  core/offers.cpp
+  core/placement.cpp
+  core/ranges.cpp
+  core/rename_spares.cpp
+  core/renaming.cpp
+  core/resources.cpp
+  core/sets.cpp
+  core/slots.cpp
+  core/thread_caches.cpp
+  core/timelines.cpp
+  core/transfers.cpp
+  core/upkeep.cpp
+  core/usage.cpp
+  core/windows.cpp
+  vulkan/device.cpp
+  vulkan/dispatch.cpp
   vulkan/format.cpp
+  vulkan/memory_types.cpp
+  vulkan/queue.cpp
+  vulkan/recipes.cpp
+  vulkan/recorder.cpp
+  vulkan/storage.cpp
+  api/batch_api.cpp
+  api/create_api.cpp
+  api/entry.cpp
+  api/lock_api.cpp
+  api/manager_api.cpp
+  api/resource_api.cpp
+  api/result_name.cpp
 )
 add_library(vidmm::vidmm ALIAS vidmm)
 vidmm_configure_target(vidmm)
 target_include_directories(vidmm PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(vidmm SYSTEM PUBLIC ${VIDMM_VULKAN_INCLUDE_DIR})
 target_link_libraries(vidmm PRIVATE Threads::Threads)
-set_target_properties(vidmm PROPERTIES POSITION_INDEPENDENT_CODE ON)
+# One translation unit lets the hot paths inline across the layers, and builds faster too.
+set_target_properties(vidmm PROPERTIES
+  POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+if(NOT MSVC)
+  target_compile_options(vidmm PRIVATE $<$<NOT:$<PLATFORM_ID:Darwin,Windows>>:-fno-semantic-interposition>)
+endif()
 
 if(VIDMM_BUILD_TOOLS OR VIDMM_BUILD_TESTS OR VIDMM_BUILD_BENCH)
   add_subdirectory(devices)

@@ -1,0 +1,249 @@
+// Entry points that turn descriptors into resources.
+#include "api/entry.hpp"
+
+using namespace vidmm;
+using namespace vidmm::api;
+
+namespace {
+
+const char* shown(const char* name) {
+    return name != nullptr ? name : "";
+}
+
+[[noreturn]] void refuse_spec(const core::Spec& spec, vidmm_result code, const char* what) {
+    const char* kind = spec.kind == VIDMM_KIND_BUFFER  ? "buffer"
+                       : spec.kind == VIDMM_KIND_IMAGE ? "image"
+                                                       : "memory";
+    fail(code, "%s \"%.160s\" %s", kind, shown(spec.name), what);
+}
+
+template <class Desc>
+core::Spec common_spec(const Desc& desc, vidmm_kind kind) {
+    return {.kind = kind, .parent = desc.parent, .name = desc.name, .tag = desc.tag};
+}
+
+template <class Desc>
+core::Spec flagged_spec(const Desc& desc, vidmm_kind kind, uint32_t known_flags) {
+    core::Spec spec = common_spec(desc, kind);
+    if ((desc.flags & ~known_flags) != 0)
+        refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS, "has flags that its kind does not take");
+    spec.flags = desc.flags;
+    spec.priority =
+        checked(desc.priority, VIDMM_PRIORITY_MINIMUM, VIDMM_PRIORITY_MAXIMUM, "priority");
+    return spec;
+}
+
+template <class Desc>
+core::Spec placed_spec(const vidmm_manager& mm, const Desc& desc, vidmm_kind kind,
+                       uint32_t own_flag) {
+    core::Spec spec = flagged_spec(desc, kind,
+                                   own_flag | VIDMM_CREATE_DYNAMIC | VIDMM_CREATE_DEDICATED |
+                                       VIDMM_CREATE_OFFER_IN_BACKGROUND);
+    spec.residence = checked(desc.residence, VIDMM_PINNED, VIDMM_REQUIRED, "residence");
+    spec.queue = checked_queue(mm, desc.queue);
+    spec.max_versions = desc.max_versions;
+    if (desc.max_versions != 0 && (desc.flags & VIDMM_CREATE_DYNAMIC) == 0) {
+        refuse_spec(spec, VIDMM_ERROR_NOT_DYNAMIC, "has max_versions, but is not dynamic");
+    }
+    if (desc.info == nullptr) refuse_spec(spec, VIDMM_ERROR_NULL_ARGUMENT, "has no creation info");
+    return spec;
+}
+
+void set_size(core::Spec& spec, uint64_t size, uint64_t alignment) {
+    constexpr uint64_t kLargestAlignment = 1024 * core::kMiB;
+    if (size == 0 || size > VIDMM_MAX_RESOURCE_SIZE) {
+        refuse_spec(spec, VIDMM_ERROR_BAD_SIZE,
+                    "has a size of 0, or one above VIDMM_MAX_RESOURCE_SIZE");
+    }
+    if ((alignment & (alignment - 1)) != 0 || alignment > kLargestAlignment) {
+        refuse_spec(spec, VIDMM_ERROR_BAD_SIZE,
+                    "has an alignment that is no power of two up to 1 GiB");
+    }
+    spec.needs.size = size;
+    spec.needs.alignment = std::max<uint64_t>(alignment, 1);
+}
+
+// Gives the recipe's reference to the new resource, or else back.
+vidmm_result create_from(vidmm_manager& mm, core::Spec& spec, const vulkan::VulkanRecipe& recipe,
+                         const void* chain, vidmm_resource& handle) {
+    struct Reference {
+        const core::Recipe* recipe;
+        ~Reference() {
+            if (recipe != nullptr) recipe->references.fetch_sub(1, std::memory_order_release);
+        }
+    } reference{&recipe};
+    if (recipe.refusal != nullptr) refuse_spec(spec, VIDMM_ERROR_NOT_SUPPORTED, recipe.refusal);
+    const bool is_remade =
+        spec.residence != VIDMM_PINNED || (spec.flags & VIDMM_CREATE_DYNAMIC) != 0;
+    if (is_remade && recipe.immobility != nullptr)
+        refuse_spec(spec, VIDMM_ERROR_NOT_MOVABLE, recipe.immobility);
+    spec.recipe = &recipe;
+    spec.object_chain = recipe.is_complete ? nullptr : chain;
+    const vidmm_result result = mm.core.resources.create(spec, handle);
+    if (result == VIDMM_OK) reference.recipe = nullptr;
+    return result;
+}
+
+void describe_usage(const vidmm_manager& mm, core::Spec& spec, VkBufferUsageFlags usage) {
+    spec.addressable = (usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0;
+    spec.gpu_writable =
+        spec.addressable || (usage & (VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
+                                      VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT)) != 0;
+    if (spec.addressable && (mm.core.config.features & VIDMM_FEATURE_DEVICE_ADDRESS) == 0) {
+        refuse_spec(spec, VIDMM_ERROR_NOT_SUPPORTED,
+                    "has device-address usage without VIDMM_FEATURE_DEVICE_ADDRESS");
+    }
+}
+
+void check_image_shape(const core::Spec& spec, const VkImageCreateInfo& info) {
+    const VkExtent3D& extent = info.extent;
+    const uint32_t longest = std::max({extent.width, extent.height, extent.depth});
+    if (std::min({extent.width, extent.height, extent.depth, info.mipLevels, info.arrayLayers}) ==
+            0 ||
+        info.mipLevels > static_cast<uint32_t>(std::bit_width(longest))) {
+        refuse_spec(spec, VIDMM_ERROR_BAD_SIZE,
+                    "has an extent, mip count or layer count that is 0, or too many mips");
+    }
+    if (1.0 * extent.width * extent.height * extent.depth * info.arrayLayers >
+        1.0 * VIDMM_MAX_RESOURCE_SIZE) {
+        refuse_spec(spec, VIDMM_ERROR_BAD_SIZE, "is larger than VIDMM_MAX_RESOURCE_SIZE");
+    }
+}
+
+vidmm_result create_empty(vidmm_manager* mm, const vidmm_group_desc* desc, vidmm_kind kind,
+                          vidmm_resource* handle) {
+    return guarded(mm, [&] {
+        required(handle, "the new handle") = 0;
+        return mm->core.resources.create(common_spec(descriptor(desc, "the descriptor"), kind),
+                                         *handle);
+    });
+}
+
+}  // namespace
+
+vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc,
+                                 vidmm_resource* buffer) {
+    return guarded(mm, [&] {
+        required(buffer, "buffer") = 0;
+        core::Spec spec = placed_spec(*mm, descriptor(desc, "the buffer's descriptor"),
+                                      VIDMM_KIND_BUFFER, VIDMM_CREATE_SLICE);
+        const VkBufferCreateInfo& info = *desc->info;
+        spec.intent = checked(desc->intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
+        set_size(spec, info.size, desc->alignment);
+        describe_usage(*mm, spec, info.usage);
+        if ((spec.flags & (VIDMM_CREATE_SLICE | VIDMM_CREATE_DYNAMIC)) == 0) {
+            return create_from(*mm, spec, mm->device.recipes().for_buffer(info), info.pNext,
+                               *buffer);
+        }
+
+        if ((spec.flags & VIDMM_CREATE_DEDICATED) != 0) {
+            refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS,
+                        "is a slice or dynamic, so it cannot be dedicated");
+        }
+        if ((info.usage & ~mm->device.slice_usage()) != 0 || info.flags != 0 ||
+            info.pNext != nullptr) {
+            refuse_spec(spec, VIDMM_ERROR_NOT_SUPPORTED,
+                        "is a slice or dynamic, and has flags, a pNext chain or usage outside "
+                        "extra_slice_usage");
+        }
+        if ((spec.flags & VIDMM_CREATE_DYNAMIC) != 0 && spec.intent == VIDMM_INTENT_GPU)
+            spec.intent = VIDMM_INTENT_STREAM;
+        spec.needs.alignment =
+            std::max(spec.needs.alignment, mm->device.slice_alignment(info.usage));
+        spec.needs.accepted_types = mm->device.topology().slice_types;
+        return mm->core.resources.create(spec, *buffer);
+    });
+}
+
+vidmm_result vidmm_create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
+                                vidmm_resource* image) {
+    return guarded(mm, [&] {
+        required(image, "image") = 0;
+        core::Spec spec = placed_spec(*mm, descriptor(desc, "the image's descriptor"),
+                                      VIDMM_KIND_IMAGE, VIDMM_CREATE_CALLER_INITIALIZES);
+        const VkImageCreateInfo& info = *desc->info;
+        check_image_shape(spec, info);
+        if ((spec.flags & VIDMM_CREATE_CALLER_INITIALIZES) != 0 &&
+            (spec.residence != VIDMM_PINNED || (spec.flags & VIDMM_CREATE_DYNAMIC) != 0)) {
+            refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS,
+                        "is movable or dynamic, so the manager must initialize it");
+        }
+        if (desc->resting_layout == VK_IMAGE_LAYOUT_PREINITIALIZED) {
+            refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS, "cannot rest in the preinitialized layout");
+        }
+        spec.gpu_writable =
+            (info.usage & (VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
+                           VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT)) != 0;
+        return create_from(*mm, spec, mm->device.recipes().for_image(info, desc->resting_layout),
+                           info.pNext, *image);
+    });
+}
+
+vidmm_result vidmm_allocate_memory(vidmm_manager* mm, const vidmm_memory_desc* desc,
+                                   vidmm_resource* memory) {
+    return guarded(mm, [&] {
+        required(memory, "memory") = 0;
+        core::Spec spec =
+            flagged_spec(descriptor(desc, "the memory's descriptor"), VIDMM_KIND_MEMORY,
+                         VIDMM_CREATE_DEDICATED | VIDMM_CREATE_LINEAR);
+        spec.intent = checked(desc->intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
+        set_size(spec, desc->requirements.size, desc->requirements.alignment);
+        spec.needs.accepted_types = desc->requirements.memoryTypeBits;
+        spec.memory_chain = desc->allocate_next;
+        if (desc->allocate_next != nullptr) spec.flags |= VIDMM_CREATE_DEDICATED;
+        if ((spec.flags & (VIDMM_CREATE_LINEAR | VIDMM_CREATE_DEDICATED)) == 0) {
+            // It may hold either kind, so it shares a granularity page with nothing.
+            spec.needs.alignment =
+                std::max(spec.needs.alignment, mm->device.topology().granularity);
+            spec.needs.fills_alignment = true;
+        }
+        return mm->core.resources.create(spec, *memory);
+    });
+}
+
+vidmm_result vidmm_wrap_host_memory(vidmm_manager* mm, const vidmm_host_memory_desc* desc,
+                                    vidmm_resource* buffer) {
+    return guarded(mm, [&] {
+        required(buffer, "buffer") = 0;
+        core::Spec spec =
+            common_spec(descriptor(desc, "the host memory's descriptor"), VIDMM_KIND_BUFFER);
+        if (desc->data == nullptr) refuse_spec(spec, VIDMM_ERROR_NULL_ARGUMENT, "has no data");
+        if ((mm->core.config.features & VIDMM_FEATURE_HOST_IMPORT) == 0) {
+            refuse_spec(spec, VIDMM_ERROR_NOT_SUPPORTED, "needs VIDMM_FEATURE_HOST_IMPORT");
+        }
+        set_size(spec, desc->size, 0);
+        if (((reinterpret_cast<uintptr_t>(desc->data) | desc->size) &
+             (mm->device.import_alignment() - 1)) != 0) {
+            refuse_spec(
+                spec, VIDMM_ERROR_BAD_SIZE,
+                "has an address or size that is no multiple of minImportedHostPointerAlignment");
+        }
+        describe_usage(*mm, spec, desc->usage);
+        constexpr auto kHandleType = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
+        const VkImportMemoryHostPointerInfoEXT pointer{
+            VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, nullptr, kHandleType,
+            desc->data};
+        const VkExternalMemoryBufferCreateInfo external{
+            VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr, kHandleType};
+        spec.intent = VIDMM_INTENT_READBACK;
+        spec.needs.accepted_types = mm->device.importable_types(desc->data);
+        spec.memory_chain = &pointer;
+        spec.host_memory = desc;
+        const VkBufferCreateInfo info{.pNext = &external, .usage = desc->usage};
+        return create_from(*mm, spec, mm->device.recipes().for_buffer(info), &external, *buffer);
+    });
+}
+
+vidmm_result vidmm_create_group(vidmm_manager* mm, const vidmm_group_desc* desc,
+                                vidmm_resource* group) {
+    return create_empty(mm, desc, VIDMM_KIND_GROUP, group);
+}
+
+vidmm_result vidmm_create_set(vidmm_manager* mm, const vidmm_group_desc* desc,
+                              vidmm_resource* set) {
+    return create_empty(mm, desc, VIDMM_KIND_SET, set);
+}
+
+vidmm_result vidmm_destroy(vidmm_manager* mm, vidmm_resource resource) {
+    return guarded(mm, [&] { mm->core.resources.destroy(resource); });
+}

@@ -1,0 +1,153 @@
+// What the C entry points share: the manager's outer shell, argument checks, and the one place
+// where exceptions become results.
+#pragma once
+
+#include <cstring>
+#include <new>
+
+#include "core/manager.hpp"
+#include "vulkan/device.hpp"
+
+namespace vidmm::api {
+
+// The caller's allocator, or else the C++ heap.
+class HostAllocator final : public std::pmr::memory_resource {
+public:
+    explicit HostAllocator(const VkAllocationCallbacks* callbacks)
+        : callbacks_(callbacks != nullptr ? *callbacks : VkAllocationCallbacks{}) {}
+
+private:
+    void* do_allocate(size_t bytes, size_t alignment) override;
+    void do_deallocate(void* memory, size_t bytes, size_t alignment) override;
+    [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override {
+        return this == &other;
+    }
+
+    VkAllocationCallbacks callbacks_;
+};
+
+// The last error of each of the threads that failed most recently.
+class LastErrors {
+public:
+    void set(const char* message) noexcept;
+    [[nodiscard]] core::Message get() noexcept;
+
+private:
+    struct Entry {
+        std::thread::id thread;
+        core::Message message;
+    };
+    core::SpinLock lock_;
+    std::array<Entry, 32> entries_{};
+    size_t next_ = 0;
+};
+
+}  // namespace vidmm::api
+
+struct vidmm_manager {
+    explicit vidmm_manager(const vidmm_manager_desc& desc)
+        : memory(desc.allocator), device(&memory, desc), core(&memory, device, desc) {
+        core.shell = this;
+    }
+
+    // Tells the caller of an error, and returns its code. The lock must not be held.
+    vidmm_result report(vidmm_result code, const char* message) noexcept;
+    void announce_loss() noexcept;
+
+    vidmm::api::HostAllocator memory;
+    vidmm::vulkan::VulkanDevice device;
+    vidmm::core::Manager core;
+    vidmm::api::LastErrors last_errors;
+    std::atomic<bool> has_announced_loss{false};
+};
+
+namespace vidmm::api {
+
+using core::fail;
+using core::Outcome;
+using core::Slot;
+
+// To be called in a catch block.
+vidmm_result report_exception(vidmm_manager& mm) noexcept;
+
+template <class Body>
+vidmm_result guarded(vidmm_manager* mm, Body body) noexcept {
+    if (mm == nullptr) return VIDMM_ERROR_NULL_ARGUMENT;
+    try {
+        if constexpr (std::is_void_v<decltype(body())>) {
+            body();
+            return VIDMM_OK;
+        } else {
+            return body();
+        }
+    } catch (...) {
+        return report_exception(*mm);
+    }
+}
+
+// For calls that never wait, and go on working after the device is lost.
+template <class Body>
+vidmm_result locked(vidmm_manager* mm, Body body) noexcept {
+    return guarded(mm, [&] {
+        const std::lock_guard lock(mm->core.mutex);
+        return body();
+    });
+}
+
+template <class T>
+T& required(T* pointer, const char* name) {
+    if (pointer == nullptr) fail(VIDMM_ERROR_NULL_ARGUMENT, "%s is NULL", name);
+    return *pointer;
+}
+
+template <class T>
+std::span<T> array_of(T* pointer, uint32_t count, const char* name) {
+    if (count != 0) required(pointer, name);
+    return {pointer, count};
+}
+
+[[noreturn]] void fail_struct_size(const char* name, uint32_t given, size_t known);
+
+// Every descriptor still has its first size. Once one grows, shorter ones are padded here.
+template <class Desc>
+Desc& descriptor(Desc* desc, const char* name) {
+    const uint32_t size = required(desc, name).struct_size;
+    if (size != 0 && size != sizeof(Desc)) fail_struct_size(name, size, sizeof(Desc));
+    return *desc;
+}
+
+inline void check_flags(uint32_t flags, uint32_t known, const char* name) {
+    if ((flags & ~known) != 0)
+        fail(VIDMM_ERROR_BAD_FLAGS, "%s has bits %#x, which are not allowed here", name,
+             flags & ~known);
+}
+
+// C lets an enumeration hold any int, so it is read as one.
+template <class Enum>
+Enum checked(const Enum& value, Enum least, Enum most, const char* name) {
+    int32_t number = 0;
+    static_assert(sizeof number == sizeof value);
+    std::memcpy(&number, &value, sizeof number);
+    if (number < static_cast<int32_t>(least) || number > static_cast<int32_t>(most)) {
+        fail(VIDMM_ERROR_BAD_FLAGS, "%s is %d, which is not one of its values", name, number);
+    }
+    return value;
+}
+
+inline uint32_t checked_queue(const vidmm_manager& mm, uint32_t queue) {
+    if (queue >= mm.core.config.queue_count) {
+        fail(VIDMM_ERROR_BAD_QUEUE, "there is no queue %u; the manager has %u", queue,
+             mm.core.config.queue_count);
+    }
+    return queue;
+}
+
+inline void require_kind(const Slot& slot, vidmm_kind kind) {
+    if (slot.kind != kind)
+        core::fail_on(slot, VIDMM_ERROR_WRONG_KIND, "is not of the kind that this call takes");
+}
+
+// Checks what vidmm_get_view and vidmm_use_view take.
+void check_view(const Slot& image, const VkImageViewCreateInfo* info);
+
+}  // namespace vidmm::api

@@ -1,0 +1,166 @@
+// Entry points for the manager as a whole.
+#include <cstdio>
+
+#include "api/entry.hpp"
+
+using namespace vidmm;
+using namespace vidmm::api;
+
+namespace {
+
+vidmm_manager_desc with_defaults(const vidmm_manager_desc* given) {
+    vidmm_manager_desc desc = descriptor(given, "the manager's descriptor");
+    check_flags(desc.flags, VIDMM_MANAGER_DISCARD_OFFERS | VIDMM_MANAGER_NO_MOVES, "flags");
+    check_flags(desc.features, 2 * VIDMM_FEATURE_HOST_IMPORT - 1, "features");
+    checked(desc.policy, VIDMM_POLICY_DEFAULT, VIDMM_POLICY_ADAPTIVE, "policy");
+    if (desc.instance == nullptr || desc.physical_device == nullptr || desc.device == nullptr ||
+        desc.get_instance_proc_addr == nullptr) {
+        fail(VIDMM_ERROR_NULL_ARGUMENT,
+             "instance, physical_device, device and get_instance_proc_addr are all needed");
+    }
+    if (desc.allocator != nullptr &&
+        (desc.allocator->pfnAllocation == nullptr || desc.allocator->pfnFree == nullptr)) {
+        fail(VIDMM_ERROR_NULL_ARGUMENT, "the allocator lacks pfnAllocation or pfnFree");
+    }
+    if (desc.queue_count == 0 || desc.queue_count > VIDMM_MAX_QUEUES) {
+        fail(VIDMM_ERROR_BAD_QUEUE, "queue_count is %u, and must be from 1 to %u", desc.queue_count,
+             VIDMM_MAX_QUEUES);
+    }
+    required(desc.queues, "queues");
+    if (desc.staging_limit == 0) desc.staging_limit = 64 * core::kMiB;
+    if (desc.rename_limit == 0) desc.rename_limit = 512 * core::kMiB;
+    if (desc.move_limit > VIDMM_MAX_RESOURCE_SIZE) desc.move_limit = 0;
+    return desc;
+}
+
+vidmm_result refuse(const vidmm_manager_desc* desc, vidmm_result code, const char* message) {
+    // A descriptor of an unknown size may have anything where the callback would be.
+    if (desc != nullptr && code != VIDMM_ERROR_STRUCT_SIZE && desc->on_message != nullptr) {
+        desc->on_message(desc->user, code, message);
+    }
+    return code;
+}
+
+bool report_leaks(vidmm_manager& mm) {
+    bool has_leaks = false;
+    const vidmm_manager_desc& config = mm.core.config;
+    core::Resources::for_all(mm.core.slots, [&](const Slot& resource) {
+        has_leaks = true;
+        core::Message text{};
+        std::snprintf(
+            text.data(), text.size(), "%.200s of %llu bytes, with tag %llu, was never destroyed",
+            core::describe(resource).data(), core::ull(resource.size), core::ull(resource.tag));
+        if (config.on_message != nullptr) {
+            config.on_message(config.user, VIDMM_ERROR_LEAKED, text.data());
+        } else {
+            std::fprintf(stderr, "vidmm: %s\n", text.data());
+        }
+    });
+    return has_leaks;
+}
+
+}  // namespace
+
+vidmm_result vidmm_create_manager(const vidmm_manager_desc* desc, vidmm_manager** mm) {
+    try {
+        const vidmm_manager_desc full = with_defaults(desc);
+        required(mm, "mm") = nullptr;
+        HostAllocator memory(full.allocator);
+        *mm = core::make_owned<vidmm_manager>(&memory, full).release();
+        return VIDMM_OK;
+    } catch (const core::Error& error) {
+        return refuse(desc, error.code, error.what());
+    } catch (const std::bad_alloc&) {
+        return refuse(desc, VIDMM_ERROR_OUT_OF_HOST_MEMORY, "out of host memory");
+    }
+}
+
+vidmm_result vidmm_destroy_manager(vidmm_manager* mm) {
+    if (mm == nullptr) return VIDMM_OK;
+    mm->core.drain_queues();
+    mm->announce_loss();
+    const bool has_leaks = report_leaks(*mm);
+    HostAllocator memory = mm->memory;
+    core::HostDeleter{&memory, sizeof(vidmm_manager), alignof(vidmm_manager)}(mm);
+    return has_leaks ? VIDMM_ERROR_LEAKED : VIDMM_OK;
+}
+
+void vidmm_last_error(vidmm_manager* mm, char* buffer, size_t capacity) {
+    if (buffer == nullptr || capacity == 0) return;
+    std::snprintf(buffer, capacity, "%s",
+                  mm != nullptr ? mm->last_errors.get().data() : "the manager is NULL");
+}
+
+vidmm_result vidmm_device_status(vidmm_manager* mm) {
+    return locked(mm, [&] {
+        mm->core.lifetime.try_collect();
+        mm->core.require_device();
+    });
+}
+
+vidmm_result vidmm_report_device_lost(vidmm_manager* mm) {
+    return guarded(mm, [&] {
+        mm->core.lost = true;
+        mm->announce_loss();
+    });
+}
+
+vidmm_result vidmm_set_budget(vidmm_manager* mm, uint64_t bytes) {
+    return locked(mm, [&] {
+        mm->core.require_device();
+        mm->core.upkeep.set_budget(bytes);
+    });
+}
+
+vidmm_result vidmm_get_stats(vidmm_manager* mm, vidmm_stats* stats) {
+    return locked(mm, [&] {
+        *stats = {.struct_size = descriptor(stats, "stats").struct_size};
+        mm->core.fill_stats(*stats);
+    });
+}
+
+vidmm_result vidmm_maintain(vidmm_manager* mm, uint32_t queue, uint32_t* change_count,
+                            const vidmm_change** changes) {
+    if (change_count != nullptr) *change_count = 0;
+    if (changes != nullptr) *changes = nullptr;
+    return guarded(mm, [&] {
+        checked_queue(*mm, queue);
+        core::Manager& core = mm->core;
+        const auto list_changes = [&] {
+            const std::span<const vidmm_change> list = core.sets.take_changes();
+            if (change_count != nullptr) *change_count = static_cast<uint32_t>(list.size());
+            if (changes != nullptr) *changes = list.data();
+        };
+        std::unique_lock lock(core.mutex);
+        core.require_device();
+        uint64_t excess = 0;
+        try {
+            excess = core.upkeep.maintain(queue);
+        } catch (...) {
+            list_changes();
+            throw;
+        }
+        list_changes();
+        if (excess != 0 && core.config.on_pressure != nullptr) {
+            lock.unlock();
+            core.config.on_pressure(core.config.user, excess);
+            lock.lock();
+        }
+        core.require_device();
+        core.sets.require_within_budget();
+    });
+}
+
+vidmm_result vidmm_trim(vidmm_manager* mm, uint32_t queue, uint32_t flags) {
+    return guarded(mm, [&] {
+        checked_queue(*mm, queue);
+        check_flags(flags, VIDMM_TRIM_NO_WAIT, "flags");
+        bool has_waited = false;
+        const auto step = [&] {
+            if (flags == 0) return mm->core.upkeep.trim(queue, has_waited);
+            mm->core.upkeep.trim_at_once();
+            return Outcome{};
+        };
+        return mm->core.run(step, {.is_stall = false});
+    });
+}
