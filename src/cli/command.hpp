@@ -41,5 +41,6 @@ struct Command {
 
 Command info_command();
 Command import_command();
+Command replay_command();
 
 }  // namespace vidmm::cli

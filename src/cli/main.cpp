@@ -16,6 +16,7 @@ std::vector<Command> all_commands() {
     return {
         info_command(),
         import_command(),
+        replay_command(),
     };
 }
 

@@ -35,3 +35,5 @@ target_link_libraries(vidmm_trace
 if(BUILD_SHARED_LIBS)
   target_link_libraries(vidmm_trace PRIVATE vidmm_devices)
 endif()
+
+add_subdirectory(replay)

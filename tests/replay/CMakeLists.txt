@@ -1,0 +1,35 @@
+find_package(fmt REQUIRED)
+find_package(simdjson REQUIRED)
+
+vidmm_add_tests(replay_tests
+  SOURCES
+    command_test.cpp
+    fault_test.cpp
+    figures_test.cpp
+    model_test.cpp
+    random_test.cpp
+    resource_test.cpp
+    script.cpp
+  LIBRARIES vidmm_replay fmt::fmt simdjson::simdjson
+)
+add_dependencies(replay_tests vidmm_cli)
+target_compile_definitions(replay_tests PRIVATE VIDMM_TOOL="$<TARGET_FILE:vidmm_cli>")
+# fault_test.cpp stands between the replayer and these functions.
+target_link_options(replay_tests PRIVATE
+  LINKER:--wrap=vidmm_use,--wrap=vidmm_discard,--wrap=vidmm_submit,--wrap=vidmm_reclaim)
+
+# One cell of the grid that scripts/replay-grid.sh runs in full.
+function(vidmm_add_game_test game budget device residence)
+  set(name Games.${game}.${budget}.${device}.${residence})
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/replay-grid.sh $<TARGET_FILE:vidmm_cli>)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 LABELS games ENVIRONMENT
+    "GAMES=${game};BUDGETS=${budget};DEVICES=${device};RESIDENCES=${residence}")
+endfunction()
+
+vidmm_add_game_test(supertux-menu 25 host required)
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  vidmm_add_game_test(supertux-menu 50 vulkan preferred)
+  vidmm_add_game_test(openarena-5maps 25 vulkan required)
+  vidmm_add_game_test(openarena-demo 25 host preferred)
+  vidmm_add_game_test(openarena-demo 100 host required)
+endif()

@@ -1,0 +1,231 @@
+#include "trace/replay/replay.hpp"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <cstdio>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "cli/command.hpp"
+#include "cli/device_choice.hpp"
+#include "cli/terminal.hpp"
+#include "trace/image.hpp"
+#include "trace/text.hpp"
+
+namespace vidmm::cli {
+namespace {
+
+using trace::replay::Outcome;
+
+struct ReplayArguments {
+    std::string path;
+    std::string budget;
+    DeviceChoice device;
+    std::string policy = "adaptive";
+    std::string residence = "preferred";
+    bool verify = false;
+    bool validate = false;
+    bool json = false;
+};
+
+trace::replay::Options replay_options(const ReplayArguments& arguments) {
+    trace::replay::Options options{
+        .path = arguments.path,
+        .gpu = arguments.device.gpu_options(),
+        .policy = arguments.policy == "lru" ? VIDMM_POLICY_LRU : VIDMM_POLICY_ADAPTIVE,
+        .residence = arguments.residence == "required" ? trace::Residence::required
+                                                       : trace::Residence::preferred,
+        .verify = arguments.verify,
+    };
+    options.gpu.validate = arguments.validate;
+    if (arguments.device.emulate == "none") {
+        options.gpu.emulate = devices::EmulationOptions{.profile = devices::Profile::none};
+    }
+    if (!arguments.budget.empty()) {
+        options.budget = trace::replay::parse_budget(arguments.budget);
+        if (!options.budget) {
+            throw UsageError("--budget must be a size such as 96MiB or a share such as 50%, not " +
+                             trace::excerpt(arguments.budget));
+        }
+    }
+    return options;
+}
+
+void print_replay_json(const Outcome& outcome) {
+    const nlohmann::ordered_json figures{
+        {"frames", outcome.trace.frames},
+        {"submissions", outcome.trace.submissions},
+        {"splits", outcome.player.splits},
+        {"discards", outcome.trace.discards},
+        {"no_overwrites", outcome.trace.no_overwrites},
+        {"peak_live_bytes", outcome.trace.peak_live_bytes},
+        {"budget_bytes", outcome.budget_bytes},
+        {"emulated_heap_bytes", outcome.emulated_heap_bytes},
+        {"peak_local_bytes", outcome.peak_local_bytes},
+        {"final_local_bytes", outcome.final_local_bytes},
+        {"named_bytes", outcome.player.named_bytes},
+        {"miss_bytes", outcome.player.miss_bytes},
+        {"paged_in_bytes", outcome.manager.paged_in_bytes},
+        {"paged_out_bytes", outcome.manager.paged_out_bytes},
+        {"compacted_bytes", outcome.manager.compacted_bytes},
+        {"peak_rename_bytes", outcome.manager.peak_rename_bytes},
+        {"cpu_waits", outcome.manager.cpu_waits},
+        {"reclaimed_intact", outcome.player.reclaimed_intact},
+        {"reclaimed_discarded", outcome.player.reclaimed_discarded},
+        {"verified_bytes", outcome.verdict.verified_bytes},
+        {"mismatches", outcome.verdict.mismatches},
+        {"validation_messages", outcome.message_count},
+    };
+    fmt::print("{}\n", figures.dump(2));
+}
+
+double percent_of(uint64_t part, uint64_t whole) {
+    return whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
+}
+
+std::string describe_emulation(const Outcome& outcome) {
+    return fmt::format("emulating the \"{}\" GPU profile{}", devices::profile_name(outcome.profile),
+                       outcome.emulated_by_default ? ", because the device has only one heap" : "");
+}
+
+void print_row(const char* label, const std::string& text) {
+    fmt::print("  {:<14}{}\n", label, text);
+}
+
+void print_memory_rows(const ReplayArguments& arguments, const Outcome& outcome) {
+    const uint64_t needed = outcome.trace.peak_live_bytes;
+    print_row("Workload",
+              fmt::format("{} of buffers and images at its peak", format_bytes(needed)));
+    std::string budget = format_bytes(outcome.budget_bytes) + " of video memory";
+    budget += arguments.budget.empty()
+                  ? ", all that the device allows"
+                  : fmt::format(", {:.0f}% of that", percent_of(outcome.budget_bytes, needed));
+    if (outcome.trace.largest_budget != 0) budget += "; the trace changes it later";
+    print_row("Budget", budget);
+
+    const uint64_t largest = std::max(outcome.budget_bytes, outcome.trace.largest_budget);
+    print_row("Video memory", fmt::format("{} at most, {} the {}budget; {} at the end",
+                                          format_bytes(outcome.peak_local_bytes),
+                                          outcome.peak_local_bytes <= largest ? "within" : "OVER",
+                                          outcome.trace.largest_budget != 0 ? "largest " : "",
+                                          format_bytes(outcome.final_local_bytes)));
+    print_row("Paging", fmt::format("{} moved out to system memory, {} moved in, {} compacted",
+                                    format_bytes(outcome.manager.paged_out_bytes),
+                                    format_bytes(outcome.manager.paged_in_bytes),
+                                    format_bytes(outcome.manager.compacted_bytes)));
+    print_row("Misses",
+              fmt::format("{:.2f}% of the {} that the GPU used was not in video memory "
+                          "when asked for",
+                          percent_of(outcome.player.miss_bytes, outcome.player.named_bytes),
+                          format_bytes(outcome.player.named_bytes)));
+}
+
+void print_replay_summary(const ReplayArguments& arguments, const Outcome& outcome,
+                          double seconds) {
+    fmt::print("Replayed {}: {} frames, {} submissions, in {:.1f} s\n\n", arguments.path,
+               outcome.trace.frames, outcome.trace.submissions, seconds);
+    print_row("Device", outcome.device_name);
+    if (outcome.profile != devices::Profile::none) print_row("", describe_emulation(outcome));
+    print_memory_rows(arguments, outcome);
+    if (outcome.trace.discards != 0) {
+        print_row(
+            "Renaming",
+            fmt::format("{} discards got fresh storage; the extra versions took {} at most",
+                        outcome.trace.discards, format_bytes(outcome.manager.peak_rename_bytes)));
+    }
+    if (outcome.player.reclaimed_intact + outcome.player.reclaimed_discarded != 0) {
+        print_row("Offers",
+                  fmt::format("{} came back intact, {} had been discarded",
+                              outcome.player.reclaimed_intact, outcome.player.reclaimed_discarded));
+    }
+    print_row("Stalls", fmt::format("{} waits of the CPU for the GPU, {} batches submitted early",
+                                    outcome.manager.cpu_waits, outcome.player.splits));
+    if (arguments.validate || outcome.message_count != 0) {
+        print_row("Validation", outcome.message_count == 0
+                                    ? "no messages"
+                                    : fmt::format("FAILED: {} messages", outcome.message_count));
+    }
+
+    const std::string verified = format_bytes(outcome.verdict.verified_bytes);
+    if (!arguments.verify) {
+        fmt::print("\nContents were not checked; --verify does that.\n");
+    } else if (outcome.verdict.mismatches == 0) {
+        fmt::print("\nVerified: the GPU read back {}, and every byte was right.\n", verified);
+    } else {
+        fmt::print("\nFAILED: the GPU read back {}, and {} of its reads had wrong bytes.\n",
+                   verified, outcome.verdict.mismatches);
+    }
+}
+
+void print_replay_notes(const ReplayArguments& arguments, const Outcome& outcome) {
+    if (arguments.json && outcome.emulated_by_default) {
+        fmt::print(stderr, "vidmm: {}\n", describe_emulation(outcome));
+    }
+    for (const auto& [asked, used] : outcome.player.substitutes) {
+        fmt::print(stderr, "vidmm: {} stood in for {}, which the device lacks\n",
+                   trace::format_name(used), trace::format_name(asked));
+    }
+    for (const std::string& wrong : outcome.verdict.first_wrong) {
+        fmt::print(stderr, "vidmm: mismatch: {}:{}\n", arguments.path, wrong);
+    }
+    for (const std::string& message : outcome.first_messages) {
+        fmt::print(stderr, "vidmm: validation: {}\n", message);
+    }
+}
+
+Outcome replay_with_progress(trace::replay::Options options) {
+    Progress progress("Replaying");
+    options.on_progress = [&](double fraction, uint64_t frames) {
+        progress.update(fraction, fmt::format("frame {}", frames));
+    };
+    return trace::replay::run(options);
+}
+
+Exit run_replay(const ReplayArguments& arguments) {
+    const auto start = std::chrono::steady_clock::now();
+    const Outcome outcome = replay_with_progress(replay_options(arguments));
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+
+    print_replay_notes(arguments, outcome);
+    if (arguments.json) {
+        print_replay_json(outcome);
+    } else {
+        print_replay_summary(arguments, outcome, elapsed.count());
+    }
+    return outcome.passed() ? Exit::ok : Exit::failed;
+}
+
+}  // namespace
+
+Command replay_command() {
+    const auto given = std::make_shared<ReplayArguments>();
+    return {
+        "replay",
+        "Run a trace through the manager, and say what it did",
+        {
+            {"TRACE", &given->path, "A .jsonl or .jsonl.zst trace", "FILE", {}, true},
+            {"--budget", &given->budget,
+             "Video memory, such as 96MiB, or 50% of the trace's peak. Default: no limit", "SIZE"},
+            given->device.device_argument(),
+            given->device.emulate_argument(),
+            {"--policy",
+             &given->policy,
+             "What leaves video memory first",
+             "POLICY",
+             {"adaptive", "lru"}},
+            {"--residence",
+             &given->residence,
+             "Of resources for which the trace gives none",
+             "RESIDENCE",
+             {"preferred", "required"}},
+            {"--verify", &given->verify, "Have the GPU read back the contents, and check them"},
+            {"--validate", &given->validate,
+             "Turn on Vulkan's validation; any message is a failure"},
+            {"--json", &given->json, "Print one JSON object"},
+        },
+        [given] { return run_replay(*given); },
+    };
+}
+
+}  // namespace vidmm::cli

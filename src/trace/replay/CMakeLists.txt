@@ -1,0 +1,18 @@
+add_library(vidmm_replay STATIC
+  api_backend.cpp
+  batches.cpp
+  budget.cpp
+  image_support.cpp
+  layout.cpp
+  manager.cpp
+  pattern.cpp
+  player.cpp
+  recorder.cpp
+  replay.cpp
+  run_map.cpp
+  scratch_ring.cpp
+  texels.cpp
+  verifier.cpp
+)
+vidmm_configure_target(vidmm_replay)
+target_link_libraries(vidmm_replay PUBLIC vidmm_trace vidmm_devices vidmm::vidmm PRIVATE fmt::fmt)

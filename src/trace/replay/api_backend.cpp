@@ -1,0 +1,338 @@
+#include "trace/replay/api_backend.hpp"
+
+#include <cstring>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+#include "trace/replay/image_support.hpp"
+#include "trace/replay/manager.hpp"
+#include "trace/replay/recorder.hpp"
+#include "trace/replay/scratch_ring.hpp"
+
+namespace vidmm::trace::replay {
+namespace {
+
+constexpr uint64_t kReadRingBytes = uint64_t{16} << 20;
+constexpr uint64_t kPatternRingBytes = kApiScratchBytes - 2 * kReadRingBytes;
+static_assert(kPatternRingBytes >= kMaxReadBytes && kReadRingBytes >= kMaxReadBytes);
+
+vidmm_residence api_residence(std::optional<Residence> residence) {
+    if (residence == Residence::pinned) return VIDMM_PINNED;
+    return residence == Residence::required ? VIDMM_REQUIRED : VIDMM_PREFERRED;
+}
+
+vidmm_offer_priority api_priority(OfferPriority priority) {
+    if (priority == OfferPriority::low) return VIDMM_OFFER_LOW;
+    return priority == OfferPriority::high ? VIDMM_OFFER_HIGH : VIDMM_OFFER_NORMAL;
+}
+
+uint32_t api_flags(bool dynamic) {
+    return dynamic ? uint32_t{VIDMM_CREATE_DYNAMIC} : 0;
+}
+
+// What the manager's messages call the resource.
+std::string api_name(Id id, std::string_view name) {
+    return name.empty() ? "id " + std::to_string(id) : std::string(name);
+}
+
+void copy_rows(const vidmm_mapping& mapping, const Piece& piece, const std::byte* bytes) {
+    for (uint32_t slice = 0; slice < piece.slices; ++slice) {
+        auto* out = static_cast<std::byte*>(mapping.data) + slice * mapping.slice_pitch;
+        for (uint32_t row = 0; row < piece.rows; ++row, bytes += piece.row_bytes) {
+            std::memcpy(out + row * mapping.row_pitch, bytes, piece.row_bytes);
+        }
+    }
+}
+
+class ApiBackend final : public Backend {
+public:
+    ApiBackend(devices::Gpu& gpu, vidmm_policy policy, bool verify)
+        : gpu_(gpu), recorder_(gpu), manager_(describe_manager(policy, verify)) {
+        if (verify) {
+            const uint64_t before = gpu.emulation().local_usage().committed;
+            scratch_ = std::make_unique<Scratch>(manager_);
+            scratch_local_bytes_ = gpu.emulation().local_usage().committed - before;
+        }
+    }
+
+    ~ApiBackend() override {
+        if (batch_) vidmm_abandon(*batch_);
+        for (const auto& [id, entry] : entries_) vidmm_destroy(mm(), entry.handle);
+    }
+
+    VkFormat usable_format(const CreateImage& image) override {
+        return supported_format(gpu_, image);
+    }
+
+    Answer create(const CreateBuffer& buffer) override {
+        const VkBufferCreateInfo info{
+            .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+            .size = buffer.size,
+            .usage = VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_INDEX_BUFFER_BIT |
+                     VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT,
+        };
+        const std::string name = api_name(buffer.id, buffer.name);
+        // A dynamic buffer is mapped, and a GPU need not have video memory that can be.
+        const bool relaxed = buffer.dynamic && buffer.residence == Residence::required;
+        const vidmm_buffer_desc desc{
+            .flags = api_flags(buffer.dynamic),
+            .info = &info,
+            .residence = relaxed ? VIDMM_PREFERRED : api_residence(buffer.residence),
+            .name = name.c_str(),
+            .tag = buffer.id};
+        Entry entry{.mapped = buffer.dynamic};
+        const Answer answer = manager_.answer(vidmm_create_buffer(mm(), &desc, &entry.handle));
+        if (answer == Answer::done) entries_.emplace(buffer.id, entry);
+        return answer;
+    }
+
+    Answer create(const CreateImage& image) override {
+        const VkImageCreateInfo info = image_create_info(image);
+        const std::string name = api_name(image.id, image.name);
+        const vidmm_image_desc desc{.flags = api_flags(image.dynamic),
+                                    .info = &info,
+                                    .residence = api_residence(image.residence),
+                                    .name = name.c_str(),
+                                    .tag = image.id};
+        Entry entry;
+        for (const AspectFormat& format : aspect_formats(info.format)) {
+            entry.bound.aspects |= format.aspect;
+        }
+        const Answer answer = manager_.answer(vidmm_create_image(mm(), &desc, &entry.handle));
+        if (answer == Answer::done) entries_.emplace(image.id, entry);
+        return answer;
+    }
+
+    void destroy(Id id) override {
+        manager_.check(vidmm_destroy(mm(), entries_.at(id).handle));
+        entries_.erase(id);
+    }
+
+    Answer write(Id id, WriteMode mode, const Piece& piece,
+                 std::span<const std::byte> bytes) override {
+        const Entry& entry = entries_.at(id);
+        if (mode == WriteMode::discard) {
+            return entry.mapped ? discard(entry, piece, bytes)
+                                : lock_and_copy(entry, VIDMM_LOCK_DISCARD, piece, bytes);
+        }
+        if (mode == WriteMode::no_overwrite) {
+            return lock_and_copy(entry, VIDMM_LOCK_NO_OVERWRITE, piece, bytes);
+        }
+        if (entry.mapped) return lock_and_copy(entry, 0, piece, bytes);
+        return manager_.answer(
+            vidmm_upload(mm(), entry.handle, &piece.region, bytes.data(), bytes.size()));
+    }
+
+    bool in_video_memory(Id id) override {
+        vidmm_resource_info info{.struct_size = sizeof info};
+        manager_.check(vidmm_query(mm(), entries_.at(id).handle, &info));
+        return info.residency == VIDMM_IN_VIDEO_MEMORY;
+    }
+
+    Answer use(std::span<const NamedId> ids) override {
+        items_.clear();
+        used_.clear();
+        for (const NamedId& named : ids) {
+            used_.push_back(&entries_.at(named.id));
+            const uint32_t access = named.written ? VIDMM_READ | VIDMM_WRITE : VIDMM_READ;
+            items_.push_back({used_.back()->handle, access});
+        }
+        bindings_.resize(items_.size());
+        const Answer answer = manager_.answer(vidmm_use(
+            batch(), static_cast<uint32_t>(items_.size()), items_.data(), bindings_.data()));
+        if (answer != Answer::done) return answer;
+        for (size_t i = 0; i < used_.size(); ++i) used_[i]->bound.binding = bindings_[i];
+        return answer;
+    }
+
+    uint64_t submit() override {
+        VkCommandBuffer commands = recorder_.end();
+        if (commands != VK_NULL_HANDLE) {
+            const vidmm_use_item rings[] = {{scratch_->patterns.resource(), VIDMM_READ},
+                                            {scratch_->reads.resource(), VIDMM_WRITE}};
+            manager_.check(vidmm_use(batch(), 2, rings, nullptr));
+        }
+        // Everything belongs to one queue, so its ticket leaves nothing for vidmm_flush.
+        uint64_t value = 0;
+        manager_.check(vidmm_submit(batch(), commands, &value));
+        batch_.reset();
+        recorder_.submitted(value);
+        for_each_ring([&](ScratchRing& ring) { ring.submitted(value); });
+        return value;
+    }
+
+    void wait(uint64_t submission) override {
+        manager_.check(vidmm_wait(mm(), 0, submission, VIDMM_NO_LIMIT));
+        recorder_.finished(submission);
+        for_each_ring([&](ScratchRing& ring) { ring.finished(submission); });
+    }
+
+    void end_frame() override {
+        uint32_t count = 0;
+        const vidmm_change* changes = nullptr;  // Of sets, which a trace does not have.
+        manager_.check(vidmm_maintain(mm(), 0, &count, &changes));
+    }
+
+    void offer(Id id, OfferPriority priority) override {
+        manager_.check(vidmm_offer(mm(), 1, &entries_.at(id).handle, api_priority(priority)));
+    }
+
+    bool reclaim(Id id) override {
+        vidmm_contents contents = VIDMM_DISCARDED;
+        manager_.check(vidmm_reclaim(mm(), 1, &entries_.at(id).handle, &contents));
+        return contents == VIDMM_INTACT;
+    }
+
+    void set_budget(uint64_t bytes) override {
+        const uint64_t room = VIDMM_NO_LIMIT - scratch_local_bytes_;
+        manager_.check(vidmm_set_budget(mm(), std::min(bytes, room) + scratch_local_bytes_));
+    }
+
+    Answer trim() override { return manager_.answer(vidmm_trim(mm(), 0, 0)); }
+
+    ManagerFigures figures() override {
+        vidmm_stats stats{.struct_size = sizeof stats};
+        manager_.check(vidmm_get_stats(mm(), &stats));
+        return {
+            .budget_bytes = stats.video_budget - std::min(stats.video_budget, scratch_local_bytes_),
+            .paged_in_bytes = stats.paged_in_bytes,
+            .paged_out_bytes = stats.paged_out_bytes,
+            .compacted_bytes = stats.compacted_bytes,
+            .peak_rename_bytes = stats.peak_rename_bytes,
+            .cpu_waits = stats.cpu_waits,
+            .scratch_local_bytes = scratch_local_bytes_,
+        };
+    }
+
+    Answer gpu_write(Id id, const Piece& piece, std::span<const std::byte> bytes) override {
+        ScratchRing& ring = scratch_->patterns;
+        const std::optional<uint64_t> offset = ring.find_room(bytes.size());
+        if (!offset) return Answer::submit_first;
+        ring.put(*offset, bytes);
+        recorder_.copy_in(entries_.at(id).bound, piece, ring.buffer(), *offset);
+        return Answer::done;
+    }
+
+    Answer read(Id id, const Piece& piece, Receiver receiver) override {
+        ScratchRing& ring = scratch_->reads;
+        const std::optional<uint64_t> offset = ring.find_room(piece.size());
+        if (!offset) return Answer::submit_first;
+        ring.expect(*offset, piece.size(), std::move(receiver));
+        recorder_.copy_out(entries_.at(id).bound, piece, ring.buffer(), *offset);
+        return Answer::done;
+    }
+
+    Answer read_back(Id id, const Piece& piece, Receiver receiver) override {
+        ScratchRing& ring = scratch_->read_backs;
+        std::optional<uint64_t> offset = ring.find_room(piece.size());
+        if (!offset) {
+            // These copies do not need the open batch, so it stays whole.
+            manager_.check(vidmm_flush(mm(), 0));
+            manager_.check(vidmm_wait(mm(), 0, VIDMM_NO_LIMIT, VIDMM_NO_LIMIT));
+            ring.finished(VIDMM_NO_LIMIT);
+            offset = 0;
+        }
+        const Answer answer = manager_.answer(
+            vidmm_read_back(mm(), entries_.at(id).handle, &piece.region, ring.resource(), *offset));
+        if (answer == Answer::done) ring.expect(*offset, piece.size(), std::move(receiver));
+        return answer;
+    }
+
+    std::vector<Id> take_moved() override { return std::exchange(moved_, {}); }
+
+private:
+    struct Entry {
+        vidmm_resource handle = 0;
+        bool mapped = false;
+        Bound bound;
+    };
+
+    // Batches name the first two. The third cannot be named while copies into it are queued.
+    struct Scratch {
+        explicit Scratch(const Manager& manager)
+            : patterns(manager, VIDMM_INTENT_UPLOAD, kPatternRingBytes, "replay patterns"),
+              reads(manager, VIDMM_INTENT_READBACK, kReadRingBytes, "replay reads"),
+              read_backs(manager, VIDMM_INTENT_READBACK, kReadRingBytes, "replay read-backs") {}
+
+        ScratchRing patterns;
+        ScratchRing reads;
+        ScratchRing read_backs;
+    };
+
+    vidmm_manager_desc describe_manager(vidmm_policy policy, bool verify) {
+        vidmm_manager_desc desc = gpu_.manager_desc();
+        desc.policy = policy;
+        if (!verify) return desc;
+        desc.user = &moved_;
+        desc.on_event = [](void* moved, const vidmm_event* event) {
+            if (event->kind == VIDMM_EVENT_PAGED_IN || event->kind == VIDMM_EVENT_PAGED_OUT ||
+                event->kind == VIDMM_EVENT_COMPACTED) {
+                static_cast<std::vector<Id>*>(moved)->push_back(event->tag);
+            }
+        };
+        return desc;
+    }
+
+    [[nodiscard]] vidmm_manager* mm() const { return manager_.get(); }
+
+    vidmm_batch batch() {
+        if (!batch_) {
+            vidmm_batch opened{};
+            manager_.check(vidmm_begin(mm(), 0, &opened));
+            batch_ = opened;
+        }
+        return *batch_;
+    }
+
+    template <class Visit>
+    void for_each_ring(Visit&& visit) {
+        if (!scratch_) return;
+        visit(scratch_->patterns);
+        visit(scratch_->reads);
+        visit(scratch_->read_backs);
+    }
+
+    Answer discard(const Entry& entry, const Piece& piece, std::span<const std::byte> bytes) {
+        vidmm_buffer_range range{};
+        const Answer answer = manager_.answer(vidmm_discard(batch(), entry.handle, &range));
+        if (answer == Answer::done && !bytes.empty()) {
+            std::memcpy(static_cast<std::byte*>(range.data) + piece.address, bytes.data(),
+                        bytes.size());
+        }
+        return answer;
+    }
+
+    Answer lock_and_copy(const Entry& entry, uint32_t flags, const Piece& piece,
+                         std::span<const std::byte> bytes) {
+        const vidmm_lock_desc desc{.flags = flags, .region = piece.region};
+        vidmm_mapping mapping{};
+        const Answer answer = manager_.answer(vidmm_lock(mm(), entry.handle, &desc, &mapping));
+        if (answer != Answer::done) return answer;
+        copy_rows(mapping, piece, bytes.data());
+        manager_.check(vidmm_unlock(mm(), entry.handle, mapping.cookie));
+        return answer;
+    }
+
+    devices::Gpu& gpu_;
+    std::vector<Id> moved_;
+    Recorder recorder_;  // Outlives the manager, whose end waits for the GPU.
+    Manager manager_;
+    std::unique_ptr<Scratch> scratch_;  // Null without verification.
+    uint64_t scratch_local_bytes_ = 0;
+    std::unordered_map<Id, Entry> entries_;
+    std::optional<vidmm_batch> batch_;  // Begun when it is first needed.
+
+    // Kept for their capacity.
+    std::vector<Entry*> used_;
+    std::vector<vidmm_use_item> items_;
+    std::vector<vidmm_binding> bindings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_api_backend(devices::Gpu& gpu, vidmm_policy policy, bool verify) {
+    return std::make_unique<ApiBackend>(gpu, policy, verify);
+}
+
+}  // namespace vidmm::trace::replay

@@ -1,0 +1,184 @@
+#include "trace/replay/player.hpp"
+
+#include "trace/image.hpp"
+#include "trace/replay/pattern.hpp"
+
+namespace vidmm::trace::replay {
+
+Player::Player(Backend& backend, Residence default_residence, Verdict* verdict)
+    : backend_(backend), default_residence_(default_residence), batches_(backend) {
+    if (verdict != nullptr) verifier_.emplace(backend_, batches_, position_, *verdict);
+}
+
+void Player::play(const Event& event, uint64_t line) {
+    position_.line = line;
+    std::visit([this](const auto& op) { on(op); }, event);
+}
+
+void Player::finish() {
+    figures_.splits = batches_.splits();
+    batches_.drain();
+}
+
+void Player::verify_survivors() {
+    if (!verifier_) return;
+    for (auto& [id, resource] : resources_) verifier_->ending(resource);
+    batches_.drain();
+}
+
+void Player::on(CreateBuffer buffer) {
+    buffer.residence = buffer.residence.value_or(default_residence_);
+    batches_.persist([&] { return backend_.create(buffer); });
+    add({buffer.id, std::string(buffer.name), Layout(buffer.size), buffer.size, buffer.dynamic});
+}
+
+void Player::on(CreateImage image) {
+    const ImageShape asked = image.shape;
+    image.residence = image.residence.value_or(default_residence_);
+    image.shape.format = backend_.usable_format(image);
+    if (image.shape.format != asked.format) figures_.substitutes[asked.format] = image.shape.format;
+    batches_.persist([&] { return backend_.create(image); });
+    add({image.id, std::string(image.name), Layout(image.shape), image_bytes(asked),
+         image.dynamic});
+}
+
+void Player::add(Resource resource) {
+    const Id id = resource.id;
+    fill(resources_.emplace(id, std::move(resource)).first->second);
+}
+
+void Player::fill(Resource& resource) {
+    if (resource.dynamic) return;
+    ++position_.writes;
+    for (uint64_t address = 0; address < resource.layout.size();) {
+        const Piece piece = resource.layout.piece_at(address, kMaxWriteBytes);
+        write_piece(resource, WriteMode::sync, piece);
+        address += piece.size();
+    }
+}
+
+void Player::on(const Write& write) {
+    Resource& resource = resources_.at(write.id);
+    const bool mapped = resource.dynamic && !resource.layout.is_image();
+    ++position_.writes;
+    pieces_.clear();
+    resource.layout.split(write, kMaxWriteBytes, pieces_);
+    for (const Piece& piece : pieces_) {
+        WriteMode mode = WriteMode::sync;
+        if (write.mode == WriteMode::discard && &piece == pieces_.data()) {
+            mode = WriteMode::discard;
+        } else if (mapped && (write.mode != WriteMode::sync || resource.just_discarded)) {
+            // A discard names its buffer, so a plain lock would wait for a batch that has no
+            // command for it.
+            mode = WriteMode::no_overwrite;
+            if (verifier_) mode = verifier_->prepare_no_overwrite(resource, piece);
+        }
+        write_piece(resource, mode, piece);
+    }
+}
+
+void Player::write_piece(Resource& resource, WriteMode mode, const Piece& piece) {
+    if (bytes_.size() < piece.size()) bytes_.resize(piece.size());
+    const std::span<std::byte> bytes(bytes_.data(), piece.size());
+    Pattern(resource.id, position_.writes, piece.mask).fill(piece, bytes);
+    batches_.persist([&] { return backend_.write(resource.id, mode, piece, bytes); });
+    if (mode == WriteMode::discard) {
+        resource.just_discarded = true;
+        resource.named_in = 0;
+        Verifier::forget(resource);
+    }
+    if (verifier_) Verifier::wrote(resource, piece, position_.writes);
+}
+
+void Player::on(const Use& use) {
+    listed_ids_.clear();
+    listed_.clear();
+    for (const Id id : use.read) list(id, false);
+    for (const Id id : use.write) list(id, true);
+    if (listed_.empty()) return;
+
+    for (Resource* resource : listed_) count_use(*resource);
+    batches_.persist([&] { return backend_.use(listed_ids_); });
+    for (Resource* resource : listed_) {
+        resource->named_in = batches_.open();
+        resource->just_discarded = false;
+    }
+    if (!verifier_) return;
+    for (size_t i = 0; i < listed_.size(); ++i)
+        verifier_->used(*listed_[i], listed_ids_[i].written);
+}
+
+void Player::list(Id id, bool written) {
+    Resource& resource = resources_.at(id);
+    if (resource.list_index >= listed_.size() || listed_[resource.list_index] != &resource) {
+        resource.list_index = listed_.size();
+        listed_.push_back(&resource);
+        listed_ids_.push_back({id, false});
+    }
+    listed_ids_[resource.list_index].written |= written;
+}
+
+// Counts once for each of the trace's submissions, however often that was split.
+void Player::count_use(Resource& resource) {
+    if (resource.dynamic || resource.named_in == batches_.open()) return;
+    const uint64_t submission = batches_.submission();
+    if (resource.counted_in == 0) resource.missed_in = submission;
+    if (resource.counted_in != submission) figures_.named_bytes += resource.bytes;
+    resource.counted_in = submission;
+    if (resource.missed_in != submission && !backend_.in_video_memory(resource.id)) {
+        figures_.miss_bytes += resource.bytes;
+        resource.missed_in = submission;
+    }
+}
+
+void Player::on(Submit) {
+    batches_.submit();
+    check_moved();
+}
+
+void Player::on(Frame) {
+    batches_.end_frame();
+    check_moved();
+}
+
+void Player::on(const Offer& offer) {
+    backend_.offer(offer.id, offer.priority);
+    resources_.at(offer.id).offered = true;
+}
+
+void Player::on(const Reclaim& reclaim) {
+    Resource& resource = resources_.at(reclaim.id);
+    resource.offered = false;
+    if (backend_.reclaim(reclaim.id)) {
+        ++figures_.reclaimed_intact;
+        if (verifier_) verifier_->reclaimed(resource);
+    } else {
+        ++figures_.reclaimed_discarded;
+        resource.named_in = 0;
+        Verifier::forget(resource);
+        fill(resource);
+    }
+}
+
+void Player::on(const Budget& budget) {
+    backend_.set_budget(budget.bytes);
+}
+
+void Player::on(Trim) {
+    // What the open batch names could be neither dropped nor moved.
+    batches_.split();
+    batches_.persist([&] { return backend_.trim(); });
+    check_moved();
+}
+
+void Player::on(const Destroy& destroy) {
+    if (verifier_) verifier_->ending(resources_.at(destroy.id));
+    backend_.destroy(destroy.id);
+    resources_.erase(destroy.id);
+}
+
+void Player::check_moved() {
+    if (verifier_) verifier_->check_moved(resources_);
+}
+
+}  // namespace vidmm::trace::replay

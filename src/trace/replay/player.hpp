@@ -1,0 +1,72 @@
+// Plays a trace's events on a backend, and counts what only the replayer can see.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "trace/replay/verifier.hpp"
+
+namespace vidmm::trace::replay {
+
+struct PlayerFigures {
+    uint64_t named_bytes = 0;
+    uint64_t miss_bytes = 0;
+    uint64_t splits = 0;
+    uint64_t reclaimed_intact = 0;
+    uint64_t reclaimed_discarded = 0;
+    std::map<VkFormat, VkFormat> substitutes;  // For formats that the device lacks.
+};
+
+class Player {
+public:
+    // A null `verdict` turns verification off.
+    Player(Backend& backend, Residence default_residence, Verdict* verdict);
+
+    // `event` comes from a Reader.
+    void play(const Event& event, uint64_t line);
+    // Submits what the trace left open and waits for the GPU.
+    void finish();
+    // After `finish`: verifies the resources that the trace never destroyed.
+    void verify_survivors();
+
+    [[nodiscard]] const PlayerFigures& figures() const { return figures_; }
+
+private:
+    void on(CreateBuffer buffer);
+    void on(CreateImage image);
+    void on(const Write& write);
+    void on(const Use& use);
+    void on(Submit);
+    void on(Frame);
+    void on(const Offer& offer);
+    void on(const Reclaim& reclaim);
+    void on(const Budget& budget);
+    void on(Trim);
+    void on(const Destroy& destroy);
+
+    void add(Resource resource);
+    void fill(Resource& resource);
+    void write_piece(Resource& resource, WriteMode mode, const Piece& piece);
+    void list(Id id, bool written);
+    void count_use(Resource& resource);
+    void check_moved();
+
+    Backend& backend_;
+    Residence default_residence_;
+    Batches batches_;
+    Position position_;
+    std::optional<Verifier> verifier_;
+    Resources resources_;
+    PlayerFigures figures_;
+
+    // Kept for their capacity.
+    std::vector<NamedId> listed_ids_;
+    std::vector<Resource*> listed_;
+    std::vector<Piece> pieces_;
+    std::vector<std::byte> bytes_;
+};
+
+}  // namespace vidmm::trace::replay

@@ -1,0 +1,105 @@
+#include "trace/replay/replay.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "trace/reader.hpp"
+#include "trace/replay/api_backend.hpp"
+
+namespace vidmm::trace::replay {
+namespace {
+
+constexpr uint64_t kEventsBetweenReports = 1024;
+constexpr size_t kMaxKeptMessages = 10;
+constexpr uint64_t kLargestHeap = uint64_t{1} << 56;
+// With no budget given, the heap should be no limit either.
+constexpr uint64_t kRoomyHeap = uint64_t{4} << 30;
+
+bool has_one_heap(const devices::GpuOptions& gpu) {
+    const std::vector<devices::PhysicalDeviceInfo> all = devices::list_physical_devices(gpu.driver);
+    return gpu.index < all.size() && all[gpu.index].memory.memoryHeapCount == 1;
+}
+
+uint64_t video_heap_size(const Options& options, const Totals& trace, devices::Profile profile) {
+    const uint64_t first = options.budget ? options.budget->bytes(trace.peak_live_bytes) : 0;
+    const uint64_t largest = std::min(std::max(first, trace.largest_budget), kLargestHeap);
+    uint64_t size = largest * options.heap_factor;
+    if (!options.budget) size = std::max({size, kRoomyHeap, 2 * trace.peak_live_bytes});
+    if (options.verify && profile == devices::Profile::integrated) size += kApiScratchBytes;
+    return size;
+}
+
+devices::GpuOptions choose_device(const Options& options, Outcome& outcome) {
+    devices::GpuOptions gpu = options.gpu;
+    if (!gpu.emulate && has_one_heap(gpu)) {
+        gpu.emulate = devices::EmulationOptions{.profile = devices::Profile::discrete};
+        outcome.emulated_by_default = true;
+    }
+    if (gpu.emulate && gpu.emulate->profile != devices::Profile::none) {
+        outcome.profile = gpu.emulate->profile;
+        if (gpu.emulate->video_heap_size == 0) {
+            gpu.emulate->video_heap_size = video_heap_size(options, outcome.trace, outcome.profile);
+        }
+        outcome.emulated_heap_bytes = gpu.emulate->video_heap_size;
+    }
+    return gpu;
+}
+
+void collect_messages(devices::Gpu& gpu, Outcome& outcome) {
+    for (std::string& message : gpu.take_messages()) {
+        if (++outcome.message_count <= kMaxKeptMessages) {
+            outcome.first_messages.push_back(std::move(message));
+        }
+    }
+}
+
+void play_all(const Options& options, devices::Gpu& gpu, Backend& backend, Outcome& outcome) {
+    if (options.budget) backend.set_budget(options.budget->bytes(outcome.trace.peak_live_bytes));
+    outcome.budget_bytes = backend.figures().budget_bytes;
+    if (options.on_start) options.on_start(gpu);
+
+    Player player(backend, options.residence, options.verify ? &outcome.verdict : nullptr);
+    Reader reader(options.path);
+    try {
+        for (uint64_t count = 1; const Event* event = reader.next(); ++count) {
+            player.play(*event, reader.line());
+            if (count % kEventsBetweenReports != 0) continue;
+            collect_messages(gpu, outcome);
+            if (options.on_progress) {
+                options.on_progress(reader.progress(), reader.ledger().totals().frames);
+            }
+        }
+        player.finish();
+
+        outcome.player = player.figures();
+        outcome.manager = backend.figures();
+        const devices::MemoryUsage local = gpu.emulation().local_usage();
+        outcome.peak_local_bytes = local.peak - outcome.manager.scratch_local_bytes;
+        outcome.final_local_bytes = local.committed - outcome.manager.scratch_local_bytes;
+
+        player.verify_survivors();
+    } catch (const InputError&) {
+        throw;
+    } catch (const std::runtime_error& error) {
+        throw std::runtime_error(
+            fmt::format("{}:{}: {}", options.path, reader.line(), error.what()));
+    }
+}
+
+}  // namespace
+
+Outcome run(const Options& options) {
+    Outcome outcome;
+    outcome.trace = scan(options.path);
+
+    devices::Gpu gpu(choose_device(options, outcome));
+    outcome.device_name = gpu.info().properties.deviceName;
+    play_all(options, gpu, *make_api_backend(gpu, options.policy, options.verify), outcome);
+    gpu.close();
+    collect_messages(gpu, outcome);
+    return outcome;
+}
+
+}  // namespace vidmm::trace::replay

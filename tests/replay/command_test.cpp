@@ -1,0 +1,134 @@
+// `vidmm replay` as a user runs it.
+#include <fmt/core.h>
+#include <simdjson.h>
+#include <sys/wait.h>
+
+#include <cstdio>
+#include <fstream>
+#include <iterator>
+#include <map>
+
+#include "replay/script.hpp"
+
+namespace vidmm::trace::replay::test {
+namespace {
+
+struct Ran {
+    int status = -1;
+    std::string out;
+    std::string err;
+};
+
+std::string take_file(const std::string& path) {
+    std::ifstream file(path);
+    std::remove(path.c_str());
+    return {std::istreambuf_iterator<char>(file), {}};
+}
+
+Ran run_replay_command(Script& script, const std::string& arguments) {
+    const std::string& path = script.path();
+    const int status = std::system(
+        fmt::format("'{0}' replay '{1}' {2} >'{1}.out' 2>'{1}.err'", VIDMM_TOOL, path, arguments)
+            .c_str());
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, take_file(path + ".out"),
+            take_file(path + ".err")};
+}
+
+// Throws unless the text is one object of integers.
+std::map<std::string, uint64_t> json_figures(const std::string& text) {
+    simdjson::dom::parser parser;
+    const simdjson::dom::object object = parser.parse(text);
+    std::map<std::string, uint64_t> figures;
+    for (const auto [key, value] : object) figures.emplace(key, value.get_uint64().value());
+    return figures;
+}
+
+testing::AssertionResult says(const std::string& text, const std::string& part) {
+    return testing::AssertionResult(text.find(part) != std::string::npos) << text;
+}
+
+TEST(ReplayCommand, JsonIsOneObjectWithEveryKey) {
+    Script script;
+    script.buffers(8, kMiB).add(CreateBuffer{9, 64, true}).add(Write{9, WriteMode::discard, 0, 8});
+    script.add(Write{9, WriteMode::no_overwrite, 8}).add(Write{9, WriteMode::no_overwrite, 0, 1});
+    script.use({9}).submit().add(Offer{9}).add(Reclaim{9}).cycle(8, 2);
+    const Ran ran = run_replay_command(
+        script, "--device host --budget 4MiB --residence required --policy lru --verify --json");
+    ASSERT_EQ(ran.status, 0) << ran.err;
+    EXPECT_TRUE(says(ran.err, "emulating the \"discrete\" GPU profile"));
+
+    const std::map<std::string, uint64_t> figures = json_figures(ran.out);
+    const std::map<std::string, uint64_t> exact{
+        {"frames", 16},          {"submissions", 17},        {"discards", 1},
+        {"no_overwrites", 2},    {"budget_bytes", 4 * kMiB}, {"miss_bytes", 8 * kMiB},
+        {"reclaimed_intact", 1}, {"reclaimed_discarded", 0}, {"mismatches", 0},
+    };
+    for (const auto& [key, value] : exact) EXPECT_EQ(figures.at(key), value) << key;
+    for (const char* key : {"peak_local_bytes", "final_local_bytes", "paged_in_bytes",
+                            "paged_out_bytes", "verified_bytes"}) {
+        EXPECT_GT(figures.at(key), 0U) << key;
+    }
+    for (const char* key : {"compacted_bytes", "peak_rename_bytes", "cpu_waits"}) {
+        EXPECT_TRUE(figures.contains(key)) << key;
+    }
+}
+
+TEST(ReplayCommand, TheSummarySaysWhatWasEmulatedAndVerified) {
+    Script script;
+    script.buffers(8, kMiB).cycle(8, 1);
+    const Ran ran = run_replay_command(script, "--device host --budget 50% --verify --validate");
+    ASSERT_EQ(ran.status, 0) << ran.err;
+    EXPECT_TRUE(says(ran.out, "8 frames"));
+    EXPECT_TRUE(says(ran.out, "because the device has only one heap"));
+    EXPECT_TRUE(says(ran.out, "4.0 MiB of video memory, 50% of that"));
+    EXPECT_TRUE(says(ran.out, "within the budget"));
+    EXPECT_TRUE(says(ran.out, "every byte was right"));
+}
+
+TEST(ReplayCommand, EmulationCanBeTurnedOff) {
+    Script script;
+    script.buffers(2, kMiB).cycle(2, 1);
+    const Ran ran = run_replay_command(script, "--emulate none --verify --validate --json");
+    ASSERT_EQ(ran.status, 0) << ran.err;
+    EXPECT_EQ(json_figures(ran.out).at("emulated_heap_bytes"), 0U);
+    EXPECT_GE(json_figures(ran.out).at("peak_local_bytes"), 2 * kMiB);
+}
+
+TEST(ReplayCommand, ATraceWithNoEventsIsFine) {
+    Script script;
+    const Ran ran = run_replay_command(script, "--device host --budget 50% --verify --json");
+    ASSERT_EQ(ran.status, 0) << ran.err;
+    EXPECT_EQ(json_figures(ran.out).at("peak_local_bytes"), 0U);
+}
+
+TEST(ReplayCommand, BadUsageHasStatus2) {
+    Script script;
+    for (const char* arguments : {"--budget lots", "--budget 0", "--policy best", "--device gpu",
+                                  "--residence pinned", "--emulate fast"}) {
+        const Ran ran = run_replay_command(script, arguments);
+        EXPECT_EQ(ran.status, 2) << arguments;
+        EXPECT_TRUE(says(ran.err, std::string(arguments).substr(0, 8)));
+    }
+}
+
+TEST(ReplayCommand, ABadLineHasStatus2AndPrintsNoFigures) {
+    Script script;
+    script.buffers(1, 64).frame().use({2});
+    const Ran ran = run_replay_command(script, "--device host --json");
+    EXPECT_EQ(ran.status, 2);
+    EXPECT_TRUE(says(ran.err, script.path() + ":4: unknown id 2"));
+    EXPECT_EQ(ran.out, "");
+}
+
+TEST(ReplayCommand, AUseThatCannotFitHasStatus1) {
+    Script script;
+    script.add(CreateBuffer{1, 8 * kMiB, false, Residence::required, "terrain"}).use({1});
+    const Ran ran = run_replay_command(script, "--device host --budget 4MiB");
+    EXPECT_EQ(ran.status, 1);
+    EXPECT_TRUE(says(ran.err, script.path() + ":"));
+    EXPECT_TRUE(says(ran.err, "terrain"));
+    EXPECT_TRUE(says(ran.err, "VIDMM_ERROR_OUT_OF_VIDEO_MEMORY"));
+}
+
+}  // namespace
+}  // namespace vidmm::trace::replay::test

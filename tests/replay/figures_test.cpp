@@ -1,0 +1,184 @@
+// Each figure of a replay means what the manual says.
+#include <malloc.h>
+
+#include "replay/script.hpp"
+
+namespace vidmm::trace::replay::test {
+namespace {
+
+using Figures = OnBothDevices;
+VIDMM_ON_BOTH_DEVICES(Figures);
+
+TEST_P(Figures, NothingMovesOrWaitsWithoutPressure) {
+    Script script;
+    script.buffers(4, kMiB).add(CreateBuffer{5, 256, true});
+    for (int frame = 0; frame < 10; ++frame) {
+        script.add(Write{5, WriteMode::discard, 0, 64}).use({1, 2, 5}, {3});
+        script.add(Write{5, WriteMode::no_overwrite, 64, 64}).use({1, 1, 5}, {1}).submit();
+        script.use({4}).frame();
+    }
+    const Outcome outcome = script.replay(checked(GetParam()));
+    EXPECT_TRUE(is_clean(outcome));
+    EXPECT_EQ(outcome.trace.frames, 10U);
+    EXPECT_EQ(outcome.trace.submissions, 20U);
+    EXPECT_EQ(outcome.player.named_bytes, 40 * kMiB);
+    EXPECT_EQ(outcome.player.miss_bytes, 0U);
+    EXPECT_EQ(outcome.player.splits, 0U);
+    EXPECT_EQ(outcome.manager.paged_out_bytes, 0U);
+    EXPECT_EQ(outcome.manager.cpu_waits, 0U);
+    EXPECT_GE(outcome.final_local_bytes, 4 * kMiB);
+    // Each dynamic range once where it is used, and everything before it ends.
+    EXPECT_EQ(outcome.verdict.verified_bytes, uint64_t{11} * 128 + 4 * kMiB);
+}
+
+TEST_P(Figures, MissesCountOnceABatchAndNeverAtFirstUse) {
+    // Only one of the two fits.
+    Script script;
+    script.buffers(2, 3 * kMiB);
+    for (int round = 0; round < 3; ++round) {
+        script.use({1}).use({1}, {1}).submit().use({2, 2}).submit();
+    }
+    const Outcome outcome = script.replay(checked(GetParam(), 4 * kMiB, Residence::required));
+    EXPECT_TRUE(is_clean(outcome));
+    EXPECT_EQ(outcome.player.named_bytes, 18 * kMiB);
+    EXPECT_EQ(outcome.player.miss_bytes, 12 * kMiB);
+    EXPECT_GE(outcome.manager.paged_in_bytes, 12 * kMiB);
+    EXPECT_LE(outcome.peak_local_bytes, 4 * kMiB);
+}
+
+TEST_P(Figures, ABatchLargerThanTheBudgetIsSplit) {
+    Script script;
+    script.buffers(12, kMiB);
+    for (Id id = 1; id <= 12; ++id) script.use({}, {id});
+    script.frame();
+    const Outcome outcome = script.replay(checked(GetParam(), 4 * kMiB, Residence::required));
+    EXPECT_TRUE(is_clean(outcome));
+    EXPECT_EQ(outcome.trace.submissions, 1U);
+    EXPECT_GE(outcome.player.splits, 2U);
+    EXPECT_LE(outcome.peak_local_bytes, 4 * kMiB);
+}
+
+TEST_P(Figures, TheEmulatedHeapIsTwiceTheLargestBudget) {
+    Script script;
+    script.buffers(8, kMiB).add(Budget{6 * kMiB}).add(Budget{5 * kMiB});
+    Options options = checked(GetParam());
+    options.budget = parse_budget("50%");
+    const Outcome outcome = script.replay(options);
+    EXPECT_EQ(outcome.budget_bytes, 4 * kMiB);
+    EXPECT_EQ(outcome.emulated_heap_bytes, 12 * kMiB);
+}
+
+TEST_P(Figures, AHeapNoLargerThanTheBudgetIsEnough) {
+    for (const Residence residence : {Residence::preferred, Residence::required}) {
+        Script script;
+        script.buffers(16, kMiB).cycle(16, 2);
+        Options options = checked(GetParam(), 8 * kMiB, residence);
+        options.heap_factor = 1;
+        const Outcome outcome = script.replay(options);
+        EXPECT_TRUE(is_clean(outcome));
+        EXPECT_EQ(outcome.emulated_heap_bytes, 8 * kMiB);
+        EXPECT_GT(outcome.peak_local_bytes, 4 * kMiB);
+    }
+}
+
+TEST_P(Figures, ALowerBudgetIsMetByTheEnd) {
+    Script script;
+    script.buffers(16, kMiB).cycle(16, 1).add(Budget{4 * kMiB}).cycle(2, 4);
+    const Outcome outcome = script.replay(checked(GetParam(), 32 * kMiB));
+    EXPECT_TRUE(is_clean(outcome));
+    EXPECT_GE(outcome.peak_local_bytes, 16 * kMiB);
+    EXPECT_LE(outcome.final_local_bytes, 4 * kMiB);
+    EXPECT_GE(outcome.manager.paged_out_bytes, 12 * kMiB);
+    // What moved is read after the move, and again at the end.
+    EXPECT_GE(outcome.verdict.verified_bytes, 28 * kMiB);
+}
+
+TEST_P(Figures, TrimDropsOffersAndDiscardedOnesAreFilledAgain) {
+    Script script;
+    script.buffers(32, kMiB).use({1, 2, 3});
+    script.add(Offer{1}).add(Reclaim{1});
+    for (Id id = 2; id <= 32; id += 2) script.add(Offer{id, OfferPriority::low});
+    script.add(Trim{}).add(Reclaim{2}).use({2}).frame().add(Destroy{4}).add(Trim{});
+    const Outcome outcome = script.replay(checked(GetParam()));
+    EXPECT_TRUE(is_clean(outcome));
+    EXPECT_EQ(outcome.player.reclaimed_intact, 1U);
+    EXPECT_EQ(outcome.player.reclaimed_discarded, 1U);
+    EXPECT_EQ(outcome.manager.cpu_waits, 0U);
+    EXPECT_LE(outcome.final_local_bytes, 20 * kMiB);
+    EXPECT_GE(outcome.verdict.verified_bytes, 18 * kMiB);
+}
+
+TEST_P(Figures, VerificationTakesNoVideoMemory) {
+    for (const devices::Profile profile : {devices::Profile::rebar, devices::Profile::integrated}) {
+        Script script;
+        script.buffers(4, kMiB).cycle(4, 2);
+        Options options = checked(GetParam(), 32 * kMiB);
+        options.gpu.emulate->profile = profile;
+        const Outcome with = script.replay(options);
+        options.verify = false;
+        const Outcome without = script.replay(options);
+        EXPECT_TRUE(is_clean(with));
+        EXPECT_EQ(with.budget_bytes, 32 * kMiB);
+        EXPECT_EQ(with.peak_local_bytes, without.peak_local_bytes);
+        EXPECT_EQ(without.verdict.verified_bytes, 0U);
+    }
+}
+
+TEST(FiguresOnALateGpu, APlainWriteOfABusyDynamicBufferWaits) {
+    Script script;
+    script.add(CreateBuffer{1, 256, true});
+    // The second write follows a discard that no use has seen, so it has nothing to wait for.
+    script.add(Write{1, WriteMode::discard, 0, 16}).add(Write{1}).use({1}).add(Write{1}).use({1});
+    const Outcome outcome = script.replay(checked(devices::Driver::host));
+    EXPECT_TRUE(is_clean(outcome));
+    EXPECT_EQ(outcome.player.splits, 1U);
+    EXPECT_EQ(outcome.manager.cpu_waits, 1U);
+}
+
+TEST(FiguresOnALateGpu, PacingBoundsTheVersionsInFlight) {
+    for (const bool has_frames : {true, false}) {
+        Script script;
+        script.add(CreateBuffer{1, kMiB, true});
+        for (int turn = 0; turn < 300; ++turn) {
+            script.add(Write{1, WriteMode::discard, 0, 16}).use({1});
+            has_frames ? script.frame() : script.submit();
+        }
+        const Outcome outcome = script.replay(checked(devices::Driver::host));
+        EXPECT_TRUE(is_clean(outcome));
+        const uint64_t in_flight =
+            has_frames ? Batches::kFramesInFlight : Batches::kBatchesInFlight;
+        EXPECT_GE(outcome.manager.peak_rename_bytes, (in_flight - 1) * kMiB);
+        EXPECT_LE(outcome.manager.peak_rename_bytes, 2 * (in_flight + 1) * kMiB);
+        EXPECT_EQ(outcome.manager.cpu_waits, 0U);
+    }
+}
+
+TEST(ReplayMemory, DoesNotGrowWithTheTrace) {
+    const auto heap_bytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+    if (heap_bytes() == 0) GTEST_SKIP() << "a sanitizer has replaced malloc";
+
+    Script script;
+    script.buffers(40, 8 * kKiB).add(CreateBuffer{41, 256, true});
+    for (Id turn = 0; turn < 8000; ++turn) {
+        script.add(CreateBuffer{100 + turn, 100}).add(Write{41, WriteMode::discard, turn % 200});
+        script.use({41, 100 + turn}, {1 + turn % 40}).add(Destroy{100 + turn}).frame();
+    }
+    size_t early = 0;
+    size_t late = 0;
+    uint64_t reports = 0;
+    Options options = checked(devices::Driver::host, 256 * kKiB, Residence::required);
+    options.on_progress = [&](double, uint64_t frames) {
+        size_t& most = frames < 2000 ? early : late;
+        most = std::max(most, heap_bytes());
+        ++reports;
+    };
+    const Outcome outcome = script.replay(options);
+    EXPECT_TRUE(is_clean(outcome));
+    EXPECT_GT(outcome.manager.paged_in_bytes, 0U);
+    EXPECT_GT(reports, 20U);
+    // Eight bytes for each of the later events would be 240 kB.
+    EXPECT_LE(late, early + 128 * kKiB);
+}
+
+}  // namespace
+}  // namespace vidmm::trace::replay::test
