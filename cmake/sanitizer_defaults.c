@@ -7,6 +7,10 @@ const char* __lsan_default_suppressions(void) {
            "leak:libVkLayer_khronos_validation.so\n";
 }
 
+const char* __lsan_default_options(void) {
+    return "print_suppressions=0";
+}
+
 const char* __tsan_default_suppressions(void) {
     return "race:libvulkan_lvp.so\n"
            "race:libVkLayer_khronos_validation.so\n";
