@@ -28,6 +28,7 @@ add_library(vidmm
   core/upkeep.cpp
   core/usage.cpp
   core/windows.cpp
+  os/pressure_trigger.cpp
   vulkan/device.cpp
   vulkan/dispatch.cpp
   vulkan/format.cpp
@@ -41,6 +42,7 @@ add_library(vidmm
   api/entry.cpp
   api/lock_api.cpp
   api/manager_api.cpp
+  api/pressure_monitor.cpp
   api/resource_api.cpp
   api/result_name.cpp
 )
