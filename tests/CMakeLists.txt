@@ -15,6 +15,7 @@ endfunction()
 
 add_subdirectory(devices)
 add_subdirectory(api)
+add_subdirectory(wrapper)
 if(VIDMM_BUILD_TOOLS)
   add_subdirectory(trace)
   add_subdirectory(replay)

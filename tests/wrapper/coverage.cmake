@@ -1,0 +1,13 @@
+# Fails if vidmm.h declares a function that vidmm.hpp does not call.
+file(READ ${HEADERS}/vidmm.h c_api)
+file(READ ${HEADERS}/vidmm.hpp wrapper)
+string(REGEX MATCHALL "\nVIDMM_API [^(]*" declarations "${c_api}")
+if(NOT declarations)
+  message(FATAL_ERROR "Found no function in vidmm.h")
+endif()
+foreach(declaration IN LISTS declarations)
+  string(REGEX MATCH "[a-z0-9_]+$" function "${declaration}")
+  if(NOT wrapper MATCHES "${function}[(,]")
+    message(SEND_ERROR "vidmm.hpp does not wrap ${function}")
+  endif()
+endforeach()
