@@ -1,0 +1,254 @@
+// Creating and destroying: each step destroys a random one of the live objects and makes another.
+#include <barrier>
+#include <bit>
+#include <cmath>
+#include <future>
+#include <memory>
+#include <random>
+#include <thread>
+#include <utility>
+
+#include "harness.hpp"
+#include "makers.hpp"
+
+namespace vidmm::bench {
+namespace {
+
+constexpr size_t kStepsPerFrame = 1000;
+
+// Sizes are spread evenly over their logarithm, as real ones roughly are.
+struct Workload {
+    uint32_t live = 1000;
+    uint32_t min_size = 256;
+    uint32_t max_size = 64 * KiB;
+    uint32_t min_second = 256;  // Powers of two.
+    uint32_t max_second = 256;
+    size_t steps_per_round = 50'000;
+};
+
+// Several rounds long, so that no contender's branches or free lists can settle into it.
+std::vector<Step> make_script(const Workload& work, uint32_t seed) {
+    std::mt19937 random(seed);
+    std::uniform_real_distribution<double> size(std::log2(work.min_size), std::log2(work.max_size));
+    std::uniform_int_distribution<int> second(std::countr_zero(work.min_second),
+                                              std::countr_zero(work.max_second));
+    std::uniform_int_distribution<uint32_t> slot(0, work.live - 1);
+    std::vector<Step> script(8 * work.steps_per_round + 2 * size_t{work.live});
+    for (Step& step : script) {
+        step = {slot(random), static_cast<uint32_t>(std::exp2(size(random))), 1U << second(random)};
+    }
+    return script;
+}
+
+template <class Maker>
+class Churn {
+public:
+    Churn(Maker maker, const Workload& work, uint32_t seed = 1)
+        : maker_(std::move(maker)),
+          script_(make_script(work, seed)),
+          live_(work.live),
+          steps_(work.steps_per_round) {
+        for (auto& object : live_) maker_.make(next_step(), object);
+    }
+    // NOLINTNEXTLINE(bugprone-exception-escape): a live object can always be destroyed.
+    ~Churn() {
+        for (const auto& object : live_) maker_.destroy(object);
+    }
+    Churn(const Churn&) = delete;
+    Churn& operator=(const Churn&) = delete;
+
+    template <class Timer = Untimed>
+    uint64_t round(Timer&& timer = {}) {
+        for (size_t frame = 0; frame < steps_ / kStepsPerFrame; ++frame) {
+            for (size_t i = 0; i < kStepsPerFrame; ++i) {
+                const Step& step = next_step();
+                auto& object = live_[step.slot];
+                maker_.destroy(object);
+                timer([&] { maker_.make(step, object); });
+            }
+            maker_.end_frame();
+        }
+        return steps_;
+    }
+
+    double tail_latency() {
+        Latencies latencies;
+        for (int i = 0; i < 4; ++i) round(latencies);
+        return latencies.percentile(99.9);
+    }
+
+private:
+    const Step& next_step() {
+        if (position_ == script_.size()) position_ = 0;
+        return script_[position_++];
+    }
+
+    Maker maker_;
+    std::vector<Step> script_;
+    std::vector<typename Maker::Object> live_;
+    size_t steps_;
+    size_t position_ = 0;
+};
+
+template <class Maker>
+Contender churner(const char* name, Maker maker, const Workload& work) {
+    return {name, [churn = std::make_shared<Churn<Maker>>(std::move(maker), work)] {
+                return churn->round();
+            }};
+}
+
+template <Kind kind>
+Contender vma_churner(const Device& device, const VmaSettings& settings, const Workload& work) {
+    return churner(settings.name, VmaMaker<kind>{std::make_shared<Vma>(device, settings)}, work);
+}
+
+// vidmm first.
+template <Kind kind>
+std::vector<Contender> churners(const Device& device, const Workload& work) {
+    std::vector<Contender> all{
+        churner("vidmm", VidmmMaker<kind>{std::make_shared<Subject>(device)}, work)};
+    for (const VmaSettings& settings : single_thread_settings()) {
+        all.push_back(vma_churner<kind>(device, settings, work));
+    }
+    return all;
+}
+
+template <Kind kind>
+void report_tail_latency(Run& run, const char* key, const Device& device, const Workload& work) {
+    Churn ours(VidmmMaker<kind>{std::make_shared<Subject>(device)}, work);
+    const VmaSettings settings = single_thread_settings()[2];
+    Churn theirs(VmaMaker<kind>{std::make_shared<Vma>(device, settings)}, work);
+    const Score vma{settings.name, theirs.tail_latency()};
+    run.report({key, ours.tail_latency(), "ns"}, {&vma, 1});
+}
+
+// Also races the bare driver, to show how much there is to gain.
+template <Kind kind>
+void race_objects(Run& run, const char* key, double target, const char* ceiling_key,
+                  const Device& device, const Workload& work) {
+    VkDeviceMemory memory = device.allocate(MiB, UINT32_MAX, true);
+    std::vector<Contender> contenders = churners<kind>(device, work);
+    contenders.push_back(churner("the driver alone", DriverMaker<kind>{device, memory}, work));
+    const std::vector<Score> scores = run.race(contenders);
+    contenders.clear();
+    device.vk.vkFreeMemory(device.desc.device, memory, nullptr);
+
+    const auto allocators = std::span(scores).first(scores.size() - 1);
+    run.report_ratio(key, target, allocators);
+    run.report({ceiling_key, best(allocators.subspan(1)).value / scores.back().value},
+               {&scores.back(), 1});
+}
+
+// A second thread that lasts, as an engine's do.
+class Partner {
+public:
+    Partner() : thread_([this] { serve(); }) {}
+    ~Partner() {
+        job_ = {};
+        barrier_.arrive_and_wait();
+        thread_.join();
+    }
+    Partner(const Partner&) = delete;
+    Partner& operator=(const Partner&) = delete;
+
+    // Runs both at once, and adds up their operations.
+    uint64_t together(const std::function<uint64_t()>& ours,
+                      const std::function<uint64_t()>& theirs) {
+        job_ = std::packaged_task<uint64_t()>(theirs);
+        std::future<uint64_t> result = job_.get_future();
+        barrier_.arrive_and_wait();
+        const uint64_t operations = ours();
+        return operations + result.get();
+    }
+
+private:
+    void serve() {
+        for (barrier_.arrive_and_wait(); job_.valid(); barrier_.arrive_and_wait()) {
+            std::exchange(job_, {})();
+        }
+    }
+
+    std::barrier<> barrier_{2};
+    std::packaged_task<uint64_t()> job_;
+    std::thread thread_;
+};
+
+template <class Maker>
+Contender pair(const char* name, Partner& partner, const Maker& first, const Maker& second) {
+    const Workload work{.steps_per_round = 100'000};
+    const auto ours = std::make_shared<Churn<Maker>>(first, work, 1);
+    std::shared_ptr<Churn<Maker>> theirs;
+    const auto start = [&] {
+        theirs = std::make_shared<Churn<Maker>>(second, work, 2);
+        return 0;
+    };
+    partner.together([] { return 0; }, start);
+    return {name, [&partner, ours, theirs] {
+                return partner.together([&] { return ours->round(); },
+                                        [&] { return theirs->round(); });
+            }};
+}
+
+}  // namespace
+
+void memory(Run& run) {
+    const Device device(Path::direct);
+    run.report_ratio("memory_vs_vma", 6, run.race(churners<Kind::memory>(device, {})));
+    report_tail_latency<Kind::memory>(run, "create_p999_ns", device, {});
+}
+
+void memory_on_two_threads(Run& run) {
+    using Ours = VidmmMaker<Kind::memory>;
+    using Theirs = VmaMaker<Kind::memory>;
+    const Device device(Path::direct);
+    Partner partner;
+    const auto subject = std::make_shared<Subject>(device);
+    std::vector<Contender> contenders{pair("vidmm", partner, Ours{subject}, Ours{subject, false})};
+    constexpr auto kMinTime = VMA_ALLOCATION_CREATE_STRATEGY_MIN_TIME_BIT;
+    for (const VmaSettings& settings :
+         {VmaSettings{"VMA, defaults"}, VmaSettings{"VMA, min time", kMinTime},
+          VmaSettings{"VMA, min time, a pool for each thread", kMinTime, 0, 0, true}}) {
+        const auto vma = std::make_shared<Vma>(device, settings);
+        contenders.push_back(pair(settings.name, partner, Theirs{vma}, Theirs{vma}));
+    }
+    const std::vector<Score> scores = run.race(contenders, Clock::wall);
+    run.report_ratio("memory_2t_vs_vma", 20, std::span(scores).first(3));
+    run.report({"memory_2t_vs_vma_split_pools", scores[3].value / scores[0].value},
+               {&scores[3], 1});
+}
+
+void mixed_memory(Run& run) {
+    const Device device(Path::phantom);
+    const Workload work{.live = run.quick ? 10'000U : 100'000U,
+                        .max_size = 4 * MiB,
+                        .max_second = 64 * KiB,
+                        .steps_per_round = 30'000};
+    std::vector<Contender> contenders = churners<Kind::memory>(device, work);
+    VmaSettings large = single_thread_settings()[2];
+    large.name = "the same at min time, with 1 GiB blocks";
+    large.block_size = GiB;
+    contenders.push_back(vma_churner<Kind::memory>(device, large, work));
+    const std::vector<Score> scores = run.race(contenders);
+    run.report_ratio("mixed_vs_vma", 1.5, scores);
+}
+
+void slices(Run& run) {
+    const Device device(Path::direct);
+    run.report_ratio("slice_vs_vma", 8,
+                     run.race(churners<Kind::slice>(device, {.max_size = 4 * KiB})));
+}
+
+void buffers(Run& run) {
+    const Device device(Path::direct);
+    race_objects<Kind::buffer>(run, "buffer_vs_vma", 2.5, "buffer_driver_vs_vma", device, {});
+    report_tail_latency<Kind::buffer>(run, "create_buffer_p999_ns", device, {});
+}
+
+void images(Run& run) {
+    const Device device(Path::direct);
+    race_objects<Kind::image>(
+        run, "image_vs_vma", 2, "image_driver_vs_vma", device,
+        {.min_size = 16, .max_size = 128, .min_second = 16, .max_second = 128});
+}
+
+}  // namespace vidmm::bench

@@ -1,0 +1,96 @@
+#include <fmt/core.h>
+#include <getopt.h>
+
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <string_view>
+
+#include "device.hpp"
+#include "harness.hpp"
+
+namespace vidmm::bench {
+namespace {
+
+struct Benchmark {
+    std::string_view name;
+    void (*measure)(Run&);
+    const char* work;
+};
+
+constexpr std::array<Benchmark, 13> kBenchmarks{{
+    {"memory", memory, "Allocate, locate and free 256 B to 64 KiB; 1,000 live, random order"},
+    {"memory_2t", memory_on_two_threads, "The same on two threads at once"},
+    {"mixed", mixed_memory, "256 B to 4 MiB, aligned up to 64 KiB; 100,000 live, none backed"},
+    {"slice", slices, "Buffers to 4 KiB: slices of a shared VkBuffer against vmaCreateBuffer"},
+    {"buffer", buffers, "Buffers to 64 KiB, each with a VkBuffer of its own"},
+    {"image", images, "Textures of 16 to 128 texels a side"},
+    {"discard", discards, "A 256 B discard with its write, 1,000 a frame"},
+    {"use", uses, "Name 1,000 of 4,000 resident buffers in a batch"},
+    {"paging", paging, "Cycle through twice the budget in 2 MiB buffers; time for 1 MiB moved"},
+    {"idle_scaling", idle_scaling, "A frame that pages in 64 buffers, and so evicts others"},
+    {"footprint", footprint, "Peak committed memory over a game, without pressure"},
+    {"bookkeeping", bookkeeping, "Host memory for each of 100,000 resources"},
+    {"async_lock", command_stream,
+     "A frame of 500 draws, locked on one thread, recorded on another"},
+}};
+
+int usage() {
+    fmt::print(stderr,
+               "Usage: vidmm-bench [FILTER] [--output FILE.json] [--trace TRACE]... [--quick]\n\n"
+               "--trace names a game for the footprint. --quick only shows that everything runs.\n"
+               "FILTER is one of these names, or a key that starts with one:\n");
+    for (const Benchmark& benchmark : kBenchmarks) {
+        fmt::print(stderr, "  {:<13} {}\n", benchmark.name, benchmark.work);
+    }
+    return 2;
+}
+
+std::span<const Benchmark> select(std::string_view filter) {
+    // From the end, so that memory_2t is found before memory.
+    const auto found = std::find_if(kBenchmarks.rbegin(), kBenchmarks.rend(),
+                                    [&](const Benchmark& b) { return filter.starts_with(b.name); });
+    if (found == kBenchmarks.rend()) return {};
+    return {&*found, 1};
+}
+
+int run_benchmarks(int argc, char** argv) {
+    constexpr std::array<option, 5> kOptions{{{"output", required_argument, nullptr, 'o'},
+                                              {"trace", required_argument, nullptr, 't'},
+                                              {"quick", no_argument, nullptr, 'q'},
+                                              {"help", no_argument, nullptr, 'h'}}};
+    Run run;
+    std::string output;
+    for (int letter = 0; (letter = getopt_long(argc, argv, "h", kOptions.data(), nullptr)) != -1;) {
+        switch (letter) {
+            case 'o': output = optarg; break;
+            case 't': run.traces.emplace_back(optarg); break;
+            case 'q': run.quick = true; break;
+            case 'h': usage(); return 0;
+            default: return usage();
+        }
+    }
+    const std::span<const Benchmark> chosen = optind < argc ? select(argv[optind]) : kBenchmarks;
+    if (chosen.empty() || argc - optind > 1) return usage();
+
+    fmt::print("vidmm beside VMA {} on {}\n", VIDMM_VMA_VERSION, Device(Path::direct).name());
+    if (run.quick) fmt::print("A quick run: these figures mean nothing.\n");
+    for (const Benchmark& benchmark : chosen) {
+        fmt::print("\n{}\n", benchmark.work);
+        benchmark.measure(run);
+    }
+    if (!output.empty()) run.write_json(output);
+    return 0;
+}
+
+}  // namespace
+}  // namespace vidmm::bench
+
+int main(int argc, char** argv) {
+    try {
+        return vidmm::bench::run_benchmarks(argc, argv);
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "vidmm-bench: %s\n", error.what());
+        return 1;
+    }
+}

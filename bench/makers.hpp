@@ -1,0 +1,124 @@
+// How each contender makes and destroys one object.
+#pragma once
+
+#include <memory>
+
+#include "rival.hpp"
+#include "subject.hpp"
+
+namespace vidmm::bench {
+
+enum class Kind { memory, slice, buffer, image };
+
+inline constexpr VkBufferUsageFlags kBufferUsage =
+    VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+
+struct Step {
+    uint32_t slot;
+    uint32_t size;    // Of an image, its width.
+    uint32_t second;  // The alignment of memory, or the height of an image.
+};
+
+// Both makers end with all that a program needs to use the object: where it is, or its handle.
+template <Kind kind>
+struct VidmmMaker {
+    using Object = vidmm_resource;
+    std::shared_ptr<Subject> subject;
+    bool maintains = true;
+
+    void make(const Step& step, Object& object) const {
+        vidmm_manager* mm = subject->mm;
+        if constexpr (kind == Kind::memory) {
+            const vidmm_memory_desc desc{.flags = VIDMM_CREATE_LINEAR,
+                                         .requirements = {step.size, step.second, UINT32_MAX}};
+            vidmm_memory_range range;
+            check(vidmm_allocate_memory(mm, &desc, &object));
+            check(vidmm_get_memory(mm, object, &range));
+        } else if constexpr (kind == Kind::image) {
+            const VkImageCreateInfo info = texture_info(step.size, step.second);
+            const vidmm_image_desc desc{.info = &info};
+            VkImage image;
+            check(vidmm_create_image(mm, &desc, &object));
+            check(vidmm_get_image(mm, object, &image));
+        } else {
+            const VkBufferCreateInfo info = buffer_info(step.size, kBufferUsage);
+            const vidmm_buffer_desc desc{.flags = kind == Kind::slice ? VIDMM_CREATE_SLICE : 0,
+                                         .info = &info};
+            vidmm_buffer_range range;
+            check(vidmm_create_buffer(mm, &desc, &object));
+            check(vidmm_get_buffer(mm, object, &range));
+        }
+    }
+    void destroy(Object object) const { check(vidmm_destroy(subject->mm, object)); }
+    void end_frame() const {
+        if (maintains) subject->maintain();
+    }
+};
+
+template <Kind kind>
+struct VmaMaker {
+    using Object = VmaObject;
+    std::shared_ptr<Vma> vma;
+    VmaAllocationCreateInfo request = vma->request(false);
+
+    void make(const Step& step, Object& object) const {
+        if constexpr (kind == Kind::memory) {
+            const VkMemoryRequirements requirements{step.size, step.second, UINT32_MAX};
+            VmaAllocationInfo info;
+            check(vmaAllocateMemory(vma->allocator, &requirements, &request, &object.allocation,
+                                    &info));
+        } else if constexpr (kind == Kind::image) {
+            const VkImageCreateInfo info = texture_info(step.size, step.second);
+            check(vmaCreateImage(vma->allocator, &info, &request, &object.image, &object.allocation,
+                                 nullptr));
+        } else {
+            const VkBufferCreateInfo info = buffer_info(step.size, kBufferUsage);
+            check(vmaCreateBuffer(vma->allocator, &info, &request, &object.buffer,
+                                  &object.allocation, nullptr));
+        }
+    }
+    void destroy(const Object& object) const {
+        if constexpr (kind == Kind::memory) {
+            vmaFreeMemory(vma->allocator, object.allocation);
+        } else if constexpr (kind == Kind::image) {
+            vmaDestroyImage(vma->allocator, object.image, object.allocation);
+        } else {
+            vmaDestroyBuffer(vma->allocator, object.buffer, object.allocation);
+        }
+    }
+    void end_frame() const {}
+};
+
+// No allocator at all: every object is bound to the start of one block. Nothing can be faster.
+template <Kind kind>
+struct DriverMaker {
+    using Object = VmaObject;
+    const Device& device;
+    VkDeviceMemory memory;
+
+    void make(const Step& step, Object& object) const {
+        VkDevice handle = device.desc.device;
+        VkMemoryRequirements requirements;
+        if constexpr (kind == Kind::image) {
+            const VkImageCreateInfo info = texture_info(step.size, step.second);
+            check(device.vk.vkCreateImage(handle, &info, nullptr, &object.image));
+            device.vk.vkGetImageMemoryRequirements(handle, object.image, &requirements);
+            check(device.vk.vkBindImageMemory(handle, object.image, memory, 0));
+        } else {
+            const VkBufferCreateInfo info = buffer_info(step.size, kBufferUsage);
+            check(device.vk.vkCreateBuffer(handle, &info, nullptr, &object.buffer));
+            device.vk.vkGetBufferMemoryRequirements(handle, object.buffer, &requirements);
+            check(device.vk.vkBindBufferMemory(handle, object.buffer, memory, 0));
+        }
+    }
+    void destroy(const Object& object) const {
+        if constexpr (kind == Kind::image) {
+            device.vk.vkDestroyImage(device.desc.device, object.image, nullptr);
+        } else {
+            device.vk.vkDestroyBuffer(device.desc.device, object.buffer, nullptr);
+        }
+    }
+    void end_frame() const {}
+};
+
+}  // namespace vidmm::bench

@@ -1,0 +1,13 @@
+// A function table whose memory, buffers, images and copies do not exist. It presents a discrete
+// GPU with huge heaps, so that an allocator's own time and bookkeeping can be seen at any scale.
+// Nothing may be submitted through it, and mapped pointers must not be followed.
+#pragma once
+
+#include <vulkan/vulkan_core.h>
+
+namespace vidmm::bench {
+
+// Everything else is left to `driver`.
+PFN_vkGetInstanceProcAddr phantom_over(PFN_vkGetInstanceProcAddr driver);
+
+}  // namespace vidmm::bench
