@@ -112,7 +112,9 @@ void Resources::check_types(const Spec& spec, const Needs& needs, Slot& slot) co
         fail_on(slot, VIDMM_ERROR_NOT_SUPPORTED, "accepts no memory type of its intent");
     const bool fits_system = (types & ~topology.video_types) != 0;
     slot.flags.wants_video = (types & topology.video_types) != 0;
-    if (spec.residence == VIDMM_PINNED) return;
+    // The versions of a dynamic buffer go wherever the CPU can write them.
+    const bool is_dynamic_buffer = has(spec, VIDMM_CREATE_DYNAMIC) && !slot.is_image();
+    if (spec.residence == VIDMM_PINNED || is_dynamic_buffer) return;
     slot.flags.needs_video = spec.residence == VIDMM_REQUIRED || !fits_system;
     if (slot.flags.needs_video && !slot.flags.wants_video) {
         fail_on(slot, VIDMM_ERROR_NOT_SUPPORTED,
