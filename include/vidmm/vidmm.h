@@ -665,7 +665,8 @@ typedef struct vidmm_change {
  *
  * Lists the members of sets that moved, even when it returns an error; the list is valid until the
  * next call. Batches opened earlier keep the old storage, and later ones must use rewritten
- * descriptors. Members that the GPU can write move only while no batch is open. */
+ * descriptors. Members that the GPU can write, and images that several queues can use, move only
+ * while no batch is open. */
 VIDMM_API vidmm_result vidmm_maintain(vidmm_manager* mm, uint32_t queue, uint32_t* change_count,
                                       const vidmm_change** changes);
 

@@ -11,6 +11,7 @@ Lanes::Lanes(HostMemory* memory, Timelines& timelines, std::span<const vidmm_que
         if (known == lanes_.end()) {
             lanes_.push_back({queues[queue].family, Vector<Transfer>(memory)});
         }
+        ++lanes_[lane_of_queue_[queue]].queue_count;
     }
 }
 

@@ -15,6 +15,7 @@ public:
 
     [[nodiscard]] uint8_t of_queue(uint32_t queue) const { return lane_of_queue_[queue]; }
     [[nodiscard]] uint32_t family(uint32_t lane) const { return lanes_[lane].family; }
+    [[nodiscard]] uint32_t queue_count(uint32_t lane) const { return lanes_[lane].queue_count; }
     [[nodiscard]] uint32_t count() const { return static_cast<uint32_t>(lanes_.size()); }
 
     [[nodiscard]] bool can_follow(uint32_t lane, Fence fence) const;
@@ -39,6 +40,7 @@ private:
         size_t taken = 0;  // The first so many are in an unreported ticket.
         uint64_t open_packet = 1;
         Clock after{};
+        uint32_t queue_count = 0;
     };
 
     Timelines& timelines_;

@@ -40,7 +40,7 @@ bool Sets::may_move(const Slot& member) const {
     // The copy runs ahead of open batches, so it would miss their writes; and it changes an
     // image's layout, which only batches on the same queue are ordered against.
     const bool is_delicate =
-        member.flags.gpu_writable || (member.is_image() && mm_.config.queue_count > 1);
+        member.flags.gpu_writable || mm_.transfers.is_image_of_several_queues(member);
     return !is_delicate || mm_.batches.active() == 0;
 }
 

@@ -14,10 +14,16 @@ const Slot& tracker(const Slot& resource, Body body) {
 
 Transfers::Transfers(Manager& mm) : mm_(mm), uploads_(mm.memory), hand_overs_(mm.memory) {}
 
+bool Transfers::is_image_of_several_queues(const Slot& slot) const {
+    if (!slot.is_image()) return false;
+    return (slot.recipe->is_exclusive ? mm_.lanes.queue_count(slot.lane) : mm_.config.queue_count) >
+           1;
+}
+
 bool Transfers::is_named(const Slot& resource, Body body, uint32_t access) const {
     const Slot& slot = tracker(resource, body);
     // Reading an image changes its layout, which a reader on another queue would trip over.
-    const bool any = access == VIDMM_WRITE || (slot.is_image() && mm_.config.queue_count > 1);
+    const bool any = access == VIDMM_WRITE || is_image_of_several_queues(slot);
     const uint8_t marks = any ? VIDMM_READ : VIDMM_WRITE | kMarkRenamed;
     return mm_.batches.naming(slot.index, marks) != 0 || mm_.sets.is_named(slot, marks) ||
            (slot.flags.held && (any || slot.flags.gpu_writable));

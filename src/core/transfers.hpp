@@ -15,6 +15,7 @@ public:
     [[nodiscard]] bool is_named(const Slot& resource, Body body, uint32_t access) const;
     [[nodiscard]] Fence conflicts(const Slot& resource, Body body, uint32_t access) const;
     [[nodiscard]] bool is_busy(Slot& resource) const;
+    [[nodiscard]] bool is_image_of_several_queues(const Slot& slot) const;
 
     [[nodiscard]] static Extent measure(const Slot& resource, const vidmm_region& region);
     static void require_size(const Slot& resource, const Extent& extent, uint64_t size);
