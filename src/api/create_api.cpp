@@ -1,4 +1,6 @@
 // Entry points that turn descriptors into resources.
+#include <cstdio>
+
 #include "api/entry.hpp"
 
 using namespace vidmm;
@@ -17,6 +19,24 @@ const char* shown(const char* name) {
     fail(code, "%s \"%.160s\" %s", kind, shown(spec.name), what);
 }
 
+// Adds the resource's name to what a general check has to say.
+template <class Check>
+auto for_spec(const core::Spec& spec, Check check) {
+    try {
+        return check();
+    } catch (const core::Error& error) {
+        core::Message what{};
+        std::snprintf(what.data(), what.size(), "is refused: %.160s", error.what());
+        refuse_spec(spec, error.code, what.data());
+    }
+}
+
+template <class Enum>
+Enum checked_in(const core::Spec& spec, const Enum& value, Enum least, Enum most,
+                const char* name) {
+    return for_spec(spec, [&] { return checked(value, least, most, name); });
+}
+
 template <class Desc>
 core::Spec common_spec(const Desc& desc, vidmm_kind kind) {
     return {.kind = kind, .parent = desc.parent, .name = desc.name, .tag = desc.tag};
@@ -29,7 +49,7 @@ core::Spec flagged_spec(const Desc& desc, vidmm_kind kind, uint32_t known_flags)
         refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS, "has flags that its kind does not take");
     spec.flags = desc.flags;
     spec.priority =
-        checked(desc.priority, VIDMM_PRIORITY_MINIMUM, VIDMM_PRIORITY_MAXIMUM, "priority");
+        checked_in(spec, desc.priority, VIDMM_PRIORITY_MINIMUM, VIDMM_PRIORITY_MAXIMUM, "priority");
     return spec;
 }
 
@@ -39,8 +59,8 @@ core::Spec placed_spec(const vidmm_manager& mm, const Desc& desc, vidmm_kind kin
     core::Spec spec = flagged_spec(desc, kind,
                                    own_flag | VIDMM_CREATE_DYNAMIC | VIDMM_CREATE_DEDICATED |
                                        VIDMM_CREATE_OFFER_IN_BACKGROUND);
-    spec.residence = checked(desc.residence, VIDMM_PINNED, VIDMM_REQUIRED, "residence");
-    spec.queue = checked_queue(mm, desc.queue);
+    spec.residence = checked_in(spec, desc.residence, VIDMM_PINNED, VIDMM_REQUIRED, "residence");
+    spec.queue = for_spec(spec, [&] { return checked_queue(mm, desc.queue); });
     spec.max_versions = desc.max_versions;
     if (desc.max_versions != 0 && (desc.flags & VIDMM_CREATE_DYNAMIC) == 0) {
         refuse_spec(spec, VIDMM_ERROR_NOT_DYNAMIC, "has max_versions, but is not dynamic");
@@ -128,7 +148,8 @@ vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* des
         core::Spec spec = placed_spec(*mm, descriptor(desc, "the buffer's descriptor"),
                                       VIDMM_KIND_BUFFER, VIDMM_CREATE_SLICE);
         const VkBufferCreateInfo& info = *desc->info;
-        spec.intent = checked(desc->intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
+        spec.intent =
+            checked_in(spec, desc->intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
         set_size(spec, info.size, desc->alignment);
         describe_usage(*mm, spec, info.usage);
         if ((spec.flags & (VIDMM_CREATE_SLICE | VIDMM_CREATE_DYNAMIC)) == 0) {
@@ -186,7 +207,8 @@ vidmm_result vidmm_allocate_memory(vidmm_manager* mm, const vidmm_memory_desc* d
         core::Spec spec =
             flagged_spec(descriptor(desc, "the memory's descriptor"), VIDMM_KIND_MEMORY,
                          VIDMM_CREATE_DEDICATED | VIDMM_CREATE_LINEAR);
-        spec.intent = checked(desc->intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
+        spec.intent =
+            checked_in(spec, desc->intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
         set_size(spec, desc->requirements.size, desc->requirements.alignment);
         spec.needs.accepted_types = desc->requirements.memoryTypeBits;
         spec.memory_chain = desc->allocate_next;
