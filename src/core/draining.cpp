@@ -308,9 +308,11 @@ bool Draining::vacate(Block& block) {
         if (mm_.heaps.draining_block(id) != &block) return true;
         Slot& slot = mm_.slots[index_of(handle)];
         if (!state_is(slot.bits(), handle, state::kAlive)) continue;
+        // An offer may have been dropped for an earlier occupant.
+        if (!slot.is(state::kUntouched) && slot.block != &block) continue;
         const Obstacle obstacle = mm_.residency.obstacle(slot);
         if (obstacle != Obstacle::permanent) {
-            if (obstacle != Obstacle::none || slot.block != &block) continue;
+            if (obstacle != Obstacle::none) continue;
             if (!mm_.upkeep.can_spend(slot.size) || vacate(slot, block)) continue;
         }
         constexpr uint64_t kStuckFrames = 32;

@@ -93,6 +93,22 @@ TEST_P(Figures, ALowerBudgetIsMetByTheEnd) {
     EXPECT_GE(outcome.verdict.verified_bytes, 28 * kMiB);
 }
 
+TEST_P(Figures, ALowerBudgetEmptiesBlocksThatHoldSeveralOffers) {
+    Script script;
+    script.buffers(32, 256 * kKiB).frame().add(Trim{});
+    // What is left fits the budget, but its blocks do not. Later offers lie earlier in them.
+    for (Id id = 32; id >= 1; --id) {
+        if (id % 2 == 1) script.add(Destroy{id});
+        if (id % 2 == 0 && id % 8 != 0) script.add(Offer{id});
+    }
+    script.add(Budget{5 * kMiB}).frame();
+    Options options = checked(GetParam());
+    options.verify = false;  // Its reads would keep the destroyed ones' storage.
+    const Outcome outcome = script.replay(options);
+    EXPECT_TRUE(is_clean(outcome));
+    EXPECT_LE(outcome.final_local_bytes, 5 * kMiB);
+}
+
 TEST_P(Figures, TrimDropsOffersAndDiscardedOnesAreFilledAgain) {
     Script script;
     script.buffers(32, kMiB).use({1, 2, 3});
