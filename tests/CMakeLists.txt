@@ -1,3 +1,9 @@
+# A cross build has no GoogleTest.
+if(WIN32)
+  add_subdirectory(wddm)
+  return()
+endif()
+
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
@@ -19,4 +25,5 @@ add_subdirectory(wrapper)
 if(VIDMM_BUILD_TOOLS)
   add_subdirectory(trace)
   add_subdirectory(replay)
+  add_subdirectory(wddm)
 endif()

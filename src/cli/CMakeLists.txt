@@ -1,8 +1,14 @@
+if(WIN32)
+  include(windows.cmake)
+  return()
+endif()
+
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_executable(vidmm_cli
+  conform.cpp
   device_choice.cpp
   import.cpp
   info.cpp
@@ -14,7 +20,8 @@ vidmm_configure_target(vidmm_cli)
 set_target_properties(vidmm_cli PROPERTIES
   OUTPUT_NAME vidmm RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(vidmm_cli PRIVATE
-  vidmm_devices vidmm_replay vidmm_trace CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  vidmm_conform vidmm_devices vidmm_replay vidmm_trace
+  CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # Optimising CLI11 takes long and gains nothing.
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_OPTIONS -O0

@@ -26,7 +26,7 @@ struct Argument {
     std::string names;  // "--json", "-o,--output", or "TRACE" for a positional one.
     // A bool is a flag. What a string or number holds beforehand is its default.
     std::variant<bool*, std::string*, unsigned*> value;
-    std::string help;
+    std::string help;                  // Empty hides it.
     std::string placeholder;           // Shown in the help, such as "FILE".
     std::vector<std::string> choices;  // Empty for any text.
     bool required = false;
@@ -42,5 +42,6 @@ struct Command {
 Command info_command();
 Command import_command();
 Command replay_command();
+Command conform_command();
 
 }  // namespace vidmm::cli

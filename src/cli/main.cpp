@@ -14,9 +14,12 @@ namespace {
 
 std::vector<Command> all_commands() {
     return {
+#ifndef _WIN32
         info_command(),
         import_command(),
         replay_command(),
+#endif
+        conform_command(),
     };
 }
 
@@ -31,6 +34,7 @@ void add_argument(CLI::App& app, const Argument& argument) {
         }
     };
     CLI::Option* option = std::visit(add, argument.value)->required(argument.required);
+    if (argument.help.empty()) option->group("");
     if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
 }
 

@@ -1,0 +1,185 @@
+// vidmm conform: holds a display driver to the rules of WDDM's memory interface.
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <fstream>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "cli/command.hpp"
+#include "cli/device_choice.hpp"
+#include "wddm/conform/kit.hpp"
+
+namespace vidmm::cli {
+namespace {
+
+namespace conform = wddm::conform;
+using Verdicts = std::vector<conform::Verdict>;
+
+struct ConformArguments {
+    std::string driver;
+    std::string miniport;
+    DeviceChoice device;
+    bool validate = false;
+    std::string rule;
+    unsigned timeout = 20;
+    std::string junit;
+    bool json = false;
+
+    // Given only to a check's own process.
+    unsigned check = 0;
+    std::string journal;
+};
+
+const char* result_word(conform::Result result) {
+    return std::array{"pass", "skip", "warn", "fail"}[static_cast<size_t>(result)];
+}
+
+size_t count_of(const Verdicts& verdicts, conform::Result result) {
+    return static_cast<size_t>(std::ranges::count(verdicts, result, &conform::Verdict::result));
+}
+
+void print_verdict(const conform::Verdict& verdict) {
+    std::printf("%s  %-8s  %s\n", result_word(verdict.result), verdict.rule.c_str(),
+                verdict.check.c_str());
+    if (verdict.result != conform::Result::pass)
+        std::printf("%16s%s\n", "", verdict.detail.c_str());
+    std::fflush(stdout);
+}
+
+void print_conform_json(const Verdicts& verdicts) {
+    nlohmann::json checks = nlohmann::json::array();
+    for (const conform::Verdict& verdict : verdicts) {
+        checks.push_back({{"rule", verdict.rule},
+                          {"name", verdict.check},
+                          {"result", result_word(verdict.result)},
+                          {"detail", verdict.detail}});
+    }
+    const nlohmann::json json{{"passed", count_of(verdicts, conform::Result::pass)},
+                              {"failed", count_of(verdicts, conform::Result::fail)},
+                              {"warned", count_of(verdicts, conform::Result::warn)},
+                              {"skipped", count_of(verdicts, conform::Result::skip)},
+                              {"checks", checks}};
+    std::puts(json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace).c_str());
+}
+
+std::string xml_text(const std::string& text) {
+    std::string escaped;
+    for (const char each : text) {
+        if (each == '<' || each == '>' || each == '&' || each == '"') {
+            escaped += "&#" + std::to_string(int{each}) + ';';
+        } else {
+            escaped += each >= ' ' && each <= '~' ? each : '?';
+        }
+    }
+    return escaped;
+}
+
+void write_junit(std::ostream& out, const Verdicts& verdicts) {
+    out << "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuite name=\"vidmm conform\" tests=\""
+        << verdicts.size() << "\" failures=\"" << count_of(verdicts, conform::Result::fail)
+        << "\" errors=\"0\" skipped=\"" << count_of(verdicts, conform::Result::skip) << "\">\n";
+    for (const conform::Verdict& verdict : verdicts) {
+        const std::string detail = xml_text(verdict.detail);
+        out << "  <testcase classname=\"" << xml_text(verdict.rule) << "\" name=\""
+            << xml_text(verdict.check) << "\">";
+        switch (verdict.result) {
+            case conform::Result::pass: break;
+            case conform::Result::skip: out << "<skipped message=\"" << detail << "\"/>"; break;
+            case conform::Result::warn:
+                out << "<system-out>warning: " << detail << "</system-out>";
+                break;
+            case conform::Result::fail: out << "<failure message=\"" << detail << "\"/>"; break;
+        }
+        out << "</testcase>\n";
+    }
+    out << "</testsuite>\n";
+}
+
+std::vector<std::string> check_arguments(const ConformArguments& given, size_t index,
+                                         const std::string& journal) {
+    std::vector<std::string> words{"conform", "--check", std::to_string(index),
+                                   "--journal=" + journal, "--device=" + given.device.device};
+    if (!given.device.emulate.empty()) words.push_back("--emulate=" + given.device.emulate);
+    if (given.validate) words.emplace_back("--validate");
+    if (!given.miniport.empty()) words.push_back("--miniport=" + given.miniport);
+    if (!given.driver.empty())
+        words.push_back(given.driver.starts_with('-') ? "./" + given.driver : given.driver);
+    return words;
+}
+
+Exit run_conform(const ConformArguments& given) {
+    conform::Subject subject{given.driver, given.miniport, given.device.gpu_options()};
+    subject.gpu.validate = given.validate;
+    // With one heap there would be no video memory to leave.
+    if (given.device.emulate.empty()) subject.gpu.emulate = devices::EmulationOptions{};
+    if (!given.journal.empty()) {
+        conform::run_check(subject, given.check, given.journal);
+        return Exit::ok;
+    }
+    if (given.driver.empty() && !given.miniport.empty())
+        throw UsageError("--miniport needs a DRIVER");
+    if (given.timeout == 0) throw UsageError("--timeout must be at least 1");
+    // Found out before the run, and without emptying an earlier report.
+    if (!given.junit.empty() && !std::ofstream(given.junit, std::ios::app))
+        throw UsageError("cannot write " + given.junit);
+
+    Verdicts verdicts;
+    try {
+        verdicts = conform::run_checks({.rule = given.rule,
+                                        .limit = std::chrono::seconds(given.timeout),
+                                        .arguments =
+                                            [&](size_t index, const std::string& journal) {
+                                                return check_arguments(given, index, journal);
+                                            },
+                                        .on_verdict = given.json ? nullptr : print_verdict});
+    } catch (const conform::BadInput& error) {
+        throw UsageError(error.what());
+    }
+
+    const size_t failed = count_of(verdicts, conform::Result::fail);
+    if (given.json) {
+        print_conform_json(verdicts);
+    } else {
+        std::printf("\n%zu passed, %zu failed, %zu warned, %zu skipped\n",
+                    count_of(verdicts, conform::Result::pass), failed,
+                    count_of(verdicts, conform::Result::warn),
+                    count_of(verdicts, conform::Result::skip));
+    }
+    if (!given.junit.empty()) {
+        std::ofstream file(given.junit);
+        write_junit(file, verdicts);
+        if (!file.flush()) throw std::runtime_error("cannot write " + given.junit);
+    }
+    return failed == 0 ? Exit::ok : Exit::failed;
+}
+
+}  // namespace
+
+Command conform_command() {
+    const auto given = std::make_shared<ConformArguments>();
+    return {
+        "conform",
+        "Check a WDDM user-mode driver and its miniport",
+        {
+            {"DRIVER", &given->driver,
+             "A shared library that exports OpenAdapter; without one, the reference driver"},
+            {"--miniport", &given->miniport,
+             "The library that exports VidmmOpenMiniport, if that is not DRIVER", "FILE"},
+            given->device.device_argument(),
+            given->device.emulate_argument(),
+            {"--validate", &given->validate,
+             "Turn on Vulkan's validation; any message is a failure"},
+            {"--rule", &given->rule, "Run only the checks of one rule, such as LOCK-26", "RULE"},
+            {"--timeout", &given->timeout, "How long a check may take before it counts as hung",
+             "SECONDS"},
+            {"--junit", &given->junit, "Also write the verdicts as JUnit XML", "FILE"},
+            {"--json", &given->json, "Print the verdicts as one JSON object"},
+            {"--check", &given->check},
+            {"--journal", &given->journal},
+        },
+        [given] { return run_conform(*given); },
+    };
+}
+
+}  // namespace vidmm::cli

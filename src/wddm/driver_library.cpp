@@ -1,0 +1,71 @@
+#include "wddm/driver_library.hpp"
+
+#ifndef _WIN32
+#include <dlfcn.h>
+#endif
+
+#include "wddm/driver/reference.hpp"
+#include "wddm/error.hpp"
+
+namespace vidmm::wddm {
+namespace {
+
+#ifdef _WIN32
+
+HMODULE open_library(const std::string& path) {
+    char full_path[MAX_PATH]{};  // A bare name would be searched for.
+    GetFullPathNameA(path.c_str(), MAX_PATH, full_path, nullptr);
+    if (HMODULE library = LoadLibraryExA(full_path, nullptr, LOAD_WITH_ALTERED_SEARCH_PATH))
+        return library;
+    char reason[256]{};
+    FormatMessageA(
+        FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS | FORMAT_MESSAGE_MAX_WIDTH_MASK,
+        nullptr, GetLastError(), 0, reason, sizeof(reason), nullptr);
+    throw OpenError("cannot load " + path + ": " + reason, E_FAIL);
+}
+
+template <typename Function>
+Function find_export(HMODULE library, const char* name) {
+    return reinterpret_cast<Function>(reinterpret_cast<void (*)()>(GetProcAddress(library, name)));
+}
+
+#else
+
+void* open_library(const std::string& path) {
+    const bool is_bare = path.find('/') == std::string::npos;  // It would be searched for.
+    if (void* library = dlopen((is_bare ? "./" + path : path).c_str(), RTLD_NOW | RTLD_LOCAL))
+        return library;
+    throw OpenError(std::string("cannot load ") + dlerror(), E_FAIL);
+}
+
+template <typename Function>
+Function find_export(void* library, const char* name) {
+    return reinterpret_cast<Function>(dlsym(library, name));
+}
+
+#endif
+
+}  // namespace
+
+DriverEntryPoints reference_driver() {
+    return {reference::open_adapter, reference::open_miniport, reference::open_d3d10};
+}
+
+DriverEntryPoints load_driver(const std::string& driver, const std::string& miniport) {
+    const auto library = open_library(driver);
+    DriverEntryPoints found;
+    found.open_adapter = find_export<PFND3DDDI_OPENADAPTER>(library, "OpenAdapter");
+    if (found.open_adapter == nullptr)
+        throw OpenError(driver + " is no driver: it does not export OpenAdapter", E_FAIL);
+    found.open_d3d10 = find_export<PFNVIDMM_OPEND3D10>(library, "VidmmOpenD3D10");
+    found.open_miniport = find_export<PFNVIDMM_OPENMINIPORT>(
+        miniport.empty() ? library : open_library(miniport), "VidmmOpenMiniport");
+    if (found.open_miniport == nullptr) {
+        throw OpenError((miniport.empty() ? driver : miniport) +
+                            " has no miniport: it does not export VidmmOpenMiniport",
+                        E_FAIL);
+    }
+    return found;
+}
+
+}  // namespace vidmm::wddm

@@ -1,0 +1,424 @@
+#include "wddm/kernel/kernel.hpp"
+
+#include <algorithm>
+
+#include "wddm/error.hpp"
+#include "wddm/names.hpp"
+
+namespace vidmm::wddm::kernel {
+namespace {
+
+constexpr UINT kMaxSegments = 31;  // DXGK_ALLOCATIONLIST has five bits for the id.
+
+Observer& nobody() {
+    static Observer observer;
+    return observer;
+}
+
+vidmm_manager* create_manager(vidmm_manager_desc desc, const Options& options) {
+    desc.queue_count = 1;
+    desc.hang_timeout_ns = static_cast<uint64_t>(std::chrono::nanoseconds(options.timeout).count());
+    vidmm_manager* manager = nullptr;
+    if (const vidmm_result result = vidmm_create_manager(&desc, &manager); result != VIDMM_OK) {
+        throw OpenError(
+            std::string("cannot create the memory manager: ") + vidmm_result_name(result), E_FAIL);
+    }
+    return manager;
+}
+
+}  // namespace
+
+bool Allocation::is_locked() const {
+    return std::ranges::any_of(instances, [](const Instance& each) { return each.locks != 0; });
+}
+
+bool Allocation::is_shared() const {
+    return parent != nullptr && parent->is_shared;
+}
+
+const Binding* Allocation::binding(const Device* device) const {
+    for (const Binding& each : bindings) {
+        if (each.device == device) return &each;
+    }
+    return nullptr;
+}
+
+thread_local const Kernel::Entry* Kernel::Entry::current_ = nullptr;
+
+Kernel::Entry::Entry(Kernel& kernel, const Device* device)
+    : kernel_(kernel), device_(device), lock_(kernel.mutex_) {
+    current_ = this;
+}
+
+Kernel::Entry::~Entry() {
+    current_ = nullptr;
+}
+
+HRESULT Kernel::Entry::wait(uint64_t value) {
+    lock_.unlock();
+    kernel_.observer_->stalling();
+    const vidmm_result result = vidmm_wait(kernel_.manager(), 0, value, VIDMM_NO_LIMIT);
+    lock_.lock();
+    return kernel_.translate(result);
+}
+
+// What the miniport may call.
+struct Kernel::Services {
+    static Kernel* kernel() {
+        const Entry* entry = Entry::current_;
+        return entry != nullptr && !entry->kernel_.stress_.hide_handles ? &entry->kernel_ : nullptr;
+    }
+
+    static const Allocation* allocation(D3DKMT_HANDLE handle) {
+        if (kernel() == nullptr) return nullptr;
+        const auto found = kernel()->instances_.find(handle);
+        return found != kernel()->instances_.end() ? found->second->allocation : nullptr;
+    }
+
+    static const Resource* resource(D3DKMT_HANDLE handle) {
+        if (kernel() == nullptr) return nullptr;
+        const auto found = kernel()->resources_.find(handle);
+        return found != kernel()->resources_.end() ? &found->second : nullptr;
+    }
+
+    static void* APIENTRY handle_data(const DXGKARGCB_GETHANDLEDATA* args) {
+        if (args->Type == DXGK_HANDLE_RESOURCE) {
+            const Resource* found = resource(args->hObject);
+            return found != nullptr && !args->Flags.DeviceSpecific ? found->miniport_handle
+                                                                   : nullptr;
+        }
+        const Allocation* found = allocation(args->hObject);
+        if (found == nullptr || args->Type != DXGK_HANDLE_ALLOCATION) return nullptr;
+        if (!args->Flags.DeviceSpecific) return found->info.hAllocation;
+        const Binding* binding = found->binding(Entry::current_->device_);
+        return binding != nullptr ? binding->miniport_handle : nullptr;
+    }
+
+    static D3DKMT_HANDLE APIENTRY child(const DXGKARGCB_ENUMHANDLECHILDREN* args) {
+        const Resource* found = resource(args->hObject);
+        if (found == nullptr || args->Index >= found->allocations.size()) return 0;
+        return found->allocations[args->Index]->instances.front().handle;
+    }
+
+    static D3DKMT_HANDLE APIENTRY parent(D3DKMT_HANDLE handle) {
+        const Allocation* found = allocation(handle);
+        return found != nullptr && found->parent != nullptr ? found->parent->handle : 0;
+    }
+
+    static NTSTATUS APIENTRY copy(HANDLE engine, const VIDMM_COPY* copy) {
+        return static_cast<Engine*>(engine)->copy(*copy);
+    }
+
+    static NTSTATUS APIENTRY fill(HANDLE engine, const VIDMM_FILL* fill) {
+        return static_cast<Engine*>(engine)->fill(*fill);
+    }
+};
+
+Kernel::Kernel(vidmm_manager_desc desc, const devices::Functions& vk, PFNVIDMM_OPENMINIPORT open,
+               const Options& options)
+    : observer_(options.observer != nullptr ? options.observer : &nobody()),
+      manager_(create_manager(desc, options)),
+      engine_(manager(), desc, vk) {
+    const Entry entry(*this);
+    open_miniport(open);
+    try {
+        query_segments();
+    } catch (...) {
+        miniport_.pfnCloseAdapter(miniport_adapter_);
+        throw;
+    }
+}
+
+Kernel::~Kernel() {
+    observer_->stalling();
+    const Entry entry(*this);
+    miniport_.pfnCloseAdapter(miniport_adapter_);
+}
+
+void Kernel::open_miniport(PFNVIDMM_OPENMINIPORT open) {
+    static constexpr VIDMM_MINIPORT_SERVICES kServices{
+        Services::handle_data, Services::child, Services::parent, Services::copy, Services::fill};
+    VIDMM_OPENMINIPORT args{VIDMM_MINIPORT_VERSION, &kServices, &miniport_, nullptr};
+    if (const NTSTATUS status = open(&args); !NT_SUCCESS(status)) {
+        throw OpenError("VidmmOpenMiniport gave " + status_name(status), E_FAIL);
+    }
+    miniport_adapter_ = args.hAdapter;
+
+#define VIDMM_NEED(name) \
+    if (miniport_.name == nullptr) throw OpenError("the miniport has no " #name, E_NOTIMPL)
+    VIDMM_NEED(pfnCloseAdapter);
+    VIDMM_NEED(pfnCreateDevice);
+    VIDMM_NEED(pfnDestroyDevice);
+    VIDMM_NEED(DxgkDdiQueryAdapterInfo);
+    VIDMM_NEED(DxgkDdiCreateAllocation);
+    VIDMM_NEED(DxgkDdiDestroyAllocation);
+    VIDMM_NEED(DxgkDdiOpenAllocation);
+    VIDMM_NEED(DxgkDdiCloseAllocation);
+    VIDMM_NEED(DxgkDdiRender);
+    VIDMM_NEED(DxgkDdiPatch);
+    VIDMM_NEED(pfnExecute);
+#undef VIDMM_NEED
+}
+
+void Kernel::query_segments() {
+    DXGK_QUERYSEGMENTOUT out{};
+    const DXGKARG_QUERYADAPTERINFO query{
+        .Type = DXGKQAITYPE_QUERYSEGMENT, .pOutputData = &out, .OutputDataSize = sizeof(out)};
+    std::array<DXGK_SEGMENTDESCRIPTOR, kMaxSegments> segments{};
+    for (int pass = 0; pass < 2; ++pass) {
+        const NTSTATUS status = miniport_.DxgkDdiQueryAdapterInfo(miniport_adapter_, &query);
+        if (!NT_SUCCESS(status) || out.NbSegment == 0 || out.NbSegment > kMaxSegments) {
+            throw OpenError("DXGKQAITYPE_QUERYSEGMENT gave " + status_name(status) + " and " +
+                                std::to_string(out.NbSegment) + " segments; 1 to 31 are needed",
+                            E_FAIL);
+        }
+        out.pSegmentDescriptor = segments.data();
+    }
+    for (UINT i = 0; i < out.NbSegment; ++i) {
+        const DXGK_SEGMENTFLAGS flags = segments[i].Flags;
+        (flags.Aperture || flags.Agp ? aperture_segments_ : local_segments_) |= 1U << i;
+        if (flags.CpuVisible) cpu_visible_segments_ |= 1U << i;
+        if (flags.CacheCoherent) coherent_segments_ |= 1U << i;
+    }
+}
+
+// ---- Devices and views
+
+Device& Kernel::create_device(D3DDDIARG_CREATEDEVICE& args) {
+    const Entry entry(*this);
+    if (is_removed_) throw OpenError("the adapter has been removed", D3DDDIERR_DEVICEREMOVED);
+    HANDLE handle = nullptr;
+    if (const NTSTATUS status = miniport_.pfnCreateDevice(miniport_adapter_, &handle);
+        !NT_SUCCESS(status)) {
+        throw OpenError("the miniport's pfnCreateDevice gave " + status_name(status), E_FAIL);
+    }
+    Device& device = devices_.emplace_back(Device{.kernel = this, .miniport_handle = handle});
+    Context& context = device.contexts.emplace_back(make_context());
+    context.came_with_device = true;
+    args.hDevice = &device;
+    args.pCommandBuffer = context.lent.commands.data();
+    args.CommandBufferSize = static_cast<UINT>(context.lent.commands.size());
+    args.pAllocationList = context.lent.allocations.data();
+    args.AllocationListSize = static_cast<UINT>(context.lent.allocations.size());
+    args.pPatchLocationList = context.lent.patches.data();
+    args.PatchLocationListSize = static_cast<UINT>(context.lent.patches.size());
+    return device;
+}
+
+void Kernel::destroy_device(Device& device) {
+    const Entry entry(*this, &device);
+    for (auto& [handle, view] : device.views) {
+        if (view.resource == nullptr) continue;
+        refuse(E_FAIL, view.is_shared ? "RES-7" : "RES-6",
+               "a kernel resource leaked: pfnDeallocateCb was never given the runtime's handle " +
+                   hex(handle));
+        close_view(device, handle, view);
+    }
+    Allocations left;
+    for (const auto& [key, allocation] : allocations_) {
+        if (allocation->creator != &device) continue;
+        allocation->creator = nullptr;
+        if (allocation->parent == nullptr) left.push_back(allocation.get());
+    }
+    if (!left.empty()) {
+        warn("RES-14",
+             "DestroyDevice left " + std::to_string(left.size()) + " device-owned allocations");
+        unbind(device, nullptr, left);
+        destroy(left, nullptr, false);
+    }
+    miniport_.pfnDestroyDevice(device.miniport_handle);
+    devices_.remove_if([&](const Device& each) { return &each == &device; });
+}
+
+HANDLE Kernel::add_view(Device& device, bool is_shared, uint64_t tag) {
+    const Entry entry(*this);
+    const auto handle = reinterpret_cast<HANDLE>(last_view_ += 8);
+    device.views[handle] = {.is_shared = is_shared, .tag = tag};
+    return handle;
+}
+
+D3DKMT_HANDLE Kernel::resource_handle(Device& device, HANDLE view) {
+    const Entry entry(*this);
+    const Resource* resource = device.views.at(view).resource;
+    return resource != nullptr ? resource->handle : 0;
+}
+
+vidmm_resource Kernel::first_buffer(Device& device, HANDLE view) {
+    const Entry entry(*this);
+    const Resource* resource = device.views.at(view).resource;
+    return resource != nullptr && !resource->allocations.empty() ? resource->allocations[0]->buffer
+                                                                 : 0;
+}
+
+void Kernel::end_view(Device& device, HANDLE handle) {
+    const Entry entry(*this);
+    View& view = device.views.at(handle);
+    view.was_destroyed = true;
+    if (view.was_deallocated) device.views.erase(handle);
+}
+
+bool Kernel::wraps(const void* first, size_t size) {
+    const Entry entry(*this);
+    return std::ranges::any_of(allocations_, [&](const auto& each) {
+        const Allocation& allocation = *each.second;
+        const uintptr_t offset =
+            reinterpret_cast<uintptr_t>(allocation.current->placed_range.data) -
+            reinterpret_cast<uintptr_t>(first);
+        return allocation.is_wrapped && offset < size;
+    });
+}
+
+// ---- The adapter as a whole
+
+HRESULT Kernel::wait(uint64_t value) {
+    return Entry(*this).wait(value);
+}
+
+HRESULT Kernel::maintain() {
+    const Entry entry(*this);
+    uint32_t count = 0;
+    const vidmm_change* changes = nullptr;
+    const vidmm_result result = vidmm_maintain(manager(), 0, &count, &changes);
+    return translate(result < 0 ? result : vidmm_flush(manager(), 0));
+}
+
+HRESULT Kernel::set_budget(uint64_t bytes) {
+    const Entry entry(*this);
+    const vidmm_result result = vidmm_set_budget(manager(), bytes);
+    return translate(result < 0 ? result : vidmm_flush(manager(), 0));
+}
+
+HRESULT Kernel::trim() {
+    Entry entry(*this);
+    if (const HRESULT result = entry.wait(VIDMM_NO_LIMIT); FAILED(result)) return result;
+    vidmm_result result = VIDMM_OK;
+    while ((result = vidmm_trim(manager(), 0, 0)) == VIDMM_SUBMIT_FIRST) {
+        if ((result = vidmm_flush(manager(), 0)) != VIDMM_OK) break;
+    }
+    return translate(result);
+}
+
+bool Kernel::is_removed(const Device& device) {
+    const Entry entry(*this);
+    return removed(device);
+}
+
+void Kernel::set_stress(const Stress& stress) {
+    const Entry entry(*this);
+    stress_ = stress;
+}
+
+std::vector<AllocationReport> Kernel::allocations(const Device& device) {
+    const Entry entry(*this);
+    std::map<D3DKMT_HANDLE, AllocationReport> by_age;
+    for (const auto& [key, allocation] : allocations_) {
+        if (const Binding* binding = allocation->binding(&device)) {
+            by_age[allocation->instances.front().handle] = {
+                allocation->info,        binding->view,
+                allocation->buffer,      allocation->instances.size(),
+                allocation->is_locked(), allocation->offer};
+        }
+    }
+    std::vector<AllocationReport> reports;
+    reports.reserve(by_age.size());
+    for (const auto& [handle, report] : by_age) reports.push_back(report);
+    return reports;
+}
+
+HRESULT Kernel::query_adapter_info(const D3DDDICB_QUERYADAPTERINFO& args) {
+    const Entry entry(*this);
+    const DXGKARG_QUERYADAPTERINFO query{.Type = DXGKQAITYPE_UMDRIVERPRIVATE,
+                                         .pOutputData = args.pPrivateDriverData,
+                                         .OutputDataSize = args.PrivateDriverDataSize};
+    return NT_SUCCESS(miniport_.DxgkDdiQueryAdapterInfo(miniport_adapter_, &query)) ? S_OK
+                                                                                    : E_INVALIDARG;
+}
+
+HRESULT Kernel::escape(const D3DDDICB_ESCAPE& args) {
+    const auto* device = static_cast<const Device*>(args.hDevice);
+    const Entry entry(*this, device);
+    const bool is_known =
+        std::ranges::any_of(devices_, [&](const Device& each) { return &each == device; });
+    if (device != nullptr && !is_known) {
+        return refuse(
+            E_INVALIDARG, "RES-15",
+            "pfnEscapeCb got " + hex(device) + ", which is not a device handle of the runtime's");
+    }
+    if (device != nullptr ? removed(*device) : is_removed_.load()) return D3DDDIERR_DEVICEREMOVED;
+    if (miniport_.DxgkDdiEscape == nullptr) return E_NOTIMPL;
+    HANDLE handle = device != nullptr ? device->miniport_handle : nullptr;
+    const DXGKARG_ESCAPE escape{handle, args.Flags, args.pPrivateDriverData,
+                                args.PrivateDriverDataSize,
+                                args.hContext != nullptr ? handle : nullptr};
+    const NTSTATUS status = miniport_.DxgkDdiEscape(miniport_adapter_, &escape);
+    if (NT_SUCCESS(status)) return S_OK;
+    return status == STATUS_NO_MEMORY ? E_OUTOFMEMORY : E_INVALIDARG;
+}
+
+// ---- Helpers
+
+HRESULT Kernel::translate(vidmm_result result) {
+    switch (result) {
+        case VIDMM_OK: return S_OK;
+        case VIDMM_STILL_DRAWING: return D3DDDIERR_WASSTILLDRAWING;
+        case VIDMM_SUBMIT_FIRST:  // Submitting did not help.
+        case VIDMM_ERROR_OUT_OF_HOST_MEMORY:
+        case VIDMM_ERROR_OUT_OF_VIDEO_MEMORY:
+        case VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY:
+        case VIDMM_ERROR_TOO_MANY: return E_OUTOFMEMORY;
+        case VIDMM_ERROR_VULKAN:
+        case VIDMM_ERROR_NOT_SUPPORTED: return E_FAIL;
+        case VIDMM_ERROR_DEVICE_LOST: break;
+        default: return E_INVALIDARG;
+    }
+    is_removed_ = true;
+    if (!std::exchange(was_reset_, true)) {
+        observer_->resetting();
+        engine_.drain();  // Work that was only slow must end before its memory is freed.
+        if (miniport_.DxgkDdiResetFromTimeout != nullptr)
+            miniport_.DxgkDdiResetFromTimeout(miniport_adapter_);
+    }
+    return D3DDDIERR_DEVICEREMOVED;
+}
+
+vidmm_result Kernel::retry_after_flush(const std::function<vidmm_result()>& call) {
+    constexpr int kAttempts = 8;  // The manager needs two; this only bounds the loop.
+    vidmm_result result = call();
+    for (int attempt = 1; result == VIDMM_SUBMIT_FIRST && attempt < kAttempts; ++attempt) {
+        if (result = vidmm_flush(manager(), 0); result != VIDMM_OK) break;
+        observer_->stalling();
+        result = call();
+    }
+    return result;
+}
+
+HRESULT Kernel::refuse(HRESULT result, std::string_view rule, const std::string& what) const {
+    observer_->violation(Severity::error, rule, what);
+    return result;
+}
+
+void Kernel::warn(std::string_view rule, const std::string& what) const {
+    observer_->violation(Severity::warning, rule, what);
+}
+
+Instance* Kernel::find(const Device& device, D3DKMT_HANDLE handle) const {
+    const auto found = instances_.find(handle);
+    const bool is_bound =
+        found != instances_.end() && found->second->allocation->binding(&device) != nullptr;
+    return is_bound ? found->second : nullptr;
+}
+
+View* Kernel::find_view(Device& device, HANDLE view, const char* callback) const {
+    const auto found = device.views.find(view);
+    if (found != device.views.end()) return &found->second;
+    refuse(E_INVALIDARG, "RES-2",
+           std::string(callback) + " got " + hex(view) +
+               ", which is not the runtime's handle for a resource of this device");
+    return nullptr;
+}
+
+bool Kernel::may_use_aperture(const Allocation& allocation) const {
+    return (allocation.info.SupportedWriteSegmentSet & aperture_segments_) != 0;
+}
+
+}  // namespace vidmm::wddm::kernel

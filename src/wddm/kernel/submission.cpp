@@ -1,0 +1,439 @@
+#include "wddm/kernel/submission.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "wddm/names.hpp"
+
+namespace vidmm::wddm::kernel {
+namespace {
+
+constexpr size_t kMaxDmaBuffer = size_t{256} << 20;
+
+void set_place(DXGK_ALLOCATIONLIST& entry, const Place& place) {
+    entry.SegmentId = place.segment & 31U;
+    entry.PhysicalAddress.QuadPart = static_cast<LONGLONG>(place.address);
+}
+
+HRESULT render_result(NTSTATUS status) {
+    switch (status) {
+        case STATUS_INVALID_HANDLE: return D3DDDIERR_INVALIDHANDLE;
+        case STATUS_PRIVILEGED_INSTRUCTION: return D3DDDIERR_PRIVILEGEDINSTRUCTION;
+        case STATUS_ILLEGAL_INSTRUCTION: return D3DDDIERR_INVALIDINSTRUCTION;
+        case STATUS_INVALID_USER_BUFFER: return D3DDDIERR_INVALIDUSERBUFFER;
+        case STATUS_GRAPHICS_GPU_EXCEPTION_ON_DEVICE: return D3DDDIERR_DEVICEREMOVED;
+        case STATUS_GRAPHICS_INSUFFICIENT_DMA_BUFFER:
+        case STATUS_NO_MEMORY: return E_OUTOFMEMORY;
+        default: return E_INVALIDARG;
+    }
+}
+
+}  // namespace
+
+Kernel::Submission::Submission(Kernel& kernel, Device& device, const Context::Buffers& buffers,
+                               const D3DDDICB_RENDER& args)
+    : kernel_(kernel),
+      device_(device),
+      args_(args),
+      commands_(buffers.commands.data() + args.CommandOffset, args.CommandLength),
+      driver_list_(buffers.allocations.data(), args.NumAllocations),
+      driver_patches_(buffers.patches.begin(), buffers.patches.begin() + args.NumPatchLocations),
+      listed_(args.NumAllocations),
+      list_(args.NumAllocations) {}
+
+HRESULT Kernel::Submission::run() {
+    HRESULT result = resolve_list();
+    if (SUCCEEDED(result)) result = check_patch_order();
+    if (SUCCEEDED(result)) result = translate_commands();
+    if (SUCCEEDED(result)) result = check_output_patches();
+    if (SUCCEEDED(result)) result = run_parts();
+    if (SUCCEEDED(result)) result = apply_list_flags();
+    return result;
+}
+
+HRESULT Kernel::Submission::resolve_list() {
+    for (size_t i = 0; i < listed_.size(); ++i) {
+        const D3DKMT_HANDLE handle = driver_list_[i].hAllocation;
+        if (handle == 0) continue;
+        Instance* instance = kernel_.find(device_, handle);
+        if (instance == nullptr) {
+            const bool was_freed =
+                handle > kFirstHandle && handle <= kernel_.last_handle_ && handle % 4 == 0;
+            return was_freed
+                       ? kernel_.refuse(D3DDDIERR_INVALIDHANDLE, "RES-13",
+                                        "pfnRenderCb listed an allocation that has been freed")
+                       : kernel_.refuse(
+                             D3DDDIERR_INVALIDHANDLE, "ALLOC-14",
+                             "pfnRenderCb listed " + hex(handle) + ", which is no allocation");
+        }
+        const Allocation& allocation = *instance->allocation;
+        if (allocation.is_offered())
+            return kernel_.refuse(E_INVALIDARG, "OFFER-10",
+                                  "pfnRenderCb listed an allocation that is offered");
+        if (instance->state == Instance::State::retired)
+            return kernel_.refuse(E_INVALIDARG, "LOCK-14", "pfnRenderCb listed a retired instance");
+        if (instance->locks != 0 && instance->first_lock.AcquireAperture) {
+            return kernel_.refuse(
+                E_INVALIDARG, "LOCK-9",
+                "pfnRenderCb listed an allocation that is locked with AcquireAperture");
+        }
+        if (instance->locks != 0 && !kernel_.may_use_aperture(allocation)) {
+            return kernel_.refuse(
+                D3DDDIERR_CANTRENDERLOCKEDALLOCATION, "LOCK-15",
+                "pfnRenderCb listed a locked allocation that supports no aperture");
+        }
+        if (driver_list_[i].OfferPriority > D3DDDI_OFFER_PRIORITY_AUTO) {
+            return kernel_.refuse(E_INVALIDARG, "OFFER-8",
+                                  "pfnRenderCb listed an unknown OfferPriority");
+        }
+        listed_[i].instance = instance;
+        instance->do_not_retire = instance->do_not_retire || driver_list_[i].DoNotRetireInstance;
+        list_[i].hDeviceSpecificAllocation = allocation.binding(&device_)->miniport_handle;
+        list_[i].WriteOperation = driver_list_[i].WriteOperation;
+        set_place(list_[i], instance->place);
+    }
+    return S_OK;
+}
+
+HRESULT Kernel::Submission::check_patch_order() const {
+    std::unordered_map<const Allocation*, uint64_t> newest;
+    for (const D3DDDI_PATCHLOCATIONLIST& patch : driver_patches_) {
+        if (patch.AllocationIndex >= listed_.size()) {
+            return kernel_.refuse(
+                E_INVALIDARG, "ALLOC-14",
+                "a patch entry names index " + std::to_string(patch.AllocationIndex) +
+                    " of an allocation list of " + std::to_string(listed_.size()));
+        }
+        const Instance* instance = listed_[patch.AllocationIndex].instance;
+        if (instance == nullptr || instance->allocation->pending.empty()) continue;
+        uint64_t& reached = newest[instance->allocation];
+        if (instance->generation < reached && !instance->do_not_retire) {
+            return kernel_.refuse(
+                E_INVALIDARG, "LOCK-14",
+                "the patch list goes back to an instance after it has reached a newer one");
+        }
+        reached = std::max(reached, instance->generation);
+    }
+    return S_OK;
+}
+
+HRESULT Kernel::Submission::translate_commands() {
+    Bytes& dma = kernel_.dma_buffer_;
+    std::vector<D3DDDI_PATCHLOCATIONLIST>& patches = kernel_.dma_patches_;
+    // A miniport that runs out of room starts again in a larger buffer.
+    for (size_t size = 2 * commands_.size() + kPageSize;; size *= 2) {
+        dma.resize(std::max(dma.size(), size));
+        patches.resize(
+            std::max(patches.size(), driver_patches_.size() + size / sizeof(patches[0])));
+        DXGKARG_RENDER args{.pCommand = commands_.data(),
+                            .CommandLength = args_.CommandLength,
+                            .pDmaBuffer = dma.data(),
+                            .DmaSize = static_cast<UINT>(dma.size()),
+                            .pAllocationList = list_.data(),
+                            .AllocationListSize = args_.NumAllocations,
+                            .pPatchLocationListIn = driver_patches_.data(),
+                            .PatchLocationListInSize = args_.NumPatchLocations,
+                            .pPatchLocationListOut = patches.data(),
+                            .PatchLocationListOutSize = static_cast<UINT>(patches.size())};
+        const NTSTATUS status = kernel_.miniport_.DxgkDdiRender(device_.miniport_handle, &args);
+        if (status == STATUS_GRAPHICS_INSUFFICIENT_DMA_BUFFER && size < kMaxDmaBuffer) continue;
+        if (status == STATUS_GRAPHICS_GPU_EXCEPTION_ON_DEVICE) device_.is_lost = true;
+        if (!NT_SUCCESS(status)) {
+            if (!kernel_.stress_.hide_handles) {
+                kernel_.refuse(E_FAIL, "ALLOC-14",
+                               "DxgkDdiRender refused the driver's commands and lists with " +
+                                   status_name(status));
+            } else if (status != STATUS_INVALID_HANDLE) {
+                kernel_.warn("KMD-10",
+                             "DxgkDdiRender answered a NULL from a handle callback with " +
+                                 status_name(status));
+            }
+            return render_result(status);
+        }
+        const auto dma_size =
+            static_cast<size_t>(static_cast<std::byte*>(args.pDmaBuffer) - dma.data());
+        const auto patch_count = static_cast<size_t>(args.pPatchLocationListOut - patches.data());
+        if (dma_size > dma.size() || patch_count > patches.size()) {
+            return kernel_.refuse(
+                E_INVALIDARG, "KMD-11",
+                "DxgkDdiRender left pDmaBuffer or pPatchLocationListOut outside its buffer");
+        }
+        dma_size_ = static_cast<UINT>(dma_size);
+        patches_ = {patches.data(), patch_count};
+        return S_OK;
+    }
+}
+
+HRESULT Kernel::Submission::check_output_patches() const {
+    std::vector<bool> is_reported(listed_.size());
+    UINT split = 0;
+    for (const D3DDDI_PATCHLOCATIONLIST& patch : patches_) {
+        if (patch.AllocationIndex >= listed_.size() || patch.SplitOffset < split ||
+            patch.SplitOffset > dma_size_) {
+            return kernel_.refuse(E_INVALIDARG, "KMD-11",
+                                  "DxgkDdiRender gave a patch entry whose AllocationIndex or "
+                                  "SplitOffset is out of range or order");
+        }
+        split = patch.SplitOffset;
+        is_reported[patch.AllocationIndex] = true;
+    }
+    for (const D3DDDI_PATCHLOCATIONLIST& patch : driver_patches_) {
+        if (!is_reported[patch.AllocationIndex] &&
+            listed_[patch.AllocationIndex].instance != nullptr) {
+            return kernel_.refuse(E_INVALIDARG, "KMD-11",
+                                  "DxgkDdiRender left a reference out of the output patch list");
+        }
+    }
+    return S_OK;
+}
+
+// Names the allocations one split point at a time. Where the next ones do not fit beside those
+// already named, the buffer runs up to there, and goes on with only what its slots still hold.
+HRESULT Kernel::Submission::run_parts() {
+    std::vector<bool> is_patched(listed_.size());
+    for (const D3DDDI_PATCHLOCATIONLIST& patch : patches_) is_patched[patch.AllocationIndex] = true;
+    // No patch entry says when these are used, so every part names them. New instances come last.
+    Indices unpatched;
+    Indices unpatched_pending;
+    for (UINT i = 0; i < listed_.size(); ++i) {
+        if (is_patched[i] || listed_[i].instance == nullptr) continue;
+        (listed_[i].instance->state == Instance::State::pending ? unpatched_pending : unpatched)
+            .push_back(i);
+    }
+    std::ranges::sort(unpatched_pending, {},
+                      [&](UINT i) { return listed_[i].instance->generation; });
+
+    vidmm_result result = kernel_.engine_.begin();
+    if (result == VIDMM_OK) result = kernel_.retry_after_flush([&] { return name(unpatched); });
+    std::map<UINT, UINT> slots;
+    Indices needed;
+    for (size_t first = 0, end = 0; first < patches_.size() && result == VIDMM_OK; first = end) {
+        const UINT split = patches_[first].SplitOffset;
+        needed.clear();
+        for (; end < patches_.size() && patches_[end].SplitOffset == split; ++end) {
+            needed.push_back(patches_[end].AllocationIndex);
+            slots[patches_[end].SlotId] = patches_[end].AllocationIndex;
+        }
+        result = name(needed);
+        if ((result == VIDMM_SUBMIT_FIRST || result == VIDMM_ERROR_OUT_OF_VIDEO_MEMORY) &&
+            split > start_offset_) {
+            if (const HRESULT ran = finish_part(split, first); FAILED(ran)) return ran;
+            needed.insert(needed.end(), unpatched.begin(), unpatched.end());
+            for (const auto& [slot, index] : slots) needed.push_back(index);
+            if (result = kernel_.engine_.begin(); result == VIDMM_OK) result = VIDMM_SUBMIT_FIRST;
+        }
+        if (result == VIDMM_SUBMIT_FIRST)
+            result = kernel_.retry_after_flush([&] { return name(needed); });
+    }
+    if (result == VIDMM_OK)
+        result = kernel_.retry_after_flush([&] { return name(unpatched_pending); });
+    return result == VIDMM_OK ? finish_part(dma_size_, patches_.size()) : kernel_.translate(result);
+}
+
+// What may need paging is named first and at once, so that a failure leaves no rename half done.
+vidmm_result Kernel::Submission::name(const Indices& indices) {
+    Indices ready;
+    Indices pending;
+    for (const UINT index : indices) {
+        const Instance* instance = listed_[index].instance;
+        if (instance == nullptr || listed_[index].is_named ||
+            instance->state == Instance::State::retired)
+            continue;
+        (instance->state == Instance::State::pending ? pending : ready).push_back(index);
+    }
+    vidmm_result result = name_together(ready);
+    std::ranges::stable_sort(pending, {}, [&](UINT i) { return listed_[i].instance->generation; });
+    for (const UINT index : pending) {
+        if (result == VIDMM_OK) result = reach(*listed_[index].instance);
+        if (result == VIDMM_OK) result = name_together({index});
+    }
+    return result;
+}
+
+vidmm_result Kernel::Submission::name_together(const Indices& indices) {
+    if (indices.empty()) return VIDMM_OK;
+    std::vector<vidmm_use_item> items;
+    for (const UINT index : indices) {
+        const Instance& instance = *listed_[index].instance;
+        const uint32_t access = list_[index].WriteOperation ? VIDMM_READ | VIDMM_WRITE : VIDMM_READ;
+        items.push_back(
+            {instance.kept_buffer != 0 ? instance.kept_buffer : instance.allocation->buffer,
+             access});
+    }
+    std::vector<vidmm_binding> bindings(items.size());
+    const vidmm_result result =
+        vidmm_use(kernel_.engine_.batch(), static_cast<uint32_t>(items.size()), items.data(),
+                  bindings.data());
+    if (result != VIDMM_OK) return result;
+    for (size_t i = 0; i < indices.size(); ++i) place(indices[i], bindings[i].buffer);
+    return VIDMM_OK;
+}
+
+// Renames until `instance` is current. The manager forgets a version once it is renamed away, so
+// one that must not retire moves to a buffer of its own.
+vidmm_result Kernel::Submission::reach(Instance& instance) {
+    Allocation& allocation = *instance.allocation;
+    while (instance.state == Instance::State::pending) {
+        if (Instance& old = *allocation.current; old.do_not_retire) {
+            const VkBufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                                          .size = allocation.info.Size,
+                                          .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT};
+            const vidmm_buffer_desc desc{.info = &info, .intent = VIDMM_INTENT_UPLOAD};
+            vidmm_resource kept = 0;
+            Copy copy{};
+            const vidmm_batch batch = kernel_.engine_.batch();
+            vidmm_result result = vidmm_create_buffer(kernel_.manager(), &desc, &kept);
+            if (result == VIDMM_OK)
+                result = vidmm_use_buffer(batch, allocation.buffer, VIDMM_READ, &copy.from);
+            if (result == VIDMM_OK) result = vidmm_use_buffer(batch, kept, VIDMM_WRITE, &copy.to);
+            if (result != VIDMM_OK) {
+                if (kept != 0) vidmm_destroy(kernel_.manager(), kept);
+                return result;
+            }
+            // This part goes on using the old storage, and ends with the copy.
+            for (UINT i = 0; i < listed_.size(); ++i) {
+                if (listed_[i].instance == &old) place(i, copy.from);
+            }
+            keep_copies_.push_back(copy);
+            old.kept_buffer = kept;
+            old.state = Instance::State::kept;
+        }
+        kernel_.rename_next(allocation);
+    }
+    return VIDMM_OK;
+}
+
+// Addresses are virtual and never reused: an instance gets a new one whenever its storage has
+// moved.
+void Kernel::Submission::place(UINT index, const vidmm_buffer_range& range) {
+    Listed& listed = listed_[index];
+    Instance& instance = *listed.instance;
+    const Allocation& allocation = *instance.allocation;
+    if (!std::exchange(listed.is_placed, true)) {
+        const bool is_in_place = range.buffer == instance.placed_range.buffer &&
+                                 range.offset == instance.placed_range.offset;
+        if (!is_in_place || kernel_.stress_.relocate) {
+            vidmm_resource_info info{.struct_size = sizeof(info)};
+            vidmm_query(kernel_.manager(), allocation.buffer, &info);
+            const UINT supported = allocation.info.SupportedWriteSegmentSet;
+            const UINT fitting =
+                supported & (info.residency == VIDMM_IN_VIDEO_MEMORY ? kernel_.local_segments_
+                                                                     : kernel_.aperture_segments_);
+            const uint64_t alignment = std::max<uint64_t>(allocation.info.Alignment, kPageSize);
+            const uint64_t address =
+                (kernel_.next_address_ + alignment - 1) / alignment * alignment;
+            kernel_.next_address_ = address + allocation.info.Size + kPageSize;
+            instance.place = {
+                static_cast<UINT>(std::countr_zero(fitting != 0 ? fitting : supported)) + 1,
+                address};
+            instance.placed_range = range;
+        }
+        const Place told{list_[index].SegmentId,
+                         static_cast<uint64_t>(list_[index].PhysicalAddress.QuadPart)};
+        has_moved_ = has_moved_ || told != instance.place;
+        set_place(list_[index], instance.place);
+    }
+    if (!std::exchange(listed.is_named, true)) named_.push_back(index);
+    kernel_.engine_.map(static_cast<uint64_t>(list_[index].PhysicalAddress.QuadPart),
+                        {list_[index].SegmentId, range, list_[index].WriteOperation != 0});
+}
+
+HRESULT Kernel::Submission::finish_part(UINT end_offset, size_t end_patch) {
+    Engine& engine = kernel_.engine_;
+    if (kernel_.stress_.relocate) {
+        std::vector<DXGK_ALLOCATIONLIST> elsewhere = list_;
+        for (DXGK_ALLOCATIONLIST& entry : elsewhere)
+            entry.PhysicalAddress.QuadPart += LONGLONG{1} << 48;
+        if (const HRESULT result = patch(end_offset, end_patch, elsewhere); FAILED(result))
+            return result;
+    }
+    if (has_moved_) {
+        if (const HRESULT result = patch(end_offset, end_patch, list_); FAILED(result))
+            return result;
+    }
+
+    const VIDMM_EXECUTE execute{&engine, device_.miniport_handle, kernel_.dma_buffer_.data(),
+                                start_offset_, end_offset};
+    const NTSTATUS status = args_.Flags.NullRendering
+                                ? STATUS_SUCCESS
+                                : kernel_.miniport_.pfnExecute(kernel_.miniport_adapter_, &execute);
+    if (const Engine::Fault& fault = engine.fault(); !fault.rule.empty() || !NT_SUCCESS(status)) {
+        device_.is_lost = true;
+        if (fault.rule.empty()) {
+            return kernel_.refuse(D3DDDIERR_DEVICEREMOVED, "KMD-11",
+                                  "pfnExecute gave " + status_name(status) +
+                                      " for commands that DxgkDdiRender had accepted");
+        }
+        // With nothing moved, the wrong address can only be DxgkDdiRender's.
+        if (fault.rule == "KMD-12" && !has_moved_)
+            return kernel_.refuse(D3DDDIERR_DEVICEREMOVED, "KMD-11",
+                                  "with no patching needed, " + fault.what);
+        return kernel_.refuse(D3DDDIERR_DEVICEREMOVED, fault.rule, fault.what);
+    }
+    for (const Copy& copy : keep_copies_) engine.copy(copy.from, copy.to);
+
+    uint64_t value = 0;
+    if (const vidmm_result result = engine.submit(value); result != VIDMM_OK)
+        return kernel_.translate(result);
+    kernel_.last_submission_ = value;
+    for (const UINT index : named_) {
+        Instance& instance = *listed_[index].instance;
+        listed_[index].is_named = false;
+        instance.last_use = value;
+        if (list_[index].WriteOperation || instance.kept_buffer != 0) instance.last_write = value;
+    }
+    named_.clear();
+    keep_copies_.clear();
+    start_offset_ = end_offset;
+    start_patch_ = end_patch;
+    return S_OK;
+}
+
+HRESULT Kernel::Submission::patch(UINT end_offset, size_t end_patch,
+                                  const std::vector<DXGK_ALLOCATIONLIST>& list) {
+    DXGKARG_PATCH args{};
+    args.hDevice = device_.miniport_handle;
+    args.pDmaBuffer = kernel_.dma_buffer_.data();
+    args.DmaBufferSize = dma_size_;
+    args.DmaBufferSubmissionStartOffset = start_offset_;
+    args.DmaBufferSubmissionEndOffset = end_offset;
+    args.pAllocationList = list.data();
+    args.AllocationListSize = static_cast<UINT>(list.size());
+    args.pPatchLocationList = patches_.data();
+    args.PatchLocationListSize = static_cast<UINT>(patches_.size());
+    args.PatchLocationListSubmissionStart = static_cast<UINT>(start_patch_);
+    args.PatchLocationListSubmissionLength = static_cast<UINT>(end_patch - start_patch_);
+    args.SubmissionFenceId = static_cast<UINT>(kernel_.last_submission_ + 1);
+    args.Flags.NullRendering = args_.Flags.NullRendering;
+    const NTSTATUS status = kernel_.miniport_.DxgkDdiPatch(kernel_.miniport_adapter_, &args);
+    if (NT_SUCCESS(status)) return S_OK;
+    device_.is_lost = true;
+    return kernel_.refuse(D3DDDIERR_DEVICEREMOVED, "KMD-12",
+                          "DxgkDdiPatch failed with " + status_name(status));
+}
+
+// DoNotRetireInstance holds until the instance is next listed, and OfferPriority offers it now.
+HRESULT Kernel::Submission::apply_list_flags() {
+    for (const Listed& listed : listed_) {
+        if (listed.instance != nullptr) listed.instance->do_not_retire = false;
+    }
+    for (size_t i = 0; i < listed_.size(); ++i) {
+        if (listed_[i].instance != nullptr && driver_list_[i].DoNotRetireInstance)
+            listed_[i].instance->do_not_retire = true;
+    }
+    for (size_t i = 0; i < listed_.size(); ++i) {
+        Instance* instance = listed_[i].instance;
+        if (instance == nullptr) continue;
+        if (instance->state == Instance::State::kept && !instance->do_not_retire)
+            kernel_.retire(*instance);
+        const auto priority = static_cast<D3DDDI_OFFER_PRIORITY>(driver_list_[i].OfferPriority);
+        if (priority != D3DDDI_OFFER_PRIORITY_NONE && !instance->allocation->is_offered()) {
+            if (const HRESULT result = kernel_.offer({instance->allocation}, priority);
+                FAILED(result))
+                return result;
+        }
+    }
+    return S_OK;
+}
+
+}  // namespace vidmm::wddm::kernel

@@ -1,0 +1,38 @@
+# Turns each measured fact of abi-x64.tsv into a line of C, so that the test also shows that the
+# headers compile as C. Rows about an older interface get a program built for that interface.
+set(abi_table ${PROJECT_SOURCE_DIR}/../shared/wddm/abi-x64.tsv)
+if(NOT EXISTS ${abi_table})
+  add_test(NAME WddmAbi.MatchesWindows COMMAND ${CMAKE_COMMAND} -E echo "Skipped: no ${abi_table}")
+  set_tests_properties(WddmAbi.MatchesWindows PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
+  return()
+endif()
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${abi_table})
+file(STRINGS ${abi_table} rows REGEX "^(struct|field|bit|enum|const)\t")
+set(versions WDDM2_3)
+foreach(row IN LISTS rows)
+  string(REGEX MATCH "^([a-z]+)\t([^\t]+)\t([^\t]+)\t([^\t]+)\t([^\t]+)" _ "${row}")
+  set(fact "${CMAKE_MATCH_2}, ${CMAKE_MATCH_3}, ${CMAKE_MATCH_4}, ${CMAKE_MATCH_5}")
+  set(size_fact "${CMAKE_MATCH_3}, ${CMAKE_MATCH_4}")
+  string(TOUPPER ${CMAKE_MATCH_1} kind)
+  if(CMAKE_MATCH_2 MATCHES "^sizeof@(.*)")
+    list(APPEND versions ${CMAKE_MATCH_1})
+    string(APPEND facts_${CMAKE_MATCH_1} "FACT_SIZE(${size_fact})\n")
+  else()
+    string(APPEND facts_WDDM2_3 "FACT_${kind}(${fact})\n")
+  endif()
+endforeach()
+
+list(REMOVE_DUPLICATES versions)
+foreach(version IN LISTS versions)
+  set(target wddm_abi_${version})
+  file(CONFIGURE OUTPUT ${target}.inc CONTENT "${facts_${version}}")
+  add_executable(${target} ${CMAKE_CURRENT_LIST_DIR}/abi_check.c)
+  target_include_directories(${target} PRIVATE
+    ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_definitions(${target} PRIVATE
+    FACTS="${target}.inc" D3D_UMD_INTERFACE_VERSION=D3D_UMD_INTERFACE_VERSION_${version})
+  target_compile_options(${target} PRIVATE -O0 -std=c11 -Wall -Wextra -Werror -fno-sanitize=all)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+  add_test(NAME WddmAbi.MatchesWindows/${version} COMMAND ${target})
+endforeach()
