@@ -25,6 +25,16 @@ test_packages=(
     "vulkan-validationlayers layer VkLayer_khronos_validation"
     "apitrace command apitrace"
 )
+windows_packages=(
+    "g++ command ${CXX:-c++}"
+    "cmake command cmake"
+    "ninja-build command ninja"
+    "libvulkan-dev header vulkan/vulkan_core.h"
+    "libcli11-dev header CLI/CLI.hpp"
+    "nlohmann-json3-dev header nlohmann/json.hpp"
+    "g++-mingw-w64-x86-64-posix command x86_64-w64-mingw32-g++-posix"
+    "wine command wine"
+)
 lint_packages=(
     "clang-format command clang-format"
     "clang-tidy command run-clang-tidy"
