@@ -105,6 +105,7 @@ bool Upkeep::grant(Slot& slot, uint64_t& smallest_refused) {
     if (obstacle != Obstacle::none) return true;
     const bool is_favoured = has_room_set_aside(slot);
     if (!can_spend(slot.size)) return !is_favoured;
+    const bool was_open = slot.is(state::kOpen);
     // After one refusal, only much smaller resources are worth another search.
     if ((slot.size > smallest_refused / 2 && !is_favoured) || !mm_.batches.claim(slot)) return true;
 
@@ -114,7 +115,7 @@ bool Upkeep::grant(Slot& slot, uint64_t& smallest_refused) {
         if (is_favoured) mm_.residency.set_aside(favoured_ = 0, 0);
         return true;
     }
-    slot.open();
+    if (was_open) slot.open();
     if (std::exchange(smallest_refused, std::min(smallest_refused, slot.size)) == UINT64_MAX &&
         !slot.is_mapped()) {
         const Reserved nothing(*this, 0);
