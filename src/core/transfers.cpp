@@ -213,6 +213,7 @@ Outcome Transfers::read_back(Slot& source, const vidmm_region& region, Slot& buf
         fail_on(buffer, VIDMM_ERROR_WRONG_KIND, "is not another buffer");
     }
     static_cast<void>(measure(buffer, {.offset = offset, .size = extent.size}));
+    if (source.flags.in_transit || buffer.flags.in_transit) return Outcome::submit_first();
     if (buffer.lane != source.lane) {
         fail_on(buffer, VIDMM_ERROR_BAD_QUEUE, "belongs to another queue family than the source");
     }
