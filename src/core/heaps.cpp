@@ -91,6 +91,7 @@ Pool& Heaps::pool_for(const Fit& fit, PoolClass pool_class) {
 
 uint64_t Heaps::block_size_for(const Pool& pool, const Fit& fit, const Request& request,
                                uint64_t room) const {
+    room = minus(room, request.spared);
     const uint64_t stride = align_up(fit.size, fit.alignment);
     const bool is_video = (topology_.video_types >> fit.type & 1) != 0;
     const uint64_t budget =

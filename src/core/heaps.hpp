@@ -58,6 +58,7 @@ struct Request {
     PoolClass pool_class = PoolClass::pinned;
     AllocationExtras extras;
     uint64_t company = 0;    // Bytes, its own included, that a new block should hold if it can.
+    uint64_t spared = 0;     // Bytes of budget that a new block should leave for other blocks.
     bool is_tight = false;   // A new block gets no room beyond that.
     bool is_urgent = false;  // May take the part of the budget that is set aside.
 };

@@ -93,19 +93,20 @@ Outcome Batches::use(Batch& batch, std::span<const vidmm_use_item> items, uint64
         return *mm_.renaming.body_of(mm_.slots[index_of(item.resource)]).slot;
     };
 
-    // What is in place is named first, so that paging in the rest does not push it out.
+    // All are named first, so that paging in the rest does not push out what is in place.
+    const auto bytes_of = [alignment](const Slot& storage) {
+        return storage.flags.needs_video ? align_up(storage.size, alignment) : 0;
+    };
     for (const vidmm_use_item& item : items) {
         Slot& storage = storage_of(item);
-        const uint64_t bytes = storage.flags.needs_video ? align_up(storage.size, alignment) : 0;
-        if (Residency::is_usable(storage)) {
-            const bool is_new = batch.mark_of(storage.index) == 0;
-            name(batch, storage, VIDMM_READ);
-            if (is_new && !storage.is_member() && storage.locks == 0) company.total += bytes;
-        } else {
-            company.absent += bytes;
+        if (batch.mark_of(storage.index) != 0) continue;
+        name(batch, storage, VIDMM_READ);
+        const bool is_absent = !Residency::is_usable(storage);
+        if (is_absent) company.absent[Company::sort_of(storage)] += bytes_of(storage);
+        if (is_absent || (!storage.is_member() && storage.locks == 0)) {
+            company.total += bytes_of(storage);
         }
     }
-    company.total += company.absent;
 
     // Those with no choice go before those that could do without video memory.
     for (const bool needs_video : {true, false}) {
@@ -114,9 +115,8 @@ Outcome Batches::use(Batch& batch, std::span<const vidmm_use_item> items, uint64
             if (storage.flags.needs_video != needs_video || Residency::is_usable(storage)) continue;
             const Outcome placed = mm_.residency.make_usable(storage, company);
             if (!placed.ok()) return placed;
-            company.absent =
-                minus(company.absent, needs_video ? align_up(storage.size, alignment) : 0);
-            name(batch, storage, VIDMM_READ);
+            uint64_t& absent = company.absent[Company::sort_of(storage)];
+            absent = minus(absent, bytes_of(storage));
         }
     }
     for (size_t i = 0; i < items.size(); ++i) {

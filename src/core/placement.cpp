@@ -114,7 +114,8 @@ Outcome Residency::take_by_force(Slot& draft, Request request, uint32_t types,
                                  const Company& company, uint32_t& range) {
     if (!mm_.timelines.passed(promised_)) return Outcome::wait_for(promised_);
     request.is_urgent = true;
-    request.company = company.absent;
+    request.company = company.absent[Company::sort_of(draft)];
+    request.spared = company.absent[0] + company.absent[1] + company.absent[2] - request.company;
     range = take_cheaply(draft, request, types, true);
     if (range != kNone) return {};
 

@@ -20,9 +20,13 @@ enum class Claim : uint8_t {
 struct Company {
     Batch* batch = nullptr;
     size_t first_name = 0;  // The batch's names from here on are the call's own.
-    uint64_t absent = 0;    // Bytes still to be brought in.
+    // Bytes still to be brought in: of buffers, of images, and of dedicated resources, since these
+    // may not be able to share a block.
+    std::array<uint64_t, 3> absent{};
     uint64_t total = 0;
     const Slot* resource = nullptr;  // The one being placed.
+
+    static size_t sort_of(const Slot& slot) { return slot.flags.dedicated ? 2 : slot.is_image(); }
 };
 
 // What keeps storage where it is, from the least trouble to the most.
