@@ -127,8 +127,7 @@ inline bool Batch::try_discard(vidmm_resource handle, vidmm_buffer_range& range)
     constexpr uint64_t kNeeded = state::kOpen | state::kBumps;
     Slot* slot = slots.find(handle);
     if (slot == nullptr || !state_is(slot->bits(), handle, kNeeded) ||
-        !try_name(index_of(handle), VIDMM_READ | kMarkRenamed) ||
-        !state_is(slot->state.load(), handle, kNeeded)) {
+        !try_name(index_of(handle), VIDMM_READ) || !state_is(slot->state.load(), handle, kNeeded)) {
         return false;
     }
     Cursor& cursor = cursor_for(*slot);
@@ -136,6 +135,7 @@ inline bool Batch::try_discard(vidmm_resource handle, vidmm_buffer_range& range)
     const uint64_t size = slot->size;
     if (offset + size > cursor.end) return false;
     cursor.next = offset + size;
+    try_name(index_of(handle), kMarkRenamed);
     slot->link.store(Version::at(cursor.chunk->index, offset), std::memory_order_release);
     range = cursor.chunk->buffer_range(offset, size);
     return true;

@@ -117,13 +117,15 @@ Outcome Locks::lock_in_place(Slot& resource, Record& record) {
     if (!no_overwrite && mm_.transfers.is_named(resource, body, access))
         return Outcome::submit_first();
     const Slot& tracker = body.slot->role == Role::chunk ? resource : *body.slot;
+    // An open batch has just made this version, so the fences are those of older ones.
+    const bool is_fresh = no_overwrite && mm_.batches.naming(tracker.index, kMarkRenamed) != 0;
     const Fence busy =
         no_overwrite ? tracker.ready : mm_.transfers.conflicts(resource, body, access);
-    if (!mm_.timelines.passed(busy)) return Outcome::wait_for(busy);
+    if (!is_fresh && !mm_.timelines.passed(busy)) return Outcome::wait_for(busy);
 
     // Invalidating drops the CPU's unflushed writes, so those go out first.
     const bool only_cpu_wrote =
-        no_overwrite && resource.is(state::kDynamic) && tracker.last_write == Fence{};
+        is_fresh || (no_overwrite && resource.is(state::kDynamic) && tracker.last_write == Fence{});
     if (!body.slot->block->coherent && !only_cpu_wrote) {
         if (resource.locks != 0) flush_open_writes();
         mm_.transfers.invalidate({body.slot, body.skip + record.extent.region.offset},

@@ -264,7 +264,7 @@ Outcome Renaming::discard(Batch& batch, Slot& resource, vidmm_buffer_range& rang
     if (const Outcome acquired = acquire(resource, true, body); !acquired.ok()) return acquired;
     batch.written.push_back({body.slot->index, body.skip, resource.size});
     mm_.batches.name(batch, resource, kMark);
-    mm_.batches.name(batch, *body.slot, VIDMM_READ);
+    mm_.batches.name(batch, *body.slot, kMark);
     make_current(resource, body);
     range = body.slot->buffer_range(body.skip, resource.size);
     return {};
