@@ -108,6 +108,11 @@ Outcome Draining::make_room(uint32_t type, uint64_t bytes) {
         const size_t chosen = choose(rest, tolerated);
         if (rest.bytes() != 0 || !others_can_take(chosen)) continue;
         if (tolerated == Obstacle::submit) {
+            // A batch keeps its chunk from one life to the next, unless the block is marked.
+            for (const Survey& survey : std::span(surveys_).first(chosen)) {
+                if (survey.block->pool->pool_class != PoolClass::transient) continue;
+                mm_.heaps.set_drain(*survey.block, Drain::evict);
+            }
             const Outcome offers = mm_.offers.wait_for_pending();
             return offers.is_no_room() ? Outcome::submit_first() : offers;
         }
@@ -191,9 +196,23 @@ bool Draining::can_compact(const Block& block, uint32_t queue) const {
     return can;
 }
 
+// A few last versions would keep a block that a burst of renaming made large.
+void Draining::mark_after_burst(const Pool& pool, uint32_t queue) {
+    constexpr uint64_t kQuietFrames = 64;
+    constexpr uint64_t kLeastGain = 2 * kMiB;
+    for (Block* block : pool.blocks) {
+        const bool is_left_over = block->used != 0 && block->used <= block->size / 16 &&
+                                  block->size - block->used > kLeastGain &&
+                                  block->idle_since + kQuietFrames <= mm_.heaps.frame() &&
+                                  block->stuck_until <= mm_.heaps.frame();
+        if (is_left_over && can_compact(*block, queue)) mm_.heaps.set_drain(*block, Drain::repack);
+    }
+}
+
 void Draining::mark_sparse(uint32_t queue) {
     if (mm_.heaps.draining_count() != 0) return;
     for (const Pool* pool : mm_.heaps.pools()) {
+        if (pool->pool_class == PoolClass::transient) mark_after_burst(*pool, queue);
         const uint64_t free = pool->capacity - pool->used;
         if (pool->pool_class != PoolClass::movable || free < pool->capacity / 4) continue;
         Block* emptiest = nullptr;

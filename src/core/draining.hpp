@@ -39,6 +39,7 @@ private:
     size_t choose(Shortfall& shortfall, Obstacle tolerated);
     [[nodiscard]] bool others_can_take(size_t chosen) const;
     [[nodiscard]] bool can_compact(const Block& block, uint32_t queue) const;
+    void mark_after_burst(const Pool& pool, uint32_t queue);
     // False if something in it cannot leave by the block's rules.
     bool vacate(Block& block);
     bool vacate(Slot& slot, Block& block);

@@ -69,10 +69,8 @@ uint32_t Heaps::take_free(const Fit& fit) {
 uint32_t Heaps::give_back(uint32_t range) noexcept {
     Block& block = block_of(range);
     count_use(block, 0 - ranges_[range].size);
-    if (block.used == 0) {
-        block.idle_since = frame_;
-        empty_blocks_.push_back(&block);
-    }
+    block.idle_since = frame_;
+    if (block.used == 0) empty_blocks_.push_back(&block);
     return ranges_.release(bins_of(block), range);
 }
 

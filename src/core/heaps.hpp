@@ -28,7 +28,7 @@ struct Block : DeviceMemory {
     uint64_t used = 0;
     // Free ranges may still be read or written until this passes. Only movable blocks have one.
     Fence hazard;
-    uint64_t idle_since = 0;   // The frame in which it became empty.
+    uint64_t idle_since = 0;   // The frame in which a range of it was last freed.
     uint64_t stuck_until = 0;  // No new attempt to empty it before this frame.
     Drain drain = Drain::none;
     bool is_video = false;

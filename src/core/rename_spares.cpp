@@ -101,7 +101,8 @@ Obstacle Renaming::obstacle(const Slot& carrier) const {
     if (mm_.batches.names(carrier)) return Obstacle::submit;
     if (carrier.role == Role::chunk) return Obstacle::none;
     Slot* resource = resource_of(carrier);
-    if (resource == nullptr || resource->count != carrier.index) return Obstacle::submit;
+    // No batch names it, so what holds a version that is not current is a lock or a rename.
+    if (resource == nullptr || resource->count != carrier.index) return Obstacle::permanent;
     return obstacle_to_copy(*resource);
 }
 
