@@ -19,6 +19,7 @@ function(vidmm_add_tests name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
 
+add_subdirectory(support)
 add_subdirectory(devices)
 add_subdirectory(api)
 add_subdirectory(wrapper)

@@ -1,0 +1,33 @@
+# Unlike the tests' bodies, the simulation runs long enough to be worth optimising.
+add_library(vidmm_simulation STATIC
+  simulation/batch_steps.cpp
+  simulation/cpu_steps.cpp
+  simulation/model.cpp
+  simulation/resource_steps.cpp
+  simulation/simulation.cpp
+)
+vidmm_configure_target(vidmm_simulation)
+target_link_libraries(vidmm_simulation PUBLIC vidmm_test_support)
+
+vidmm_add_tests(api_tests
+  SOURCES
+    batch_test.cpp
+    budget_test.cpp
+    cost_test.cpp
+    device_loss_test.cpp
+    discard_test.cpp
+    fault_sweep_test.cpp
+    lock_test.cpp
+    manager_test.cpp
+    misuse_test.cpp
+    offer_test.cpp
+    paging_test.cpp
+    placement_test.cpp
+    queue_test.cpp
+    race_test.cpp
+    resource_test.cpp
+    set_test.cpp
+    simulation_test.cpp
+    transfer_test.cpp
+  LIBRARIES vidmm_simulation vidmm_test_support
+)

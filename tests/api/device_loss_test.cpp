@@ -1,0 +1,109 @@
+#include <chrono>
+
+#include "support/testing.hpp"
+
+namespace vidmm::test {
+namespace {
+
+constexpr vidmm_result kLost = VIDMM_ERROR_DEVICE_LOST;
+
+// Four threads block in locks behind 100 pending destroys, and then `lose` is called.
+void lose_under_waiters(Rig& rig, const std::function<void()>& lose) {
+    const Resources locked = rig.create_used(4, {.intent = VIDMM_INTENT_UPLOAD});
+    const Resources doomed = rig.create_used(100, {.format = kRgba8, .width = 4, .height = 4});
+    Hold hold(rig);
+    rig.draw(locked);
+    rig.draw(doomed);
+    for (vidmm_resource image : doomed) rig.destroy(image);
+
+    std::vector<std::function<void()>> bodies;
+    for (vidmm_resource buffer : locked) {
+        bodies.emplace_back([&rig, buffer] { GIVES(kLost, rig.try_lock(buffer)); });
+    }
+    bodies.emplace_back([&] {
+        while (rig.stats().cpu_waits < locked.size()) std::this_thread::yield();
+        lose();
+    });
+    std::atomic<bool> stop = false;
+    run_threads(bodies, stop);
+    GIVES(kLost, rig.try_lock(locked[0]));
+    EXPECT_EQ(rig.losses, 1);
+}
+
+TEST(DeviceLoss, WakesEveryWaiter) {
+    Rig rig;
+    lose_under_waiters(rig, [&] { rig.emulation().lose_device(); });
+}
+
+TEST_ON_BOTH(DeviceLoss, OneThatTheCallerReportsWakesEveryWaiter) {
+    Rig rig({.driver = driver});
+    lose_under_waiters(rig, [&] { OK(vidmm_report_device_lost(rig.mm)); });
+}
+
+TEST_ON_BOTH(DeviceLoss, IsStickyAndLeavesOnlyCleaningUpAndQueries) {
+    Rig rig({.driver = driver});
+    vidmm_manager* mm = rig.mm;
+    const vidmm_resource buffer = rig.create_filled({.name = "mesh", .tag = 7});
+    const vidmm_resource dynamic = rig.create({.flags = VIDMM_CREATE_DYNAMIC});
+    const vidmm_resource image = rig.create_filled({.format = kRgba8});
+    const vidmm_resource offered = rig.create({});
+    rig.offer({offered});
+    const vidmm_mapping of_image = rig.lock(image);
+    const vidmm_mapping ahead = rig.lock(dynamic, VIDMM_LOCK_DISCARD | VIDMM_LOCK_ASYNC);
+    Work work(rig);
+    work.use(buffer);
+    work.discard(dynamic, 1);
+    OK(vidmm_device_status(mm));
+
+    rig.emulation().lose_device();
+    GIVES(kLost, work.try_submit());
+    EXPECT_EQ(rig.attempt(CALL(vidmm_device_status(mm))), kLost);
+    vidmm_resource made = 0;
+    vidmm_batch batch{};
+    vidmm_buffer_range range{};
+    vidmm_ticket ticket{};
+    Bytes bytes(4 * KiB);
+    GIVES(kLost, create_resource(mm, {}, &made));
+    GIVES(kLost, vidmm_begin(mm, kGraphics, &batch));
+    GIVES(kLost, vidmm_use_buffer(work.batch(), buffer, VIDMM_READ, &range));
+    GIVES(kLost, vidmm_discard(work.batch(), dynamic, &range));
+    GIVES(kLost, vidmm_close(mm, kGraphics, 0, nullptr, &ticket));
+    GIVES(kLost, vidmm_wait(mm, kGraphics, VIDMM_NO_LIMIT, VIDMM_NO_LIMIT));
+    GIVES(kLost, rig.try_lock(dynamic, {.flags = VIDMM_LOCK_DISCARD | VIDMM_LOCK_ASYNC}));
+    GIVES(kLost, vidmm_upload(mm, buffer, nullptr, bytes.data(), bytes.size()));
+    GIVES(kLost, vidmm_offer(mm, 1, &buffer, VIDMM_OFFER_LOW));
+    GIVES(kLost, vidmm_reclaim(mm, 1, &offered, nullptr));
+    GIVES(kLost, vidmm_trim(mm, kGraphics, 0));
+
+    rig.unlock(image, of_image);
+    rig.unlock(dynamic, ahead);
+    OK(vidmm_abandon_rename(mm, dynamic, ahead.cookie));
+    work.abandon();
+    EXPECT_EQ(rig.children(0), (Resources{buffer, dynamic, image, offered}));
+    EXPECT_STREQ(rig.query(buffer).name, "mesh");
+    EXPECT_EQ(rig.query(buffer).tag, 7U);
+    EXPECT_GT(rig.stats().video_committed, 0U);
+    EXPECT_EQ(rig.losses, 1);
+}
+
+TEST(DeviceLoss, IsLearntFromTheReportOfATicket) {
+    Rig rig;
+    vidmm_ticket ticket{};
+    OK(vidmm_close(rig.mm, kGraphics, 0, nullptr, &ticket));
+    rig.emulation().lose_device();
+    GIVES(kLost, vidmm_submitted(rig.mm, &ticket, rig.run_ticket(ticket)));
+    EXPECT_EQ(rig.losses, 1);
+}
+
+TEST(DeviceLoss, AHungGpuCountsAsLostAfterTheTimeout) {
+    Rig rig({.hang_timeout_ns = 20'000'000});
+    const vidmm_resource buffer = rig.create({.intent = VIDMM_INTENT_UPLOAD});
+    const Hold hold(rig);
+    rig.draw({buffer});
+    GIVES(VIDMM_TIMEOUT, vidmm_wait(rig.mm, kGraphics, VIDMM_NO_LIMIT, 0));
+    GIVES(kLost, rig.try_lock(buffer));
+    EXPECT_EQ(rig.losses, 1);
+}
+
+}  // namespace
+}  // namespace vidmm::test

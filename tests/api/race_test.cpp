@@ -1,0 +1,275 @@
+#include <array>
+#include <condition_variable>
+#include <cstring>
+#include <deque>
+#include <utility>
+
+#include "support/testing.hpp"
+
+namespace vidmm::test {
+namespace {
+
+// An application thread discards ahead of a worker that renames and draws, as in a translation
+// layer with a threaded command stream.
+class CommandStream {
+public:
+    CommandStream(Rig& rig, bool renames_early) : rig(rig), renames_early_(renames_early) {
+        for (vidmm_resource& buffer : buffers_) {
+            buffer = rig.create({.size = 64, .flags = VIDMM_CREATE_DYNAMIC});
+        }
+    }
+
+    void run(uint64_t discards) {
+        run_threads({[&] { produce(discards); }, [&] { consume(discards); }}, stop_);
+        rig.drain();
+    }
+
+    std::atomic<uint64_t> right_reads = 0;
+    std::atomic<uint64_t> wrong_reads = 0;
+
+private:
+    struct Draw {
+        vidmm_resource buffer;
+        uint64_t cookie;
+        uint64_t serial;
+    };
+    using Chunk = std::vector<Draw>;
+    static constexpr size_t kChunkDraws = 250;
+
+    void produce(uint64_t discards) {
+        const vidmm_lock_desc desc{.flags = VIDMM_LOCK_DISCARD | VIDMM_LOCK_ASYNC};
+        Chunk chunk;
+        for (uint64_t serial = 0; serial < discards && !stop_;) {
+            const vidmm_resource buffer = buffers_[serial * serial % buffers_.size()];
+            vidmm_mapping mapping{};
+            const vidmm_result result = vidmm_lock(rig.mm, buffer, &desc, &mapping);
+            REQUIRE(result == VIDMM_OK);
+            std::memcpy(mapping.data, &serial, sizeof serial);
+            rig.unlock(buffer, mapping);
+            if (renames_early_) OK(vidmm_rename(rig.mm, buffer, mapping.cookie));
+            chunk.push_back({buffer, mapping.cookie, serial++});
+            if (chunk.size() == kChunkDraws || serial == discards) send(std::exchange(chunk, {}));
+        }
+    }
+
+    void consume(uint64_t discards) {
+        std::deque<uint64_t> in_flight;
+        for (uint64_t drawn = 0; drawn < discards && !stop_;) {
+            const Chunk chunk = receive();
+            drawn += chunk.size();
+            in_flight.push_back(submit(chunk));
+            if (in_flight.size() > 3) {
+                OK(vidmm_wait(rig.mm, kGraphics, in_flight.front(), VIDMM_NO_LIMIT));
+                in_flight.pop_front();
+                rig.maintain();
+            }
+        }
+    }
+
+    uint64_t submit(const Chunk& chunk) {
+        Work work(rig);
+        std::vector<const uint8_t*> reads;
+        reads.reserve(chunk.size());
+        for (const Draw& draw : chunk) {
+            if (!renames_early_) OK(vidmm_rename(rig.mm, draw.buffer, draw.cookie));
+            reads.push_back(work.read(work.use(draw.buffer), {}, {.size = sizeof draw.serial}));
+        }
+        work.check_later([this, chunk, reads] {
+            for (size_t i = 0; i < chunk.size(); ++i) {
+                const bool is_right = std::memcmp(reads[i], &chunk[i].serial, 8) == 0;
+                ++(is_right ? right_reads : wrong_reads);
+            }
+        });
+        return work.submit();
+    }
+
+    // These two wake now and then to see whether the other side has failed.
+    void send(Chunk chunk) {
+        std::unique_lock lock(mutex_);
+        while (chunks_.size() >= 8 && !stop_) changed_.wait_for(lock, std::chrono::seconds(1));
+        chunks_.push_back(std::move(chunk));
+        changed_.notify_one();
+    }
+
+    Chunk receive() {
+        std::unique_lock lock(mutex_);
+        while (chunks_.empty() && !stop_) changed_.wait_for(lock, std::chrono::seconds(1));
+        if (chunks_.empty()) return {};
+        Chunk chunk = std::move(chunks_.front());
+        chunks_.pop_front();
+        changed_.notify_one();
+        return chunk;
+    }
+
+    Rig& rig;
+    bool renames_early_;
+    std::array<vidmm_resource, 7> buffers_{};
+    std::atomic<bool> stop_ = false;
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::deque<Chunk> chunks_;
+};
+
+TEST(Races, EachOfAMillionAsynchronousDiscardsIsReadAsItsOwnVersion) {
+    Rig rig({.profile = Profile::rebar});
+    CommandStream stream(rig, false);
+    stream.run(1'000'000);
+    EXPECT_EQ(stream.right_reads, 1'000'000U);
+    EXPECT_LE(rig.stats().peak_rename_bytes, 4 * MiB);
+}
+
+TEST(RacesOnVulkan, EachAsynchronousDiscardIsReadAsItsOwnVersion) {
+    Rig rig({.driver = Driver::vulkan, .profile = Profile::noncoherent});
+    CommandStream stream(rig, false);
+    stream.run(10'000);
+    EXPECT_EQ(stream.right_reads, 10'000U);
+}
+
+TEST(Races, RenamingAheadOfTheWorkerIsCaught) {
+    Rig rig({.profile = Profile::rebar});
+    CommandStream stream(rig, true);
+    stream.run(2000);
+    EXPECT_GT(stream.wrong_reads, 0U);
+}
+
+// One thread each submits, offers, reclaims and trims. The first and the last know nothing of what
+// is offered: the manager alone keeps them from the wrong storage.
+class OfferRace {
+public:
+    OfferRace(Rig& rig, bool publishes_early) : rig(rig), publishes_early_(publishes_early) {
+        for (size_t i = 0; i < entries_.size(); ++i) {
+            entries_[i].resource = rig.create({.size = 16 * KiB,
+                                               .format = i % 2 == 0 ? kRgba8 : VK_FORMAT_UNDEFINED,
+                                               .residence = static_cast<vidmm_residence>(i % 3)});
+            rig.fill(entries_[i].resource, seed_of(entries_[i]));
+        }
+    }
+
+    // Ends when each outcome has been seen `times` times, or a GPU read was wrong.
+    std::vector<std::string> run(uint64_t times) {
+        std::vector<std::string> problems;
+        const auto repeat = [&](void (OfferRace::*step)(Entry&), size_t stride) {
+            return [this, step, stride] {
+                for (size_t turn = 0; !stop_; turn += stride) {
+                    (this->*step)(entries_[turn % entries_.size()]);
+                    std::this_thread::yield();
+                }
+            };
+        };
+        const auto submit_and_judge = [&] {
+            for (size_t turn = 0; !stop_; ++turn) {
+                submit(entries_[turn % entries_.size()]);
+                problems = rig.take_problems();
+                if (!problems.empty() ||
+                    (!publishes_early_ && reads_ >= times && intact_ >= times &&
+                     discarded_ >= times) ||
+                    (publishes_early_ && discarded_ >= times)) {
+                    stop_ = true;
+                }
+                std::this_thread::yield();
+            }
+        };
+        run_threads({submit_and_judge, repeat(&OfferRace::offer, 5), repeat(&OfferRace::reclaim, 7),
+                     repeat(&OfferRace::trim, 1)},
+                    stop_);
+        rig.drain();
+        for (std::string& problem : rig.take_problems()) problems.push_back(std::move(problem));
+        return problems;
+    }
+
+private:
+    struct Entry {
+        vidmm_resource resource = 0;
+        std::atomic<bool> is_offered = false;
+        // Odd from before a reclaim until the contents are known to be good.
+        std::atomic<uint64_t> epoch = 0;
+        std::atomic<uint64_t> refills = 0;
+    };
+
+    static uint64_t seed_of(const Entry& entry) { return entry.resource * 1000 + entry.refills; }
+
+    void submit(Entry& entry) {
+        Work work(rig);
+        const uint64_t epoch = entry.epoch;
+        const uint64_t seed = seed_of(entry);
+        const vidmm_use_item item{entry.resource, VIDMM_READ};
+        vidmm_binding binding{};
+        const vidmm_result result = rig.serve(CALL(vidmm_use(work.batch(), 1, &item, &binding)));
+        if (result == VIDMM_ERROR_OFFERED) return;
+        REQUIRE(result == VIDMM_OK);
+        if (epoch % 2 == 0 && entry.epoch == epoch) {
+            std::this_thread::yield();
+            work.expect(binding, rig.spec_of(entry.resource), seed);
+            ++reads_;
+        }
+        work.submit();
+    }
+
+    void offer(Entry& entry) {
+        if (entry.is_offered) return;
+        rig.offer({entry.resource}, static_cast<vidmm_offer_priority>(entry.epoch / 2 % 4));
+        entry.is_offered = true;
+    }
+
+    void reclaim(Entry& entry) {
+        if (!entry.is_offered) return;
+        ++entry.epoch;
+        const bool is_lost = rig.reclaim(entry.resource) == VIDMM_DISCARDED;
+        ++(is_lost ? discarded_ : intact_);
+        if (is_lost) ++entry.refills;
+        if (publishes_early_) {
+            ++entry.epoch;
+            const uint64_t until = reads_ + entries_.size();
+            while (is_lost && reads_ < until && !stop_) std::this_thread::yield();
+        }
+        if (is_lost) refill(entry);
+        if (!publishes_early_) ++entry.epoch;
+        // Staying in use for a while gives the submitter something to read.
+        if (++turns_ % 2 == 0) std::this_thread::yield();
+        entry.is_offered = false;
+    }
+
+    void refill(const Entry& entry) {
+        const Spec spec = rig.spec_of(entry.resource);
+        const Bytes bytes = pattern(seed_of(entry), spec, parts_of(spec)[0]);
+        vidmm_result result = VIDMM_SUBMIT_FIRST;
+        // It waits for the submitter, whose open batch may name the resource.
+        for (; result == VIDMM_SUBMIT_FIRST; std::this_thread::yield()) {
+            result = vidmm_upload(rig.mm, entry.resource, nullptr, bytes.data(), bytes.size());
+            if (result == VIDMM_SUBMIT_FIRST) rig.flush();
+        }
+        REQUIRE(result == VIDMM_OK);
+    }
+
+    void trim(Entry& entry) {
+        const auto turn = &entry - entries_.data();
+        if (turn % 4 != 0) return;
+        const uint32_t flags = turn % 8 == 0 ? 0 : VIDMM_TRIM_NO_WAIT;
+        const vidmm_result result = vidmm_trim(rig.mm, kGraphics, flags);
+        REQUIRE(result == VIDMM_OK || result == VIDMM_SUBMIT_FIRST);
+        rig.flush();
+    }
+
+    Rig& rig;
+    bool publishes_early_;
+    std::array<Entry, 24> entries_;
+    std::atomic<bool> stop_ = false;
+    std::atomic<uint64_t> reads_ = 0;
+    std::atomic<uint64_t> intact_ = 0;
+    std::atomic<uint64_t> discarded_ = 0;
+    uint64_t turns_ = 0;  // The reclaiming thread's.
+};
+
+TEST_ON_BOTH(Races, SubmitOfferReclaimAndTrimOnFourThreadsLoseNothingUnreported) {
+    Rig rig({.driver = driver});
+    EXPECT_EQ(OfferRace(rig, false).run(driver == Driver::host ? 500 : 50),
+              std::vector<std::string>{});
+}
+
+TEST(Races, UsingAResourceBeforeItsRefillIsCaught) {
+    Rig rig;
+    EXPECT_FALSE(OfferRace(rig, true).run(1000).empty());
+}
+
+}  // namespace
+}  // namespace vidmm::test

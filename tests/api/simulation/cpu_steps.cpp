@@ -1,0 +1,208 @@
+// The simulation's steps in which the CPU reads or writes.
+#include <algorithm>
+
+#include "api/simulation/simulation.hpp"
+
+namespace vidmm::test::simulation {
+namespace {
+
+// Keeps appended bytes out of any flush atom that the GPU may be writing.
+constexpr uint64_t kAppendAlignment = 256;
+
+bool is_available(const Entity& entity) {
+    return entity.is_available();
+}
+
+}  // namespace
+
+void Simulation::write_model(Entity& entity, Version& version, const vidmm_region& region,
+                             const Known& known) {
+    version.write(region, known);
+    const uint64_t end = region.offset + region.size + kAppendAlignment - 1;
+    version.append_at = std::max(version.append_at, end / kAppendAlignment * kAppendAlignment);
+    ++entity.revision;
+}
+
+void Simulation::write_through(Entity& entity, Version& version, const vidmm_mapping& mapping,
+                               const vidmm_region& region) {
+    Bytes bytes = pattern(random_(), entity.spec, region);
+    write_mapping(mapping, packing_of(entity.spec, region), bytes);
+    write_model(entity, version, region, Known::all(std::move(bytes)));
+}
+
+void Simulation::upload() {
+    Entity* entity = pick(is_available);
+    if (entity == nullptr) return;
+    const vidmm_region region = pick_region(entity->spec);
+    note(*entity, region);
+    Bytes bytes = pattern(random_(), entity->spec, region);
+    if (!serve(CALL(vidmm_upload(rig.mm, entity->handle, &region, bytes.data(), bytes.size())),
+               rig.query(entity->handle).size)) {
+        return;
+    }
+    REQUIRE(open_access(*entity) == 0);
+    write_model(*entity, *entity->version, region, Known::all(std::move(bytes)));
+}
+
+void Simulation::check_download(Entity& entity, const vidmm_region& region) {
+    Bytes bytes(packing_of(entity.spec, region).size());
+    if (serve(CALL(vidmm_download(rig.mm, entity.handle, &region, bytes.data(), bytes.size())),
+              rig.query(entity.handle).size)) {
+        REQUIRE((open_access(entity) & VIDMM_WRITE) == 0);
+        compare(entity.version->read(region), bytes.data(), entity.name + " as downloaded");
+    }
+}
+
+void Simulation::download() {
+    Entity* entity = pick(is_available);
+    if (entity == nullptr) return;
+    const vidmm_region region = pick_region(entity->spec);
+    note(*entity, region);
+    check_download(*entity, region);
+}
+
+void Simulation::read_back() {
+    Entity* from = pick(is_available);
+    if (from == nullptr) return;
+    const vidmm_region region = pick_region(from->spec);
+    const uint64_t size = packing_of(from->spec, region).size();
+    Entity* to = pick([&](const Entity& one) {
+        return &one != from && one.is_available() && !one.spec.is_image() && !one.is_dynamic() &&
+               one.spec.size >= size && family(one.spec.queue) == family(from->spec.queue);
+    });
+    if (to == nullptr) return;
+    const vidmm_region target{.offset = below(to->spec.size - size + 1) / 16 * 16, .size = size};
+    note(*from, region);
+    note(*to, target);
+    // The model knows a discard's bytes only from its batch's submission on.
+    if (from->is_ring()) submit_all();
+    if (!serve(CALL(vidmm_read_back(rig.mm, from->handle, &region, to->handle, target.offset)),
+               rig.query(from->handle).size)) {
+        return;
+    }
+    REQUIRE(open_access(*to) == 0 && (open_access(*from) & VIDMM_WRITE) == 0);
+    write_model(*to, *to->version, target, from->version->read(region));
+}
+
+void Simulation::lock() {
+    Entity* entity = pick(is_available);
+    if (entity == nullptr) return;
+    const bool discards = entity->is_dynamic() && entity->renames.empty() && one_in(2);
+    const bool writes = discards || !one_in(3);
+    vidmm_lock_desc desc{.region = pick_region(entity->spec)};
+    if (discards) desc.flags |= VIDMM_LOCK_DISCARD;
+    if (!writes) desc.flags |= VIDMM_LOCK_READ_ONLY;
+    if (one_in(4)) desc.flags |= VIDMM_LOCK_DO_NOT_WAIT;
+    note(*entity, desc.region);
+    note("flags " + std::to_string(desc.flags));
+
+    vidmm_mapping mapping{};
+    const uint64_t waits = rig.stats().cpu_waits;
+    if ((desc.flags & VIDMM_LOCK_DO_NOT_WAIT) != 0) {
+        const vidmm_result result =
+            rig.attempt(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)));
+        REQUIRE(rig.stats().cpu_waits == waits);
+        REQUIRE(result >= 0 || is_rightly_refused(result, rig.query(entity->handle).size));
+        if (result != VIDMM_OK) return note("(given up)");
+    } else if (!serve(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)),
+                      rig.query(entity->handle).size)) {
+        return;
+    }
+    if (discards) entity->version = std::make_shared<Version>(entity->spec);
+    REQUIRE((open_access(*entity) & (writes ? ~0U : +VIDMM_WRITE)) == 0);
+    entity->lock = {mapping, desc.region, writes, entity->version->read(desc.region)};
+    if (!has_immovables_ || entity->is_member() || !one_in(3)) end_lock(*entity);
+}
+
+void Simulation::end_lock(Entity& entity) {
+    const Entity::Lock held = std::exchange(entity.lock, std::nullopt).value();
+    compare(held.seen, read_mapping(held.mapping, packing_of(entity.spec, held.region)).data(),
+            entity.name + " as locked");
+    // A lock that writes nothing must leave the bytes as they were.
+    if (held.writes && !one_in(5)) {
+        write_through(entity, *entity.version, held.mapping, held.region);
+    } else if (held.writes) {
+        write_model(entity, *entity.version, held.region, held.seen);
+    }
+    note("(unlocked)");
+    rig.unlock(entity.handle, held.mapping);
+}
+
+void Simulation::unlock() {
+    if (Entity* entity = pick([](const Entity& one) { return one.lock.has_value(); })) {
+        note(entity->name);
+        end_lock(*entity);
+    }
+}
+
+void Simulation::append() {
+    Entity* entity = pick([](const Entity& one) { return one.is_ring() && one.is_available(); });
+    if (entity == nullptr) return;
+    const bool is_ahead = !entity->renames.empty() || one_in(2);
+    Version& version =
+        *(entity->renames.empty() ? entity->version : entity->renames.back().version);
+    if (version.append_at >= entity->spec.size) return;
+    const vidmm_lock_desc desc{
+        .flags = VIDMM_LOCK_NO_OVERWRITE | (is_ahead ? +VIDMM_LOCK_ASYNC : 0U),
+        .region = {.offset = version.append_at,
+                   .size = 1 + below(entity->spec.size - version.append_at)}};
+    note(*entity, desc.region);
+    vidmm_mapping mapping{};
+    if (is_ahead) {
+        const vidmm_result result =
+            rig.attempt(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)));
+        if (result == VIDMM_STILL_DRAWING) return note("(still drawing)");
+        REQUIRE(result == VIDMM_OK);
+    } else {
+        REQUIRE(serve(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping))));
+    }
+    write_through(*entity, version, mapping, desc.region);
+    rig.unlock(entity->handle, mapping);
+}
+
+void Simulation::discard_ahead() {
+    Entity* entity = pick([](const Entity& one) {
+        return one.is_dynamic() && one.is_available() && one.renames.size() < 3;
+    });
+    if (entity == nullptr) return;
+    const bool is_unreferenced = entity->renames.empty() && one_in(3);
+    const vidmm_lock_desc desc{.flags = VIDMM_LOCK_DISCARD | VIDMM_LOCK_ASYNC |
+                                        (is_unreferenced ? +VIDMM_LOCK_NO_EXISTING_REFERENCES : 0U),
+                               .region = pick_region(entity->spec)};
+    note(*entity, desc.region);
+    note("flags " + std::to_string(desc.flags));
+    const uint64_t waits = rig.stats().cpu_waits;
+    vidmm_mapping mapping{};
+    const vidmm_result result =
+        rig.attempt(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)));
+    REQUIRE(rig.stats().cpu_waits == waits);
+    if (result == VIDMM_STILL_DRAWING) return note("(still drawing)");
+    REQUIRE(result == VIDMM_OK);
+
+    const auto version = std::make_shared<Version>(entity->spec);
+    write_through(*entity, *version, mapping, desc.region);
+    rig.unlock(entity->handle, mapping);
+    if (is_unreferenced) {
+        OK(vidmm_rename(rig.mm, entity->handle, mapping.cookie));
+        entity->version = version;
+    } else {
+        entity->renames.push_back({mapping.cookie, version});
+    }
+}
+
+void Simulation::rename() {
+    Entity* entity = pick([](const Entity& one) { return !one.renames.empty() && !one.lock; });
+    if (entity == nullptr) return;
+    const Entity::Rename oldest = entity->renames.front();
+    entity->renames.pop_front();
+    note(entity->name);
+    if (one_in(5)) {
+        note("abandoned");
+        OK(vidmm_abandon_rename(rig.mm, entity->handle, oldest.cookie));
+    } else {
+        OK(vidmm_rename(rig.mm, entity->handle, oldest.cookie));
+        entity->version = oldest.version;
+    }
+}
+
+}  // namespace vidmm::test::simulation

@@ -1,0 +1,64 @@
+#include "api/simulation/model.hpp"
+
+#include <cstring>
+
+namespace vidmm::test::simulation {
+
+Known Known::all(Bytes bytes) {
+    Bytes defined(bytes.size());
+    std::memset(defined.data(), 1, defined.size());
+    return {std::move(bytes), std::move(defined)};
+}
+
+std::string Known::differs_from(const uint8_t* actual) const {
+    return difference(actual, bytes, defined);
+}
+
+uint64_t Known::count() const {
+    // A sample is enough to show that a run checked something.
+    constexpr size_t kStride = 256;
+    uint64_t count = 0;
+    for (size_t at = 0; at + kStride <= defined.size(); at += kStride) count += defined[at];
+    return count * kStride;
+}
+
+Version::Version(const Spec& spec) : spec_(spec), parts_(parts_of(spec)) {
+    for (const vidmm_region& part : parts_) {
+        const uint64_t size = packing_of(spec, part).size();
+        contents_.push_back({Bytes(size), Bytes(size)});
+    }
+}
+
+void Version::forget() {
+    for (Known& part : contents_) part.defined = Bytes(part.defined.size());
+}
+
+size_t Version::part_index(const vidmm_region& region) const {
+    size_t index = 0;
+    while (parts_.at(index).mip != region.mip || parts_[index].layer != region.layer ||
+           parts_[index].aspect != region.aspect) {
+        ++index;
+    }
+    return index;
+}
+
+Known Version::read(const vidmm_region& region) {
+    const size_t index = part_index(region);
+    const auto cut = [&](Bytes& bytes) {
+        return read_mapping(window_into(bytes, spec_, parts_[index], region),
+                            packing_of(spec_, region));
+    };
+    return {cut(contents_[index].bytes), cut(contents_[index].defined)};
+}
+
+void Version::write(const vidmm_region& region, const Known& known) {
+    const size_t index = part_index(region);
+    const auto paste = [&](Bytes& whole, const Bytes& bytes) {
+        write_mapping(window_into(whole, spec_, parts_[index], region), packing_of(spec_, region),
+                      bytes);
+    };
+    paste(contents_[index].bytes, known.bytes);
+    paste(contents_[index].defined, known.defined);
+}
+
+}  // namespace vidmm::test::simulation

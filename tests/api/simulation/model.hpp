@@ -1,0 +1,89 @@
+// What a program knows of its resources, down to each byte, with no idea of where they lie.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "support/spec.hpp"
+
+namespace vidmm::test::simulation {
+
+inline constexpr uint32_t kQueues = 3;
+
+// Packed bytes, and for each whether it has a known value.
+struct Known {
+    Bytes bytes;
+    Bytes defined;
+
+    static Known all(Bytes bytes);
+    // Empty if `actual` agrees.
+    [[nodiscard]] std::string differs_from(const uint8_t* actual) const;
+    [[nodiscard]] uint64_t count() const;
+};
+
+// The contents of a resource from one discard to the next.
+class Version {
+public:
+    explicit Version(const Spec& spec);
+
+    [[nodiscard]] bool is_image() const { return spec_.is_image(); }
+    Known read(const vidmm_region& region);
+    void write(const vidmm_region& region, const Known& known);
+    void forget();
+
+    // Of a dynamic buffer: nothing has touched the bytes from here on.
+    uint64_t append_at = 0;
+    // Timeline values, for the semaphores between the program's own queues.
+    std::array<uint64_t, kQueues> last_use{};
+    std::array<uint64_t, kQueues> last_write{};
+
+private:
+    [[nodiscard]] size_t part_index(const vidmm_region& region) const;
+
+    Spec spec_;
+    std::vector<vidmm_region> parts_;
+    std::vector<Known> contents_;
+};
+
+struct Entity {
+    struct Lock {
+        vidmm_mapping mapping;
+        vidmm_region region;
+        bool writes;
+        Known seen;
+    };
+    struct Rename {
+        uint64_t cookie;
+        std::shared_ptr<Version> version;
+    };
+
+    [[nodiscard]] bool is_dynamic() const { return (spec.flags & VIDMM_CREATE_DYNAMIC) != 0; }
+    [[nodiscard]] bool is_ring() const { return is_dynamic() && !spec.is_image(); }
+    [[nodiscard]] bool is_slice() const {
+        return is_ring() || (spec.flags & VIDMM_CREATE_SLICE) != 0;
+    }
+    [[nodiscard]] bool is_mapped() const { return is_ring() || spec.intent != VIDMM_INTENT_GPU; }
+    [[nodiscard]] bool is_member() const { return sets != 0; }
+    [[nodiscard]] bool is_available() const { return !is_offered && !lock; }
+
+    vidmm_resource handle = 0;
+    std::string name;
+    Spec spec;
+    bool gpu_writes = false;
+    std::shared_ptr<Version> version;
+    std::optional<Lock> lock;
+    std::deque<Rename> renames;
+    bool is_offered = false;
+    bool was_dropped = false;
+    uint32_t sets = 0;  // A mask.
+    // What a pinned resource or a member is known by.
+    std::optional<vidmm_binding> lasting;
+    // Rises when a batch opened earlier must stop trusting the descriptor that it has.
+    uint64_t revision = 0;
+};
+
+}  // namespace vidmm::test::simulation

@@ -1,0 +1,228 @@
+// The simulation's steps that make, end and manage resources.
+#include <algorithm>
+
+#include "api/simulation/simulation.hpp"
+
+namespace vidmm::test::simulation {
+namespace {
+
+constexpr size_t kMostEntities = 60;
+
+bool is_any(const Entity& /*entity*/) {
+    return true;
+}
+
+std::string traits_of(const Entity& entity) {
+    std::string text = entity.spec.is_image() ? "image" : entity.is_slice() ? "slice" : "buffer";
+    text += std::array{"/pinned", "/preferred", "/required"}.at(entity.spec.residence);
+    text += std::array{"", "/upload", "/readback", "/stream"}.at(entity.spec.intent);
+    return text + (entity.is_dynamic() ? "/dynamic" : "");
+}
+
+}  // namespace
+
+Spec Simulation::draw_spec(bool gpu_writes) {
+    const auto up_to = [&](uint64_t most) { return static_cast<uint32_t>(1 + below(most)); };
+    Spec spec{
+        .residence = one_in(2) ? VIDMM_REQUIRED : VIDMM_PREFERRED,
+        .priority = static_cast<vidmm_priority>(one_in(4) ? static_cast<int>(up_to(3)) - 2 : 0),
+        .queue = one_in(2) ? kGraphics : up_to(rig.queue_count()) - 1,
+        .tag = step_};
+    const bool is_dynamic = has_immovables_ && !gpu_writes && one_in(3);
+    if (has_immovables_ && one_in(10)) spec.residence = VIDMM_PINNED;
+    const bool is_small = spec.residence == VIDMM_PINNED || one_in(3);
+    if (is_dynamic) {
+        spec.flags = VIDMM_CREATE_DYNAMIC;
+        spec.max_versions = one_in(4) ? 4 + up_to(3) : 0;
+    }
+
+    if (one_in(2)) {
+        spec.size = up_to(is_small ? 3 * KiB : is_dynamic ? 90 * KiB : 240 * KiB);
+        spec.usage = gpu_writes ? VK_BUFFER_USAGE_STORAGE_BUFFER_BIT : 0;
+        if (one_in(3)) spec.intent = static_cast<vidmm_intent>(up_to(3));
+        // Some devices have no video memory for these.
+        if (spec.intent != VIDMM_INTENT_GPU && !is_dynamic && spec.residence == VIDMM_REQUIRED) {
+            spec.residence = VIDMM_PREFERRED;
+        }
+        if (one_in(6)) spec.alignment = 1U << up_to(12);
+        if (!is_dynamic && one_in(3)) spec.flags = VIDMM_CREATE_SLICE;
+    } else {
+        constexpr std::array kFormats{kRgba8, VK_FORMAT_R8_UNORM, VK_FORMAT_BC1_RGBA_UNORM_BLOCK,
+                                      VK_FORMAT_BC7_UNORM_BLOCK};
+        spec.format = gpu_writes ? kRgba8 : kFormats[below(kFormats.size())];
+        spec.usage = gpu_writes ? VK_IMAGE_USAGE_STORAGE_BIT : 0;
+        if (gpu_writes && one_in(4)) {
+            spec.format = one_in(2) ? VK_FORMAT_D16_UNORM : VK_FORMAT_D32_SFLOAT_S8_UINT;
+            spec.usage = VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT;
+            spec.queue = kGraphics;
+        }
+        const uint32_t planes = one_in(3) ? 3 : 1;
+        const bool is_volume = spec.format == kRgba8 && one_in(2);
+        (is_volume ? spec.depth : spec.layers) = planes;
+        const uint32_t most_side = is_small ? 20 : spec.format == kRgba8 ? 200 : 140;
+        spec.width = 4 + up_to(most_side);
+        spec.height = 4 + up_to(most_side / planes);
+        spec.mips = up_to(3);
+    }
+    if (spec.flags == 0 && one_in(12)) spec.flags = VIDMM_CREATE_DEDICATED;
+    return spec;
+}
+
+void Simulation::create() {
+    if (entities_.size() == kMostEntities) return destroy();
+    auto entity = std::make_unique<Entity>();
+    entity->gpu_writes = one_in(2);
+    entity->spec = draw_spec(entity->gpu_writes);
+    entity->name = "#" + std::to_string(step_) + "/" + traits_of(*entity);
+    entity->spec.name = entity->name.c_str();
+    entity->version = std::make_shared<Version>(entity->spec);
+    note(entity->name + " queue " + std::to_string(entity->spec.queue));
+    if (!serve(CALL(create_resource(rig.mm, entity->spec, &entity->handle)), 16 * KiB)) return;
+
+    Entity& made = *entities_.emplace_back(std::move(entity));
+    note("size " + std::to_string(rig.query(made.handle).size));
+    if (made.is_dynamic() || one_in(5)) return;
+    for (const vidmm_region& part : parts_of(made.spec)) {
+        Bytes bytes = pattern(random_(), made.spec, part);
+        if (serve(CALL(vidmm_upload(rig.mm, made.handle, &part, bytes.data(), bytes.size())),
+                  rig.query(made.handle).size)) {
+            write_model(made, *made.version, part, Known::all(std::move(bytes)));
+        }
+    }
+}
+
+void Simulation::destroy() {
+    const Entity* entity = pick(is_any);
+    if (entity == nullptr) return;
+    note(entity->name);
+    rig.destroy(entity->handle);
+    std::erase_if(entities_, [&](const auto& one) { return one.get() == entity; });
+}
+
+void Simulation::offer() {
+    Entity* entity = pick([](const Entity& one) {
+        return one.is_available() && !one.is_member() && one.renames.empty();
+    });
+    if (entity == nullptr) return;
+    note(entity->name);
+    rig.offer({entity->handle}, static_cast<vidmm_offer_priority>(below(4)));
+    entity->is_offered = true;
+}
+
+void Simulation::take_back(Entity& entity) {
+    check_findings();
+    const bool is_lost = rig.reclaim(entity.handle) == VIDMM_DISCARDED;
+    check_findings();
+    note(entity.name + (is_lost ? " discarded" : " intact"));
+    REQUIRE(is_lost || !entity.was_dropped);
+    // Testing recovery, the manager calls even a pending offer discarded.
+    REQUIRE(!is_lost || open_access(entity) == 0 || rig.options.flags != 0);
+    entity.is_offered = entity.was_dropped = false;
+    if (!is_lost) return;
+    if (open_access(entity) != 0) submit_all();
+    entity.version->forget();
+    entity.lasting.reset();
+}
+
+void Simulation::reclaim() {
+    if (Entity* entity = pick([](const Entity& one) { return one.is_offered; })) take_back(*entity);
+}
+
+void Simulation::change_membership() {
+    if (!has_immovables_) return;
+    const uint64_t set = below(sets_.size());
+    const bool leaves = one_in(2);
+    Entity* entity = pick([&](const Entity& one) {
+        return one.is_available() && !one.is_dynamic() && ((one.sets >> set & 1) != 0) == leaves &&
+               family(one.spec.queue) == family(kGraphics);
+    });
+    if (entity == nullptr) return;
+    note(entity->name + (leaves ? " leaves " : " joins ") + std::to_string(set));
+    if (leaves) {
+        OK(vidmm_set_remove(rig.mm, sets_[set], entity->handle));
+    } else {
+        vidmm_binding binding{};
+        if (!serve(CALL(vidmm_set_add(rig.mm, sets_[set], entity->handle, &binding)),
+                   rig.query(entity->handle).size)) {
+            return;
+        }
+        check_binding(*entity, binding);
+        entity->lasting = binding;
+    }
+    entity->sets ^= 1U << set;
+    ++entity->revision;
+    if (!entity->is_member() && entity->spec.residence != VIDMM_PINNED) entity->lasting.reset();
+}
+
+void Simulation::hand_over() {
+    Entity* entity = pick([](const Entity& one) {
+        return one.is_available() && !one.is_member() && one.renames.empty() &&
+               (aspects_of(one.spec.format) & VK_IMAGE_ASPECT_COLOR_BIT) != 0;
+    });
+    if (entity == nullptr) return;
+    const auto queue = static_cast<uint32_t>(below(rig.queue_count()));
+    note(entity->name + " to " + std::to_string(queue));
+    REQUIRE(serve(CALL(vidmm_hand_over(rig.mm, entity->handle, queue))));
+    entity->spec.queue = queue;
+}
+
+void Simulation::reprioritise() {
+    const Entity* entity = pick([](const Entity& one) { return !one.is_offered; });
+    if (entity == nullptr) return;
+    note(entity->name);
+    const auto priority = static_cast<vidmm_priority>(static_cast<int>(below(5)) - 2);
+    if (one_in(2)) {
+        OK(vidmm_set_priority(rig.mm, entity->handle, priority));
+    } else {
+        OK(vidmm_touch(rig.mm, 1, &entity->handle));
+    }
+}
+
+void Simulation::change_budget() {
+    // With one heap, a budget below what is alive only makes creation fail.
+    if (scenario_.profile == Profile::integrated) return;
+    budget_ = MiB + below(one_in(4) ? 8 * MiB : 2 * MiB);
+    note(std::to_string(budget_));
+    rig.set_budget(budget_);
+}
+
+void Simulation::maintain() {
+    const auto queue = static_cast<uint32_t>(one_in(4) ? below(rig.queue_count()) : kGraphics);
+    const auto maintain_and_rewrite = [&] {
+        uint32_t count = 0;
+        const vidmm_change* changes = nullptr;
+        const vidmm_result result = vidmm_maintain(rig.mm, queue, &count, &changes);
+        for (const vidmm_change& change : std::span(changes, count)) {
+            Entity* entity = pick([&](const Entity& one) { return one.handle == change.resource; });
+            REQUIRE(entity != nullptr && entity->is_member() && change.tag == entity->spec.tag);
+            entity->lasting.reset();
+            check_binding(*entity, change.binding);
+            entity->lasting = change.binding;
+        }
+        return result;
+    };
+    const vidmm_result result = rig.attempt(CALL(maintain_and_rewrite()));
+    REQUIRE(result == VIDMM_OK || is_rightly_refused(result, 0));
+}
+
+void Simulation::trim() {
+    const auto queue = static_cast<uint32_t>(below(rig.queue_count()));
+    const uint32_t flags = one_in(2) ? VIDMM_TRIM_NO_WAIT : 0;
+    note("flags " + std::to_string(flags));
+    REQUIRE(serve(CALL(vidmm_trim(rig.mm, queue, flags))));
+}
+
+void Simulation::arm_fault() {
+    if (scenario_.corrupts_copies) rig.emulation().corrupt_copy(1 + below(5));
+    if (!rig.options.retries_faults) return;
+    // One at a time, so that each retry is owed to one fault.
+    rig.emulation().fail_call(0);
+    rig.allocator.fail_request(0);
+    if (one_in(2)) {
+        rig.emulation().fail_call(1 + below(30));
+    } else {
+        rig.allocator.fail_request(1 + below(4));
+    }
+}
+
+}  // namespace vidmm::test::simulation

@@ -1,0 +1,243 @@
+#include "api/simulation/simulation.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace vidmm::test::simulation {
+
+Simulation::Simulation(const Scenario& scenario, Tally& tally)
+    : scenario_(scenario),
+      tally_(tally),
+      random_(scenario.seed),
+      has_immovables_(!one_in(3)),
+      rig(draw_options()),
+      budget_(rig.options.budget) {
+    for (vidmm_resource& set : sets_) set = rig.create_set();
+}
+
+Simulation::~Simulation() {
+    // After a failure, so that the rig finds nothing more to complain of.
+    for (uint32_t queue = 0; queue < kQueues; ++queue) {
+        if (const auto& pending = unreported_[queue]) {
+            vidmm_submitted(rig.mm, &pending->ticket, pending->result);
+        }
+    }
+}
+
+RigOptions Simulation::draw_options() {
+    return {.driver = scenario_.driver,
+            .profile = scenario_.profile,
+            .second_graphics_queue = one_in(2),
+            .granularity = one_in(8) ? 16 * KiB : 0,
+            .flags = one_in(8) ? uint32_t{VIDMM_MANAGER_DISCARD_OFFERS} : 0,
+            .policy = one_in(2) ? VIDMM_POLICY_LRU : VIDMM_POLICY_ADAPTIVE,
+            .budget = scenario_.profile == Profile::integrated ? 256 * MiB : (1 + below(3)) * MiB,
+            .staging_limit = one_in(2) ? 256 * KiB : 0,
+            .rename_limit = one_in(2) ? 256 * KiB : 0,
+            .move_limit = one_in(3) ? 256 * KiB : 0,
+            .retries_faults = scenario_.driver == Driver::host && one_in(3),
+            .barriers_lead = one_in(2)};
+}
+
+void Simulation::run() {
+    try {
+        for (step_ = 0; step_ < scenario_.steps; ++step_) {
+            const uint64_t committed = rig.emulation().local_usage().committed;
+            const uint64_t budget = budget_;
+            rig.emulation().reset_peaks();
+            step();
+            const uint64_t peak = rig.emulation().local_usage().peak;
+            REQUIRE(peak == committed || peak <= std::max(budget, budget_));
+            check_findings();
+        }
+        finish();
+    } catch (const Failure& failure) {
+        std::string text;
+        for (const std::string& line : history_) text += line + "\n";
+        for (const std::string& problem : rig.take_problems()) text += problem + "\n";
+        throw Failure(text + failure.what());
+    }
+}
+
+void Simulation::step() {
+    struct Choice {
+        uint64_t weight;
+        const char* name;
+        void (Simulation::*action)();
+    };
+    static constexpr std::array<Choice, 24> kChoices{{
+        {200, "draw", &Simulation::draw},
+        {30, "draw from set", &Simulation::draw_from_set},
+        {40, "discard", &Simulation::discard},
+        {130, "end batch", &Simulation::end_batch},
+        {70, "advance", &Simulation::advance_gpu},
+        {70, "upload", &Simulation::upload},
+        {25, "download", &Simulation::download},
+        {15, "read back", &Simulation::read_back},
+        {50, "lock", &Simulation::lock},
+        {25, "unlock", &Simulation::unlock},
+        {25, "append", &Simulation::append},
+        {25, "discard ahead", &Simulation::discard_ahead},
+        {35, "rename", &Simulation::rename},
+        {70, "create", &Simulation::create},
+        {25, "destroy", &Simulation::destroy},
+        {25, "offer", &Simulation::offer},
+        {20, "reclaim", &Simulation::reclaim},
+        {25, "membership", &Simulation::change_membership},
+        {10, "hand over", &Simulation::hand_over},
+        {15, "reprioritise", &Simulation::reprioritise},
+        {10, "budget", &Simulation::change_budget},
+        {45, "maintain", &Simulation::maintain},
+        {5, "trim", &Simulation::trim},
+        {10, "fault", &Simulation::arm_fault},
+    }};
+    uint64_t roll = below(1000);
+    const Choice* choice = kChoices.data();
+    while (roll >= choice->weight) roll -= choice++->weight;
+
+    if (history_.size() == 60) history_.pop_front();
+    history_.push_back(std::to_string(step_) + " " + choice->name);
+    (this->*choice->action)();
+}
+
+void Simulation::check_findings() {
+    for (const vidmm_event& event : rig.take_events()) {
+        Entity* entity = nullptr;
+        for (const auto& one : entities_) entity = one->handle == event.resource ? &*one : entity;
+        if (entity == nullptr) continue;
+        constexpr std::array kKinds{"", " in>", " out>", " compacted>", " dropped>"};
+        note("<" + entity->name + kKinds.at(event.kind));
+        REQUIRE(event.tag == entity->spec.tag);
+        if (event.kind == VIDMM_EVENT_DISCARDED) {
+            REQUIRE(entity->is_offered && open_access(*entity) == 0);
+            entity->was_dropped = true;
+        } else {
+            REQUIRE(entity->spec.residence != VIDMM_PINNED);
+        }
+    }
+    const std::vector<std::string> problems = rig.take_problems();
+    if (!problems.empty()) throw Failure(problems.front());
+}
+
+void Simulation::finish() {
+    history_.emplace_back("finish");
+    rig.emulation().clear_faults();
+    rig.allocator.fail_request(0);
+    submit_all();
+    for (const auto& entity : entities_) {
+        if (entity->lock) end_lock(*entity);
+        if (entity->is_offered) take_back(*entity);
+        for (const vidmm_region& part : parts_of(entity->spec)) check_download(*entity, part);
+    }
+    rig.drain();
+    check_findings();
+
+    for (vidmm_resource resource : rig.children(0)) rig.destroy(resource);
+    rig.trim();
+    const vidmm_stats stats = rig.stats();
+    REQUIRE(stats.video_committed == 0 && stats.system_committed == 0);
+    REQUIRE(stats.rename_bytes == 0 && stats.staging_bytes == 0);
+    tally_.paged_in_bytes += stats.paged_in_bytes;
+    tally_.paged_out_bytes += stats.paged_out_bytes;
+    tally_.compacted_bytes += stats.compacted_bytes;
+    tally_.discarded_bytes += stats.discarded_bytes;
+    tally_.faults += rig.faults_retried;
+}
+
+bool Simulation::serve(const Call& call, uint64_t video_bytes) {
+    constexpr int kMostSubmits = 12;
+    constexpr int kMostFrames = 100;
+    for (int submits = 0, frames = 0; submits < kMostSubmits && frames < kMostFrames;) {
+        const vidmm_result result = rig.attempt(call);
+        if (result == VIDMM_OK) return true;
+        note(std::string("[") + vidmm_result_name(result) + "]");
+        check_findings();
+        if (result == VIDMM_SUBMIT_FIRST) {
+            ++tally_.submit_requests;
+            report_tickets();
+            // At first a program may hope to keep its batches open.
+            if (++submits > 1 || one_in(2)) submit_all();
+        } else if (result == VIDMM_MAINTAIN_FIRST) {
+            ++frames;
+            submits = 0;
+            submit_all();
+            maintain();
+        } else {
+            if (!is_rightly_refused(result, video_bytes))
+                rig.check(VIDMM_OK, result, call, nullptr);
+            return false;
+        }
+        report_tickets();
+        rig.flush();
+    }
+    throw Failure(call.describe() + " never gets what it asks for");
+}
+
+bool Simulation::is_rightly_refused(vidmm_result result, uint64_t video_bytes) {
+    if (result != VIDMM_ERROR_OUT_OF_VIDEO_MEMORY && result != VIDMM_ERROR_SET_OVER_BUDGET) {
+        return false;
+    }
+    // One resource that cannot leave keeps its whole block.
+    std::set<VkDeviceMemory> kept;
+    uint64_t needed = video_bytes + video_bytes / 4;
+    for (const auto& entity : entities_) {
+        const bool stays = entity->spec.residence == VIDMM_PINNED || entity->is_dynamic() ||
+                           entity->lock || entity->is_member();
+        const vidmm_resource_info info = rig.query(entity->handle);
+        if (stays && info.residency == VIDMM_IN_VIDEO_MEMORY && kept.insert(info.memory).second) {
+            needed += rig.emulation().memory_info(info.memory)->size;
+        }
+        needed += entity->renames.size() * std::max(info.size, budget_ / 16);
+    }
+    return needed > budget_;
+}
+
+Entity* Simulation::pick(const Filter& filter) {
+    const size_t first = entities_.empty() ? 0 : below(entities_.size());
+    for (size_t i = 0; i < entities_.size(); ++i) {
+        Entity& entity = *entities_[(first + i) % entities_.size()];
+        if (filter(entity)) return &entity;
+    }
+    return nullptr;
+}
+
+vidmm_region Simulation::pick_region(const Spec& spec) {
+    const std::vector<vidmm_region> parts = parts_of(spec);
+    vidmm_region region = parts[below(parts.size())];
+    if (one_in(2)) return region;
+    if (!spec.is_image()) {
+        region.offset = below(spec.size);
+        region.size = 1 + below(spec.size - region.offset);
+        return region;
+    }
+    const auto narrow = [&](uint32_t& start, uint32_t& length, uint32_t block) {
+        const uint32_t blocks = (length + block - 1) / block;
+        const auto first = static_cast<uint32_t>(below(blocks));
+        const auto count = static_cast<uint32_t>(1 + below(blocks - first));
+        start = first * block;
+        length = std::min(count * block, length - start);
+    };
+    const uint32_t side = packing_of(spec, region).block_side;
+    narrow(region.x, region.width, side);
+    narrow(region.y, region.height, side);
+    narrow(region.z, region.depth, 1);
+    return region;
+}
+
+void Simulation::note(const std::string& text) {
+    history_.back() += " " + text;
+}
+
+void Simulation::note(const Entity& entity, const vidmm_region& region) {
+    note(entity.name + (entity.spec.is_image() ? " mip " + std::to_string(region.mip)
+                                               : " " + std::to_string(region.offset) + "+" +
+                                                     std::to_string(region.size)));
+}
+
+void Simulation::compare(const Known& expected, const uint8_t* actual, const std::string& what) {
+    tally_.checked_bytes += expected.count();
+    const std::string wrong = expected.differs_from(actual);
+    if (!wrong.empty()) rig.report(what + ": " + wrong);
+}
+
+}  // namespace vidmm::test::simulation

@@ -1,0 +1,139 @@
+// A random program, drawn from one seed, that checks the manager against a model at every step.
+#pragma once
+
+#include <map>
+#include <random>
+
+#include "api/simulation/model.hpp"
+#include "support/work.hpp"
+
+namespace vidmm::test::simulation {
+
+struct Scenario {
+    Driver driver = Driver::host;
+    Profile profile = Profile::discrete;
+    uint64_t seed = 0;
+    uint64_t steps = 0;
+    bool corrupts_copies = false;  // To show that the model notices.
+};
+
+// What a run got to exercise.
+struct Tally {
+    uint64_t checked_bytes = 0;
+    uint64_t paged_in_bytes = 0;
+    uint64_t paged_out_bytes = 0;
+    uint64_t compacted_bytes = 0;
+    uint64_t discarded_bytes = 0;
+    uint64_t submit_requests = 0;
+    uint64_t faults = 0;
+};
+
+class Simulation {
+public:
+    Simulation(const Scenario& scenario, Tally& tally);
+    ~Simulation();
+    // Throws Failure, with the last steps.
+    void run();
+
+private:
+    using Filter = std::function<bool(const Entity&)>;
+
+    struct Descriptor {
+        vidmm_binding binding;
+        uint64_t revision;
+    };
+    struct Batch {
+        std::unique_ptr<Work> work;  // Null while the slot is empty.
+        uint32_t queue = 0;
+        // What its commands do to the model, which happens when it is submitted.
+        std::vector<std::function<void()>> effects;
+        std::map<std::shared_ptr<Version>, uint32_t> accesses;
+        std::map<vidmm_resource, Descriptor> descriptors;  // As they were when it was opened.
+    };
+    struct Unreported {
+        vidmm_ticket ticket;
+        VkResult result;
+    };
+
+    // ---- simulation.cpp
+    RigOptions draw_options();
+    void step();
+    void check_findings();
+    void finish();
+    // Does what a positive result asks, as a program would. False if the call was rightly refused.
+    bool serve(const Call& call, uint64_t video_bytes = 0);
+    bool is_rightly_refused(vidmm_result result, uint64_t video_bytes);
+    uint64_t below(uint64_t limit) { return random_() % limit; }
+    bool one_in(uint64_t count) { return below(count) == 0; }
+    Entity* pick(const Filter& filter);
+    vidmm_region pick_region(const Spec& spec);
+    [[nodiscard]] uint32_t family(uint32_t queue) const { return rig.gpu.queues()[queue].family; }
+    void note(const std::string& text);
+    void note(const Entity& entity, const vidmm_region& region);
+    void compare(const Known& expected, const uint8_t* actual, const std::string& what);
+
+    // ---- batch_steps.cpp
+    void draw();
+    void draw_from_set();
+    void discard();
+    void end_batch();
+    void advance_gpu();
+    size_t pick_slot();
+    Batch& open(size_t slot);
+    void record_access(Batch& batch, Entity& entity, const vidmm_binding& binding, bool writes);
+    void record_copy(Batch& batch, Entity& from, const vidmm_binding& source, Entity& to,
+                     const vidmm_binding& target);
+    void check_binding(Entity& entity, const vidmm_binding& binding);
+    void submit(Batch& batch, bool fails = false);
+    bool submit_by_ticket(Batch& batch, const std::vector<TimelinePoint>& waits, bool fails);
+    void submit_all();
+    void report_tickets();
+    [[nodiscard]] uint32_t open_access(const Entity& entity) const;
+
+    // ---- cpu_steps.cpp
+    void upload();
+    void download();
+    void read_back();
+    void lock();
+    void unlock();
+    void append();
+    void discard_ahead();
+    void rename();
+    void write_model(Entity& entity, Version& version, const vidmm_region& region,
+                     const Known& known);
+    void write_through(Entity& entity, Version& version, const vidmm_mapping& mapping,
+                       const vidmm_region& region);
+    void end_lock(Entity& entity);
+    void check_download(Entity& entity, const vidmm_region& region);
+
+    // ---- resource_steps.cpp
+    void create();
+    void destroy();
+    void offer();
+    void reclaim();
+    void change_membership();
+    void hand_over();
+    void reprioritise();
+    void change_budget();
+    void maintain();
+    void trim();
+    void arm_fault();
+    Spec draw_spec(bool gpu_writes);
+    void take_back(Entity& entity);
+
+    const Scenario scenario_;
+    Tally& tally_;
+    std::mt19937_64 random_;
+    // Without these, running out of video memory has no excuse.
+    const bool has_immovables_;
+    Rig rig;
+    std::vector<std::unique_ptr<Entity>> entities_;
+    std::array<Batch, 3> batches_;
+    std::array<std::optional<Unreported>, kQueues> unreported_;
+    std::array<vidmm_resource, 2> sets_{};
+    uint64_t budget_;
+    uint64_t step_ = 0;
+    std::deque<std::string> history_;
+};
+
+}  // namespace vidmm::test::simulation

@@ -1,0 +1,70 @@
+// VIDMM_SIMULATION_RUNS sets how many seeds each test tries, and VIDMM_SIMULATION_SEED the first.
+#include "api/simulation/simulation.hpp"
+
+#include <cstdlib>
+
+#include "support/testing.hpp"
+
+namespace vidmm::test {
+namespace {
+
+using simulation::Scenario;
+using simulation::Simulation;
+using simulation::Tally;
+
+uint64_t from_environment(const char* name, uint64_t otherwise) {
+    const char* text = std::getenv(name);
+    return text != nullptr ? std::stoull(text) : otherwise;
+}
+
+// The seed also chooses the profile.
+Tally simulate(Driver driver, uint64_t runs, uint64_t steps) {
+    const uint64_t first = from_environment("VIDMM_SIMULATION_SEED", 1);
+    runs = from_environment("VIDMM_SIMULATION_RUNS", runs);
+    Tally tally;
+    for (uint64_t seed = first; seed < first + runs && !testing::Test::HasFailure(); ++seed) {
+        const Profile profile =
+            devices::kEmulatedProfiles[seed % devices::kEmulatedProfiles.size()];
+        SCOPED_TRACE("VIDMM_SIMULATION_SEED=" + std::to_string(seed) + " (" +
+                     std::string(devices::profile_name(profile)) + ")");
+        try {
+            Simulation({.driver = driver, .profile = profile, .seed = seed, .steps = steps}, tally)
+                .run();
+        } catch (const std::exception& failure) {
+            ADD_FAILURE() << failure.what();
+        }
+    }
+    return tally;
+}
+
+void expect_all_exercised(const Tally& tally) {
+    if (testing::Test::HasFailure() || std::getenv("VIDMM_SIMULATION_RUNS") != nullptr) return;
+    EXPECT_GT(tally.checked_bytes, 10 * MiB);
+    EXPECT_GT(tally.paged_in_bytes, MiB);
+    EXPECT_GT(tally.paged_out_bytes, MiB);
+    EXPECT_GT(tally.compacted_bytes, 0U);
+    EXPECT_GT(tally.discarded_bytes, 0U);
+    EXPECT_GT(tally.submit_requests, 100U);
+}
+
+TEST(Simulation, RandomProgramsMatchTheModelOnEveryProfile) {
+    expect_all_exercised(simulate(Driver::host, 40, 2000));
+}
+
+TEST(SimulationOnVulkan, RandomProgramsMatchTheModelOnEveryProfile) {
+    expect_all_exercised(simulate(Driver::vulkan, 5, 1500));
+}
+
+TEST(Simulation, NoticesCorruptedCopies) {
+    Tally tally;
+    try {
+        Simulation({.seed = 1, .steps = 5000, .corrupts_copies = true}, tally).run();
+        ADD_FAILURE() << "nothing was noticed";
+    } catch (const Failure& failure) {
+        const std::string corrupt = " is " + std::to_string(devices::Emulation::kCorruptByte) + ",";
+        EXPECT_NE(std::string(failure.what()).find(corrupt), std::string::npos) << failure.what();
+    }
+}
+
+}  // namespace
+}  // namespace vidmm::test

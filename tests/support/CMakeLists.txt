@@ -1,0 +1,11 @@
+add_library(vidmm_test_support STATIC
+  host_allocator.cpp
+  page_meter.cpp
+  recorder.cpp
+  rig.cpp
+  spec.cpp
+  work.cpp
+)
+vidmm_configure_target(vidmm_test_support)
+target_include_directories(vidmm_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(vidmm_test_support PUBLIC vidmm vidmm_devices GTest::gtest Threads::Threads)
