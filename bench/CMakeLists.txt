@@ -35,3 +35,5 @@ target_link_libraries(vidmm-bench PRIVATE
 set_target_properties(vidmm-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Like vidmm, VMA is called across translation units.
 set_source_files_properties(vma_implementation.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_subdirectory(eviction)

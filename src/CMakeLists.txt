@@ -20,6 +20,7 @@ add_library(vidmm
   core/rename_spares.cpp
   core/renaming.cpp
   core/resources.cpp
+  core/reuse_model.cpp
   core/sets.cpp
   core/slots.cpp
   core/thread_caches.cpp

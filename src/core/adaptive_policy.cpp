@@ -1,9 +1,152 @@
+// Evicts what is expected to earn the fewest uses for the time that it would stay.
+//
+// Resources are grouped by their last and their mean gap between uses, and ReuseModel learns what
+// each group is worth at each age. A group's members are listed in order of use, and its worth
+// rises and falls once with age, so the cheapest are at the two ends of the lists: the oldest where
+// reuse fades, as LRU assumes, and the youngest in a frame that repeats.
+#include "core/index_list.hpp"
 #include "core/policy.hpp"
+#include "core/reuse_model.hpp"
 
 namespace vidmm::core {
+namespace {
+
+class AdaptivePolicy final : public EvictionPolicy {
+public:
+    AdaptivePolicy(HostMemory* memory, const History& history)
+        : memory_(memory), history_(history), records_(memory) {}
+
+    void begin(const Slot& slot) override {
+        if (!model_) model_ = make_owned<ReuseModel>(memory_);
+        records_.grow_to(slot.index + 1);
+        records_[slot.index] = {.group = kNeverUsed};
+        model_->arrive(kNeverUsed);
+    }
+    void end(const Slot& slot) noexcept override {
+        model_->leave(records_[slot.index].group, history_.age(slot.index), false);
+    }
+    void entered(const Slot& slot) noexcept override {
+        // One that was last used a while ago would be out of order among its group.
+        join(slot, history_.age(slot.index) == 0 ? records_[slot.index].group : kNewcomers);
+    }
+    void left(const Slot& slot) noexcept override { list_of(slot).remove(records_, slot.index); }
+
+    void used(const Slot& slot, bool has_entered) noexcept override {
+        Record& record = records_[slot.index];
+        const uint32_t gap = history_.age(slot.index);
+        if (has_entered) left(slot);
+        model_->leave(record.group, gap, true);
+        if (record.group == kNeverUsed) {
+            record.group = kUsedOnce;
+        } else {
+            const uint32_t scaled = std::min(gap, ReuseModel::kMemory - 1) * kGapScale;
+            const uint32_t weight = std::min<uint32_t>(record.gaps, kLongestMean - 1);
+            record.gaps = static_cast<uint8_t>(weight + 1);
+            record.mean_gap = static_cast<uint16_t>(
+                (weight * record.mean_gap + scaled + weight / 2) / (weight + 1));
+            record.group = group_of(scaled, record.mean_gap);
+        }
+        model_->arrive(record.group);
+        if (has_entered) join(slot, record.group);
+    }
+
+    void tick() noexcept override {
+        if (model_) model_->tick();
+    }
+
+    size_t candidates(std::span<uint32_t> slots) noexcept override {
+        size_t count = 0;
+        for (const Lists& lists : lists_) count += cheapest(lists, slots.subspan(count));
+        return count;
+    }
+
+    [[nodiscard]] double value(const Slot& slot) const noexcept override {
+        return value_of(slot.index);
+    }
+
+private:
+    static constexpr uint32_t kTrends = 5;
+    static constexpr uint32_t kOctaves = 12;
+    static constexpr uint32_t kLongestMean = 12;
+    static constexpr uint8_t kNeverUsed = kOctaves * kTrends;
+    static constexpr uint8_t kUsedOnce = kNeverUsed + 1;
+    static constexpr uint8_t kNewcomers = ReuseModel::kGroups;
+    static constexpr uint32_t kGapScale = 16;
+    static_assert(kUsedOnce + 1 == ReuseModel::kGroups);
+
+    struct Record {
+        uint32_t previous = kNone;
+        uint32_t next = kNone;
+        uint16_t mean_gap = 0;  // In ticks times kGapScale.
+        uint8_t group = 0;
+        uint8_t list = 0;
+        uint8_t gaps = 0;  // How many the mean is of.
+    };
+    using Lists = std::array<IndexList, kNewcomers + 1>;
+
+    // The octave of the mean gap, and how the last gap compares with the mean.
+    static uint8_t group_of(uint32_t gap, uint32_t mean) {
+        const auto octave =
+            static_cast<uint32_t>(std::bit_width((mean + kGapScale / 2) / kGapScale - 1));
+        const int trend =
+            (3 * gap > mean) + (4 * gap > 3 * mean) + (3 * gap > 4 * mean) + (gap > 3 * mean);
+        return static_cast<uint8_t>(octave * kTrends + static_cast<uint32_t>(trend));
+    }
+
+    IndexList& list_of(const Slot& slot) {
+        return lists_[priority_rank(slot.priority)][records_[slot.index].list];
+    }
+    void join(const Slot& slot, uint8_t list) {
+        records_[slot.index].list = list;
+        list_of(slot).push_back(records_, slot.index);
+    }
+    [[nodiscard]] float value_of(uint32_t index) const {
+        return model_->value(records_[index].group, history_.age(index));
+    }
+
+    // Merges the lists from both their ends.
+    [[nodiscard]] size_t cheapest(const Lists& lists, std::span<uint32_t> slots) const {
+        struct Rest {
+            float value;
+            bool from_front;
+            uint32_t first;
+            uint32_t last;
+        };
+        const auto rest_of = [this](uint32_t first, uint32_t last) {
+            const float front = value_of(first);
+            const float back = value_of(last);
+            return Rest{std::min(front, back), front <= back, first, last};
+        };
+        std::array<Rest, kNewcomers + 1> heap;
+        auto end = heap.begin();
+        for (const IndexList& list : lists) {
+            if (!list.empty() && !slots.empty()) *end++ = rest_of(list.first, list.last);
+        }
+        std::ranges::make_heap(heap.begin(), end, std::greater{}, &Rest::value);
+        size_t count = 0;
+        while (count < slots.size() && end != heap.begin()) {
+            std::ranges::pop_heap(heap.begin(), end, std::greater{}, &Rest::value);
+            const Rest rest = *--end;
+            slots[count++] = rest.from_front ? rest.first : rest.last;
+            if (rest.first == rest.last) continue;
+            *end++ = rest.from_front ? rest_of(records_[rest.first].next, rest.last)
+                                     : rest_of(rest.first, records_[rest.last].previous);
+            std::ranges::push_heap(heap.begin(), end, std::greater{}, &Rest::value);
+        }
+        return count;
+    }
+
+    HostMemory* memory_;
+    const History& history_;
+    ChunkedArray<Record> records_;
+    Owned<ReuseModel> model_;  // Made for the first movable resource.
+    std::array<Lists, kPriorities> lists_;
+};
+
+}  // namespace
 
 Owned<EvictionPolicy> make_adaptive_policy(HostMemory* memory, const History& history) {
-    return make_lru_policy(memory, history);
+    return make_owned<AdaptivePolicy>(memory, memory, history);
 }
 
 }  // namespace vidmm::core

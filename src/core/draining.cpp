@@ -264,14 +264,7 @@ Slot* Draining::displace_others(Slot& slot, Drain drain) {
         // It takes two moves in place of one, so the difference has to be clear.
         rules.value_limit = mm_.usage.value(slot) / 4;
     }
-    Draft draft(mm_, Role::draft, slot);
-    const Request request = mm_.residency.make_object(*draft);
-    const Fit fit = mm_.heaps.fit(request.needs, PoolClass::movable, 0, slot.block->type);
-    const Upkeep::Reserved own_move(mm_.upkeep, slot.size);
-    const uint32_t range = mm_.windows.clear(fit, rules);
-    if (range == kNone) return nullptr;
-    mm_.residency.attach(*draft, range);
-    return &mm_.residency.swap_storage(slot, draft);
+    return mm_.windows.displace(slot, rules);
 }
 
 bool Draining::vacate(Slot& slot, Block& block) {

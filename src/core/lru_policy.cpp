@@ -15,12 +15,12 @@ public:
         list_of(slot).push_back(links_, slot.index);
     }
     void left(const Slot& slot) noexcept override { list_of(slot).remove(links_, slot.index); }
-    void used(const Slot& slot) noexcept override {
-        if (!slot.flags.ranked) return;
+    void used(const Slot& slot, bool has_entered) noexcept override {
+        if (!has_entered) return;
         left(slot);
         entered(slot);
     }
-    void tick(uint64_t /*capacity*/) noexcept override {}
+    void tick() noexcept override {}
 
     size_t candidates(std::span<uint32_t> slots) noexcept override {
         size_t count = 0;

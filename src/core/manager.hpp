@@ -93,6 +93,7 @@ public:
     Resources resources;
     Batches batches;
     Residency residency;
+    Windows inner_windows;
     Windows windows;
     Draining draining;
     Upkeep upkeep;

@@ -47,7 +47,8 @@ Slot& Residency::swap_storage(Slot& slot, Draft& draft) {
         slot.flags.initialized && slot.block != nullptr && old.block != nullptr;
     const Fence busy = mm_.sets.last_use(slot);
     const Fence hazard = old.last_use;
-    mm_.usage.unrank(slot);
+    // A move within video memory keeps its place in line.
+    if (!old.in_video()) mm_.usage.unrank(slot);
     std::swap(static_cast<Storage&>(slot), static_cast<Storage&>(old));
     std::swap(slot.range, old.range);
     slot.link = old.link.exchange(slot.link);

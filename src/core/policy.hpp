@@ -37,9 +37,9 @@ public:
     virtual void entered(const Slot& slot) noexcept = 0;
     virtual void left(const Slot& slot) noexcept = 0;
     // History still shows the use before this one.
-    virtual void used(const Slot& slot) noexcept = 0;
-    // Before the uses of each tick. `capacity` is the room for movable resources, in bytes.
-    virtual void tick(uint64_t capacity) noexcept = 0;
+    virtual void used(const Slot& slot, bool has_entered) noexcept = 0;
+    // Before the uses of each tick.
+    virtual void tick() noexcept = 0;
 
     // Fills in the slots that are cheapest to lose, lowest priority first, and returns how many.
     virtual size_t candidates(std::span<uint32_t> slots) noexcept = 0;

@@ -32,7 +32,7 @@ void Upkeep::spend(uint64_t bytes) noexcept {
 }
 
 void Upkeep::tick() noexcept {
-    mm_.usage.tick(mm_.heaps.video_budget());
+    mm_.usage.tick();
     mm_.residency.tick();
 }
 

@@ -32,16 +32,18 @@ void Usage::rank(Slot& slot) noexcept {
     policy_of(slot).entered(slot);
 }
 
-void Usage::tick(uint64_t capacity) noexcept {
+void Usage::tick() noexcept {
     ++history_.now;
-    policy_->tick(capacity);
+    policy_->tick();
 }
 
 void Usage::note_use(const Slot& slot) noexcept {
     Heat& heat = history_.heat[slot.index];
     const uint32_t gap = history_.now - heat.last_tick;
     if (gap == 0) return;
-    policy_of(slot).used(slot);
+    const bool is_member = slot.is_member();
+    policy_->used(slot, slot.flags.ranked && !is_member);
+    if (is_member) member_policy_->used(slot, slot.flags.ranked);
     heat = {history_.now, std::max(gap, heat.period - (heat.period + 7) / 8)};
 }
 

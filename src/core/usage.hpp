@@ -17,7 +17,7 @@ public:
     void unrank(Slot& slot) noexcept;
     void rank(Slot& slot) noexcept;
 
-    void tick(uint64_t capacity) noexcept;
+    void tick() noexcept;
     void note_use(const Slot& slot) noexcept;
     [[nodiscard]] uint32_t now() const { return history_.now; }
 

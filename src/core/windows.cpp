@@ -4,17 +4,24 @@ namespace vidmm::core {
 namespace {
 
 constexpr size_t kCandidates = 64;
+// Moving a victim aside, and evicting a candidate for it, counts as this many evictions.
+constexpr double kMoveSurcharge = 2;
 // Once a window is known, a search gives up on a better one after this many ranges.
 constexpr size_t kEnoughVisits = 4096;
 
 }  // namespace
 
-Windows::Windows(Manager& mm)
-    : mm_(mm), run_(mm.memory), cleared_(mm.memory), victims_(mm.memory) {}
+Windows::Windows(Manager& mm, Windows* inner)
+    : mm_(mm), inner_(inner), run_(mm.memory), cleared_(mm.memory), victims_(mm.memory) {}
 
 double Windows::cost_of(uint32_t range_index) const {
     constexpr double kStays = -1;
     const Range& range = mm_.heaps.range(range_index);
+    const Stretch& excluded = rules_.excluded;
+    if (range.block == excluded.block && range.offset < excluded.end &&
+        range.end() > excluded.start) {
+        return kStays;
+    }
     if (range.is_free()) return 0;
     const Slot& slot = mm_.slots[range.owner];
     if (slot.is(state::kRetiring))
@@ -31,7 +38,29 @@ double Windows::cost_of(uint32_t range_index) const {
         (!rules_.search_everywhere && !mm_.upkeep.can_spend(slot.size))) {
         return kStays;
     }
-    return value * static_cast<double>(range.size);
+    return (is_worth_moving(slot, value) ? kMoveSurcharge * going_rate_ : value) *
+           static_cast<double>(range.size);
+}
+
+// A small, hot neighbour of what should go need not go too: something cheap elsewhere can.
+bool Windows::is_worth_moving(const Slot& slot, double value) const {
+    return inner_ != nullptr && rules_.search_everywhere && slot.priority == going_priority_ &&
+           value > kMoveSurcharge * going_rate_ && going_rate_ > 0 && slot.size < fit_.size / 4;
+}
+
+Slot* Windows::remove(Slot& victim, const Stretch& window) {
+    if (victim.flags.initialized && victim.offer == 0) {
+        // A place elsewhere in video memory saves two trips over the bus.
+        if (Slot* old = mm_.residency.relocate(victim)) return old;
+        const double value = mm_.usage.value(victim);
+        const WindowRules cheaper{
+            .lane = victim.lane, .value_limit = 0.7 * value, .excluded = window};
+        if (Slot* old =
+                is_worth_moving(victim, value) ? inner_->displace(victim, cheaper) : nullptr)
+            return old;
+    }
+    Slot* old = mm_.residency.page_out(victim);
+    return old == nullptr && victim.offer != 0 ? mm_.offers.drop_movable(victim) : old;
 }
 
 bool Windows::is_searchable(const Block& block) const {
@@ -109,6 +138,7 @@ void Windows::search_block(const Block& block) {
 void Windows::search() {
     best_ = {};
     visited_ = 0;
+    going_rate_ = 0;
     run_.clear();
     for (const uint32_t index : mm_.lifetime.recently_retired()) {
         if (index != kNone && mm_.slots[index].is(state::kRetiring)) search_around(index);
@@ -118,7 +148,13 @@ void Windows::search() {
         for (size_t i = 0; i < count; ++i) search_around(seeds[i]);
     };
     search_seeds(mm_.offers.pageable(seeds));
-    search_seeds(mm_.usage.candidates(seeds, false));
+    const size_t count = mm_.usage.candidates(seeds, false);
+    if (count != 0) {
+        const Slot& typical = mm_.slots[seeds[count / 4]];
+        going_rate_ = mm_.usage.value(typical);
+        going_priority_ = int{typical.priority};
+    }
+    search_seeds(count);
     if (mm_.upkeep.is_maintaining()) search_seeds(mm_.usage.candidates(seeds, true));
 
     const Pool* pool = mm_.heaps.pool(fit_.pool_key);
@@ -144,6 +180,8 @@ uint32_t Windows::vacate(const Window& window) {
         cleared_.push_back(std::exchange(leaving.range, kNone));
     };
 
+    const Stretch stretch{block.id, mm_.heaps.range(window.first).offset,
+                          mm_.heaps.range(window.last).end()};
     bool is_clear = true;
     try {
         victims_.clear();
@@ -161,16 +199,12 @@ uint32_t Windows::vacate(const Window& window) {
             if (at == window.last) break;
         }
         for (size_t i = 0; i < victims_.size() && is_clear; ++i) {
-            // A hole elsewhere in video memory saves two trips over the bus.
             Slot& victim = *victims_[i];
             if (!rules_.search_everywhere && !mm_.upkeep.can_spend(victim.size)) {
                 is_clear = false;
                 break;
             }
-            const bool worth_keeping = victim.flags.initialized && victim.offer == 0;
-            Slot* old = worth_keeping ? mm_.residency.relocate(victim) : nullptr;
-            if (old == nullptr) old = mm_.residency.page_out(victim);
-            if (old == nullptr && victim.offer != 0) old = mm_.offers.drop_movable(victim);
+            Slot* old = remove(victim, stretch);
             is_clear = old != nullptr;
             if (!is_clear) break;
             take_range(*old);
@@ -195,6 +229,17 @@ uint32_t Windows::clear(const Fit& fit, const WindowRules& rules) {
         if (const uint32_t range = vacate(best_); range != kNone) return range;
     }
     return kNone;
+}
+
+Slot* Windows::displace(Slot& slot, const WindowRules& rules) {
+    Draft draft(mm_, Role::draft, slot);
+    const Request request = mm_.residency.make_object(*draft);
+    const Fit fit = mm_.heaps.fit(request.needs, PoolClass::movable, 0, slot.block->type);
+    const Upkeep::Reserved own_move(mm_.upkeep, slot.size);
+    const uint32_t range = clear(fit, rules);
+    if (range == kNone) return nullptr;
+    mm_.residency.attach(*draft, range);
+    return &mm_.residency.swap_storage(slot, draft);
 }
 
 }  // namespace vidmm::core

@@ -8,19 +8,29 @@ namespace vidmm::core {
 
 class Manager;
 
+struct Stretch {
+    uint32_t block = kNone;
+    uint64_t start = 0;
+    uint64_t end = 0;
+};
+
 struct WindowRules {
     uint32_t lane = 0;               // Only its transfers may clear the window.
     bool search_everywhere = false;  // Also away from the policy's candidates.
     const Slot* rival = nullptr;     // If set, only what is cold beside it may go.
     double value_limit = 1e300;      // Only what is worth less per byte may go.
+    Stretch excluded;
 };
 
 class Windows {
 public:
-    explicit Windows(Manager& mm);
+    // `inner` finds new places for this one's valuable victims.
+    Windows(Manager& mm, Windows* inner);
 
     // Returns a taken range, or kNone. Not re-entrant.
     uint32_t clear(const Fit& fit, const WindowRules& rules);
+    // Moves a claimed slot into a window, and returns its old storage as Residency::relocate does.
+    Slot* displace(Slot& slot, const WindowRules& rules);
 
 private:
     struct Step {
@@ -41,13 +51,18 @@ private:
     void slide();
     void search();
     uint32_t vacate(const Window& window);
+    [[nodiscard]] bool is_worth_moving(const Slot& slot, double value) const;
+    Slot* remove(Slot& victim, const Stretch& window);
 
     Manager& mm_;
+    Windows* inner_;
     // The search in progress.
     Fit fit_;
     WindowRules rules_;
     Window best_;
     size_t visited_ = 0;
+    double going_rate_ = 0;  // What the policy's candidates are worth, per byte.
+    int going_priority_ = 0;
     Vector<Step> run_;  // Adjacent ranges that could all be cleared.
     Vector<uint32_t> cleared_;
     Vector<Slot*> victims_;

@@ -1,0 +1,18 @@
+// Bytes that a workload names while they are not in video memory, first uses aside.
+#pragma once
+
+#include <vidmm/vidmm.h>
+
+#include "workloads.hpp"
+
+namespace vidmm::bench {
+
+// These two have the whole budget, with no blocks and no fragmentation.
+uint64_t ideal_lru_misses(const Workload& work);
+// A manager cannot evict what the open batch names; the plain optimum can.
+uint64_t belady_misses(const Workload& work, bool keeps_submissions_whole = false);
+
+// Required buffers through the C API, on a device that backs no memory.
+uint64_t vidmm_misses(const Workload& work, vidmm_policy policy);
+
+}  // namespace vidmm::bench

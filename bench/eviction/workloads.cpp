@@ -1,0 +1,160 @@
+#include "workloads.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <numeric>
+#include <random>
+#include <unordered_map>
+#include <utility>
+
+#include "trace/reader.hpp"
+
+namespace vidmm::bench {
+namespace {
+
+constexpr uint64_t kBudget = 256ULL << 20;
+constexpr uint32_t kFrames = 300;
+constexpr size_t kSubmissionsPerFrame = 6;
+
+class Builder {
+public:
+    // The resources add up to `share` of the budget, with sizes spread evenly over the octaves.
+    Builder(std::string name, double share, uint64_t seed)
+        : random(seed), work_{std::move(name), kBudget} {
+        std::uniform_real_distribution<double> octaves(std::log2(16 << 10),
+                                                       std::log2(kBudget / 128));
+        for (double total = 0; total < share * kBudget;) {
+            work_.sizes.push_back(static_cast<uint64_t>(std::exp2(octaves(random))) &
+                                  ~uint64_t{255});
+            total += static_cast<double>(work_.sizes.back());
+        }
+    }
+
+    [[nodiscard]] uint32_t count() const { return static_cast<uint32_t>(work_.sizes.size()); }
+
+    // From `first` on, and round the end, until they add up to `share` of the budget.
+    [[nodiscard]] std::vector<uint32_t> stretch(uint32_t first, double share) const {
+        std::vector<uint32_t> resources;
+        for (double total = 0; total < share * kBudget && resources.size() < count(); ++first) {
+            resources.push_back(first % count());
+            total += static_cast<double>(work_.sizes[resources.back()]);
+        }
+        return resources;
+    }
+
+    void add_frame(const std::vector<uint32_t>& uses) {
+        for (size_t part = 0; part < kSubmissionsPerFrame; ++part) {
+            std::vector<uint32_t>& named = work_.submissions.emplace_back();
+            for (size_t i = uses.size() * part / kSubmissionsPerFrame;
+                 i < uses.size() * (part + 1) / kSubmissionsPerFrame; ++i) {
+                if (std::ranges::find(named, uses[i]) == named.end()) named.push_back(uses[i]);
+            }
+            work_.ends_frame.push_back(part + 1 == kSubmissionsPerFrame);
+        }
+    }
+
+    Workload take() { return std::move(work_); }
+
+    std::mt19937_64 random;
+
+private:
+    Workload work_;
+};
+
+Workload cycle(double share, uint64_t seed) {
+    Builder builder(fmt::format("cycle of {:.0f}%", 100 * share), share, seed);
+    for (uint32_t frame = 0; frame < kFrames; ++frame) builder.add_frame(builder.stretch(0, share));
+    return builder.take();
+}
+
+// It wanders back and forth along a world of four budgets.
+Workload camera(double share, uint64_t seed) {
+    Builder builder(fmt::format("camera seeing {:.0f}%", 100 * share), 4, seed);
+    std::normal_distribution<double> push(0, builder.count() / 1000.0);
+    double position = 1000.0 * builder.count();
+    double speed = 0;
+    for (uint32_t frame = 0; frame < kFrames; ++frame) {
+        speed = 0.95 * speed + push(builder.random);
+        position += speed;
+        const double sweep = builder.count() / 4.0 * std::sin(frame / 16.0);
+        builder.add_frame(builder.stretch(static_cast<uint32_t>(position + sweep), share));
+    }
+    return builder.take();
+}
+
+// Five levels of 60% each, around a common 20%.
+Workload levels(uint64_t seed) {
+    constexpr uint32_t kLevels = 5;
+    Builder builder("switching levels", 0.2 + 0.6 * kLevels, seed);
+    const std::vector<uint32_t> common = builder.stretch(0, 0.2);
+    const auto first = static_cast<uint32_t>(common.size());
+    for (uint32_t frame = 0; frame < kFrames;) {
+        const auto level = static_cast<uint32_t>(builder.random() % kLevels);
+        std::vector<uint32_t> uses = common;
+        for (uint32_t i = 0; i < (builder.count() - first) / kLevels; ++i) {
+            uses.push_back(first + i * kLevels + level);
+        }
+        for (uint64_t stay = 5 + builder.random() % 20; stay > 0; --stay, ++frame)
+            builder.add_frame(uses);
+    }
+    return builder.take();
+}
+
+Workload zipf(uint64_t seed) {
+    Builder builder("Zipf", 3, seed);
+    std::vector<double> weights(builder.count());
+    for (size_t rank = 0; rank < weights.size(); ++rank)
+        weights[rank] = 1 / static_cast<double>(rank + 1);
+    std::discrete_distribution<uint32_t> pick(weights.begin(), weights.end());
+    std::vector<uint32_t> uses(builder.count() / 4);
+    for (uint32_t frame = 0; frame < kFrames; ++frame) {
+        std::ranges::generate(uses, [&] { return pick(builder.random); });
+        builder.add_frame(uses);
+    }
+    return builder.take();
+}
+
+}  // namespace
+
+std::vector<Workload> synthetic_workloads(uint64_t seed) {
+    return {cycle(1.1, seed),   cycle(1.25, seed), cycle(2, seed), camera(0.7, seed),
+            camera(1.15, seed), levels(seed),      zipf(seed)};
+}
+
+Workload trace_workload(const std::string& path) {
+    const std::string file = std::filesystem::path(path).filename().string();
+    Workload work{.name = file.substr(0, file.find('.'))};
+    std::unordered_map<trace::Id, uint32_t> numbers;
+    std::vector<uint32_t> open;
+    trace::Reader reader(path);
+    const auto name = [&](std::span<const trace::Id> ids) {
+        for (const trace::Id id : ids) {
+            const auto& resource = *reader.ledger().find(id);
+            if (resource.dynamic) continue;
+            const auto [known, is_new] =
+                numbers.emplace(id, static_cast<uint32_t>(work.sizes.size()));
+            if (is_new) work.sizes.push_back(resource.bytes);
+            if (std::ranges::find(open, known->second) == open.end()) open.push_back(known->second);
+        }
+    };
+    const auto submit = [&](bool ends_frame) {
+        work.submissions.push_back(std::exchange(open, {}));
+        work.ends_frame.push_back(ends_frame);
+    };
+    while (const trace::Event* event = reader.next()) {
+        std::visit(
+            trace::Overloaded{[&](const trace::Use& use) { name(use.read), name(use.write); },
+                              [&](const trace::Submit&) { submit(false); },
+                              [&](const trace::Frame&) { submit(true); },
+                              [&](const trace::Destroy& ended) { numbers.erase(ended.id); },
+                              [](const auto&) {}},
+            *event);
+    }
+    work.budget = std::accumulate(work.sizes.begin(), work.sizes.end(), uint64_t{0});
+    return work;
+}
+
+}  // namespace vidmm::bench
