@@ -93,6 +93,14 @@ Outcome Batches::use(Batch& batch, std::span<const vidmm_use_item> items, uint64
         return *mm_.renaming.body_of(mm_.slots[index_of(item.resource)]).slot;
     };
 
+    // A pinned resource that has lost its storage goes first, while the others can still make way.
+    for (const vidmm_use_item& item : items) {
+        Slot& storage = storage_of(item);
+        if (storage.is_movable() || Residency::is_usable(storage)) continue;
+        const Outcome placed = mm_.residency.make_usable(storage, {});
+        if (!placed.ok()) return placed;
+    }
+
     // All are named first, so that paging in the rest does not push out what is in place.
     const auto bytes_of = [alignment](const Slot& storage) {
         return storage.flags.needs_video ? align_up(storage.size, alignment) : 0;
