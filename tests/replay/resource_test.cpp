@@ -76,6 +76,16 @@ TEST_P(Kinds, ARingThatWrapsWithoutADiscardIsNoMismatch) {
     EXPECT_GE(outcome.verdict.verified_bytes, 40 * 256U);
 }
 
+TEST_P(Kinds, ANoOverwriteKeepsTheUnflushedBytesOfADiscardBesideIt) {
+    Script script;
+    script.add(CreateBuffer{1, 1024, true}).add(Write{1, WriteMode::discard}).use({}, {1}).frame();
+    script.add(Write{1, WriteMode::discard, 0, 100}).add(Write{1, WriteMode::no_overwrite, 100, 8});
+    script.use({1}).frame();
+    Options options = checked(GetParam());
+    options.gpu.emulate->profile = devices::Profile::noncoherent;
+    EXPECT_TRUE(is_clean(script.replay(options)));
+}
+
 TEST_P(Kinds, ResourcesLargerThanTheReadBuffersAreReadInPieces) {
     Script script;
     script.add(CreateBuffer{1, 20 * kMiB + 3}).add(CreateBuffer{2, 20 * kMiB + 1, true});

@@ -17,7 +17,11 @@ Script::Script() : path_(testing::TempDir() + "vidmm-replay-XXXXXX") {
 }
 
 Script::~Script() {
-    std::remove(path_.c_str());
+    if (testing::Test::HasFailure()) {
+        fmt::print("The trace is kept in {}\n", path_);
+    } else {
+        std::remove(path_.c_str());
+    }
 }
 
 Script& Script::add(const Event& event) {
