@@ -73,14 +73,11 @@ public:
                      VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT,
         };
         const std::string name = api_name(buffer.id, buffer.name);
-        // A dynamic buffer is mapped, and a GPU need not have video memory that can be.
-        const bool relaxed = buffer.dynamic && buffer.residence == Residence::required;
-        const vidmm_buffer_desc desc{
-            .flags = api_flags(buffer.dynamic),
-            .info = &info,
-            .residence = relaxed ? VIDMM_PREFERRED : api_residence(buffer.residence),
-            .name = name.c_str(),
-            .tag = buffer.id};
+        const vidmm_buffer_desc desc{.flags = api_flags(buffer.dynamic),
+                                     .info = &info,
+                                     .residence = api_residence(buffer.residence),
+                                     .name = name.c_str(),
+                                     .tag = buffer.id};
         Entry entry{.mapped = buffer.dynamic};
         const Answer answer = manager_.answer(vidmm_create_buffer(mm(), &desc, &entry.handle));
         if (answer == Answer::done) entries_.emplace(buffer.id, entry);
