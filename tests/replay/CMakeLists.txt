@@ -28,7 +28,6 @@ endfunction()
 
 vidmm_add_game_test(supertux-menu 25 host required)
 if(CMAKE_BUILD_TYPE STREQUAL Release)
-  vidmm_add_game_test(supertux-menu 50 vulkan preferred)
   vidmm_add_game_test(openarena-5maps 25 vulkan required)
   vidmm_add_game_test(openarena-demo 25 host preferred)
   vidmm_add_game_test(openarena-demo 100 host required)

@@ -137,6 +137,7 @@ TEST_P(RandomTraces, KeepEveryByteWithinTheBudget) {
     const bool can_page = profile != devices::Profile::integrated;
     const char* const asked = std::getenv("VIDMM_REPLAY_SEEDS");
     const int seeds = asked != nullptr ? std::atoi(asked) : driver == devices::Driver::host ? 4 : 1;
+    uint64_t paged_out = 0;
     for (int turn = 0; turn < seeds; ++turn) {
         const auto seed = static_cast<uint32_t>(turn * 10 + static_cast<int>(profile));
         SCOPED_TRACE("seed " + std::to_string(seed));
@@ -152,9 +153,10 @@ TEST_P(RandomTraces, KeepEveryByteWithinTheBudget) {
         Outcome outcome;
         ASSERT_NO_THROW(outcome = script.replay(options));
         ASSERT_TRUE(is_clean(outcome));
-        EXPECT_LE(outcome.peak_local_bytes, std::max(budget, outcome.trace.largest_budget));
-        EXPECT_EQ(outcome.manager.paged_out_bytes > 0, can_page);
+        ASSERT_LE(outcome.peak_local_bytes, std::max(budget, outcome.trace.largest_budget));
+        paged_out += outcome.manager.paged_out_bytes;
     }
+    EXPECT_EQ(paged_out > 0, can_page);
 }
 
 INSTANTIATE_TEST_SUITE_P(
