@@ -7,7 +7,7 @@ tool=${1:-$root/build/release/vidmm}
 : "${DATA:=$root/../shared/data/games}"
 : "${GAMES:=openarena-demo openarena-5maps supertux-menu}"
 : "${BUDGETS:=100 50 25}" "${DEVICES:=vulkan host}" "${RESIDENCES:=preferred required}"
-: "${PROFILES:=discrete}"
+: "${PROFILES:=discrete}" "${VIA:=api}"
 
 if [[ ! -d $DATA ]]; then
     echo "Skipped: the recorded games are not in $DATA"
@@ -38,7 +38,7 @@ mib() {
 replay() {
     local cell="$*" start=$SECONDS status=0 key value frames discards
     "$tool" replay "$work/$1.jsonl" --budget "$2%" --device "$3" --residence "$4" --emulate "$5" \
-        --verify --validate --json >"$work/figures" || status=$?
+        --via "$VIA" --verify --validate --json >"$work/figures" || status=$?
     claim "the exit status is 0" "$status == 0"
     [[ -s $work/figures ]] || return 0
     while read -r key value; do

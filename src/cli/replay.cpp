@@ -24,6 +24,7 @@ struct ReplayArguments {
     DeviceChoice device;
     std::string policy = "adaptive";
     std::string residence = "preferred";
+    std::string via = "api";
     bool verify = false;
     bool validate = false;
     bool json = false;
@@ -36,6 +37,7 @@ trace::replay::Options replay_options(const ReplayArguments& arguments) {
         .policy = arguments.policy == "lru" ? VIDMM_POLICY_LRU : VIDMM_POLICY_ADAPTIVE,
         .residence = arguments.residence == "required" ? trace::Residence::required
                                                        : trace::Residence::preferred,
+        .via = arguments.via == "wddm" ? trace::replay::Via::wddm : trace::replay::Via::api,
         .verify = arguments.verify,
     };
     options.gpu.validate = arguments.validate;
@@ -219,6 +221,11 @@ Command replay_command() {
              "Of resources for which the trace gives none",
              "RESIDENCE",
              {"preferred", "required"}},
+            {"--via",
+             &given->via,
+             "The C API, or the Direct3D runtime, the reference driver and the kernel",
+             "FACE",
+             {"api", "wddm"}},
             {"--verify", &given->verify, "Have the GPU read back the contents, and check them"},
             {"--validate", &given->validate,
              "Turn on Vulkan's validation; any message is a failure"},

@@ -18,12 +18,12 @@ target_compile_definitions(replay_tests PRIVATE VIDMM_TOOL="$<TARGET_FILE:vidmm_
 target_link_options(replay_tests PRIVATE
   LINKER:--wrap=vidmm_use,--wrap=vidmm_discard,--wrap=vidmm_submit,--wrap=vidmm_reclaim)
 
-# One cell of the grid that scripts/replay-grid.sh runs in full.
+# One cell of the grid that scripts/replay-grid.sh runs in full. A fifth argument is --via.
 function(vidmm_add_game_test game budget device residence)
-  set(name Games.${game}.${budget}.${device}.${residence})
+  string(JOIN . name Games ${ARGV})
   add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/replay-grid.sh $<TARGET_FILE:vidmm_cli>)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 LABELS games ENVIRONMENT
-    "GAMES=${game};BUDGETS=${budget};DEVICES=${device};RESIDENCES=${residence}")
+    "GAMES=${game};BUDGETS=${budget};DEVICES=${device};RESIDENCES=${residence};VIA=${ARGN}")
 endfunction()
 
 vidmm_add_game_test(supertux-menu 25 host required)
@@ -31,4 +31,7 @@ if(CMAKE_BUILD_TYPE STREQUAL Release)
   vidmm_add_game_test(openarena-5maps 25 vulkan required)
   vidmm_add_game_test(openarena-demo 25 host preferred)
   vidmm_add_game_test(openarena-demo 100 host required)
+  vidmm_add_game_test(supertux-menu 50 vulkan preferred wddm)
+  vidmm_add_game_test(openarena-5maps 50 host required wddm)
+  vidmm_add_game_test(openarena-demo 50 host preferred wddm)
 endif()

@@ -94,6 +94,17 @@ TEST_P(Planted, ACorruptedCopyIsFoundWhicheverItIs) {
     }
 }
 
+TEST_P(Planted, ACorruptBlitIsFoundThroughTheWddmStack) {
+    Script script;
+    script.buffers(1, 64 * kKiB).cycle(1, 1);
+    Options options = checked(GetParam());
+    options.gpu.validate = false;
+    options.via = Via::wddm;
+    EXPECT_EQ(script.replay(options).verdict.mismatches, 0U);
+    options.on_start = [](devices::Gpu& gpu) { gpu.emulation().corrupt_copy(1); };
+    EXPECT_GT(script.replay(options).verdict.mismatches, 0U);
+}
+
 TEST_P(Planted, ALostGpuWriteIsFound) {
     for (const Event& target : {Event(CreateBuffer{1, 64 * kKiB}),
                                 Event(CreateImage{1, {VK_FORMAT_D32_SFLOAT, 128, 128}, true})}) {

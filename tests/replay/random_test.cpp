@@ -159,6 +159,39 @@ TEST_P(RandomTraces, KeepEveryByteWithinTheBudget) {
     EXPECT_EQ(paged_out > 0, can_page);
 }
 
+class RandomTracesViaWddm : public testing::TestWithParam<devices::Profile> {};
+
+TEST_P(RandomTracesViaWddm, KeepEveryByteWithinTheBudget) {
+    const devices::Profile profile = GetParam();
+    const bool can_page = profile != devices::Profile::integrated;
+    const char* const asked = std::getenv("VIDMM_REPLAY_SEEDS");
+    const int seeds = asked != nullptr ? std::atoi(asked) : 2;
+    for (int turn = 0; turn < seeds; ++turn) {
+        const auto seed = static_cast<uint32_t>(turn * 10 + static_cast<int>(profile));
+        SCOPED_TRACE("seed " + std::to_string(seed));
+        Script script;
+        RandomTrace trace(script, seed, can_page);
+        for (int step = 0; step < 600; ++step) trace.step();
+
+        const uint64_t budget = can_page ? kSmallestRandomBudget : 256 * kMiB;
+        Options options = checked(devices::Driver::host, budget, static_cast<Residence>(turn % 2));
+        options.gpu.emulate->profile = profile;
+        options.via = Via::wddm;
+        Outcome outcome;
+        ASSERT_NO_THROW(outcome = script.replay(options));
+        ASSERT_TRUE(is_clean(outcome));
+        EXPECT_GT(outcome.verdict.verified_bytes, 0U);
+        EXPECT_LE(outcome.peak_local_bytes, std::max(budget, outcome.trace.largest_budget));
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(Replay, RandomTracesViaWddm,
+                         testing::Values(devices::Profile::discrete, devices::Profile::rebar,
+                                         devices::Profile::integrated),
+                         [](const testing::TestParamInfo<devices::Profile>& row) {
+                             return std::string(devices::profile_name(row.param));
+                         });
+
 INSTANTIATE_TEST_SUITE_P(
     Replay, RandomTraces,
     testing::Combine(testing::Values(devices::Driver::host, devices::Driver::vulkan),

@@ -13,6 +13,7 @@ add_library(vidmm_replay STATIC
   scratch_ring.cpp
   texels.cpp
   verifier.cpp
+  wddm_backend.cpp
 )
 vidmm_configure_target(vidmm_replay)
-target_link_libraries(vidmm_replay PUBLIC vidmm_trace vidmm_devices vidmm::vidmm PRIVATE fmt::fmt)
+target_link_libraries(vidmm_replay PUBLIC vidmm_trace vidmm_devices vidmm::vidmm PRIVATE vidmm_wddm fmt::fmt)

@@ -7,6 +7,7 @@
 
 #include "trace/reader.hpp"
 #include "trace/replay/api_backend.hpp"
+#include "trace/replay/wddm_backend.hpp"
 
 namespace vidmm::trace::replay {
 namespace {
@@ -27,8 +28,9 @@ uint64_t video_heap_size(const Options& options, const Totals& trace, devices::P
     const uint64_t largest = std::min(std::max(first, trace.largest_budget), kLargestHeap);
     uint64_t size = largest * options.heap_factor;
     if (!options.budget) size = std::max({size, kRoomyHeap, 2 * trace.peak_live_bytes});
-    if (options.verify && profile == devices::Profile::integrated) size += kApiScratchBytes;
-    return size;
+    if (profile != devices::Profile::integrated) return size;
+    if (options.via == Via::wddm) return size + kWddmScratchBytes;
+    return options.verify ? size + kApiScratchBytes : size;
 }
 
 devices::GpuOptions choose_device(const Options& options, Outcome& outcome) {
@@ -96,7 +98,8 @@ Outcome run(const Options& options) {
 
     devices::Gpu gpu(choose_device(options, outcome));
     outcome.device_name = gpu.info().properties.deviceName;
-    play_all(options, gpu, *make_api_backend(gpu, options.policy, options.verify), outcome);
+    const auto make_backend = options.via == Via::wddm ? make_wddm_backend : make_api_backend;
+    play_all(options, gpu, *make_backend(gpu, options.policy, options.verify), outcome);
     gpu.close();
     collect_messages(gpu, outcome);
     return outcome;

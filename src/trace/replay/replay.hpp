@@ -18,6 +18,8 @@
 
 namespace vidmm::trace::replay {
 
+enum class Via { api, wddm };
+
 struct Options {
     std::string path;
     std::optional<BudgetChoice> budget;  // Absent: what the heaps allow.
@@ -27,6 +29,7 @@ struct Options {
     uint32_t heap_factor = 2;
     vidmm_policy policy = VIDMM_POLICY_DEFAULT;
     Residence residence = Residence::preferred;
+    Via via = Via::api;
     bool verify = false;
 
     std::function<void(devices::Gpu&)> on_start;  // Before the first event.
