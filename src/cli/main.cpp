@@ -45,6 +45,7 @@ Exit run(int argc, char** argv) {
         "Exit status: 0 fine, 1 a check failed or the work could not be done, 2 bad usage "
         "or input.");
     app.require_subcommand(0, 1);
+    app.allow_windows_style_options(false);  // Under Wine a path can start with a slash.
 
     const std::vector<Command> commands = all_commands();
     for (const Command& command : commands) {

@@ -10,4 +10,4 @@ target_include_directories(vidmm_cli SYSTEM PRIVATE
   ${VIDMM_CLI11_INCLUDE_DIR} ${VIDMM_JSON_INCLUDE_DIR})
 target_link_libraries(vidmm_cli PRIVATE vidmm_conform)
 target_compile_definitions(vidmm_cli PRIVATE VIDMM_VERSION="${PROJECT_VERSION}")
-target_compile_options(vidmm_cli PRIVATE -O0 -Wa,-mbig-obj)
+target_compile_options(vidmm_cli PRIVATE -Wa,-mbig-obj)

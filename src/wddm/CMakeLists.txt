@@ -52,7 +52,7 @@ add_library(vidmm_conform STATIC
   conform/watcher.cpp
 )
 target_link_libraries(vidmm_conform PUBLIC vidmm_wddm)
-if(NOT MSVC)
+if(NOT WIN32)
   # A check takes less time to run than to optimise.
   target_compile_options(vidmm_conform PRIVATE -O0)
 endif()

@@ -24,6 +24,9 @@ foreach(row IN LISTS rows)
 endforeach()
 
 list(REMOVE_DUPLICATES versions)
+if(CMAKE_CROSSCOMPILING)
+  set(versions WDDM2_3) # Wine takes seconds to start each.
+endif()
 foreach(version IN LISTS versions)
   set(target wddm_abi_${version})
   file(CONFIGURE OUTPUT ${target}.inc CONTENT "${facts_${version}}")
