@@ -89,7 +89,7 @@ vidmm_result create_from(vidmm_manager& mm, core::Spec& spec, const vulkan::Vulk
     struct Reference {
         const core::Recipe* recipe;
         ~Reference() {
-            if (recipe != nullptr) recipe->references.fetch_sub(1, std::memory_order_release);
+            if (recipe != nullptr) recipe->release();
         }
     } reference{&recipe};
     if (recipe.refusal != nullptr) refuse_spec(spec, VIDMM_ERROR_NOT_SUPPORTED, recipe.refusal);

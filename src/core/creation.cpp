@@ -167,7 +167,7 @@ Outcome Resources::create_locked(const Spec& spec, NewObject& object, vidmm_reso
         mm_.slots.extra(*draft);
     }
     draft->recipe = spec.recipe;
-    if (spec.recipe != nullptr) spec.recipe->references.fetch_add(1, std::memory_order_relaxed);
+    if (spec.recipe != nullptr) spec.recipe->retain();
     const bool has_storage = spec.kind != VIDMM_KIND_GROUP && spec.kind != VIDMM_KIND_SET;
     if (has_storage) check_types(spec, object.needs, *draft);
 
@@ -206,7 +206,7 @@ Outcome Resources::create_locked(const Spec& spec, NewObject& object, vidmm_reso
 
     Slot& slot = draft.keep();
     if (parent != nullptr) link_child(*parent, slot);
-    if (spec.recipe != nullptr) spec.recipe->references.fetch_sub(1, std::memory_order_relaxed);
+    if (spec.recipe != nullptr) spec.recipe->release();
     handle = slot.handle();
     slot.set_state(flags, std::memory_order_release);
     return {};

@@ -86,6 +86,14 @@ public:
     // For images. Returns what is wrong with the region, or null.
     virtual const char* measure(const vidmm_region& region, Extent& extent) const = 0;
 
+    void retain() const noexcept {
+        if (!is_permanent) references.fetch_add(1, std::memory_order_relaxed);
+    }
+    void release() const noexcept {
+        if (!is_permanent) references.fetch_sub(1, std::memory_order_release);
+    }
+
+    bool is_permanent = false;  // Lasts as long as the manager, so its references are not counted.
     bool is_image = false;
     bool is_complete = true;   // False if the object was made with a chain that was not kept.
     bool is_exclusive = true;  // To one queue family.

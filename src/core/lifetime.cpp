@@ -9,7 +9,7 @@ Draft::Draft(Manager& mm, Role role) : mm_(mm), slot_(&mm.slots.acquire()) {
 Draft::Draft(Manager& mm, Role role, const Slot& like) : Draft(mm, role) {
     slot_->size = like.size;
     slot_->recipe = like.recipe;
-    if (like.recipe != nullptr) like.recipe->references.fetch_add(1, std::memory_order_relaxed);
+    if (like.recipe != nullptr) like.recipe->retain();
     slot_->kind = like.kind;
     slot_->intent = like.intent;
     slot_->alignment_log2 = like.alignment_log2;
@@ -54,7 +54,7 @@ void Lifetime::file(Slot& slot) noexcept {
 }
 
 void Lifetime::drop_recipe(Slot& slot) noexcept {
-    if (slot.recipe != nullptr) slot.recipe->references.fetch_sub(1, std::memory_order_release);
+    if (slot.recipe != nullptr) slot.recipe->release();
     slot.recipe = nullptr;
 }
 

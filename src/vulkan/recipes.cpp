@@ -39,10 +39,23 @@ VkImageLayout default_layout(VkImageUsageFlags usage) {
     return VK_IMAGE_LAYOUT_GENERAL;
 }
 
-// The part of a key that can differ from zero.
-size_t significant_bytes(const RecipeKey& key) {
-    if (key.is_image == 0) return offsetof(RecipeKey, type);
-    return key.view_format_count == 0 ? offsetof(RecipeKey, view_formats) : sizeof key;
+// Only the part of a key that can differ from zero is compared. Constant lengths compile inline.
+bool is_same_key(const RecipeKey& a, const RecipeKey& b) {
+    if (b.is_image == 0) return std::memcmp(&a, &b, offsetof(RecipeKey, type)) == 0;
+    return std::memcmp(&a, &b, offsetof(RecipeKey, view_formats)) == 0 &&
+           (b.view_format_count == 0 || a.view_formats == b.view_formats);
+}
+
+// Of the members in which recipes usually differ.
+uint64_t hash_of(const RecipeKey& key) {
+    const auto mix = [](uint64_t high, uint64_t low, uint64_t odd) {
+        return (high << 24 ^ low) * odd;
+    };
+    const uint64_t sum = mix(key.flags, key.usage, 0x9E3779B97F4A7C15) +
+                         mix(key.extent.width, key.extent.height, 0xC2B2AE3D27D4EB4F) +
+                         mix(key.extent.depth, key.layers, 0x165667B19E3779F9) +
+                         mix(key.mips, static_cast<uint32_t>(key.format), 0xD6E8FEB86659FD93);
+    return (sum ^ sum >> 32) * 0x9E3779B97F4A7C15;
 }
 
 }  // namespace
@@ -227,36 +240,41 @@ const VulkanRecipe& Recipes::for_image(const VkImageCreateInfo& info,
     return intern(key);
 }
 
-const VulkanRecipe& Recipes::intern(const RecipeKey& key) {
-    const size_t bytes = significant_bytes(key);
-    uint64_t hash = 0;
-    for (size_t at = 0; at < bytes; at += sizeof hash) {
-        uint64_t word = 0;
-        std::memcpy(&word, reinterpret_cast<const std::byte*>(&key) + at, sizeof word);
-        hash = (std::rotl(hash, 29) ^ word) * 0x9E3779B97F4A7C15ULL;
+std::pair<size_t, const VulkanRecipe*> Recipes::find_permanent(const RecipeKey& key,
+                                                               uint64_t hash) const {
+    for (size_t place = (hash >> 32) % permanent_.size();;
+         place = (place + 1) % permanent_.size()) {
+        const VulkanRecipe* recipe = permanent_[place].load(std::memory_order_acquire);
+        if (recipe == nullptr || is_same_key(recipe->key, key)) return {place, recipe};
     }
-    const auto matches = [&](const VulkanRecipe* recipe) {
-        return recipe != nullptr && std::memcmp(&recipe->key, &key, bytes) == 0;
-    };
+}
 
+const VulkanRecipe& Recipes::intern(const RecipeKey& key) {
+    const uint64_t hash = hash_of(key);
+    const VulkanRecipe* permanent = find_permanent(key, hash).second;
+    return permanent != nullptr ? *permanent : intern_locked(key, hash);
+}
+
+const VulkanRecipe& Recipes::intern_locked(const RecipeKey& key, uint64_t hash) {
     const std::lock_guard guard(lock_);
-    const VulkanRecipe*& recent = recent_[hash >> 58];
-    if (!matches(recent)) {
-        auto [found, end] = recipes_.equal_range(hash);
-        while (found != end && !matches(found->second.get())) ++found;
-        if (found == end) {
-            if (recipes_.size() >= sweep_at_) {
-                std::erase_if(recipes_,
-                              [](const auto& entry) { return entry.second->references == 0; });
-                recent_.fill(nullptr);
-                sweep_at_ = std::max(sweep_at_, 2 * recipes_.size());
-            }
-            found = recipes_.emplace(hash, core::make_owned<VulkanRecipe>(memory_, vk_, key));
+    auto [found, end] = recipes_.equal_range(hash);
+    while (found != end && !is_same_key(found->second->key, key)) ++found;
+    if (found == end) {
+        if (recipes_.size() >= sweep_at_) {
+            std::erase_if(recipes_, [](const auto& entry) {
+                return !entry.second->is_permanent && entry.second->references == 0;
+            });
+            sweep_at_ = std::max(sweep_at_, 2 * recipes_.size());
         }
-        recent = found->second.get();
+        found = recipes_.emplace(hash, core::make_owned<VulkanRecipe>(memory_, vk_, key));
+        if (recipes_.size() <= kMostPermanent) {
+            found->second->is_permanent = true;
+            permanent_[find_permanent(key, hash).first].store(found->second.get(),
+                                                              std::memory_order_release);
+        }
     }
-    recent->references.fetch_add(1, std::memory_order_relaxed);
-    return *recent;
+    found->second->retain();
+    return *found->second;
 }
 
 }  // namespace vidmm::vulkan

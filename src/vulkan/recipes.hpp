@@ -79,14 +79,22 @@ public:
     const VulkanRecipe& for_image(const VkImageCreateInfo& info, VkImageLayout resting_layout);
 
 private:
+    static constexpr size_t kMostPermanent = 1024;
+
     const VulkanRecipe& intern(const RecipeKey& key);
+    [[gnu::noinline]] const VulkanRecipe& intern_locked(const RecipeKey& key, uint64_t hash);
+    // Where the search of `permanent_` for a key ends: at its recipe, or at null.
+    std::pair<size_t, const VulkanRecipe*> find_permanent(const RecipeKey& key,
+                                                          uint64_t hash) const;
 
     core::HostMemory* memory_;
     const Dispatch& vk_;
+    // Most programs have few recipes. The first ones are kept for good in this half-empty hash
+    // table, which is written under the lock and read without it.
+    std::array<std::atomic<const VulkanRecipe*>, 2 * kMostPermanent> permanent_{};
     core::SpinLock lock_;  // Guards the rest.
     std::pmr::unordered_multimap<uint64_t, core::Owned<VulkanRecipe>> recipes_;
-    std::array<const VulkanRecipe*, 64> recent_{};  // By hash.
-    size_t sweep_at_ = 256;
+    size_t sweep_at_ = kMostPermanent + 256;
 };
 
 template <class Visit>
