@@ -183,8 +183,8 @@ vidmm_result vidmm_begin(vidmm_manager* mm, uint32_t queue, vidmm_batch* batch) 
     });
 }
 
-vidmm_result vidmm_use(vidmm_batch batch, uint32_t count, const vidmm_use_item* items,
-                       vidmm_binding* bindings) {
+[[gnu::flatten]] vidmm_result vidmm_use(vidmm_batch batch, uint32_t count,
+                                        const vidmm_use_item* items, vidmm_binding* bindings) {
     size_t first = kNoTry;
     if (Batch* open = usable(batch); open != nullptr && items != nullptr) {
         first = open->named.size();
@@ -193,8 +193,8 @@ vidmm_result vidmm_use(vidmm_batch batch, uint32_t count, const vidmm_use_item* 
     return use_locked(batch, first, count, items, 0, bindings);
 }
 
-vidmm_result vidmm_use_buffer(vidmm_batch batch, vidmm_resource buffer, uint32_t access,
-                              vidmm_buffer_range* range) {
+[[gnu::flatten]] vidmm_result vidmm_use_buffer(vidmm_batch batch, vidmm_resource buffer,
+                                               uint32_t access, vidmm_buffer_range* range) {
     size_t first = kNoTry;
     if (Batch* open = usable(batch); open != nullptr && range != nullptr && is_access(access)) {
         first = open->named.size();
@@ -210,8 +210,8 @@ vidmm_result vidmm_use_buffer(vidmm_batch batch, vidmm_resource buffer, uint32_t
                           &vidmm_binding::buffer, range);
 }
 
-vidmm_result vidmm_use_image(vidmm_batch batch, vidmm_resource image, uint32_t access,
-                             vidmm_image_handles* handles) {
+[[gnu::flatten]] vidmm_result vidmm_use_image(vidmm_batch batch, vidmm_resource image,
+                                              uint32_t access, vidmm_image_handles* handles) {
     size_t first = kNoTry;
     if (Batch* open = usable(batch); open != nullptr && handles != nullptr && is_access(access)) {
         first = open->named.size();
@@ -246,7 +246,8 @@ vidmm_result vidmm_use_view(vidmm_batch batch, vidmm_resource image, uint32_t ac
     });
 }
 
-vidmm_result vidmm_discard(vidmm_batch batch, vidmm_resource buffer, vidmm_buffer_range* range) {
+[[gnu::flatten]] vidmm_result vidmm_discard(vidmm_batch batch, vidmm_resource buffer,
+                                            vidmm_buffer_range* range) {
     size_t first = kNoTry;
     if (Batch* open = usable(batch); open != nullptr && range != nullptr) {
         first = open->named.size();

@@ -141,8 +141,8 @@ vidmm_result create_empty(vidmm_manager* mm, const vidmm_group_desc* desc, vidmm
 
 }  // namespace
 
-vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc,
-                                 vidmm_resource* buffer) {
+[[gnu::flatten]] vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc,
+                                                  vidmm_resource* buffer) {
     return guarded(mm, [&] {
         required(buffer, "buffer") = 0;
         core::Spec spec = placed_spec(*mm, descriptor(desc, "the buffer's descriptor"),
@@ -176,8 +176,8 @@ vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* des
     });
 }
 
-vidmm_result vidmm_create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
-                                vidmm_resource* image) {
+[[gnu::flatten]] vidmm_result vidmm_create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
+                                                 vidmm_resource* image) {
     return guarded(mm, [&] {
         required(image, "image") = 0;
         core::Spec spec = placed_spec(*mm, descriptor(desc, "the image's descriptor"),
@@ -200,8 +200,9 @@ vidmm_result vidmm_create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
     });
 }
 
-vidmm_result vidmm_allocate_memory(vidmm_manager* mm, const vidmm_memory_desc* desc,
-                                   vidmm_resource* memory) {
+[[gnu::flatten]] vidmm_result vidmm_allocate_memory(vidmm_manager* mm,
+                                                    const vidmm_memory_desc* desc,
+                                                    vidmm_resource* memory) {
     return guarded(mm, [&] {
         required(memory, "memory") = 0;
         core::Spec spec =
@@ -266,6 +267,6 @@ vidmm_result vidmm_create_set(vidmm_manager* mm, const vidmm_group_desc* desc,
     return create_empty(mm, desc, VIDMM_KIND_SET, set);
 }
 
-vidmm_result vidmm_destroy(vidmm_manager* mm, vidmm_resource resource) {
+[[gnu::flatten]] vidmm_result vidmm_destroy(vidmm_manager* mm, vidmm_resource resource) {
     return guarded(mm, [&] { mm->core.resources.destroy(resource); });
 }

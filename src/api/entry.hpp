@@ -1,5 +1,5 @@
 // What the C entry points share: the manager's outer shell, argument checks, and the one place
-// where exceptions become results.
+// where exceptions become results. The hottest are flattened, so what they seldom call is noinline.
 #pragma once
 
 #include <cstring>
@@ -68,7 +68,7 @@ using core::Outcome;
 using core::Slot;
 
 // To be called in a catch block.
-vidmm_result report_exception(vidmm_manager& mm) noexcept;
+[[gnu::noinline]] vidmm_result report_exception(vidmm_manager& mm) noexcept;
 
 template <class Body>
 vidmm_result guarded(vidmm_manager* mm, Body body) noexcept {

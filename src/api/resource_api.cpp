@@ -6,16 +6,9 @@ using namespace vidmm::api;
 
 namespace {
 
-// Calls `read` on a resource whose storage lasts. An untouched one, which has that storage for
-// life, is read without the lock, and so stays untouched.
 template <class Read>
-vidmm_result with_lasting(vidmm_manager* mm, vidmm_resource handle, uint64_t kind, Read read) {
-    const Slot* slot = mm->core.slots.find(handle);
-    if (slot != nullptr && core::state_is(slot->state.load(std::memory_order_acquire), handle,
-                                          core::state::kUntouched | kind)) {
-        read(*slot);
-        return VIDMM_OK;
-    }
+[[gnu::noinline]] vidmm_result with_lasting_locked(vidmm_manager* mm, vidmm_resource handle,
+                                                   uint64_t kind, Read read) {
     return mm->core.run([&] {
         Slot& resource = mm->core.slots.resolve(handle);
         if ((resource.bits() & kind) != kind || resource.kind == VIDMM_KIND_GROUP ||
@@ -27,6 +20,19 @@ vidmm_result with_lasting(vidmm_manager* mm, vidmm_resource handle, uint64_t kin
         if (outcome.ok()) read(resource);
         return outcome;
     });
+}
+
+// Calls `read` on a resource whose storage lasts. An untouched one, which has that storage for
+// life, is read without the lock, and so stays untouched.
+template <class Read>
+vidmm_result with_lasting(vidmm_manager* mm, vidmm_resource handle, uint64_t kind, Read read) {
+    const Slot* slot = mm->core.slots.find(handle);
+    if (slot != nullptr && core::state_is(slot->state.load(std::memory_order_acquire), handle,
+                                          core::state::kUntouched | kind)) {
+        read(*slot);
+        return VIDMM_OK;
+    }
+    return with_lasting_locked(mm, handle, kind, read);
 }
 
 vidmm_result sync_mapped(vidmm_manager* mm, vidmm_resource handle, uint64_t offset, uint64_t size,
@@ -74,16 +80,18 @@ vidmm_result vidmm_get_children(vidmm_manager* mm, vidmm_resource parent, uint32
 vidmm_result vidmm_get_buffer(vidmm_manager* mm, vidmm_resource buffer, vidmm_buffer_range* range) {
     return guarded(mm, [&] {
         required(range, "range");
-        return with_lasting(mm, buffer, core::state::kBuffer,
-                            [&](const Slot& slot) { *range = slot.buffer_range(0, slot.size); });
+        return with_lasting(mm, buffer, core::state::kBuffer, [range](const Slot& slot) {
+            *range = slot.buffer_range(0, slot.size);
+        });
     });
 }
 
 vidmm_result vidmm_get_image(vidmm_manager* mm, vidmm_resource image, VkImage* handle) {
     return guarded(mm, [&] {
         required(handle, "handle");
-        return with_lasting(mm, image, core::state::kImage,
-                            [&](const Slot& slot) { *handle = vulkan::as<VkImage>(slot.object); });
+        return with_lasting(mm, image, core::state::kImage, [handle](const Slot& slot) {
+            *handle = vulkan::as<VkImage>(slot.object);
+        });
     });
 }
 
@@ -91,7 +99,7 @@ vidmm_result vidmm_get_memory(vidmm_manager* mm, vidmm_resource resource,
                               vidmm_memory_range* range) {
     return guarded(mm, [&] {
         required(range, "range");
-        return with_lasting(mm, resource, 0, [&](const Slot& slot) {
+        return with_lasting(mm, resource, 0, [range](const Slot& slot) {
             *range = {vulkan::as<VkDeviceMemory>(slot.block->memory), slot.offset, slot.size,
                       slot.is_mapped() ? slot.block->mapped + slot.offset : nullptr,
                       slot.block->type};

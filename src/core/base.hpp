@@ -51,6 +51,13 @@ constexpr unsigned long long ull(uint64_t value) {
     return value;
 }
 
+// Starts to fetch a cache line that is about to be written.
+inline void prefetch([[maybe_unused]] const void* address) {
+#ifdef __GNUC__
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 using Message = std::array<char, 384>;
 
 struct Error : std::exception {
@@ -60,7 +67,7 @@ struct Error : std::exception {
     [[nodiscard]] const char* what() const noexcept override { return text.data(); }
 };
 
-[[noreturn]] void fail(vidmm_result code, const char* format, ...) VIDMM_PRINTF(2);
+[[noreturn, gnu::cold]] void fail(vidmm_result code, const char* format, ...) VIDMM_PRINTF(2);
 
 // Lets later push_backs run where nothing may fail.
 template <class T>

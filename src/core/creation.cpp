@@ -62,7 +62,7 @@ void Resources::fill(const Spec& spec, const Needs& needs, Slot& slot) const {
         spec.residence == VIDMM_PINNED && !has(spec, VIDMM_CREATE_DYNAMIC) &&
         (spec.kind != VIDMM_KIND_IMAGE || has(spec, VIDMM_CREATE_CALLER_INITIALIZES));
     slot.flags = flags;
-    if (has_name(spec)) mm_.slots.extra(slot).name = spec.name;
+    if (has_name(spec)) mm_.slots.set_name(slot, spec.name);
 }
 
 // kNone unless the resource can come from, and go back to, a thread's stock.
@@ -96,8 +96,7 @@ Slot* Resources::create_from_stock(const Spec& spec, NewObject& object) {
     } catch (...) {
         slot->recipe = nullptr;
         slot->object = 0;
-        const std::lock_guard lock(mm_.mutex);
-        mm_.lifetime.release(*slot);
+        release_slowly(*slot);
         throw;
     }
     object.handle = 0;
@@ -212,6 +211,10 @@ Outcome Resources::create_locked(const Spec& spec, NewObject& object, vidmm_reso
     return {};
 }
 
+vidmm_result Resources::create_slowly(const Spec& spec, NewObject& object, vidmm_resource& handle) {
+    return mm_.run([&] { return create_locked(spec, object, handle); });
+}
+
 vidmm_result Resources::create(const Spec& spec, vidmm_resource& handle) {
     mm_.require_device();
     NewObject object(mm_.device, spec);
@@ -219,7 +222,7 @@ vidmm_result Resources::create(const Spec& spec, vidmm_resource& handle) {
         handle = slot->handle();
         return VIDMM_OK;
     }
-    return mm_.run([&] { return create_locked(spec, object, handle); });
+    return create_slowly(spec, object, handle);
 }
 
 }  // namespace vidmm::core

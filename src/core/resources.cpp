@@ -36,20 +36,27 @@ void Resources::end(Slot& resource) noexcept {
 }
 
 void Resources::destroy(vidmm_resource handle) {
-    if (Slot* slot = mm_.slots.find(handle)) {
-        uint64_t bits = slot->bits();
-        if (state_is(bits, handle, state::kAlive | state::kUntouched) &&
-            slot->state.compare_exchange_strong(bits, bits & ~kIndexMask)) {
-            mm_.lifetime.destroy_objects(*slot);
-            Lifetime::drop_recipe(*slot);
-            if (slot->extra != nullptr) mm_.slots.drop_extra(*slot);
-            if (SlotTable::next_generation(*slot) && mm_.caches.put(*slot)) return;
-            const std::lock_guard lock(mm_.mutex);
-            mm_.lifetime.release(*slot);
-            return;
-        }
+    Slot* slot = mm_.slots.find(handle);
+    if (slot == nullptr) return destroy_slowly(handle);
+    // Both of its cache lines are fetched at once, as the exchange below holds up later loads.
+    prefetch(&slot->extra);
+    uint64_t bits = slot->bits();
+    if (!state_is(bits, handle, state::kAlive | state::kUntouched) ||
+        !slot->state.compare_exchange_strong(bits, bits & ~kIndexMask)) {
+        return destroy_slowly(handle);
     }
+    mm_.lifetime.destroy_objects(*slot);
+    Lifetime::drop_recipe(*slot);
+    if (slot->extra != nullptr) mm_.slots.drop_extra(*slot);
+    if (!SlotTable::next_generation(*slot) || !mm_.caches.put(*slot)) release_slowly(*slot);
+}
 
+void Resources::release_slowly(Slot& slot) noexcept {
+    const std::lock_guard lock(mm_.mutex);
+    mm_.lifetime.release(slot);
+}
+
+void Resources::destroy_slowly(vidmm_resource handle) {
     const std::lock_guard lock(mm_.mutex);
     Slot& root = mm_.slots.resolve(handle);
     for (Slot* slot = &root;;) {

@@ -52,6 +52,12 @@ public:
 private:
     class NewObject;
     Slot* create_from_stock(const Spec& spec, NewObject& object);
+    // Entry points inline everything that they call but these three, which take the lock.
+    [[gnu::noinline]] vidmm_result create_slowly(const Spec& spec, NewObject& object,
+                                                 vidmm_resource& handle);
+    [[gnu::noinline]] void destroy_slowly(vidmm_resource handle);
+    [[gnu::noinline]] void release_slowly(Slot& slot) noexcept;
+
     Outcome create_locked(const Spec& spec, NewObject& object, vidmm_resource& handle);
     Outcome place_pinned(const Spec& spec, Needs needs, Slot& slot);
     void place_wrapped(const Spec& spec, const Needs& needs, Slot& slot);

@@ -97,7 +97,7 @@ Slot& SlotTable::acquire() {
 }
 
 void SlotTable::release(Slot& slot) noexcept {
-    drop_extra(slot);
+    if (slot.extra != nullptr) drop_extra(slot);
     const uint32_t index = slot.index;
     static_cast<SlotData&>(slot) = {};
     slot.index = index;

@@ -175,7 +175,8 @@ struct Body {
 // For messages: its kind, and its name or else its handle.
 Message describe(const Slot& slot);
 // Throws "<description> <what>".
-[[noreturn]] void fail_on(const Slot& slot, vidmm_result code, const char* what);
+[[noreturn, gnu::cold, gnu::noinline]] void fail_on(const Slot& slot, vidmm_result code,
+                                                    const char* what);
 
 class SlotTable {
 public:
@@ -197,8 +198,9 @@ public:
         slot.state.store(wrapped ? 0 : next, std::memory_order_release);
         return !wrapped;
     }
-    void drop_extra(Slot& slot) const noexcept;
+    [[gnu::noinline]] void drop_extra(Slot& slot) const noexcept;
     Extra& extra(Slot& slot) const;
+    [[gnu::noinline]] void set_name(Slot& slot, const char* name) const { extra(slot).name = name; }
 
     // The caller's live resource, or an error that says what else the handle is.
     Slot& resolve(vidmm_resource handle) const;

@@ -75,7 +75,7 @@ private:
     };
 
     Shard& own_shard() noexcept;
-    uint32_t claim_shard(uintptr_t thread, uint32_t home) noexcept;
+    [[gnu::noinline]] uint32_t claim_shard(uintptr_t thread, uint32_t home) noexcept;
 
     Manager& mm_;
     const SlotTable& slots_;
