@@ -57,6 +57,8 @@ set_target_properties(vidmm PROPERTIES
   POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 if(NOT MSVC)
   target_compile_options(vidmm PRIVATE $<$<NOT:$<PLATFORM_ID:Darwin,Windows>>:-fno-semantic-interposition>)
+  # Reading two members as one vector stalls when they were just written one by one.
+  target_compile_options(vidmm PRIVATE -fno-tree-slp-vectorize)
 endif()
 
 if(VIDMM_BUILD_TOOLS OR VIDMM_BUILD_TESTS OR VIDMM_BUILD_BENCH)

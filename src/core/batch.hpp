@@ -23,8 +23,8 @@ struct Version {
 // The chunk that a batch's small discards are cut from. It stays for the batch's next life.
 struct Cursor {
     Slot* chunk = nullptr;
+    vidmm_buffer_range whole{};  // The chunk's, kept here to spare each discard the way there.
     uint64_t next = 0;
-    uint64_t end = 0;
     uint64_t flushed = 0;
     uint64_t last_frame = 0;  // In which it advanced.
 };
@@ -133,11 +133,15 @@ inline bool Batch::try_discard(vidmm_resource handle, vidmm_buffer_range& range)
     Cursor& cursor = cursor_for(*slot);
     const uint64_t offset = align_up(cursor.next, slot->alignment());
     const uint64_t size = slot->size;
-    if (offset + size > cursor.end) return false;
+    if (offset + size > cursor.whole.size) return false;
     cursor.next = offset + size;
     try_name(index_of(handle), kMarkRenamed);
     slot->link.store(Version::at(cursor.chunk->index, offset), std::memory_order_release);
-    range = cursor.chunk->buffer_range(offset, size);
+    range.buffer = cursor.whole.buffer;
+    range.offset = cursor.whole.offset + offset;
+    range.size = size;
+    range.data = static_cast<std::byte*>(cursor.whole.data) + offset;
+    range.address = cursor.whole.address != 0 ? cursor.whole.address + offset : 0;
     return true;
 }
 

@@ -22,9 +22,15 @@ uint64_t live_state(const Spec& spec) {
 // The buffer or image of a resource being made. It is made outside the lock, and outlives waits.
 class Resources::NewObject {
 public:
-    NewObject(Device& device, const Spec& spec)
-        : needs(spec.needs), device_(device), recipe_(spec.recipe) {
-        if (recipe_ != nullptr) {
+    NewObject(Device& device, const Spec& spec) : device_(device), recipe_(spec.recipe) {
+        if (recipe_ == nullptr) {
+            // By member, since copying the whole would stall on the stores that have just filled
+            // it.
+            needs.size = spec.needs.size;
+            needs.alignment = spec.needs.alignment;
+            needs.accepted_types = spec.needs.accepted_types;
+            needs.fills_alignment = spec.needs.fills_alignment;
+        } else {
             handle = device.create_object(*recipe_, spec.needs.size, spec.object_chain, needs);
             needs.alignment = std::max(needs.alignment, spec.needs.alignment);
         }

@@ -233,7 +233,10 @@ bool Renaming::refill(Batch& batch, Cursor& cursor, const Slot& resource) {
         batch.written.push_back(
             {cursor.chunk->index, cursor.flushed, cursor.next - cursor.flushed});
     }
-    cursor = {.chunk = &enlist(draft), .end = chunk_size_, .last_frame = mm_.heaps.frame()};
+    Slot& chunk = enlist(draft);
+    cursor = {.chunk = &chunk,
+              .whole = chunk.buffer_range(0, chunk_size_),
+              .last_frame = mm_.heaps.frame()};
     batch.try_name(cursor.chunk->index, VIDMM_READ);
     note_peak();
     return true;
@@ -252,7 +255,8 @@ Outcome Renaming::discard(Batch& batch, Slot& resource, vidmm_buffer_range& rang
     mm_.batches.make_room_to_name(batch);
     if (resource.is(state::kBumps) && resource.count != kNone) {
         Cursor& cursor = batch.cursor_for(resource);
-        const bool fits = align_up(cursor.next, resource.alignment()) + resource.size <= cursor.end;
+        const bool fits =
+            align_up(cursor.next, resource.alignment()) + resource.size <= cursor.whole.size;
         if ((fits || refill(batch, cursor, resource)) &&
             batch.try_discard(resource.handle(), range)) {
             return {};
