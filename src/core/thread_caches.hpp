@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstring>
-#include <mutex>
 
 #include "core/slots.hpp"
 
@@ -30,7 +29,7 @@ public:
         return (pool_key * 2 + is_slice) * kClasses + size_class;
     }
 
-    explicit ThreadCaches(Manager& mm);
+    explicit ThreadCaches(Manager& mm) : mm_(mm) {}
 
     // These two need no lock. A slot in stock is dead, has its key in `count`, and holds only its
     // range. `put` refuses when the thread has enough.
@@ -46,78 +45,125 @@ private:
     static constexpr uint32_t kClasses = 128;
     static constexpr uint32_t kShards = 32;
     static constexpr uint32_t kShelves = 8;
-    static constexpr uint32_t kLongestStock = 64;
+    static constexpr uint32_t kLongestStock = 63;
     static constexpr uint64_t kShardBytes = 8 * kMiB;
 
+    // For a value that needs no atomic update, and orders nothing, but that other threads read.
+    template <class T>
+    class Gauge {
+    public:
+        [[nodiscard]] T get() const { return value_.load(std::memory_order_relaxed); }
+        void set(T value) { value_.store(value, std::memory_order_relaxed); }
+
+    private:
+        std::atomic<T> value_{};
+    };
+
+    // A stack that only its shard's thread pushes and pops. A slot belongs to whoever exchanges its
+    // entry for null, so `drain` can take slots from under that thread, and pushing needs no fence.
     struct Stock {
-        uint32_t first = kNone;
-        uint32_t length = 0;
+        Gauge<uint32_t> length;
+        std::array<std::atomic<Slot*>, kLongestStock> entries{};
     };
     using Shelf = std::array<Stock, kClasses>;
 
     struct alignas(128) Shard {
-        SpinLock lock;  // Guards the rest. Taken after the manager's lock, never before.
-        bool was_used = false;
-        uint32_t shelf_count = 0;
-        std::atomic<uint64_t> bytes{0};
+        Gauge<bool> was_used;
+        Gauge<uint64_t> kept_bytes;  // Put and not taken again.
+        Gauge<uint64_t>
+            drained_bytes;  // Of those. This and the shelves change under the manager's lock.
+        std::atomic<uint32_t> shelf_count{0};
         std::array<uint32_t, kShelves> shelf_keys{};
         std::array<Owned<Shelf>, kShelves> shelves;
 
-        Stock* find(uint32_t key) {
-            for (uint32_t i = 0; i < shelf_count; ++i) {
-                if (shelf_keys[i] == key / kClasses) return &(*shelves[i])[key % kClasses];
-            }
-            return nullptr;
-        }
-        void add_bytes(uint64_t delta) {
-            bytes.store(bytes.load(std::memory_order_relaxed) + delta, std::memory_order_relaxed);
-        }
+        [[nodiscard]] uint64_t bytes() const { return kept_bytes.get() - drained_bytes.get(); }
+        Stock* find(uint32_t key) noexcept;
+        Slot* take(uint32_t key, uint64_t alignment) noexcept;
+        bool put(Slot& slot) noexcept;
     };
 
-    Shard& own_shard() noexcept;
-    [[gnu::noinline]] uint32_t claim_shard(uintptr_t thread, uint32_t home) noexcept;
+    // Calls `action` on the thread's own shard, or under a lock on the one that the rest share.
+    template <class Action>
+    auto with_shard(Action action) noexcept;
+    // Null if there is none left for the thread.
+    Shard* own_shard() noexcept;
+    [[gnu::noinline]] Shard* claim_shard(uintptr_t thread, uint32_t home) noexcept;
+    void drain_stock(Shard& shard, Stock& stock) noexcept;
 
     Manager& mm_;
-    const SlotTable& slots_;
     alignas(64) std::array<std::atomic<uintptr_t>, kShards> owners_{};
-    std::array<Shard, kShards> shards_;
+    std::array<Shard, kShards + 1> shards_;  // The last is the shared one.
+    SpinLock shared_lock_;
 };
 
-inline ThreadCaches::Shard& ThreadCaches::own_shard() noexcept {
+inline ThreadCaches::Stock* ThreadCaches::Shard::find(uint32_t key) noexcept {
+    const uint32_t count = shelf_count.load(std::memory_order_acquire);
+    for (uint32_t i = 0; i < count; ++i) {
+        if (shelf_keys[i] == key / kClasses) return &(*shelves[i])[key % kClasses];
+    }
+    return nullptr;
+}
+
+inline Slot* ThreadCaches::Shard::take(uint32_t key, uint64_t alignment) noexcept {
+    was_used.set(true);
+    Stock* stock = find(key);
+    if (stock == nullptr) return nullptr;
+    for (uint32_t length = stock->length.get(); length != 0;) {
+        std::atomic<Slot*>& entry = stock->entries[--length];
+        prefetch(entry.load(std::memory_order_relaxed));
+        Slot* slot = entry.exchange(nullptr, std::memory_order_acquire);
+        if (slot != nullptr && (slot->offset & (alignment - 1)) != 0) {
+            entry.store(slot, std::memory_order_release);
+            return nullptr;
+        }
+        stock->length.set(length);
+        if (slot == nullptr) continue;
+        kept_bytes.set(kept_bytes.get() - size_of(key % kClasses));
+        return slot;
+    }
+    return nullptr;
+}
+
+inline bool ThreadCaches::Shard::put(Slot& slot) noexcept {
+    Stock* stock = find(slot.count);
+    if (stock == nullptr || bytes() >= kShardBytes) return false;
+    uint32_t length = stock->length.get();
+    // Drained entries stay until they are popped. A thread that only destroys does that here.
+    if (length == kLongestStock) {
+        while (length != 0 && stock->entries[length - 1].load(std::memory_order_relaxed) == nullptr)
+            --length;
+        if (length == kLongestStock) return false;
+    }
+    kept_bytes.set(kept_bytes.get() + size_of(slot.count % kClasses));
+    stock->length.set(length + 1);
+    stock->entries[length].store(&slot, std::memory_order_release);
+    return true;
+}
+
+inline ThreadCaches::Shard* ThreadCaches::own_shard() noexcept {
     const std::thread::id id = std::this_thread::get_id();
     uintptr_t thread = 0;
     std::memcpy(&thread, &id, std::min(sizeof id, sizeof thread));
     const auto home = static_cast<uint32_t>(thread * 0x9E3779B97F4A7C15ULL >> 59);
     const bool is_home = owners_[home].load(std::memory_order_relaxed) == thread;
-    return shards_[is_home ? home : claim_shard(thread, home)];
+    return is_home ? &shards_[home] : claim_shard(thread, home);
+}
+
+template <class Action>
+auto ThreadCaches::with_shard(Action action) noexcept {
+    Shard* own = own_shard();
+    if (own == nullptr) shared_lock_.lock();
+    const auto result = action(own != nullptr ? *own : shards_.back());
+    if (own == nullptr) shared_lock_.unlock();
+    return result;
 }
 
 inline Slot* ThreadCaches::take(uint32_t key, uint64_t alignment) noexcept {
-    Shard& shard = own_shard();
-    const std::lock_guard guard(shard.lock);
-    shard.was_used = true;
-    Stock* stock = shard.find(key);
-    if (stock == nullptr || stock->first == kNone) return nullptr;
-    Slot& slot = slots_[stock->first];
-    if ((slot.offset & (alignment - 1)) != 0) return nullptr;
-    stock->first = slot.next;
-    --stock->length;
-    shard.add_bytes(0 - size_of(key % kClasses));
-    return &slot;
+    return with_shard([&](Shard& shard) { return shard.take(key, alignment); });
 }
 
 inline bool ThreadCaches::put(Slot& slot) noexcept {
-    Shard& shard = own_shard();
-    const std::lock_guard guard(shard.lock);
-    Stock* stock = shard.find(slot.count);
-    if (stock == nullptr || stock->length == kLongestStock ||
-        shard.bytes.load(std::memory_order_relaxed) >= kShardBytes) {
-        return false;
-    }
-    slot.next = std::exchange(stock->first, slot.index);
-    ++stock->length;
-    shard.add_bytes(size_of(slot.count % kClasses));
-    return true;
+    return with_shard([&](Shard& shard) { return shard.put(slot); });
 }
 
 }  // namespace vidmm::core
