@@ -29,6 +29,7 @@ vidmm_add_tests(api_tests
     resource_test.cpp
     set_test.cpp
     simulation_test.cpp
+    stock_test.cpp
     transfer_test.cpp
   LIBRARIES vidmm_simulation vidmm_test_support
 )
