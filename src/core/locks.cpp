@@ -325,7 +325,8 @@ void Locks::end_all(Slot& resource) noexcept {
 void Locks::flush_open_writes() const {
     if (unflushed_count_ == 0) return;
     for (const Record& record : records_) {
-        if (!record.is_locked || !needs_flush(record)) continue;
+        // No batch sees a version before its rename, and another thread may be writing it.
+        if (!record.is_locked || record.awaits_rename || !needs_flush(record)) continue;
         mm_.transfers.flush({record.body.slot, record.body.skip + record.extent.region.offset},
                             record.extent.size);
     }
