@@ -103,6 +103,12 @@ Outcome Draining::make_room(uint32_t type, uint64_t bytes) {
         return Outcome::no_room();
     }
     survey_video(nullptr);
+    // Trying such a block again at each retry would have the caller retry for ever.
+    for (Survey& survey : surveys_) {
+        if (survey.block->resisted_eviction && survey.block->stuck_until > mm_.heaps.frame()) {
+            survey.obstacle = Obstacle::permanent;
+        }
+    }
     for (const Obstacle tolerated : {Obstacle::none, Obstacle::submit, Obstacle::maintain}) {
         Shortfall rest = needed;
         const size_t chosen = choose(rest, tolerated);
@@ -124,17 +130,23 @@ Outcome Draining::make_room(uint32_t type, uint64_t bytes) {
 
         const Upkeep::Unlimited unlimited(mm_.upkeep);
         Fence fence;
-        bool is_stuck = false;
         for (const uint32_t id : block_ids_) {
-            if (Block* block = mm_.heaps.draining_block(id)) is_stuck = !vacate(*block) || is_stuck;
+            if (Block* block = mm_.heaps.draining_block(id)) vacate(*block);
             if (const Block* block = mm_.heaps.draining_block(id)) {
                 fence = mm_.timelines.join(fence, last_use(*block));
             }
         }
         mm_.heaps.tidy();
-        return is_stuck ? Outcome::no_room() : Outcome::wait_for(fence);
+        // The moves that were made may have brought room, or else other blocks are tried.
+        return Outcome::wait_for(fence);
     }
     return Outcome::no_room();
+}
+
+void Draining::forget_resistance() noexcept {
+    for (const Pool* pool : mm_.heaps.pools()) {
+        for (Block* block : pool->blocks) block->resisted_eviction = false;
+    }
 }
 
 uint64_t Draining::mark_excess() {
@@ -329,6 +341,7 @@ bool Draining::vacate(Block& block) {
         }
         constexpr uint64_t kStuckFrames = 32;
         block.stuck_until = mm_.heaps.frame() + kStuckFrames;
+        block.resisted_eviction = block.drain == Drain::evict;
         mm_.heaps.set_drain(block, Drain::none);
         return false;
     }

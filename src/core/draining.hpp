@@ -12,6 +12,8 @@ public:
     // Vacates blocks at once so that `bytes` of `type` fit. The answer is what to wait for, or to
     // do first, or that there is no room; never success.
     Outcome make_room(uint32_t type, uint64_t bytes);
+    // Once a call has given up: the next may try every block again.
+    void forget_resistance() noexcept;
 
     // These only mark blocks; `advance` makes the moves.
     // Returns the bytes above the budget that no marked block accounts for.

@@ -31,6 +31,7 @@ struct Block : DeviceMemory {
     uint64_t idle_since = 0;   // The frame in which a range of it was last freed.
     uint64_t stuck_until = 0;  // No new attempt to empty it before this frame.
     Drain drain = Drain::none;
+    bool resisted_eviction = false;  // Why it is stuck: some of it had nowhere to go.
     bool is_video = false;
     bool is_dedicated = false;
     bool is_imported = false;  // The caller's memory, which is in no budget.

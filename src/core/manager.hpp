@@ -121,7 +121,10 @@ vidmm_result Manager::run(Step step, Patience patience) {
         try {
             outcome = step();
         } catch (const Error& error) {
-            if (error.missing_bytes == 0 || !std::exchange(may_ask_program, false)) throw;
+            if (error.missing_bytes == 0 || !std::exchange(may_ask_program, false)) {
+                draining.forget_resistance();
+                throw;
+            }
             lock.unlock();
             config.on_pressure(config.user, error.missing_bytes);
             lock.lock();
