@@ -17,7 +17,7 @@ uint64_t from_environment(const char* name, uint64_t otherwise) {
     return text != nullptr ? std::stoull(text) : otherwise;
 }
 
-// The seed also chooses the profile.
+// The seed also chooses the profile, and makes some runs long.
 Tally simulate(Driver driver, uint64_t runs, uint64_t steps) {
     const uint64_t first = from_environment("VIDMM_SIMULATION_SEED", 1);
     runs = from_environment("VIDMM_SIMULATION_RUNS", runs);
@@ -28,7 +28,11 @@ Tally simulate(Driver driver, uint64_t runs, uint64_t steps) {
         SCOPED_TRACE("VIDMM_SIMULATION_SEED=" + std::to_string(seed) + " (" +
                      std::string(devices::profile_name(profile)) + ")");
         try {
-            Simulation({.driver = driver, .profile = profile, .seed = seed, .steps = steps}, tally)
+            Simulation({.driver = driver,
+                        .profile = profile,
+                        .seed = seed,
+                        .steps = seed % 16 == 0 ? 5 * steps : steps},
+                       tally)
                 .run();
         } catch (const std::exception& failure) {
             ADD_FAILURE() << failure.what();

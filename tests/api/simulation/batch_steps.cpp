@@ -153,8 +153,10 @@ void Simulation::discard() {
     note(entity->name);
     for (uint64_t count = one_in(4) ? 1 + below(12) : 1; count > 0; --count) {
         vidmm_binding binding{};
-        REQUIRE(
-            serve(CALL(vidmm_discard(open(slot).work->batch(), entity->handle, &binding.buffer))));
+        if (!serve(
+                CALL(vidmm_discard(open(slot).work->batch(), entity->handle, &binding.buffer)))) {
+            return;
+        }
         const vidmm_region region{.size = 1 + below(entity->spec.size)};
         const uint64_t seed = random_();
         write_pattern(binding.buffer.data, seed, region.size);

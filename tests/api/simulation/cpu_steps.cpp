@@ -153,8 +153,8 @@ void Simulation::append() {
             rig.attempt(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)));
         if (result == VIDMM_STILL_DRAWING) return note("(still drawing)");
         REQUIRE(result == VIDMM_OK);
-    } else {
-        REQUIRE(serve(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping))));
+    } else if (!serve(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)))) {
+        return;
     }
     write_through(*entity, version, mapping, desc.region);
     rig.unlock(entity->handle, mapping);

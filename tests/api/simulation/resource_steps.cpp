@@ -179,8 +179,7 @@ void Simulation::reprioritise() {
 }
 
 void Simulation::change_budget() {
-    // With one heap, a budget below what is alive only makes creation fail.
-    if (scenario_.profile == Profile::integrated) return;
+    if (has_room_for_all()) return;
     budget_ = MiB + below(one_in(4) ? 8 * MiB : 2 * MiB);
     note(std::to_string(budget_));
     rig.set_budget(budget_);

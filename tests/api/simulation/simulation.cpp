@@ -10,9 +10,13 @@ Simulation::Simulation(const Scenario& scenario, Tally& tally)
       tally_(tally),
       random_(scenario.seed),
       has_immovables_(!one_in(3)),
+      is_cramped_(one_in(5)),
       rig(draw_options()),
       budget_(rig.options.budget) {
     for (vidmm_resource& set : sets_) set = rig.create_set();
+    if (is_cramped_ && scenario.profile != Profile::integrated) {
+        rig.emulation().set_reported_budget(1, (3 + below(4)) * MiB);
+    }
 }
 
 Simulation::~Simulation() {
@@ -27,11 +31,13 @@ Simulation::~Simulation() {
 RigOptions Simulation::draw_options() {
     return {.driver = scenario_.driver,
             .profile = scenario_.profile,
+            .execution = one_in(10) ? Execution::immediate : Execution::stepped,
             .second_graphics_queue = one_in(2),
+            .video_heap = scenario_.profile != Profile::integrated && one_in(4) ? 3 * MiB : 0,
             .granularity = one_in(8) ? 16 * KiB : 0,
             .flags = one_in(8) ? uint32_t{VIDMM_MANAGER_DISCARD_OFFERS} : 0,
             .policy = one_in(2) ? VIDMM_POLICY_LRU : VIDMM_POLICY_ADAPTIVE,
-            .budget = scenario_.profile == Profile::integrated ? 256 * MiB : (1 + below(3)) * MiB,
+            .budget = has_room_for_all() ? 256 * MiB : (1 + below(3)) * MiB,
             .staging_limit = one_in(2) ? 256 * KiB : 0,
             .rename_limit = one_in(2) ? 256 * KiB : 0,
             .move_limit = one_in(3) ? 256 * KiB : 0,
@@ -47,7 +53,9 @@ void Simulation::run() {
             rig.emulation().reset_peaks();
             step();
             const uint64_t peak = rig.emulation().local_usage().peak;
-            REQUIRE(peak == committed || peak <= std::max(budget, budget_));
+            // With one heap, the device's accounts also have the test's own memory.
+            REQUIRE(peak == committed || peak <= std::max(budget, budget_) ||
+                    scenario_.profile == Profile::integrated);
             check_findings();
         }
         finish();
@@ -123,6 +131,10 @@ void Simulation::finish() {
     history_.emplace_back("finish");
     rig.emulation().clear_faults();
     rig.allocator.fail_request(0);
+    if (is_cramped_) {
+        if (scenario_.profile != Profile::integrated) rig.emulation().set_reported_budget(1, GiB);
+        rig.set_budget(0);
+    }
     submit_all();
     for (const auto& entity : entities_) {
         if (entity->lock) end_lock(*entity);
@@ -174,9 +186,11 @@ bool Simulation::serve(const Call& call, uint64_t video_bytes) {
 }
 
 bool Simulation::is_rightly_refused(vidmm_result result, uint64_t video_bytes) {
+    if (result == VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY) return is_cramped_;
     if (result != VIDMM_ERROR_OUT_OF_VIDEO_MEMORY && result != VIDMM_ERROR_SET_OVER_BUDGET) {
         return false;
     }
+    if (is_cramped_) return true;
     // One resource that cannot leave keeps its whole block.
     std::set<VkDeviceMemory> kept;
     uint64_t needed = video_bytes + video_bytes / 4;
@@ -189,7 +203,7 @@ bool Simulation::is_rightly_refused(vidmm_result result, uint64_t video_bytes) {
         }
         needed += entity->renames.size() * std::max(info.size, budget_ / 16);
     }
-    return needed > budget_;
+    return needed > std::min(budget_, rig.emulation().memory_properties().memoryHeaps[0].size);
 }
 
 Entity* Simulation::pick(const Filter& filter) {

@@ -63,6 +63,10 @@ private:
     // Does what a positive result asks, as a program would. False if the call was rightly refused.
     bool serve(const Call& call, uint64_t video_bytes = 0);
     bool is_rightly_refused(vidmm_result result, uint64_t video_bytes);
+    // With one heap nothing can be paged, so the budget has to be ample.
+    [[nodiscard]] bool has_room_for_all() const {
+        return scenario_.profile == Profile::integrated && !is_cramped_;
+    }
     uint64_t below(uint64_t limit) { return random_() % limit; }
     bool one_in(uint64_t count) { return below(count) == 0; }
     Entity* pick(const Filter& filter);
@@ -126,6 +130,8 @@ private:
     std::mt19937_64 random_;
     // Without these, running out of video memory has no excuse.
     const bool has_immovables_;
+    // There is too little memory of any kind, so that running out is always allowed.
+    const bool is_cramped_;
     Rig rig;
     std::vector<std::unique_ptr<Entity>> entities_;
     std::array<Batch, 3> batches_;
