@@ -18,9 +18,9 @@
 
 #if defined(__MINGW32__) && !defined(__clang__)
 #define VIDMM_PRINTF(format_index) \
-    __attribute__((format(gnu_printf, format_index, format_index + 1)))
+    __attribute__((format(gnu_printf, format_index, (format_index) + 1)))
 #elif defined(__GNUC__)
-#define VIDMM_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+#define VIDMM_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #else
 #define VIDMM_PRINTF(format_index)
 #endif

@@ -40,6 +40,8 @@ struct Totals {
 
 // The parts call each other freely, with `mutex` held unless they say otherwise. It is never held
 // during a wait for the GPU, a submission, or a callback that may call back in.
+// The padding keeps what is read without the lock off cache lines that are written under it.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 class Manager {
 public:
     // `desc` has been checked, and has its defaults filled in.
