@@ -141,8 +141,9 @@ void print_replay_summary(const ReplayArguments& arguments, const Outcome& outco
                   fmt::format("{} came back intact, {} had been discarded",
                               outcome.player.reclaimed_intact, outcome.player.reclaimed_discarded));
     }
-    print_row("Stalls", fmt::format("{} waits of the CPU for the GPU, {} batches submitted early",
-                                    outcome.manager.cpu_waits, outcome.player.splits));
+    print_row("Stalls",
+              fmt::format("waits for the GPU: {}; batches that had to be submitted early: {}",
+                          outcome.manager.cpu_waits, outcome.player.splits));
     if (arguments.validate || outcome.message_count != 0) {
         print_row("Validation", outcome.message_count == 0
                                     ? "no messages"

@@ -17,7 +17,10 @@ constexpr uint64_t kLargestRandomBudget = 8 * kMiB;
 class RandomTrace {
 public:
     RandomTrace(Script& script, uint32_t seed, bool changes_budget)
-        : script_(script), random_(seed), changes_budget_(changes_budget) {}
+        : script_(script),
+          random_(seed),
+          changes_budget_(changes_budget),
+          largest_buffer_(seed / 10 % 5 < 3 ? kMiB / 2 : kMiB + kMiB / 8) {}
 
     void step() {
         const Id id = 1 + below(kIds);
@@ -72,7 +75,7 @@ private:
         if (pinned || below(2) == 0) residence = pinned ? Residence::pinned : Residence(below(2));
         Live live{.dynamic = below(4) == 0};
         if (below(2) == 0) {
-            live.size = 1 + below(pinned || below(3) == 0 ? 2000 : 500 * kKiB);
+            live.size = 1 + below(pinned || below(3) == 0 ? 2000 : largest_buffer_);
             script_.add(CreateBuffer{id, live.size, live.dynamic, residence});
         } else {
             const uint32_t kind = below(std::size(kFormats));
@@ -126,6 +129,7 @@ private:
     Script& script_;
     std::mt19937 random_;
     bool changes_budget_;
+    uint64_t largest_buffer_;  // At the larger size, one use can need most of the budget.
     std::map<Id, Live> live_;
 };
 

@@ -116,6 +116,13 @@ TEST_P(Kinds, AnImageThatTheDeviceCannotMakeIsNamedWithItsLine) {
         << failure;
 }
 
+TEST(KindsOnTheHost, ATraceLargerThanTheMachineIsRefusedBeforeAnyWork) {
+    Script script;
+    script.buffers(64, kMiB * kMiB);
+    const std::string failure = failure_of(script, checked(devices::Driver::host));
+    EXPECT_NE(failure.find("has 67108864 MiB live at its peak"), std::string::npos) << failure;
+}
+
 TEST_P(Kinds, AFormatThatTheDeviceLacksGetsAStandInOfTheSameSize) {
     Script script;
     script.add(CreateImage{1, {VK_FORMAT_ASTC_4x4_SFLOAT_BLOCK_EXT, 50, 50}}).use({}, {1});

@@ -1,6 +1,7 @@
 #include "trace/replay/replay.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -18,9 +19,22 @@ constexpr uint64_t kLargestHeap = uint64_t{1} << 56;
 // With no budget given, the heap should be no limit either.
 constexpr uint64_t kRoomyHeap = uint64_t{4} << 30;
 
-bool has_one_heap(const devices::GpuOptions& gpu) {
-    const std::vector<devices::PhysicalDeviceInfo> all = devices::list_physical_devices(gpu.driver);
-    return gpu.index < all.size() && all[gpu.index].memory.memoryHeapCount == 1;
+uint64_t machine_memory() {
+#ifdef _SC_PHYS_PAGES
+    return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) *
+           static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+#else
+    return UINT64_MAX;
+#endif
+}
+
+// A device that runs on the CPU would take memory until the system killed the process.
+void require_machine_memory(const Options& options, const Totals& trace) {
+    if (trace.peak_live_bytes <= machine_memory()) return;
+    throw std::runtime_error(
+        fmt::format("{}: the trace has {} MiB live at its peak. This device keeps them in the "
+                    "machine's memory, which is {} MiB",
+                    options.path, trace.peak_live_bytes >> 20, machine_memory() >> 20));
 }
 
 uint64_t video_heap_size(const Options& options, const Totals& trace, devices::Profile profile) {
@@ -35,7 +49,13 @@ uint64_t video_heap_size(const Options& options, const Totals& trace, devices::P
 
 devices::GpuOptions choose_device(const Options& options, Outcome& outcome) {
     devices::GpuOptions gpu = options.gpu;
-    if (!gpu.emulate && has_one_heap(gpu)) {
+    const std::vector<devices::PhysicalDeviceInfo> all = devices::list_physical_devices(gpu.driver);
+    if (gpu.index >= all.size()) return gpu;  // Opening it gives the message.
+    const devices::PhysicalDeviceInfo& device = all[gpu.index];
+    if (device.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU) {
+        require_machine_memory(options, outcome.trace);
+    }
+    if (!gpu.emulate && device.memory.memoryHeapCount == 1) {
         gpu.emulate = devices::EmulationOptions{.profile = devices::Profile::discrete};
         outcome.emulated_by_default = true;
     }
