@@ -50,7 +50,7 @@ replay() {
         claim "frames are as recorded" "figure[frames] == $frames"
         claim "discards are as recorded" "figure[discards] == $discards"
     fi
-    claim "every resource was verified" "figure[verified_bytes] >= figure[peak_live_bytes] / 2"
+    claim "verification read at least half the peak" "figure[verified_bytes] >= figure[peak_live_bytes] / 2"
     claim "no mismatch" "figure[mismatches] == 0"
     claim "validation is silent" "figure[validation_messages] == 0"
     claim "the peak is within the budget" "figure[peak_local_bytes] <= figure[budget_bytes]"
