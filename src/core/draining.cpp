@@ -96,6 +96,23 @@ Fence Draining::last_use(const Block& block) const {
     return fence;
 }
 
+// What has to happen before these blocks can be vacated.
+Outcome Draining::ask_to_clear(std::span<const Survey> blocks) {
+    bool needs_submit = false;
+    for (const Survey& survey : blocks) {
+        needs_submit = needs_submit || survey.obstacle == Obstacle::submit;
+        // A batch keeps its chunk from one life to the next, unless the block is marked.
+        if (survey.block->pool->pool_class == PoolClass::transient) {
+            mm_.heaps.set_drain(*survey.block, Drain::evict);
+        }
+    }
+    const Outcome offers = mm_.offers.wait_for_pending();
+    if (!offers.is_no_room()) return offers;
+    const Fence running = mm_.timelines.all_submitted();
+    return needs_submit || mm_.timelines.passed(running) ? Outcome::submit_first()
+                                                         : Outcome::wait_for(running);
+}
+
 Outcome Draining::make_room(uint32_t type, uint64_t bytes) {
     const Shortfall needed = mm_.heaps.shortfall(type, bytes);
     if (needed.bytes() == 0) {
@@ -113,15 +130,7 @@ Outcome Draining::make_room(uint32_t type, uint64_t bytes) {
         Shortfall rest = needed;
         const size_t chosen = choose(rest, tolerated);
         if (rest.bytes() != 0 || !others_can_take(chosen)) continue;
-        if (tolerated == Obstacle::submit) {
-            // A batch keeps its chunk from one life to the next, unless the block is marked.
-            for (const Survey& survey : std::span(surveys_).first(chosen)) {
-                if (survey.block->pool->pool_class != PoolClass::transient) continue;
-                mm_.heaps.set_drain(*survey.block, Drain::evict);
-            }
-            const Outcome offers = mm_.offers.wait_for_pending();
-            return offers.is_no_room() ? Outcome::submit_first() : offers;
-        }
+        if (tolerated == Obstacle::submit) return ask_to_clear(std::span(surveys_).first(chosen));
 
         block_ids_.clear();
         for (size_t i = 0; i < chosen; ++i) block_ids_.push_back(surveys_[i].block->id);

@@ -40,6 +40,7 @@ private:
     // Moves the cheapest blocks that cover the shortfall to the front, and returns how many.
     size_t choose(Shortfall& shortfall, Obstacle tolerated);
     [[nodiscard]] bool others_can_take(size_t chosen) const;
+    Outcome ask_to_clear(std::span<const Survey> blocks);
     [[nodiscard]] bool can_compact(const Block& block, uint32_t queue) const;
     void mark_after_burst(const Pool& pool, uint32_t queue);
     // False if something in it cannot leave by the block's rules.

@@ -201,7 +201,8 @@ bool Simulation::is_rightly_refused(vidmm_result result, uint64_t video_bytes) {
         if (stays && info.residency == VIDMM_IN_VIDEO_MEMORY && kept.insert(info.memory).second) {
             needed += rig.emulation().memory_info(info.memory)->size;
         }
-        needed += entity->renames.size() * std::max(info.size, budget_ / 16);
+        // A query does not tell which blocks these keep.
+        needed += entity->renames.size() * std::max(info.size, budget_ / 4);
     }
     return needed > std::min(budget_, rig.emulation().memory_properties().memoryHeaps[0].size);
 }
