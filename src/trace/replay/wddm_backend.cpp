@@ -21,379 +21,351 @@ constexpr size_t kReadBuffers = 8;
 constexpr size_t kBuffersInADraw = 16;
 
 void require_success(HRESULT result) {
-  if (SUCCEEDED(result))
-    return;
-  const char *cause = result == E_OUTOFMEMORY
-                          ? ": what one command needs does not fit in memory"
-                          : "";
-  throw std::runtime_error("the driver gave " + wddm::result_name(result) +
-                           cause);
+    if (SUCCEEDED(result)) return;
+    const char* cause =
+        result == E_OUTOFMEMORY ? ": what one command needs does not fit in memory" : "";
+    throw std::runtime_error("the driver gave " + wddm::result_name(result) + cause);
 }
 
 // Resources are checked to be smaller than 4 GiB.
-UINT narrow(uint64_t bytes) { return static_cast<UINT>(bytes); }
+UINT narrow(uint64_t bytes) {
+    return static_cast<UINT>(bytes);
+}
 
-runtime::ResourceDesc describe_buffer(Id id, uint64_t size, bool dynamic,
-                                      Residence residence) {
-  if (size > UINT32_MAX - 4095)
-    throw std::runtime_error("Direct3D has no resources of 4 GiB or more");
-  runtime::ResourceDesc desc = runtime::ResourceDesc::buffer(narrow(size));
-  desc.tag = id;
-  desc.flags.Dynamic = dynamic;
-  if (dynamic)
+runtime::ResourceDesc describe_buffer(Id id, uint64_t size, bool dynamic, Residence residence) {
+    if (size > UINT32_MAX - 4095)
+        throw std::runtime_error("Direct3D has no resources of 4 GiB or more");
+    runtime::ResourceDesc desc = runtime::ResourceDesc::buffer(narrow(size));
+    desc.tag = id;
+    desc.flags.Dynamic = dynamic;
+    if (dynamic) return desc;
+    desc.flags.NotLockable = true;
+    desc.flags.Overlay = residence == Residence::pinned;
+    if (residence != Residence::preferred) desc.pool = D3DDDIPOOL_LOCALVIDMEM;
     return desc;
-  desc.flags.NotLockable = true;
-  desc.flags.Overlay = residence == Residence::pinned;
-  if (residence != Residence::preferred)
-    desc.pool = D3DDDIPOOL_LOCALVIDMEM;
-  return desc;
 }
 
 class WddmBackend final : public Backend {
 public:
-  WddmBackend(devices::Gpu &gpu, vidmm_policy policy, bool verify)
-      : kernel_(describe_kernel(gpu, policy, verify), gpu.vk(),
-                wddm::reference_driver().open_miniport, {.timeout = {}}),
-        adapter_(kernel_, wddm::reference_driver()),
-        device_(adapter_, {runtime::Threading::worker}) {
-    const uint64_t before = gpu.emulation().local_usage().committed;
-    upload_ = make_scratch(kMaxWriteBytes);
-    while (verify && idle_reads_.size() < kReadBuffers)
-      idle_reads_.push_back(make_scratch(kMaxReadBytes));
-    scratch_local_bytes_ = gpu.emulation().local_usage().committed - before;
-  }
-
-  VkFormat usable_format(const CreateImage &image) override {
-    return image.shape.format;
-  }
-
-  Answer create(const CreateBuffer &buffer) override {
-    return add(
-        describe_buffer(buffer.id, buffer.size, buffer.dynamic,
-                        buffer.residence.value_or(Residence::preferred)));
-  }
-
-  Answer create(const CreateImage &image) override {
-    return add(describe_buffer(image.id, Layout(image.shape).size(),
-                               image.dynamic,
-                               image.residence.value_or(Residence::preferred)));
-  }
-
-  void destroy(Id id) override {
-    require_success(device_.destroy(entries_.at(id).resource));
-    entries_.erase(id);
-  }
-
-  Answer write(Id id, WriteMode mode, const Piece &piece,
-               std::span<const std::byte> bytes) override {
-    runtime::Resource *resource = entries_.at(id).resource;
-    if (!resource->desc.flags.Dynamic)
-      return gpu_write(id, piece, bytes);
-    const LockMode lock = mode == WriteMode::discard ? LockMode::discard
-                          : mode == WriteMode::no_overwrite
-                              ? LockMode::no_overwrite
-                              : LockMode::plain;
-    std::byte *data = map(resource, lock);
-    piece.for_each_span([&](uint64_t address, uint64_t size, uint64_t packed) {
-      std::ranges::copy(bytes.subspan(packed, size), data + address);
-    });
-    require_success(device_.unlock(resource));
-    return Answer::done;
-  }
-
-  bool in_video_memory(Id id) override {
-    require_success(device_.wait(last_flush_));
-    vidmm_resource_info info{.struct_size = sizeof info};
-    vidmm_query(kernel_.manager(), entries_.at(id).buffer, &info);
-    return info.residency == VIDMM_IN_VIDEO_MEMORY;
-  }
-
-  // The kernel splits a buffer that does not fit, so no call here asks for a
-  // submit.
-  Answer use(std::span<const NamedId> ids) override {
-    bound_.clear();
-    for (const NamedId &named : ids) {
-      runtime::Resource *resource = entries_.at(named.id).resource;
-      if (named.written) {
-        require_success(device_.copy_buffer(resource, 0, upload_, {0, 0}));
-      } else {
-        bound_.push_back(resource);
-      }
+    WddmBackend(devices::Gpu& gpu, vidmm_policy policy, bool verify)
+        : kernel_(describe_kernel(gpu, policy, verify), gpu.vk(),
+                  wddm::reference_driver().open_miniport, {.timeout = {}}),
+          adapter_(kernel_, wddm::reference_driver()),
+          device_(adapter_, {runtime::Threading::worker}) {
+        const uint64_t before = gpu.emulation().local_usage().committed;
+        upload_ = make_scratch(kMaxWriteBytes);
+        while (verify && idle_reads_.size() < kReadBuffers)
+            idle_reads_.push_back(make_scratch(kMaxReadBytes));
+        scratch_local_bytes_ = gpu.emulation().local_usage().committed - before;
     }
-    for (size_t first = 0; first < bound_.size(); first += kBuffersInADraw) {
-      require_success(device_.draw(std::span(bound_).subspan(
-          first, std::min(kBuffersInADraw, bound_.size() - first))));
+
+    VkFormat usable_format(const CreateImage& image) override { return image.shape.format; }
+
+    Answer create(const CreateBuffer& buffer) override {
+        return add(describe_buffer(buffer.id, buffer.size, buffer.dynamic,
+                                   buffer.residence.value_or(Residence::preferred)));
     }
-    return Answer::done;
-  }
 
-  uint64_t submit() override {
-    require_success(device_.flush());
-    Submission &submission =
-        in_flight_.emplace_back(Submission{.number = batch_});
-    last_flush_ = submission.serial = device_.post([this, &submission] {
-      submission.value = kernel_.last_submission();
-      return S_OK;
-    });
-    return batch_++;
-  }
-
-  void wait(uint64_t submission) override {
-    for (; !in_flight_.empty() && in_flight_.front().number <= submission;
-         in_flight_.pop_front()) {
-      require_success(device_.wait(in_flight_.front().serial));
-      require_success(kernel_.wait(in_flight_.front().value));
+    Answer create(const CreateImage& image) override {
+        return add(describe_buffer(image.id, Layout(image.shape).size(), image.dynamic,
+                                   image.residence.value_or(Residence::preferred)));
     }
-    for (; !busy_reads_.empty() && busy_reads_.front().batch <= submission;
-         busy_reads_.pop_front()) {
-      const ReadBuffer &reads = busy_reads_.front();
-      const std::byte *data = map(reads.resource, LockMode::read_only);
-      for (const Read &each : reads.list)
-        each.receiver({data + each.offset, each.size});
-      require_success(device_.unlock(reads.resource));
-      idle_reads_.push_back(reads.resource);
+
+    void destroy(Id id) override {
+        require_success(device_.destroy(entries_.at(id).resource));
+        entries_.erase(id);
     }
-  }
 
-  void end_frame() override {
-    require_success(device_.end_frame());
-    last_flush_ = device_.post([] { return S_OK; });
-  }
-
-  void offer(Id id, OfferPriority priority) override {
-    constexpr std::array kPriorities{D3DDDI_OFFER_PRIORITY_LOW,
-                                     D3DDDI_OFFER_PRIORITY_NORMAL,
-                                     D3DDDI_OFFER_PRIORITY_HIGH};
-    require_success(device_.offer({&entries_.at(id).resource, 1},
-                                  kPriorities[static_cast<size_t>(priority)]));
-  }
-
-  bool reclaim(Id id) override {
-    BOOL discarded = TRUE;
-    require_success(
-        device_.reclaim({&entries_.at(id).resource, 1}, &discarded));
-    return discarded == FALSE;
-  }
-
-  void set_budget(uint64_t bytes) override {
-    require_success(device_.synchronize());
-    require_success(kernel_.set_budget(
-        std::min(bytes, VIDMM_NO_LIMIT - scratch_local_bytes_) +
-        scratch_local_bytes_));
-  }
-
-  Answer trim() override {
-    require_success(device_.trim());
-    require_success(device_.synchronize());
-    require_success(kernel_.trim());
-    return Answer::done;
-  }
-
-  ManagerFigures figures() override {
-    const vidmm_stats now = settled_stats();
-    return {.budget_bytes = now.video_budget -
-                            std::min(now.video_budget, scratch_local_bytes_),
-            .paged_in_bytes = now.paged_in_bytes,
-            .paged_out_bytes = now.paged_out_bytes,
-            .compacted_bytes = now.compacted_bytes,
-            .peak_rename_bytes = now.peak_rename_bytes,
-            .cpu_waits = all_waits() - own_waits_,
-            .scratch_local_bytes = scratch_local_bytes_};
-  }
-
-  Answer gpu_write(Id id, const Piece &piece,
-                   std::span<const std::byte> bytes) override {
-    std::byte *data = nullptr;
-    if (upload_used_ + bytes.size() <= kMaxWriteBytes) {
-      data = map(upload_, LockMode::no_overwrite);
-    } else {
-      uncounted([&] { data = map(upload_, LockMode::plain); });
-      upload_used_ = 0;
+    Answer write(Id id, WriteMode mode, const Piece& piece,
+                 std::span<const std::byte> bytes) override {
+        runtime::Resource* resource = entries_.at(id).resource;
+        if (!resource->desc.flags.Dynamic) return gpu_write(id, piece, bytes);
+        const LockMode lock = mode == WriteMode::discard        ? LockMode::discard
+                              : mode == WriteMode::no_overwrite ? LockMode::no_overwrite
+                                                                : LockMode::plain;
+        std::byte* data = map(resource, lock);
+        piece.for_each_span([&](uint64_t address, uint64_t size, uint64_t packed) {
+            std::ranges::copy(bytes.subspan(packed, size), data + address);
+        });
+        require_success(device_.unlock(resource));
+        return Answer::done;
     }
-    std::ranges::copy(bytes, data + upload_used_);
-    require_success(device_.unlock(upload_));
 
-    Entry &entry = entries_.at(id);
-    piece.for_each_span([&](uint64_t address, uint64_t size, uint64_t packed) {
-      require_success(
-          device_.copy_buffer(entry.resource, narrow(address), upload_,
-                              {narrow(upload_used_ + packed), narrow(size)}));
-    });
-    upload_used_ += bytes.size();
-    entry.written_in = batch_;
-    return Answer::done;
-  }
-
-  Answer read(Id id, const Piece &piece, Receiver receiver) override {
-    if (busy_reads_.empty() || busy_reads_.back().batch != batch_ ||
-        busy_reads_.back().used + piece.size() > kMaxReadBytes) {
-      if (idle_reads_.empty()) {
-        if (busy_reads_.front().batch == batch_)
-          return Answer::submit_first;
-        wait(busy_reads_.front().batch);
-      }
-      busy_reads_.push_back({idle_reads_.back(), batch_});
-      idle_reads_.pop_back();
+    bool in_video_memory(Id id) override {
+        require_success(device_.wait(last_flush_));
+        vidmm_resource_info info{.struct_size = sizeof info};
+        vidmm_query(kernel_.manager(), entries_.at(id).buffer, &info);
+        return info.residency == VIDMM_IN_VIDEO_MEMORY;
     }
-    ReadBuffer &reads = busy_reads_.back();
-    piece.for_each_span([&](uint64_t address, uint64_t size, uint64_t packed) {
-      require_success(device_.copy_buffer(
-          reads.resource, narrow(reads.used + packed), entries_.at(id).resource,
-          {narrow(address), narrow(size)}));
-    });
-    reads.list.push_back({reads.used, piece.size(), std::move(receiver)});
-    reads.used += piece.size();
-    return Answer::done;
-  }
 
-  // Direct3D cannot read a resource without using it, so this goes round the
-  // driver, unless only the driver knows the latest contents.
-  Answer read_back(Id id, const Piece &piece, Receiver receiver) override {
-    const Entry &entry = entries_.at(id);
-    if (entry.resource->desc.flags.Dynamic || entry.written_in == batch_)
-      return read(id, piece, std::move(receiver));
-    downloaded_.resize(piece.size());
-    uncounted([&] {
-      piece.for_each_span(
-          [&](uint64_t address, uint64_t size, uint64_t packed) {
-            download(entry.buffer, {.offset = address, .size = size},
-                     &downloaded_[packed]);
-          });
-    });
-    receiver(downloaded_);
-    return Answer::done;
-  }
+    // The kernel splits a buffer that does not fit, so no call here asks for a
+    // submit.
+    Answer use(std::span<const NamedId> ids) override {
+        bound_.clear();
+        for (const NamedId& named : ids) {
+            runtime::Resource* resource = entries_.at(named.id).resource;
+            if (named.written) {
+                require_success(device_.copy_buffer(resource, 0, upload_, {0, 0}));
+            } else {
+                bound_.push_back(resource);
+            }
+        }
+        for (size_t first = 0; first < bound_.size(); first += kBuffersInADraw) {
+            require_success(device_.draw(std::span(bound_).subspan(
+                first, std::min(kBuffersInADraw, bound_.size() - first))));
+        }
+        return Answer::done;
+    }
 
-  std::vector<Id> take_moved() override {
-    require_success(device_.wait(last_flush_));
-    const std::lock_guard lock(moved_mutex_);
-    return std::exchange(moved_, {});
-  }
+    uint64_t submit() override {
+        require_success(device_.flush());
+        Submission& submission = in_flight_.emplace_back(Submission{.number = batch_});
+        last_flush_ = submission.serial = device_.post([this, &submission] {
+            submission.value = kernel_.last_submission();
+            return S_OK;
+        });
+        return batch_++;
+    }
+
+    void wait(uint64_t submission) override {
+        for (; !in_flight_.empty() && in_flight_.front().number <= submission;
+             in_flight_.pop_front()) {
+            require_success(device_.wait(in_flight_.front().serial));
+            require_success(kernel_.wait(in_flight_.front().value));
+        }
+        for (; !busy_reads_.empty() && busy_reads_.front().batch <= submission;
+             busy_reads_.pop_front()) {
+            const ReadBuffer& reads = busy_reads_.front();
+            const std::byte* data = map(reads.resource, LockMode::read_only);
+            for (const Read& each : reads.list) each.receiver({data + each.offset, each.size});
+            require_success(device_.unlock(reads.resource));
+            idle_reads_.push_back(reads.resource);
+        }
+    }
+
+    void end_frame() override {
+        require_success(device_.end_frame());
+        last_flush_ = device_.post([] { return S_OK; });
+    }
+
+    void offer(Id id, OfferPriority priority) override {
+        constexpr std::array kPriorities{D3DDDI_OFFER_PRIORITY_LOW, D3DDDI_OFFER_PRIORITY_NORMAL,
+                                         D3DDDI_OFFER_PRIORITY_HIGH};
+        require_success(device_.offer({&entries_.at(id).resource, 1},
+                                      kPriorities[static_cast<size_t>(priority)]));
+    }
+
+    bool reclaim(Id id) override {
+        BOOL discarded = TRUE;
+        require_success(device_.reclaim({&entries_.at(id).resource, 1}, &discarded));
+        return discarded == FALSE;
+    }
+
+    void set_budget(uint64_t bytes) override {
+        require_success(device_.synchronize());
+        require_success(kernel_.set_budget(std::min(bytes, VIDMM_NO_LIMIT - scratch_local_bytes_) +
+                                           scratch_local_bytes_));
+    }
+
+    Answer trim() override {
+        require_success(device_.trim());
+        require_success(device_.synchronize());
+        require_success(kernel_.trim());
+        return Answer::done;
+    }
+
+    ManagerFigures figures() override {
+        const vidmm_stats now = settled_stats();
+        return {.budget_bytes = now.video_budget - std::min(now.video_budget, scratch_local_bytes_),
+                .paged_in_bytes = now.paged_in_bytes,
+                .paged_out_bytes = now.paged_out_bytes,
+                .compacted_bytes = now.compacted_bytes,
+                .peak_rename_bytes = now.peak_rename_bytes,
+                .cpu_waits = all_waits() - own_waits_,
+                .scratch_local_bytes = scratch_local_bytes_};
+    }
+
+    Answer gpu_write(Id id, const Piece& piece, std::span<const std::byte> bytes) override {
+        std::byte* data = nullptr;
+        if (upload_used_ + bytes.size() <= kMaxWriteBytes) {
+            data = map(upload_, LockMode::no_overwrite);
+        } else {
+            uncounted([&] { data = map(upload_, LockMode::plain); });
+            upload_used_ = 0;
+        }
+        std::ranges::copy(bytes, data + upload_used_);
+        require_success(device_.unlock(upload_));
+
+        Entry& entry = entries_.at(id);
+        piece.for_each_span([&](uint64_t address, uint64_t size, uint64_t packed) {
+            require_success(device_.copy_buffer(entry.resource, narrow(address), upload_,
+                                                {narrow(upload_used_ + packed), narrow(size)}));
+        });
+        upload_used_ += bytes.size();
+        entry.written_in = batch_;
+        return Answer::done;
+    }
+
+    Answer read(Id id, const Piece& piece, Receiver receiver) override {
+        if (busy_reads_.empty() || busy_reads_.back().batch != batch_ ||
+            busy_reads_.back().used + piece.size() > kMaxReadBytes) {
+            if (idle_reads_.empty()) {
+                if (busy_reads_.front().batch == batch_) return Answer::submit_first;
+                wait(busy_reads_.front().batch);
+            }
+            busy_reads_.push_back({idle_reads_.back(), batch_});
+            idle_reads_.pop_back();
+        }
+        ReadBuffer& reads = busy_reads_.back();
+        piece.for_each_span([&](uint64_t address, uint64_t size, uint64_t packed) {
+            require_success(device_.copy_buffer(reads.resource, narrow(reads.used + packed),
+                                                entries_.at(id).resource,
+                                                {narrow(address), narrow(size)}));
+        });
+        reads.list.push_back({reads.used, piece.size(), std::move(receiver)});
+        reads.used += piece.size();
+        return Answer::done;
+    }
+
+    // Direct3D cannot read a resource without using it, so this goes round the
+    // driver, unless only the driver knows the latest contents.
+    Answer read_back(Id id, const Piece& piece, Receiver receiver) override {
+        const Entry& entry = entries_.at(id);
+        if (entry.resource->desc.flags.Dynamic || entry.written_in == batch_)
+            return read(id, piece, std::move(receiver));
+        downloaded_.resize(piece.size());
+        uncounted([&] {
+            piece.for_each_span([&](uint64_t address, uint64_t size, uint64_t packed) {
+                download(entry.buffer, {.offset = address, .size = size}, &downloaded_[packed]);
+            });
+        });
+        receiver(downloaded_);
+        return Answer::done;
+    }
+
+    std::vector<Id> take_moved() override {
+        require_success(device_.wait(last_flush_));
+        const std::lock_guard lock(moved_mutex_);
+        return std::exchange(moved_, {});
+    }
 
 private:
-  struct Entry {
-    runtime::Resource *resource = nullptr;
-    vidmm_resource buffer = 0;
-    uint64_t written_in = 0; // The last batch with a blit into it.
-  };
-  struct Submission {
-    uint64_t number = 0;
-    uint64_t serial = 0; // In the runtime's queue.
-    uint64_t value = 0;  // On the GPU's timeline. The worker sets it.
-  };
-  struct Read {
-    uint64_t offset;
-    uint64_t size;
-    Receiver receiver;
-  };
-  // Serves one batch, so that a lock of it never waits for a later one.
-  struct ReadBuffer {
-    runtime::Resource *resource;
-    uint64_t batch;
-    uint64_t used = 0;
-    std::vector<Read> list;
-  };
-
-  vidmm_manager_desc describe_kernel(const devices::Gpu &gpu,
-                                     vidmm_policy policy, bool verify) {
-    vidmm_manager_desc desc = gpu.manager_desc();
-    desc.policy = policy;
-    if (!verify)
-      return desc;
-    desc.user = this;
-    desc.on_event = [](void *user, const vidmm_event *event) {
-      auto &backend = *static_cast<WddmBackend *>(user);
-      const std::lock_guard lock(backend.moved_mutex_);
-      if (event->kind != VIDMM_EVENT_DISCARDED)
-        backend.moved_.push_back(event->tag);
+    struct Entry {
+        runtime::Resource* resource = nullptr;
+        vidmm_resource buffer = 0;
+        uint64_t written_in = 0;  // The last batch with a blit into it.
     };
-    return desc;
-  }
+    struct Submission {
+        uint64_t number = 0;
+        uint64_t serial = 0;  // In the runtime's queue.
+        uint64_t value = 0;   // On the GPU's timeline. The worker sets it.
+    };
+    struct Read {
+        uint64_t offset;
+        uint64_t size;
+        Receiver receiver;
+    };
+    // Serves one batch, so that a lock of it never waits for a later one.
+    struct ReadBuffer {
+        runtime::Resource* resource;
+        uint64_t batch;
+        uint64_t used = 0;
+        std::vector<Read> list;
+    };
 
-  runtime::Resource *make_scratch(uint64_t size) {
-    runtime::ResourceDesc desc =
-        runtime::ResourceDesc::dynamic_buffer(narrow(size));
-    desc.pool = D3DDDIPOOL_NONLOCALVIDMEM;
-    runtime::Resource *resource = nullptr;
-    require_success(device_.create(desc, resource));
-    return resource;
-  }
-
-  Answer add(const runtime::ResourceDesc &desc) {
-    Entry entry;
-    require_success(device_.create(desc, entry.resource));
-    entry.buffer = kernel_.first_buffer(device_.kernel_device(),
-                                        entry.resource->runtime_handle);
-    entries_.emplace(desc.tag, entry);
-    return Answer::done;
-  }
-
-  std::byte *map(runtime::Resource *resource, LockMode mode) {
-    runtime::Mapping mapping;
-    require_success(device_.lock(resource, {mode}, mapping));
-    return mapping.data;
-  }
-
-  void download(vidmm_resource buffer, const vidmm_region &region,
-                std::byte *to) {
-    vidmm_result result = VIDMM_OK;
-    while ((result = vidmm_download(kernel_.manager(), buffer, &region, to,
-                                    region.size)) == VIDMM_SUBMIT_FIRST) {
-      if (result = vidmm_flush(kernel_.manager(), 0); result != VIDMM_OK)
-        break;
+    vidmm_manager_desc describe_kernel(const devices::Gpu& gpu, vidmm_policy policy, bool verify) {
+        vidmm_manager_desc desc = gpu.manager_desc();
+        desc.policy = policy;
+        if (!verify) return desc;
+        desc.user = this;
+        desc.on_event = [](void* user, const vidmm_event* event) {
+            auto& backend = *static_cast<WddmBackend*>(user);
+            const std::lock_guard lock(backend.moved_mutex_);
+            if (event->kind != VIDMM_EVENT_DISCARDED) backend.moved_.push_back(event->tag);
+        };
+        return desc;
     }
-    if (result != VIDMM_OK)
-      throw std::runtime_error(std::string("cannot read a resource back: ") +
-                               vidmm_result_name(result));
-  }
 
-  vidmm_stats settled_stats() {
-    require_success(device_.synchronize());
-    vidmm_stats stats{.struct_size = sizeof stats};
-    vidmm_get_stats(kernel_.manager(), &stats);
-    return stats;
-  }
+    runtime::Resource* make_scratch(uint64_t size) {
+        runtime::ResourceDesc desc = runtime::ResourceDesc::dynamic_buffer(narrow(size));
+        desc.pool = D3DDDIPOOL_NONLOCALVIDMEM;
+        runtime::Resource* resource = nullptr;
+        require_success(device_.create(desc, resource));
+        return resource;
+    }
 
-  uint64_t all_waits() { return settled_stats().cpu_waits + kernel_.stalls(); }
+    Answer add(const runtime::ResourceDesc& desc) {
+        Entry entry;
+        require_success(device_.create(desc, entry.resource));
+        entry.buffer =
+            kernel_.first_buffer(device_.kernel_device(), entry.resource->runtime_handle);
+        entries_.emplace(desc.tag, entry);
+        return Answer::done;
+    }
 
-  // Runs, with the worker idle, something whose waits are the replayer's and
-  // not the trace's.
-  template <class Work> void uncounted(Work &&work) {
-    const uint64_t before = all_waits();
-    work();
-    own_waits_ += all_waits() - before;
-  }
+    std::byte* map(runtime::Resource* resource, LockMode mode) {
+        runtime::Mapping mapping;
+        require_success(device_.lock(resource, {mode}, mapping));
+        return mapping.data;
+    }
 
-  // The worker reaches these until the device ends.
-  std::mutex moved_mutex_;
-  std::vector<Id> moved_;
-  std::deque<Submission> in_flight_;
+    void download(vidmm_resource buffer, const vidmm_region& region, std::byte* to) {
+        vidmm_result result = VIDMM_OK;
+        while ((result = vidmm_download(kernel_.manager(), buffer, &region, to, region.size)) ==
+               VIDMM_SUBMIT_FIRST) {
+            if (result = vidmm_flush(kernel_.manager(), 0); result != VIDMM_OK) break;
+        }
+        if (result != VIDMM_OK)
+            throw std::runtime_error(std::string("cannot read a resource back: ") +
+                                     vidmm_result_name(result));
+    }
 
-  wddm::kernel::Kernel kernel_;
-  runtime::Adapter adapter_;
-  runtime::Device device_;
+    vidmm_stats settled_stats() {
+        require_success(device_.synchronize());
+        vidmm_stats stats{.struct_size = sizeof stats};
+        vidmm_get_stats(kernel_.manager(), &stats);
+        return stats;
+    }
 
-  std::unordered_map<Id, Entry> entries_;
-  runtime::Resource *upload_ = nullptr;
-  uint64_t upload_used_ = 0;
-  std::vector<runtime::Resource *> idle_reads_;
-  std::deque<ReadBuffer> busy_reads_; // Oldest first.
-  uint64_t scratch_local_bytes_ = 0;
-  uint64_t own_waits_ = 0;
-  uint64_t batch_ = 1; // The open one.
-  uint64_t last_flush_ =
-      0; // The serial of the last queued call that may move storage.
+    uint64_t all_waits() { return settled_stats().cpu_waits + kernel_.stalls(); }
 
-  // Kept for their capacity.
-  std::vector<runtime::Resource *> bound_;
-  std::vector<std::byte> downloaded_;
+    // Runs, with the worker idle, something whose waits are the replayer's and
+    // not the trace's.
+    template <class Work>
+    void uncounted(Work&& work) {
+        const uint64_t before = all_waits();
+        work();
+        own_waits_ += all_waits() - before;
+    }
+
+    // The worker reaches these until the device ends.
+    std::mutex moved_mutex_;
+    std::vector<Id> moved_;
+    std::deque<Submission> in_flight_;
+
+    wddm::kernel::Kernel kernel_;
+    runtime::Adapter adapter_;
+    runtime::Device device_;
+
+    std::unordered_map<Id, Entry> entries_;
+    runtime::Resource* upload_ = nullptr;
+    uint64_t upload_used_ = 0;
+    std::vector<runtime::Resource*> idle_reads_;
+    std::deque<ReadBuffer> busy_reads_;  // Oldest first.
+    uint64_t scratch_local_bytes_ = 0;
+    uint64_t own_waits_ = 0;
+    uint64_t batch_ = 1;       // The open one.
+    uint64_t last_flush_ = 0;  // The serial of the last queued call that may move storage.
+
+    // Kept for their capacity.
+    std::vector<runtime::Resource*> bound_;
+    std::vector<std::byte> downloaded_;
 };
 
-} // namespace
+}  // namespace
 
-std::unique_ptr<Backend> make_wddm_backend(devices::Gpu &gpu,
-                                           vidmm_policy policy, bool verify) {
-  return std::make_unique<WddmBackend>(gpu, policy, verify);
+std::unique_ptr<Backend> make_wddm_backend(devices::Gpu& gpu, vidmm_policy policy, bool verify) {
+    return std::make_unique<WddmBackend>(gpu, policy, verify);
 }
 
-} // namespace vidmm::trace::replay
+}  // namespace vidmm::trace::replay

@@ -14,7 +14,6 @@ namespace vidmm::trace::replay {
 // The mapped memory that uploads and verification take.
 inline constexpr uint64_t kWddmScratchBytes = uint64_t{64} << 20;
 
-std::unique_ptr<Backend> make_wddm_backend(devices::Gpu &gpu,
-                                           vidmm_policy policy, bool verify);
+std::unique_ptr<Backend> make_wddm_backend(devices::Gpu& gpu, vidmm_policy policy, bool verify);
 
-} // namespace vidmm::trace::replay
+}  // namespace vidmm::trace::replay
