@@ -12,6 +12,8 @@ namespace {
 
 constexpr size_t kWarmUpRounds = 3;
 constexpr size_t kRounds = 21;
+// A contender sits out after this. One of VMA's strategies slows a hundredfold as it fragments.
+constexpr double kAllowanceNs = 4e9;
 
 double now_ns(Clock clock) {
     timespec time{};
@@ -47,14 +49,19 @@ Score best(std::span<const Score> scores) {
 }
 
 std::vector<Score> Run::race(const std::vector<Contender>& contenders, Clock clock) const {
-    const size_t warm_up = quick ? 0 : kWarmUpRounds;
     std::vector<std::vector<double>> times(contenders.size());
-    for (size_t round = 0; round < warm_up + (quick ? 1 : kRounds); ++round) {
+    std::vector<double> spent(contenders.size());
+    for (size_t round = 0; round < (quick ? 1 : kWarmUpRounds + kRounds); ++round) {
         for (size_t turn = 0; turn < contenders.size(); ++turn) {
             const size_t index = (round + turn) % contenders.size();
+            if (spent[index] > kAllowanceNs) continue;
             const double start = now_ns(clock);
             const auto operations = static_cast<double>(contenders[index].round());
-            if (round >= warm_up) times[index].push_back((now_ns(clock) - start) / operations);
+            const double elapsed = now_ns(clock) - start;
+            spent[index] += elapsed;
+            // A round of the warm-up counts only if no other follows it.
+            if (round <= kWarmUpRounds) times[index].clear();
+            times[index].push_back(elapsed / operations);
         }
     }
     std::vector<Score> scores;
