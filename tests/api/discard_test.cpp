@@ -50,6 +50,7 @@ TEST_ON_BOTH(Discards, EachOfTenThousandDrawsAFrameReadsItsOwnConstants) {
         }
         values.push_back(work.submit());
     }
+    // Only there is the number of frames in flight the same in every run.
     if (driver == Driver::host) {
         EXPECT_EQ(made_when_warm, 0U);
     }

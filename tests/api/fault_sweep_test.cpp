@@ -52,7 +52,7 @@ void sweep_locks(Rig& rig) {
         const vidmm_region part = parts_of(spec)[0];
         uint64_t seed = 0;
         for (const uint32_t flags :
-             {0, +VIDMM_LOCK_DISCARD, VIDMM_LOCK_DISCARD | VIDMM_LOCK_ASYNC}) {
+             std::vector<uint32_t>{0, VIDMM_LOCK_DISCARD, VIDMM_LOCK_DISCARD | VIDMM_LOCK_ASYNC}) {
             const vidmm_mapping mapping = rig.lock(resource, flags);
             write_mapping(mapping, packing_of(spec, part), pattern(++seed, spec, part));
             rig.unlock(resource, mapping);
