@@ -568,7 +568,9 @@ typedef struct vidmm_mapping {
  * A mapped buffer is locked in place, and batches may name it meanwhile; GPU writes that the CPU is
  * to read need the usual barrier to the host stage. Images and buffers of GPU intent are locked
  * through a copy: the first call queues it and gives VIDMM_SUBMIT_FIRST, the unlock queues the way
- * back, and until then no batch may name the resource. */
+ * back, and until then no batch may name the resource. While a copy is locked for writing, a lock
+ * inside its range, or of the same region of an image, shares it; a write lock that overlaps it in
+ * any other way gives VIDMM_ERROR_LOCKED. */
 VIDMM_API vidmm_result vidmm_lock(vidmm_manager* mm, vidmm_resource resource,
                                   const vidmm_lock_desc* desc, vidmm_mapping* mapping);
 VIDMM_API vidmm_result vidmm_unlock(vidmm_manager* mm, vidmm_resource resource, uint64_t cookie);

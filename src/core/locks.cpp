@@ -17,6 +17,23 @@ bool is_same_region(const vidmm_region& a, const vidmm_region& b) {
     return fields(a) == fields(b);
 }
 
+bool overlap(uint64_t a, uint64_t a_length, uint64_t b, uint64_t b_length) {
+    return a < b + b_length && b < a + a_length;
+}
+
+bool regions_overlap(const Slot& resource, const vidmm_region& a, const vidmm_region& b) {
+    if (!resource.is_image()) return overlap(a.offset, a.size, b.offset, b.size);
+    return a.mip == b.mip && a.layer == b.layer && a.aspect == b.aspect &&
+           overlap(a.x, a.width, b.x, b.width) && overlap(a.y, a.height, b.y, b.height) &&
+           overlap(a.z, a.depth, b.z, b.depth);
+}
+
+// Whether the packed bytes of `inner` are one stretch of those of `outer`.
+bool packs_inside(const Slot& resource, const vidmm_region& inner, const vidmm_region& outer) {
+    if (resource.is_image()) return is_same_region(inner, outer);
+    return inner.offset >= outer.offset && inner.offset + inner.size <= outer.offset + outer.size;
+}
+
 }  // namespace
 
 Locks::Locks(Manager& mm) : mm_(mm), records_(mm.memory) {}
@@ -50,10 +67,17 @@ void Locks::remove(uint32_t index) noexcept {
     (record.newer == kNone ? resource.extra->newest_lock : records_[record.newer].older) =
         record.older;
     if (record.older != kNone) records_[record.older].newer = record.newer;
-    if (record.staging.slot != nullptr) mm_.lifetime.retire(*record.staging.slot);
+    drop_staging(record);
     if (record.body.slot != &resource) mm_.renaming.unref(*record.body.slot);
     record = {.generation = std::max(record.generation + 1, 1U),
               .older = std::exchange(free_, index)};
+}
+
+void Locks::drop_staging(Record& record) noexcept {
+    Slot* staging = std::exchange(record.staging.slot, nullptr);
+    if (staging == nullptr) return;
+    if (staging->count == 0) return mm_.lifetime.retire(*staging);
+    --staging->count;
 }
 
 bool Locks::needs_flush(const Record& record) {
@@ -136,12 +160,41 @@ Outcome Locks::lock_in_place(Slot& resource, Record& record) {
     return {};
 }
 
-// On success the record is at `index` already.
+// Two copies of the same bytes would each go back whole, and the second would undo the first.
+bool Locks::share_copy(Slot& resource, Record& record) {
+    if (resource.locks == 0) return false;
+    const vidmm_region& region = record.extent.region;
+    bool overlaps = false;
+    for (uint32_t index = resource.extra->newest_lock; index != kNone;
+         index = records_[index].older) {
+        const Record& held = records_[index];
+        if (!held.is_locked || access_of(held.flags) != VIDMM_WRITE ||
+            held.body.slot != record.body.slot) {
+            continue;
+        }
+        if (packs_inside(resource, region, held.extent.region)) {
+            record.staging = held.staging;
+            record.staging.skip += region.offset - held.extent.region.offset;
+            ++record.staging.slot->count;
+            if (record.body.slot != &resource) mm_.renaming.ref(*record.body.slot);
+            return true;
+        }
+        overlaps = overlaps || regions_overlap(resource, region, held.extent.region);
+    }
+    if (overlaps && access_of(record.flags) == VIDMM_WRITE) {
+        fail_on(resource, VIDMM_ERROR_LOCKED,
+                "is locked for writing through a copy of a region that partly overlaps this one");
+    }
+    return false;
+}
+
+// Sets `index` if it has added the record itself.
 Outcome Locks::lock_copy(Slot& resource, Record& record, uint32_t& index) {
     const uint32_t access = access_of(record.flags);
     Body& body = record.body;
     if (const Outcome reached = mm_.transfers.reach(resource, body); !reached.ok()) return reached;
     if (mm_.transfers.is_named(resource, body, access)) return Outcome::submit_first();
+    if (share_copy(resource, record)) return {};
 
     index = find_prefetch(resource, record.extent.region);
     if (index != kNone && records_[index].set_writes != mm_.sets.writes(resource)) {
@@ -278,8 +331,7 @@ void Locks::unlock(Slot& resource, uint64_t cookie) {
     }
     set_locked(resource, record, false);
     if (!record.awaits_rename) return remove(index);
-    if (record.staging.slot != nullptr)
-        mm_.lifetime.retire(*std::exchange(record.staging.slot, nullptr));
+    drop_staging(record);
 }
 
 void Locks::end_rename(Slot& resource, uint64_t cookie, bool takes_effect) {

@@ -43,10 +43,11 @@ private:
         Extent extent;
         uint64_t set_writes = 0;  // Sets::writes when the copy was queued.
         Body body;                // Referenced, if the resource is dynamic.
-        Body staging;             // If the lock is of a copy.
+        Body staging;  // If the lock is of a copy. Its `count` is the further locks that share it.
     };
 
     Outcome lock_in_place(Slot& resource, Record& record);
+    bool share_copy(Slot& resource, Record& record);
     Outcome lock_copy(Slot& resource, Record& record, uint32_t& index);
     Outcome lock_fresh(Slot& resource, Record& record);
     [[nodiscard]] uint32_t find_prefetch(const Slot& resource, const vidmm_region& region) const;
@@ -57,6 +58,7 @@ private:
     uint32_t add(Slot& resource, const Record& record) noexcept;
     void set_locked(Slot& resource, Record& record, bool is_locked) noexcept;
     void remove(uint32_t index) noexcept;
+    void drop_staging(Record& record) noexcept;
     void drop_prefetches_of(Slot& resource) noexcept;
 
     Manager& mm_;

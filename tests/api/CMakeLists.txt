@@ -16,6 +16,7 @@ vidmm_add_tests(api_tests
     cost_test.cpp
     device_loss_test.cpp
     discard_test.cpp
+    edge_case_test.cpp
     eviction_test.cpp
     fault_sweep_test.cpp
     lock_test.cpp

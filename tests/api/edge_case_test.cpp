@@ -1,0 +1,41 @@
+#include <cstring>
+
+#include "support/testing.hpp"
+
+namespace vidmm::test {
+namespace {
+
+TEST_ON_BOTH(EdgeCases, NestedLocksOfACopyKeepTheWritesOfBoth) {
+    for (const bool inner_ends_first : {true, false}) {
+        Rig rig({.driver = driver, .profile = Profile::noncoherent});
+        const vidmm_resource buffer = rig.create_filled({.size = 300});
+        const vidmm_mapping outer = rig.lock(buffer);
+        write_pattern(outer.data, 1, 100);
+        const vidmm_mapping inner = rig.lock(buffer, 0, {.offset = 50});
+        EXPECT_EQ(std::memcmp(inner.data, pattern(1, 100).data() + 50, 50), 0);
+        rig.unlock(buffer, inner_ends_first ? inner : outer);
+        write_pattern(static_cast<uint8_t*>(inner.data) + 50, 2, 200);
+        rig.unlock(buffer, inner_ends_first ? outer : inner);
+        EXPECT_EQ(rig.download(buffer, {.size = 100}), pattern(1, 100));
+        EXPECT_EQ(rig.download(buffer, {.offset = 100, .size = 200}), pattern(2, 200));
+        rig.drain();
+        EXPECT_EQ(rig.stats().staging_bytes, 0U);
+    }
+}
+
+TEST(EdgeCases, WriteLocksOfCopiesThatWouldUndoEachOtherAreRefused) {
+    Rig rig;
+    const vidmm_resource buffer = rig.create_filled({.size = 300, .name = "mesh"});
+    rig.lock(buffer, 0, {.size = 100});
+    REFUSED(VIDMM_ERROR_LOCKED, "mesh", rig.try_lock(buffer, {.region = {.offset = 99}}));
+
+    const vidmm_resource image = rig.create_filled({.format = kRgba8, .mips = 2, .name = "atlas"});
+    const vidmm_mapping left = rig.lock(image, 0, {.width = 32});
+    EXPECT_EQ(rig.lock(image, 0, {.width = 32}).data, left.data);
+    SERVED(rig.try_lock(image, {.region = {.x = 32}}));
+    SERVED(rig.try_lock(image, {.region = {.mip = 1}}));
+    REFUSED(VIDMM_ERROR_LOCKED, "atlas", rig.try_lock(image, {.region = {.x = 31}}));
+}
+
+}  // namespace
+}  // namespace vidmm::test
