@@ -89,7 +89,7 @@ void Locks::set_locked(Slot& resource, Record& record, bool is_locked) noexcept 
     record.is_locked = is_locked;
     const int change = is_locked ? 1 : -1;
     resource.locks = static_cast<uint16_t>(resource.locks + change);
-    if (record.body.slot != &resource && record.body.slot->role == Role::carrier) {
+    if (record.body.slot != &resource) {
         record.body.slot->locks = static_cast<uint16_t>(record.body.slot->locks + change);
     }
     if (needs_flush(record)) unflushed_count_ += static_cast<uint32_t>(change);

@@ -37,5 +37,25 @@ TEST(EdgeCases, WriteLocksOfCopiesThatWouldUndoEachOtherAreRefused) {
     REFUSED(VIDMM_ERROR_LOCKED, "atlas", rig.try_lock(image, {.region = {.x = 31}}));
 }
 
+TEST(EdgeCases, ALockOfAnOldVersionKeepsItsBlockWithoutHangingThePager) {
+    Rig rig({.profile = Profile::rebar, .budget = 8 * MiB});
+    const vidmm_resource dynamic = rig.create({.size = 256, .flags = VIDMM_CREATE_DYNAMIC});
+    Work first(rig);
+    first.discard(dynamic, 1);
+    first.submit();
+    rig.drain();
+    const vidmm_mapping old = rig.lock(dynamic, VIDMM_LOCK_READ_ONLY);
+    rig.unlock(dynamic, rig.lock(dynamic, VIDMM_LOCK_DISCARD));
+    rig.trim();
+
+    const vidmm_resource large =
+        rig.create({.size = 15 * MiB / 2, .residence = VIDMM_REQUIRED, .name = "large"});
+    Work work(rig);
+    REFUSED_WHEN_SERVED(VIDMM_ERROR_OUT_OF_VIDEO_MEMORY, "large", work.try_use(large));
+    EXPECT_TRUE(has_pattern(old.data, 1, 256));
+    rig.unlock(dynamic, old);
+    SERVED(work.try_use(large));
+}
+
 }  // namespace
 }  // namespace vidmm::test
