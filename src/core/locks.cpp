@@ -243,6 +243,7 @@ Outcome Locks::lock_fresh(Slot& resource, Record& record) {
     Offers::require_not_offered(resource);
     if (resource.flags.in_transit) return Outcome::submit_first();
     const bool is_async = (record.flags & VIDMM_LOCK_ASYNC) != 0;
+    if (!is_async) mm_.renaming.require_discardable(resource);
     // Commands on their way to the recording thread may name the current version.
     const bool may_reuse = !is_async || ((record.flags & VIDMM_LOCK_NO_EXISTING_REFERENCES) != 0 &&
                                          !has_renames(resource));

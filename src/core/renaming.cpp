@@ -163,6 +163,14 @@ bool Renaming::has_room(const Slot& resource) const {
     return extra_bytes() + resource.size <= mm_.config.rename_limit;
 }
 
+void Renaming::require_discardable(const Slot& resource) const {
+    if (resource.locks == 0) return;
+    if (resource.extra->max_versions == 1 || resource.size > mm_.config.rename_limit) {
+        fail_on(resource, VIDMM_ERROR_LOCKED,
+                "is locked, and max_versions or the rename limit allows it no second version");
+    }
+}
+
 Outcome Renaming::wait_for_room(Slot& resource, bool may_reuse) const {
     // Old versions retire in the order of their submissions, so the next to end may bring room.
     const Clock& completed = mm_.timelines.completed();
@@ -248,6 +256,7 @@ Outcome Renaming::discard(Batch& batch, Slot& resource, vidmm_buffer_range& rang
     }
     if (!resource.is(state::kDynamic)) fail_on(resource, VIDMM_ERROR_NOT_DYNAMIC, "is not dynamic");
     Offers::require_not_offered(resource);
+    require_discardable(resource);
     resource.open();
 
     // Nothing fails once a new chunk is named: taking that name back would leave it unguarded.

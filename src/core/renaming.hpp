@@ -25,6 +25,8 @@ public:
     Outcome ensure_version(Slot& resource);
     void drop_version(Slot& resource) noexcept;
 
+    // Fails where no submit or wait could bring room for a new version.
+    void require_discardable(const Slot& resource) const;
     // What Batch::try_discard could not do.
     Outcome discard(Batch& batch, Slot& resource, vidmm_buffer_range& range);
     // Storage for a version, with a reference for the caller. With `may_reuse`, that can be the

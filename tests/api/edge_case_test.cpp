@@ -57,5 +57,23 @@ TEST(EdgeCases, ALockOfAnOldVersionKeepsItsBlockWithoutHangingThePager) {
     SERVED(work.try_use(large));
 }
 
+TEST(EdgeCases, ADiscardOfALockedResourceThatCanHaveOnlyOneVersionIsRefused) {
+    Rig rig({.rename_limit = MiB});
+    for (const Spec& spec :
+         {Spec{.flags = VIDMM_CREATE_DYNAMIC, .max_versions = 1, .name = "ring"},
+          Spec{.size = 2 * MiB, .flags = VIDMM_CREATE_DYNAMIC, .name = "ring"}}) {
+        const vidmm_resource ring = rig.create(spec);
+        const vidmm_mapping held = rig.lock(ring);
+        Work work(rig);
+        vidmm_buffer_range range{};
+        REFUSED(VIDMM_ERROR_LOCKED, "ring", vidmm_discard(work.batch(), ring, &range));
+        REFUSED(VIDMM_ERROR_LOCKED, "ring", rig.try_lock(ring, {.flags = VIDMM_LOCK_DISCARD}));
+        GIVES(VIDMM_STILL_DRAWING,
+              rig.try_lock(ring, {.flags = VIDMM_LOCK_DISCARD | VIDMM_LOCK_ASYNC}));
+        rig.unlock(ring, held);
+        OK(vidmm_discard(work.batch(), ring, &range));
+    }
+}
+
 }  // namespace
 }  // namespace vidmm::test
