@@ -12,6 +12,11 @@ Request Residency::request_for(const Slot& slot, const Needs& needs) {
     if (is_transient) request.pool_class = PoolClass::transient;
     if (!is_transient && slot.is_movable()) request.pool_class = PoolClass::movable;
     if (slot.flags.dedicated) request.needs.dedication = Dedication::required;
+    if (needs.size > kMaxSharedBlock) {
+        request.needs.dedication = Dedication::required;
+        // No driver pads the buffer that spans a block of this size.
+        if (slot.in_shared_buffer()) request.needs.size = align_up(needs.size, kMiB);
+    }
     if (!slot.in_shared_buffer()) {
         request.extras.recipe = slot.recipe;
         request.extras.object = slot.object;

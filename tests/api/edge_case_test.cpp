@@ -75,5 +75,15 @@ TEST(EdgeCases, ADiscardOfALockedResourceThatCanHaveOnlyOneVersionIsRefused) {
     }
 }
 
+TEST(EdgeCases, NothingIsPlacedInsideASliceOfOverFourGibibytes) {
+    Rig rig({.backs_memory = false, .video_heap = 16 * GiB});
+    const Spec small{.size = 16, .residence = VIDMM_PINNED, .flags = VIDMM_CREATE_SLICE};
+    Spec huge = small;
+    huge.size = 4 * GiB + 16;
+    const vidmm_resource_info first = rig.query(rig.create(huge));
+    const vidmm_resource_info second = rig.query(rig.create(small));
+    EXPECT_TRUE(second.memory != first.memory || second.memory_offset >= huge.size);
+}
+
 }  // namespace
 }  // namespace vidmm::test
