@@ -36,7 +36,8 @@ typedef enum vidmm_result {
     /* The call would have had to wait, and was told not to. */
     VIDMM_STILL_DRAWING = 2,
     VIDMM_TIMEOUT = 3,
-    /* Members of a set are in the way, and they move only in vidmm_maintain. */
+    /* Members of a set are in the way, and they move only in vidmm_maintain. Submit the open
+     * batches before that call, since some members cannot move under them. */
     VIDMM_MAINTAIN_FIRST = 4,
 
     VIDMM_ERROR_NULL_ARGUMENT = -1,

@@ -41,7 +41,7 @@ bool Sets::may_move(const Slot& member) const {
     // image's layout, which only batches on the same queue are ordered against.
     const bool is_delicate =
         member.flags.gpu_writable || mm_.transfers.is_image_of_several_queues(member);
-    return !is_delicate || mm_.batches.active() == 0;
+    return is_delicate ? mm_.batches.active() == 0 : !is_named(member, VIDMM_WRITE);
 }
 
 void Sets::note_transfer(const Slot& slot) noexcept {

@@ -85,5 +85,21 @@ TEST(EdgeCases, NothingIsPlacedInsideASliceOfOverFourGibibytes) {
     EXPECT_TRUE(second.memory != first.memory || second.memory_offset >= huge.size);
 }
 
+TEST(EdgeCases, AMemberStaysWhileAnOpenBatchCopiesIntoItThroughItsSet) {
+    Rig rig;
+    const vidmm_resource buffer = rig.create_filled({});
+    const vidmm_resource set = rig.create_set({buffer});
+    vidmm_binding binding{};
+    OK(vidmm_get_buffer(rig.mm, buffer, &binding.buffer));
+    rig.set_budget(1);
+    Work work(rig);
+    work.use(set, VIDMM_WRITE);
+    work.write(binding, {}, {}, pattern(2, Spec{}.size));
+    EXPECT_EQ(rig.maintain().size(), 0U);
+    work.submit();
+    EXPECT_EQ(rig.maintain().size(), 1U);
+    rig.verify(buffer, 2);
+}
+
 }  // namespace
 }  // namespace vidmm::test
