@@ -134,6 +134,7 @@ Slot* Residency::relocate(Slot& slot, uint64_t new_block_bytes) {
     }
     Draft draft(mm_, Role::draft, slot);
     draft->flags.parked = slot.flags.parked;
+    if (slot.flags.parked) draft->flags.dedicated = false;
     const Needs parked{.size = bytes, .accepted_types = mm_.heaps.topology().slice_types};
     Request request = slot.flags.parked ? request_for(*draft, parked) : make_object(*draft);
     request.company = new_block_bytes;

@@ -101,5 +101,22 @@ TEST(EdgeCases, AMemberStaysWhileAnOpenBatchCopiesIntoItThroughItsSet) {
     rig.verify(buffer, 2);
 }
 
+TEST(EdgeCases, ParkedImagesAreRepackedTogetherThoughTheyAreDedicatedInVideoMemory) {
+    Rig rig;
+    const Resources all =
+        rig.create_filled(64, {.format = VK_FORMAT_D32_SFLOAT,
+                               .width = 128,
+                               .height = 128,
+                               .usage = VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT,
+                               .flags = VIDMM_CREATE_DEDICATED});
+    rig.set_budget(1);
+    rig.frames(2);
+    const Resources rest = rig.destroy_every_second(all);
+    rig.trim();
+    EXPECT_LE(rig.stats().system_committed, 5 * MiB / 2);
+    EXPECT_LE(rig.stats().heaps[1].block_count, 4U);
+    rig.verify(rest);
+}
+
 }  // namespace
 }  // namespace vidmm::test
