@@ -22,7 +22,7 @@ Outcome Transfers::hand_over(Slot& resource, uint32_t queue) {
     if (resource.locks != 0 || mm_.locks.has_renames(resource)) {
         fail_on(resource, VIDMM_ERROR_LOCKED, "is locked, or has a rename outstanding");
     }
-    finish_hand_overs();
+    if (resource.flags.in_transit) finish_hand_overs();
     if (resource.flags.in_transit) return Outcome::submit_first();
     const uint8_t lane = mm_.lanes.of_queue(queue);
     if (lane == resource.lane) return {};

@@ -191,8 +191,8 @@ Slot* Offers::drop_movable(Slot& slot) {
     return &old;
 }
 
-bool Offers::drop_next(bool in_video, bool all) {
-    for (const IndexList& list : std::span(lists_[in_video]).first(all ? 4 : 3)) {
+bool Offers::drop_next(bool in_video) {
+    for (const IndexList& list : std::span(lists_[in_video]).first(3)) {
         for (uint32_t index = list.first; index != kNone; index = mm_.slots[index].next) {
             Slot& resource = mm_.slots[index];
             if (is_pending(resource)) continue;
@@ -201,6 +201,18 @@ bool Offers::drop_next(bool in_video, bool all) {
         }
     }
     return false;
+}
+
+void Offers::drop_all() {
+    for (const bool in_video : {true, false}) {
+        for (const IndexList& list : lists_[in_video]) {
+            for (uint32_t index = list.first; index != kNone;) {
+                Slot& resource = mm_.slots[index];
+                index = resource.next;
+                if (!is_pending(resource)) drop(resource);
+            }
+        }
+    }
 }
 
 bool Offers::drop_rather_than_move(Slot& slot) {
@@ -240,11 +252,7 @@ Outcome Offers::wait_for_pending() const {
 }
 
 void Offers::discard_if_testing() noexcept {
-    if (!is_testing()) return;
-    mm_.attempt([this] {
-        while (drop_next(true, true) || drop_next(false, true)) {
-        }
-    });
+    if (is_testing()) mm_.attempt([this] { drop_all(); });
 }
 
 }  // namespace vidmm::core

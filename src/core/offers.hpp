@@ -29,8 +29,10 @@ public:
     }
 
     // Drops the least valued offer that has taken effect there. Those that should be paged out
-    // instead are passed over, unless `all`.
-    bool drop_next(bool in_video, bool all = false);
+    // instead are passed over.
+    bool drop_next(bool in_video);
+    // Every offer that has taken effect.
+    void drop_all();
     // `slot` is a resource or its carrier in all of these.
     [[nodiscard]] bool is_pending(const Slot& slot) const;
     bool drop_rather_than_move(Slot& slot);

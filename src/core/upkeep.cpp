@@ -189,8 +189,7 @@ void Upkeep::set_budget(uint64_t bytes) {
 
 void Upkeep::trim_at_once() {
     mm_.lifetime.collect();
-    while (mm_.offers.drop_next(true, true) || mm_.offers.drop_next(false, true)) {
-    }
+    mm_.offers.drop_all();
     release_spares(false);
     mm_.heaps.tidy(true);
 }
