@@ -176,6 +176,7 @@ private:
         vidmm_manager_desc desc = device.desc;
         desc.budget = idle * kSize;
         desc.user = &absent_;
+        desc.events = VIDMM_EVENT_BIT(VIDMM_EVENT_PAGED_OUT);
         desc.on_event = [](void* user, const vidmm_event* event) {
             if (event->kind != VIDMM_EVENT_PAGED_OUT) return;
             static_cast<std::deque<vidmm_resource>*>(user)->push_back(event->resource);

@@ -5,6 +5,7 @@ add_library(vidmm
   core/budget.cpp
   core/creation.cpp
   core/draining.cpp
+  core/events.cpp
   core/hand_over.cpp
   core/heaps.cpp
   core/lanes.cpp
@@ -41,6 +42,7 @@ add_library(vidmm
   api/batch_api.cpp
   api/create_api.cpp
   api/entry.cpp
+  api/event_names.cpp
   api/lock_api.cpp
   api/manager_api.cpp
   api/pressure_monitor.cpp

@@ -104,7 +104,9 @@ typedef enum vidmm_feature_bits {
     VIDMM_FEATURE_MEMORY_BUDGET = 1,   /* VK_EXT_memory_budget */
     VIDMM_FEATURE_MEMORY_PRIORITY = 2, /* VK_EXT_memory_priority and its feature */
     VIDMM_FEATURE_DEVICE_ADDRESS = 4,  /* bufferDeviceAddress */
-    VIDMM_FEATURE_HOST_IMPORT = 8      /* VK_EXT_external_memory_host */
+    VIDMM_FEATURE_HOST_IMPORT = 8,     /* VK_EXT_external_memory_host */
+    /* VK_EXT_debug_utils on the instance: resources' names become their objects' debug names. */
+    VIDMM_FEATURE_DEBUG_NAMES = 16
 } vidmm_feature_bits;
 
 typedef enum vidmm_manager_flag_bits {
@@ -127,21 +129,7 @@ typedef struct vidmm_queue_desc {
     uint32_t family;
 } vidmm_queue_desc;
 
-typedef enum vidmm_event_kind {
-    VIDMM_EVENT_PAGED_IN = 1,
-    VIDMM_EVENT_PAGED_OUT = 2,
-    VIDMM_EVENT_COMPACTED = 3, /* Moved without leaving video memory, or system memory. */
-    VIDMM_EVENT_DISCARDED = 4, /* An offer's storage was dropped. */
-    VIDMM_EVENT_MAX_ENUM = 0x7FFFFFFF
-} vidmm_event_kind;
-
-/* Later versions may add kinds and trailing members. */
-typedef struct vidmm_event {
-    vidmm_event_kind kind;
-    vidmm_resource resource;
-    uint64_t tag;
-    uint64_t bytes;
-} vidmm_event;
+typedef struct vidmm_event vidmm_event; /* See events.h. */
 
 typedef struct vidmm_manager_desc {
     uint32_t struct_size;
@@ -179,10 +167,11 @@ typedef struct vidmm_manager_desc {
     /* The manager is `bytes` short and has nothing left to move or drop. The program may destroy
      * or offer its own caches from inside this call. */
     void (*on_pressure)(void* user, uint64_t bytes);
-    /* Called under the manager's lock: it must not call the manager. */
+    /* Called under the manager's lock, so calls never overlap. It must not call the manager. */
     void (*on_event)(void* user, const vidmm_event* event);
     /* Called once, when the device is found to be lost. */
     void (*on_device_lost)(void* user);
+    uint64_t events; /* A VIDMM_EVENT_BIT for each kind to send. Default: VIDMM_EVENTS_DEFAULT. */
 } vidmm_manager_desc;
 
 VIDMM_API vidmm_result vidmm_create_manager(const vidmm_manager_desc* desc, vidmm_manager** mm);
@@ -682,46 +671,17 @@ typedef enum vidmm_trim_flag_bits {
  * all spare memory to the driver. Repeat it while it gives VIDMM_SUBMIT_FIRST. */
 VIDMM_API vidmm_result vidmm_trim(vidmm_manager* mm, uint32_t queue, uint32_t flags);
 
-/* ---- Budget and statistics ------------------------------------------------------------------ */
-
 /* 0 or VIDMM_NO_LIMIT lifts the caller's limit. Never waits: memory above a lower budget is given
  * back as the moves that vacate it are submitted and finish. */
 VIDMM_API vidmm_result vidmm_set_budget(vidmm_manager* mm, uint64_t bytes);
-
-typedef struct vidmm_heap_stats {
-    uint64_t size;
-    uint64_t budget;    /* What this manager may commit. */
-    uint64_t committed; /* Its blocks. */
-    uint64_t used;      /* Storage inside them, spare and retiring storage included. */
-    uint32_t block_count;
-    VkBool32 is_video;
-} vidmm_heap_stats;
-
-/* Sizes are in bytes. Totals run from the manager's creation. */
-typedef struct vidmm_stats {
-    uint32_t struct_size; /* Set by the caller. */
-    uint32_t heap_count;
-    vidmm_heap_stats heaps[VK_MAX_MEMORY_HEAPS];
-    uint64_t video_budget;
-    uint64_t video_committed;
-    uint64_t video_available; /* The budget less what is committed, and never below 0. */
-    uint64_t system_committed;
-    uint64_t rename_bytes; /* Held for versions of dynamic resources, beyond one each. */
-    uint64_t peak_rename_bytes;
-    uint64_t staging_bytes;
-    uint64_t paged_in_bytes;
-    uint64_t paged_out_bytes;
-    uint64_t compacted_bytes;
-    uint64_t discarded_bytes; /* Offered storage that was dropped. */
-    uint64_t cpu_waits;       /* Times a call other than vidmm_wait and vidmm_trim blocked. */
-} vidmm_stats;
-
-VIDMM_API vidmm_result vidmm_get_stats(vidmm_manager* mm, vidmm_stats* stats);
 
 /* NOLINTEND(modernize-*,readability-identifier-naming) */
 
 #ifdef __cplusplus
 }
 #endif
+
+#include <vidmm/events.h>
+#include <vidmm/stats.h>
 
 #endif

@@ -420,6 +420,12 @@ public:
         const vidmm_result code = vidmm_get_stats(get(), &stats);
         return {code, stats};
     }
+    Result<vidmm_frame_stats> get_frame_stats() const noexcept {
+        vidmm_frame_stats stats{};
+        stats.struct_size = sizeof stats;
+        const vidmm_result code = vidmm_get_frame_stats(get(), &stats);
+        return {code, stats};
+    }
 
 private:
     template <class Function, class Desc>

@@ -12,12 +12,13 @@ Batch* state_of(vidmm_batch batch) {
     return reinterpret_cast<Batch*>(batch.state);
 }
 
-// Null unless the batch is open and the device is well.
-Batch* usable(vidmm_batch handle) {
+// Null unless the batch is open, and the call can do without the lock.
+Batch* usable(vidmm_batch handle, bool to_discard = false) {
     Batch* batch = state_of(handle);
     const bool is_usable = batch != nullptr && handle.serial != 0 &&
                            batch->serial.load(std::memory_order_relaxed) == handle.serial &&
-                           !batch->device_lost.load(std::memory_order_relaxed);
+                           !(to_discard ? batch->discard_needs_lock : batch->use_needs_lock)
+                                .load(std::memory_order_relaxed);
     return is_usable ? batch : nullptr;
 }
 
@@ -249,7 +250,7 @@ vidmm_result vidmm_use_view(vidmm_batch batch, vidmm_resource image, uint32_t ac
 [[gnu::flatten]] vidmm_result vidmm_discard(vidmm_batch batch, vidmm_resource buffer,
                                             vidmm_buffer_range* range) {
     size_t first = kNoTry;
-    if (Batch* open = usable(batch); open != nullptr && range != nullptr) {
+    if (Batch* open = usable(batch, true); open != nullptr && range != nullptr) {
         first = open->named.size();
         if (open->try_discard(buffer, *range)) return VIDMM_OK;
     }

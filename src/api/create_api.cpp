@@ -184,6 +184,7 @@ vidmm_result create_empty(vidmm_manager* mm, const vidmm_group_desc* desc, vidmm
                                       VIDMM_KIND_IMAGE, VIDMM_CREATE_CALLER_INITIALIZES);
         const VkImageCreateInfo& info = *desc->info;
         check_image_shape(spec, info);
+        spec.image_info = &info;
         if ((spec.flags & VIDMM_CREATE_CALLER_INITIALIZES) != 0 &&
             (spec.residence != VIDMM_PINNED || (spec.flags & VIDMM_CREATE_DYNAMIC) != 0)) {
             refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS,

@@ -34,7 +34,8 @@ vidmm_result lock_resource(vidmm_manager& mm, vidmm_resource handle, const vidmm
     };
     const core::Patience patience{
         .timeout_ns = desc.timeout_ns != 0 ? desc.timeout_ns : VIDMM_NO_LIMIT,
-        .may_wait = (desc.flags & (VIDMM_LOCK_DO_NOT_WAIT | VIDMM_LOCK_ASYNC)) == 0};
+        .may_wait = (desc.flags & (VIDMM_LOCK_DO_NOT_WAIT | VIDMM_LOCK_ASYNC)) == 0,
+        .is_stall = (desc.flags & VIDMM_LOCK_ASYNC) == 0};
     if ((desc.flags & VIDMM_LOCK_ASYNC) == 0) return mm.core.run(step, patience);
     try {
         return mm.core.run(step, patience) == VIDMM_OK ? VIDMM_OK : VIDMM_STILL_DRAWING;

@@ -11,7 +11,7 @@ namespace {
 vidmm_manager_desc with_defaults(const vidmm_manager_desc* given) {
     vidmm_manager_desc desc = descriptor(given, "the manager's descriptor");
     check_flags(desc.flags, VIDMM_MANAGER_DISCARD_OFFERS | VIDMM_MANAGER_NO_MOVES, "flags");
-    check_flags(desc.features, 2 * VIDMM_FEATURE_HOST_IMPORT - 1, "features");
+    check_flags(desc.features, 2 * VIDMM_FEATURE_DEBUG_NAMES - 1, "features");
     checked(desc.policy, VIDMM_POLICY_DEFAULT, VIDMM_POLICY_ADAPTIVE, "policy");
     if (desc.instance == nullptr || desc.physical_device == nullptr || desc.device == nullptr ||
         desc.get_instance_proc_addr == nullptr) {
@@ -27,6 +27,7 @@ vidmm_manager_desc with_defaults(const vidmm_manager_desc* given) {
              VIDMM_MAX_QUEUES);
     }
     required(desc.queues, "queues");
+    if (desc.events == 0) desc.events = VIDMM_EVENTS_DEFAULT;
     if (desc.staging_limit == 0) desc.staging_limit = 64 * core::kMiB;
     if (desc.rename_limit == 0) desc.rename_limit = 512 * core::kMiB;
     if (desc.move_limit > VIDMM_MAX_RESOURCE_SIZE) desc.move_limit = 0;
@@ -119,6 +120,10 @@ vidmm_result vidmm_get_stats(vidmm_manager* mm, vidmm_stats* stats) {
     });
 }
 
+vidmm_result vidmm_get_frame_stats(vidmm_manager* mm, vidmm_frame_stats* stats) {
+    return locked(mm, [&] { mm->core.events.fill_stats(descriptor(stats, "stats")); });
+}
+
 vidmm_result vidmm_maintain(vidmm_manager* mm, uint32_t queue, uint32_t* change_count,
                             const vidmm_change** changes) {
     if (change_count != nullptr) *change_count = 0;
@@ -157,9 +162,11 @@ vidmm_result vidmm_trim(vidmm_manager* mm, uint32_t queue, uint32_t flags) {
         check_flags(flags, VIDMM_TRIM_NO_WAIT, "flags");
         bool has_waited = false;
         const auto step = [&] {
-            if (flags == 0) return mm->core.upkeep.trim(queue, has_waited);
-            mm->core.upkeep.trim_at_once();
-            return Outcome{};
+            if (flags != 0) mm->core.upkeep.trim_at_once();
+            const Outcome outcome =
+                flags == 0 ? mm->core.upkeep.trim(queue, has_waited) : Outcome{};
+            if (outcome.ok()) mm->core.events.send({.kind = VIDMM_EVENT_TRIMMED});
+            return outcome;
         };
         return mm->core.run(step, {.is_stall = false});
     });

@@ -40,10 +40,12 @@ struct Written {
 constexpr uint8_t kMarkRenamed = 4;
 
 struct Batch {
-    Batch(Manager& owner, const SlotTable& table, const std::atomic<bool>& lost, HostMemory* memory)
+    Batch(Manager& owner, const SlotTable& table, const std::atomic<bool>& to_use,
+          const std::atomic<bool>& to_discard, HostMemory* memory)
         : mm(owner),
           slots(table),
-          device_lost(lost),
+          use_needs_lock(to_use),
+          discard_needs_lock(to_discard),
           marks(memory),
           named(memory),
           written(memory) {}
@@ -59,11 +61,14 @@ struct Batch {
         return index < marks.size() ? std::atomic_ref(const_cast<uint8_t&>(marks[index])).load()
                                     : 0;
     }
+    [[nodiscard]] uint64_t id() const { return last_serial * VIDMM_MAX_OPEN_BATCHES + number; }
     Cursor& cursor_for(const Slot& buffer) { return cursors[buffer.intent == VIDMM_INTENT_UPLOAD]; }
 
     Manager& mm;
     const SlotTable& slots;
-    const std::atomic<bool>& device_lost;
+    // The manager's flag of a lost device, or always true if the call has an event to send.
+    const std::atomic<bool>& use_needs_lock;
+    const std::atomic<bool>& discard_needs_lock;
     // Matches the caller's handle while the batch is open, and nothing while it is closed or over.
     std::atomic<uint64_t> serial{0};
     // By slot. Other threads read them under the manager's lock, so they only grow under it.

@@ -12,7 +12,11 @@ Batch& Batches::begin(uint32_t queue) {
         if (all_.size() == VIDMM_MAX_OPEN_BATCHES) {
             fail(VIDMM_ERROR_TOO_MANY, "%u batches are open already", VIDMM_MAX_OPEN_BATCHES);
         }
-        all_.push_back(make_owned<Batch>(mm_.memory, mm_, mm_.slots, mm_.lost, mm_.memory));
+        const auto needs_lock = [this](vidmm_event_kind kind) -> const std::atomic<bool>& {
+            return mm_.events.wants(kind) ? always_ : mm_.lost;
+        };
+        all_.push_back(make_owned<Batch>(mm_.memory, mm_, mm_.slots, needs_lock(VIDMM_EVENT_USED),
+                                         needs_lock(VIDMM_EVENT_RENAMED), mm_.memory));
         all_.back()->number = static_cast<uint32_t>(all_.size() - 1);
         idle_.push_back(all_.back().get());
     }
@@ -34,6 +38,7 @@ Batch& Batches::begin(uint32_t queue) {
 void Batches::abandon(Batch& batch) noexcept {
     // Its versions stay current, so what the CPU wrote to them has to reach later batches.
     mm_.attempt([&] { mm_.renaming.flush_writes(batch); });
+    mm_.events.send({.kind = VIDMM_EVENT_ABANDONED, .batch = batch.id(), .queue = batch.queue});
     finish(batch, nullptr, {});
 }
 
@@ -103,10 +108,15 @@ void Batches::report(uint32_t queue, uint64_t value, bool submitted) {
         mm_.lanes.finish(mm_.lanes.of_queue(queue), submitted);
         if (submitted) mm_.timelines.note_carried(*ticket.packet, point);
     }
-    if (submitted && ticket.batches != 0) mm_.upkeep.tick();
+    if (submitted) {
+        ++mm_.events.totals.submissions;
+        if (ticket.batches != 0) mm_.upkeep.tick();
+        if (ticket.batches == 0) mm_.events.send({.kind = VIDMM_EVENT_SUBMITTED, .queue = queue});
+    }
     for (uint64_t rest = ticket.batches; rest != 0; rest &= rest - 1) {
         Batch& batch = *all_[static_cast<size_t>(std::countr_zero(rest))];
         if (submitted) {
+            mm_.events.send({.kind = VIDMM_EVENT_SUBMITTED, .batch = batch.id(), .queue = queue});
             finish(batch, &ticket, point);
         } else {
             batch.serial.store(batch.last_serial, std::memory_order_relaxed);

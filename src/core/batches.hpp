@@ -59,6 +59,7 @@ private:
 
     Outcome check_usable(Slot& resource, uint64_t kind);
     vidmm_binding name_ready(Batch& batch, Slot& resource, uint32_t access);
+    void tell_of_uses(const Batch& batch, std::span<const vidmm_use_item> items) const noexcept;
     void finish(Batch& batch, const Ticket* ticket, Fence point) noexcept;
     void release_held(const Batch& batch, const Ticket* ticket, Fence point) noexcept;
     void stamp(Fence& fence, const Ticket& ticket, Fence point) noexcept;
@@ -66,6 +67,7 @@ private:
     Manager& mm_;
     Vector<Owned<Batch>> all_;  // By number.
     Vector<Batch*> idle_;
+    const std::atomic<bool> always_{true};
     uint64_t active_ = 0;
     uint32_t first_held_ = kNone;
     std::array<Ticket, kMaxQueues> tickets_;

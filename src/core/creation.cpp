@@ -82,7 +82,7 @@ uint32_t Resources::stock_key(const Spec& spec, const Needs& needs, Fit& fit) co
         topology.best_type(spec.intent, topology.types_for(spec.intent, needs.accepted_types));
     if (type == kNone) return kNone;
     fit = mm_.heaps.fit(needs, PoolClass::pinned, spec.priority, type);
-    if (fit.size > ThreadCaches::kLargestSize) return kNone;
+    if (fit.size > mm_.caches.largest_size()) return kNone;
     const uint32_t size_class = ThreadCaches::class_of(fit.size);
     fit.size = ThreadCaches::size_of(size_class);
     const bool is_slice = spec.kind == VIDMM_KIND_BUFFER && spec.recipe == nullptr;
@@ -106,6 +106,7 @@ Slot* Resources::create_from_stock(const Spec& spec, NewObject& object) {
         throw;
     }
     object.handle = 0;
+    if (has_name(spec)) mm_.residency.label(*slot, *slot);
     slot->set_state(live_state(spec) | state::kUntouched, std::memory_order_release);
     return slot;
 }
@@ -213,6 +214,10 @@ Outcome Resources::create_locked(const Spec& spec, NewObject& object, vidmm_reso
     if (parent != nullptr) link_child(*parent, slot);
     if (spec.recipe != nullptr) spec.recipe->release();
     handle = slot.handle();
+    mm_.residency.label(slot, slot);
+    const vidmm_creation creation{spec.kind,     spec.flags,  spec.residence, spec.intent,
+                                  spec.priority, spec.parent, spec.image_info};
+    mm_.events.send({.kind = VIDMM_EVENT_CREATED, .creation = &creation}, &slot);
     slot.set_state(flags, std::memory_order_release);
     return {};
 }

@@ -176,6 +176,7 @@ public:
     virtual uint64_t bind(const Recipe& recipe, uint64_t object, const DeviceMemory& memory,
                           uint64_t offset) = 0;
     virtual void destroy_object(const Recipe& recipe, uint64_t object) noexcept = 0;
+    virtual void name_object(const Recipe& recipe, uint64_t object, const char* name) noexcept = 0;
     // Null `info` is the whole image.
     virtual uint64_t view(const Recipe& recipe, uint64_t image,
                           const VkImageViewCreateInfo* info) = 0;

@@ -290,6 +290,11 @@ Slot* Draining::displace_others(Slot& slot, Drain drain) {
 
 bool Draining::vacate(Slot& slot, Block& block) {
     const Drain drain = block.drain;
+    const Events::Because because(mm_.events,
+                                  drain == Drain::evict      ? VIDMM_REASON_BUDGET
+                                  : drain == Drain::make_way ? VIDMM_REASON_MAKE_ROOM
+                                                             : VIDMM_REASON_COMPACTION,
+                                  drain == Drain::make_way ? rival_ : 0);
     uint64_t left_to_repack = 0;
     for (const Block* other : block.pool->blocks) {
         if (drain == Drain::repack && other->drain == Drain::repack) left_to_repack += other->used;

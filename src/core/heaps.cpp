@@ -1,5 +1,7 @@
 #include "core/heaps.hpp"
 
+#include "core/events.hpp"
+
 namespace vidmm::core {
 namespace {
 
@@ -11,10 +13,11 @@ constexpr uint64_t kSpareFrames = 16;
 
 }  // namespace
 
-Heaps::Heaps(HostMemory* memory, Device& device, Timelines& timelines)
+Heaps::Heaps(HostMemory* memory, Device& device, Timelines& timelines, const Events& events)
     : memory_(memory),
       device_(device),
       timelines_(timelines),
+      events_(events),
       topology_(device.topology()),
       ranges_(memory),
       blocks_(memory),
@@ -39,6 +42,14 @@ bool Heaps::wants_own_block(const Request& request) const {
     return request.needs.dedication == Dedication::required ||
            (request.needs.dedication == Dedication::preferred &&
             request.pool_class == PoolClass::pinned && block_count < topology_.max_block_count / 2);
+}
+
+void Heaps::tell_of(const Block& block, vidmm_event_kind kind) const noexcept {
+    if (block.is_imported) return;
+    events_.send({.kind = kind,
+                  .bytes = block.size,
+                  .heap = topology_.heap_of_type[block.type],
+                  .memory = std::bit_cast<VkDeviceMemory>(block.memory)});
 }
 
 void Heaps::count_use(Block& block, uint64_t bytes) noexcept {
@@ -141,6 +152,7 @@ Block* Heaps::add_block(Pool& pool, Block shape, const AllocationExtras& extras)
         ++heap_of(block.type).block_count;
     }
     if (block.is_video) video_committed_ += block.size;
+    tell_of(block, VIDMM_EVENT_BLOCK_ALLOCATED);
     return &block;
 }
 
@@ -194,6 +206,7 @@ void Heaps::free_block(Block& block) noexcept {
     }
     if (block.is_video) video_committed_ -= block.size;
     std::erase(block.pool->blocks, &block);
+    tell_of(block, VIDMM_EVENT_BLOCK_FREED);
     device_.free(block);
     if (block.on_release != nullptr) block.on_release(block.release_user, block.release_data);
     unused_ids_.push_back(block.id);

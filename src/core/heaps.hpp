@@ -19,6 +19,7 @@ enum class Drain : uint8_t {
     evict,     // By paging out whatever it takes.
 };
 
+class Events;
 struct Pool;
 
 struct Block : DeviceMemory {
@@ -84,7 +85,7 @@ class Heaps {
 public:
     static constexpr uint32_t kPoolKeys = kMaxTypes * 3 * 2 * 3;
 
-    Heaps(HostMemory* memory, Device& device, Timelines& timelines);
+    Heaps(HostMemory* memory, Device& device, Timelines& timelines, const Events& events);
     ~Heaps();
     Heaps(const Heaps&) = delete;
     Heaps& operator=(const Heaps&) = delete;
@@ -163,12 +164,14 @@ private:
                                           uint64_t room) const;
     Block* add_block(Pool& pool, Block shape, const AllocationExtras& extras);
     void free_block(Block& block) noexcept;
+    void tell_of(const Block& block, vidmm_event_kind kind) const noexcept;
     void count_use(Block& block, uint64_t bytes) noexcept;
     [[nodiscard]] bool worth_keeping(const Block& block) const;
 
     HostMemory* memory_;
     Device& device_;
     Timelines& timelines_;
+    const Events& events_;
     const Topology topology_;
     Ranges ranges_;
     Vector<Owned<Block>> blocks_;  // By id, with gaps.

@@ -224,7 +224,10 @@ Outcome Locks::lock_copy(Slot& resource, Record& record, uint32_t& index) {
 
     Record& found = records_[index];
     const Fence copied = found.staging.slot->last_use;
-    if (!mm_.timelines.passed(copied)) return Outcome::wait_for(copied);
+    if (!mm_.timelines.passed(copied)) {
+        return mm_.events.blame(Outcome::wait_for(copied), VIDMM_REASON_READ_BACK,
+                                resource.handle());
+    }
     if (access == VIDMM_WRITE) {
         // The unlock cannot ask for a submit, so nothing may stand in the way of its copy.
         if (!mm_.batches.claim(*body.slot) || !mm_.transfers.admit(resource, body, access).ok()) {
@@ -294,7 +297,7 @@ Outcome Locks::lock(Slot& resource, uint32_t flags, const vidmm_region& region,
     const Outcome outcome = (flags & VIDMM_LOCK_DISCARD) != 0 ? lock_fresh(resource, record)
                             : is_copy                         ? lock_copy(resource, record, index)
                                                               : lock_in_place(resource, record);
-    if (!outcome.ok()) return outcome;
+    if (!outcome.ok()) return mm_.events.blame(outcome, VIDMM_REASON_BUSY, resource.handle());
     if (index == kNone) index = add(resource, record);
     Record& held = records_[index];
     set_locked(resource, held, true);
@@ -305,6 +308,10 @@ Outcome Locks::lock(Slot& resource, uint32_t flags, const vidmm_region& region,
                .row_pitch = held.extent.row_pitch,
                .slice_pitch = held.extent.slice_pitch,
                .cookie = uint64_t{held.generation} << 32 | index};
+    if (access_of(flags) == VIDMM_WRITE) mm_.transfers.tell_of_write(resource, held.extent, flags);
+    if ((flags & (VIDMM_LOCK_DISCARD | VIDMM_LOCK_ASYNC)) == VIDMM_LOCK_DISCARD) {
+        mm_.events.send({.kind = VIDMM_EVENT_RENAMED}, &resource);
+    }
     return {};
 }
 
@@ -339,7 +346,10 @@ void Locks::end_rename(Slot& resource, uint64_t cookie, bool takes_effect) {
     const uint32_t index = index_for(resource, cookie, &Record::awaits_rename);
     Record& record = records_[index];
     record.awaits_rename = false;
-    if (takes_effect) mm_.renaming.make_current(resource, record.body);
+    if (takes_effect) {
+        mm_.renaming.make_current(resource, record.body);
+        mm_.events.send({.kind = VIDMM_EVENT_RENAMED}, &resource);
+    }
     if (!record.is_locked) remove(index);
 }
 

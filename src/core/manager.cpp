@@ -20,9 +20,10 @@ Manager::Manager(HostMemory* host_memory, Device& gpu, const vidmm_manager_desc&
       memory(host_memory),
       device(gpu),
       slots(memory),
+      events(config, slots),
       timelines(memory, device, desc.queue_count),
       lanes(memory, timelines, {desc.queues, desc.queue_count}),
-      heaps(memory, device, timelines),
+      heaps(memory, device, timelines, events),
       usage(memory, desc.policy),
       caches(*this),
       lifetime(*this),
@@ -46,20 +47,28 @@ Manager::~Manager() {
 }
 
 vidmm_result Manager::wait(std::unique_lock<std::mutex>& lock, Fence fence,
-                           const Patience& patience, std::optional<Instant>& start) {
+                           const Patience& patience, Motive motive, std::optional<Instant>& start) {
     if (!timelines.is_submitted(fence)) return VIDMM_SUBMIT_FIRST;
     lifetime.collect();
     if (timelines.passed(fence)) return VIDMM_OK;
     if (!patience.may_wait) return VIDMM_STILL_DRAWING;
 
+    const Instant now = std::chrono::steady_clock::now();
+    if (!start) start = now;
+    if (patience.is_stall) ++events.totals.cpu_waits;
+    const vidmm_result result = block(lock, fence, patience.timeout_ns, *start);
+    if (patience.is_stall) events.note_wait(motive, nanoseconds_since(now));
+    return result;
+}
+
+vidmm_result Manager::block(std::unique_lock<std::mutex>& lock, Fence fence, uint64_t timeout_ns,
+                            Instant start) {
     Clock points{};
     timelines.raise(points, fence);
     timelines.add_carriers(points);
-    if (patience.is_stall) ++totals.cpu_waits;
     Instant last_progress = std::chrono::steady_clock::now();
-    if (!start) start = last_progress;
     while (!timelines.passed(fence)) {
-        const uint64_t left = minus(patience.timeout_ns, nanoseconds_since(*start));
+        const uint64_t left = minus(timeout_ns, nanoseconds_since(start));
         if (left == 0) return VIDMM_TIMEOUT;
         const Clock before = timelines.completed();
         lock.unlock();
@@ -89,14 +98,6 @@ void Manager::drain_queues() noexcept {
     if (!drained) attempt([this] { device.wait(timelines.submitted(), kLostGraceNs); });
 }
 
-void Manager::emit(vidmm_event_kind kind, const Slot& slot, uint64_t bytes) const noexcept {
-    if (config.on_event == nullptr) return;
-    const Slot* resource = renaming.resource_of(slot);
-    if (resource == nullptr) return;
-    const vidmm_event event{kind, resource->handle(), resource->tag, bytes};
-    config.on_event(config.user, &event);
-}
-
 void Manager::fill_stats(vidmm_stats& stats) {
     lifetime.try_collect();
     attempt([this] { heaps.reread_budget(); });
@@ -104,11 +105,13 @@ void Manager::fill_stats(vidmm_stats& stats) {
     stats.rename_bytes = renaming.extra_bytes();
     stats.peak_rename_bytes = renaming.peak_extra_bytes();
     stats.staging_bytes = transfers.staging_bytes();
+    const Totals& totals = events.totals;
     stats.paged_in_bytes = totals.paged_in;
     stats.paged_out_bytes = totals.paged_out;
     stats.compacted_bytes = totals.compacted;
     stats.discarded_bytes = totals.discarded;
     stats.cpu_waits = totals.cpu_waits;
+    stats.cpu_wait_ns = totals.cpu_wait_ns;
 }
 
 }  // namespace vidmm::core

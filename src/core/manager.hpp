@@ -7,6 +7,7 @@
 
 #include "core/batches.hpp"
 #include "core/draining.hpp"
+#include "core/events.hpp"
 #include "core/lanes.hpp"
 #include "core/lifetime.hpp"
 #include "core/locks.hpp"
@@ -27,15 +28,7 @@ namespace vidmm::core {
 struct Patience {
     uint64_t timeout_ns = VIDMM_NO_LIMIT;
     bool may_wait = true;
-    bool is_stall = true;  // Waiting is not what the caller asked for, and is counted.
-};
-
-struct Totals {
-    uint64_t paged_in = 0;
-    uint64_t paged_out = 0;
-    uint64_t compacted = 0;
-    uint64_t discarded = 0;
-    uint64_t cpu_waits = 0;
+    bool is_stall = true;  // Being held up is not what the caller asked for, and is counted.
 };
 
 // The parts call each other freely, with `mutex` held unless they say otherwise. It is never held
@@ -71,8 +64,6 @@ public:
             fail(VIDMM_ERROR_DEVICE_LOST, "the device is lost");
     }
     [[nodiscard]] bool may_move() const { return (config.flags & VIDMM_MANAGER_NO_MOVES) == 0; }
-    // `slot` is a resource or its carrier.
-    void emit(vidmm_event_kind kind, const Slot& slot, uint64_t bytes) const noexcept;
     void fill_stats(vidmm_stats& stats);
     // Waits for all submitted work, as far as a lost device lets it. Takes the lock.
     void drain_queues() noexcept;
@@ -85,11 +76,11 @@ public:
 
     alignas(64) SlotTable slots;
     alignas(64) std::mutex mutex;
+    Events events;
     Timelines timelines;
     Lanes lanes;
     Heaps heaps;
     Usage usage;
-    Totals totals;
     ThreadCaches caches;
     Lifetime lifetime;
     Resources resources;
@@ -109,7 +100,9 @@ private:
     using Instant = std::chrono::steady_clock::time_point;
     // Releases the lock meanwhile. `start` is when the call first waited.
     vidmm_result wait(std::unique_lock<std::mutex>& lock, Fence fence, const Patience& patience,
-                      std::optional<Instant>& start);
+                      Motive motive, std::optional<Instant>& start);
+    vidmm_result block(std::unique_lock<std::mutex>& lock, Fence fence, uint64_t timeout_ns,
+                       Instant start);
 };
 
 template <class Step>
@@ -120,6 +113,7 @@ vidmm_result Manager::run(Step step, Patience patience) {
     for (;;) {
         require_device();
         Outcome outcome;
+        events.take_blame();
         try {
             outcome = step();
         } catch (const Error& error) {
@@ -132,9 +126,15 @@ vidmm_result Manager::run(Step step, Patience patience) {
             lock.lock();
             continue;
         }
-        if (outcome.result != VIDMM_STILL_DRAWING) return outcome.result;
-        const vidmm_result waited = wait(lock, outcome.fence, patience, first_wait);
-        if (waited != VIDMM_OK) return waited;
+        if (outcome.ok()) return VIDMM_OK;
+        const Motive motive = events.take_blame();
+        vidmm_result result = outcome.result;
+        if (result == VIDMM_STILL_DRAWING) {
+            result = wait(lock, outcome.fence, patience, motive, first_wait);
+        }
+        const bool is_put_off = result == VIDMM_SUBMIT_FIRST || result == VIDMM_MAINTAIN_FIRST;
+        if (is_put_off && patience.is_stall) events.note_put_off(motive);
+        if (result != VIDMM_OK) return result;
     }
 }
 

@@ -19,15 +19,16 @@ void Residency::admit(Slot& slot, const Needs& needs) {
 }
 
 void Residency::count_move(const Slot& slot, bool was_video) noexcept {
+    const Slot* resource = mm_.renaming.resource_of(slot);
     if (was_video == slot.in_video()) {
-        mm_.totals.compacted += slot.size;
-        mm_.emit(VIDMM_EVENT_COMPACTED, slot, slot.size);
+        mm_.events.totals.compacted += slot.size;
+        mm_.events.send_move(VIDMM_EVENT_COMPACTED, resource);
     } else if (was_video) {
-        mm_.totals.paged_out += slot.size;
-        mm_.emit(VIDMM_EVENT_PAGED_OUT, slot, slot.size);
+        mm_.events.totals.paged_out += slot.size;
+        mm_.events.send_move(VIDMM_EVENT_PAGED_OUT, resource);
     } else {
-        mm_.totals.paged_in += slot.size;
-        mm_.emit(VIDMM_EVENT_PAGED_IN, slot, slot.size);
+        mm_.events.totals.paged_in += slot.size;
+        mm_.events.send_move(VIDMM_EVENT_PAGED_IN, resource);
     }
     mm_.upkeep.spend(slot.size);
 }
@@ -40,6 +41,7 @@ Slot& Residency::swap_storage(Slot& slot, Draft& draft) {
         if (draft->is_image() && draft->recipe->has_view) view(*draft, nullptr);
     }
     mm_.lanes.reserve(slot.lane, 1);
+    if (const Slot* resource = mm_.renaming.resource_of(slot)) label(*draft, *resource);
 
     Slot& old = draft.keep();
     old.role = Role::draft;

@@ -78,6 +78,21 @@ vidmm_binding Batches::name_ready(Batch& batch, Slot& resource, uint32_t access)
     return binding_of(resource, body);
 }
 
+void Batches::tell_of_uses(const Batch& batch,
+                           std::span<const vidmm_use_item> items) const noexcept {
+    for (const vidmm_use_item& item : items) {
+        const Slot& resource = mm_.slots[index_of(item.resource)];
+        const vidmm_event event{.kind = VIDMM_EVENT_USED,
+                                .batch = batch.id(),
+                                .queue = batch.queue,
+                                .access = item.access};
+        mm_.events.send(event, &resource);
+        if (resource.kind != VIDMM_KIND_SET) continue;
+        for (const uint32_t member : resource.extra->members)
+            mm_.events.send(event, &mm_.slots[member]);
+    }
+}
+
 Outcome Batches::use(Batch& batch, std::span<const vidmm_use_item> items, uint64_t kind,
                      vidmm_binding* bindings) {
     const size_t first = batch.named.size();
@@ -132,6 +147,7 @@ Outcome Batches::use(Batch& batch, std::span<const vidmm_use_item> items, uint64
         const vidmm_binding binding = name_ready(batch, resource, items[i].access);
         if (bindings != nullptr) bindings[i] = binding;
     }
+    if (mm_.events.wants(VIDMM_EVENT_USED)) tell_of_uses(batch, items);
     return {};
 }
 

@@ -64,6 +64,7 @@ void Offers::begin(Slot& resource, vidmm_offer_priority priority) noexcept {
     mm_.usage.unrank(storage);
     resource.offer = storage.offer = static_cast<uint8_t>(priority);
     list(resource);
+    mm_.events.send({.kind = VIDMM_EVENT_OFFERED, .offer_priority = priority}, &resource);
 }
 
 vidmm_contents Offers::verdict(const Slot& resource) const {
@@ -78,6 +79,12 @@ void Offers::end(Slot& resource) noexcept {
     resource.offer = storage.offer = 0;
     resource.flags.discarded = resource.flags.offered_by_background = false;
     mm_.usage.rank(storage);
+}
+
+void Offers::take_back(Slot& resource) noexcept {
+    if (resource.offer == 0) return;
+    mm_.events.send({.kind = VIDMM_EVENT_RECLAIMED, .contents = verdict(resource)}, &resource);
+    end(resource);
 }
 
 void Offers::forget(Slot& resource) noexcept {
@@ -116,7 +123,7 @@ void Offers::reclaim(std::span<const vidmm_resource> handles, vidmm_contents* co
     }
     for (const vidmm_resource handle : handles) {
         Resources::for_tree(mm_.slots, mm_.slots[index_of(handle)],
-                            [this](Slot& resource) { end(resource); });
+                            [this](Slot& resource) { take_back(resource); });
     }
 }
 
@@ -139,7 +146,7 @@ void Offers::leave_background(Vector<Verdict>& verdicts) {
         if (!resource.flags.offered_by_background) return;
         verdicts.push_back({resource.handle(), resource.tag, verdict(resource)});
     });
-    for (const Verdict& reported : verdicts) end(mm_.slots[index_of(reported.resource)]);
+    for (const Verdict& reported : verdicts) take_back(mm_.slots[index_of(reported.resource)]);
 }
 
 bool Offers::is_pending(const Slot& slot) const {
@@ -170,8 +177,8 @@ bool Offers::is_pageable(Slot& resource) const {
 void Offers::note_dropped(Slot& resource) noexcept {
     unlist(resource);
     resource.flags.discarded = true;
-    mm_.totals.discarded += resource.size;
-    mm_.emit(VIDMM_EVENT_DISCARDED, resource, resource.size);
+    mm_.events.totals.discarded += resource.size;
+    mm_.events.send_move(VIDMM_EVENT_DISCARDED, &resource);
 }
 
 void Offers::drop(Slot& resource) {
@@ -252,7 +259,9 @@ Outcome Offers::wait_for_pending() const {
 }
 
 void Offers::discard_if_testing() noexcept {
-    if (is_testing()) mm_.attempt([this] { drop_all(); });
+    if (!is_testing()) return;
+    const Events::Because because(mm_.events, VIDMM_REASON_TESTING);
+    mm_.attempt([this] { drop_all(); });
 }
 
 }  // namespace vidmm::core

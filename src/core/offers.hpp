@@ -57,6 +57,7 @@ private:
     [[nodiscard]] const char* refusal(const Slot& resource, vidmm_result& code) const;
     void begin(Slot& resource, vidmm_offer_priority priority) noexcept;
     [[nodiscard]] vidmm_contents verdict(const Slot& resource) const;
+    void take_back(Slot& resource) noexcept;
     void end(Slot& resource) noexcept;
     IndexList& list_of(const Slot& resource);
     void list(Slot& resource) noexcept;

@@ -46,6 +46,12 @@ void Residency::bind(Slot& slot) {
     slot.link.store(address, std::memory_order_relaxed);
 }
 
+void Residency::label(const Slot& storage, const Slot& resource) const noexcept {
+    if (resource.extra == nullptr || storage.object == 0 || storage.in_shared_buffer()) return;
+    if (*resource.name() != '\0')
+        mm_.device.name_object(*storage.recipe, storage.object, resource.name());
+}
+
 void Residency::attach(Slot& draft, uint32_t range) {
     draft.range = range;
     draft.block = &mm_.heaps.block_of(range);
@@ -160,6 +166,10 @@ Outcome Residency::place(Slot& draft, const Request& request, Claim claim, const
     // Mappable video memory is a small gain, and not worth anything that is there already.
     if (draft.is_mapped() && system != 0) claim = Claim::free_video;
     if (claim == Claim::anywhere && system == 0) claim = Claim::video;
+    const Slot* resource =
+        company.resource != nullptr ? mm_.renaming.resource_of(*company.resource) : nullptr;
+    const vidmm_resource cause = resource != nullptr ? resource->handle() : 0;
+    const Events::Because because(mm_.events, VIDMM_REASON_MAKE_ROOM, cause);
 
     uint32_t range = kNone;
     if (video != 0 && claim == Claim::free_video) {
@@ -174,7 +184,9 @@ Outcome Residency::place(Slot& draft, const Request& request, Claim claim, const
         }
     } else if (video != 0) {
         const Outcome forced = take_by_force(draft, request, video, company, range);
-        if (!forced.ok() && !forced.is_no_room()) return forced;
+        if (!forced.ok() && !forced.is_no_room()) {
+            return mm_.events.blame(forced, VIDMM_REASON_MAKE_ROOM, cause);
+        }
         if (forced.ok() && std::exchange(is_retry_, false)) set_aside(0, 0);
     }
     if (range == kNone && system != 0) range = take_cheaply(draft, request, system, false);

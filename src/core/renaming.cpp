@@ -152,6 +152,7 @@ Outcome Renaming::make_carrier(Slot& resource, Slot*& carrier) {
         carrier = &enlist(draft);
     }
     adopt(resource, *carrier);
+    mm_.residency.label(*carrier, resource);
     return {};
 }
 
@@ -205,7 +206,10 @@ Outcome Renaming::acquire(Slot& resource, bool may_reuse, Body& body) {
     if (resource.count != kNone && !has_room(resource) && !has_spare(resource)) {
         release_spares(false);
         evacuate_chunks();
-        if (!has_room(resource)) return wait_for_room(resource, may_reuse);
+        if (!has_room(resource)) {
+            return mm_.events.blame(wait_for_room(resource, may_reuse), VIDMM_REASON_RENAME_LIMIT,
+                                    resource.handle());
+        }
     }
     body = {};
     const Outcome made = make_carrier(resource, body.slot);
@@ -251,6 +255,13 @@ bool Renaming::refill(Batch& batch, Cursor& cursor, const Slot& resource) {
 }
 
 Outcome Renaming::discard(Batch& batch, Slot& resource, vidmm_buffer_range& range) {
+    const Outcome outcome = discard_silently(batch, resource, range);
+    if (outcome.ok())
+        mm_.events.send({.kind = VIDMM_EVENT_RENAMED, .batch = batch.id()}, &resource);
+    return outcome;
+}
+
+Outcome Renaming::discard_silently(Batch& batch, Slot& resource, vidmm_buffer_range& range) {
     if (resource.kind != VIDMM_KIND_BUFFER) {
         fail_on(resource, VIDMM_ERROR_WRONG_KIND, "is no buffer; an image is discarded by a lock");
     }

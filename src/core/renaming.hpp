@@ -59,6 +59,7 @@ private:
     // A chunk's tag is this, and later the frame in which it was last cut from.
     static constexpr uint64_t kBeingFilled = UINT64_MAX;
 
+    Outcome discard_silently(Batch& batch, Slot& resource, vidmm_buffer_range& range);
     Outcome make_carrier(Slot& resource, Slot*& carrier);
     static void adopt(Slot& resource, Slot& carrier) noexcept;
     void forget_owner(Slot& carrier) noexcept;

@@ -50,8 +50,10 @@ public:
     // Takes only what is free, and so disturbs no other slot.
     bool place_without_paging(Slot& draft, const Request& request, bool prefer_video);
     void attach(Slot& draft, uint32_t range);
-    // Needs no lock for an untouched slot.
+    // These two need no lock for an untouched slot.
     void bind(Slot& slot);
+    // Gives the storage's own buffer or image the resource's name, for debuggers.
+    void label(const Slot& storage, const Slot& resource) const noexcept;
     [[noreturn]] void fail_for_room(const Slot& slot, uint64_t bytes);
 
     // A new movable resource: it gets video memory if there is some free.

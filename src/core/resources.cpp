@@ -21,6 +21,7 @@ void Resources::unlink_child(Slot& child) noexcept {
 }
 
 void Resources::end(Slot& resource) noexcept {
+    mm_.events.send({.kind = VIDMM_EVENT_DESTROYED}, &resource);
     resource.close();
     unlink_child(resource);
     mm_.locks.end_all(resource);

@@ -21,6 +21,7 @@ struct Spec {
     // Of a slice or raw memory. For a buffer of its own, the size and the least alignment.
     Needs needs;
     const Recipe* recipe = nullptr;  // The caller holds a reference until `create` succeeds.
+    const VkImageCreateInfo* image_info = nullptr;  // For events.
     const void* object_chain = nullptr;
     const void* memory_chain = nullptr;
     const vidmm_host_memory_desc* host_memory = nullptr;

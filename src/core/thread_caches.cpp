@@ -6,6 +6,12 @@ static_assert(ThreadCaches::size_of(ThreadCaches::class_of(ThreadCaches::kLarges
               ThreadCaches::kLargestSize);
 static_assert(ThreadCaches::size_of(ThreadCaches::class_of(272)) == 288);
 
+ThreadCaches::ThreadCaches(Manager& mm)
+    : mm_(mm),
+      largest_size_(mm.events.wants(VIDMM_EVENT_CREATED) || mm.events.wants(VIDMM_EVENT_DESTROYED)
+                        ? 0
+                        : kLargestSize) {}
+
 ThreadCaches::Shard* ThreadCaches::claim_shard(uintptr_t thread, uint32_t home) noexcept {
     for (uint32_t probe = 0; probe < kShards; ++probe) {
         const uint32_t shard = (home + probe) % kShards;

@@ -29,7 +29,10 @@ public:
         return (pool_key * 2 + is_slice) * kClasses + size_class;
     }
 
-    explicit ThreadCaches(Manager& mm) : mm_(mm) {}
+    explicit ThreadCaches(Manager& mm);
+
+    // 0 while the program follows creations or destructions, since events need the lock.
+    [[nodiscard]] uint64_t largest_size() const { return largest_size_; }
 
     // These two need no lock. A slot in stock is dead, has its key in `count`, and holds only its
     // range. `put` refuses when the thread has enough.
@@ -91,6 +94,7 @@ private:
     void drain_stock(Shard& shard, Stock& stock) noexcept;
 
     Manager& mm_;
+    const uint64_t largest_size_;
     alignas(64) std::array<std::atomic<uintptr_t>, kShards> owners_{};
     std::array<Shard, kShards + 1> shards_;  // The last is the shared one.
     SpinLock shared_lock_;

@@ -93,6 +93,11 @@ void Transfers::invalidate(Body body, uint64_t size) const {
     if (!block.coherent) mm_.device.invalidate(block, body.slot->offset + body.skip, size);
 }
 
+Outcome Transfers::wait_for_staging(const Slot& resource) const {
+    return mm_.events.blame(Outcome::wait_for(uploads_.front()), VIDMM_REASON_STAGING_LIMIT,
+                            resource.handle());
+}
+
 Outcome Transfers::stage(const Slot& resource, const Extent& extent, vidmm_intent intent,
                          Body& staging) {
     Draft draft(mm_, Role::staging);
@@ -105,7 +110,7 @@ Outcome Transfers::stage(const Slot& resource, const Extent& extent, vidmm_inten
     if (placed.is_no_room()) {
         // Earlier staging gives its room back as it ends.
         std::erase_if(uploads_, [this](Fence fence) { return mm_.timelines.passed(fence); });
-        if (!uploads_.empty()) return Outcome::wait_for(uploads_.front());
+        if (!uploads_.empty()) return wait_for_staging(resource);
         fail(mm_.heaps.has_system_memory() ? VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY
                                            : VIDMM_ERROR_OUT_OF_VIDEO_MEMORY,
              "%s needs %llu bytes of staging, and there is no room for them",
@@ -158,10 +163,26 @@ Fence Transfers::copy(Slot& resource, Body body, uint32_t access, const Extent& 
     return point;
 }
 
+void Transfers::tell_of_write(const Slot& resource, const Extent& extent,
+                              uint32_t lock_flags) const noexcept {
+    mm_.events.send({.kind = VIDMM_EVENT_WRITTEN,
+                     .bytes = extent.size,
+                     .lock_flags = lock_flags,
+                     .region = &extent.region},
+                    &resource);
+}
+
 Outcome Transfers::upload(Slot& resource, const vidmm_region& region, const void* data,
                           uint64_t size) {
     const Extent extent = measure(resource, region);
     require_size(resource, extent, size);
+    const Outcome outcome = upload(resource, extent, data);
+    if (outcome.ok()) tell_of_write(resource, extent, 0);
+    return mm_.events.blame(outcome, VIDMM_REASON_BUSY, resource.handle());
+}
+
+Outcome Transfers::upload(Slot& resource, const Extent& extent, const void* data) {
+    const uint64_t size = extent.size;
     if (resource.locks != 0) fail_on(resource, VIDMM_ERROR_LOCKED, "is locked");
     Body body;
     if (const Outcome reached = reach(resource, body); !reached.ok()) return reached;
@@ -184,7 +205,7 @@ Outcome Transfers::upload(Slot& resource, const vidmm_region& region, const void
     if (staging_bytes_ + size > mm_.config.staging_limit) mm_.lifetime.collect();
     std::erase_if(uploads_, [this](Fence fence) { return mm_.timelines.passed(fence); });
     if (staging_bytes_ + size > mm_.config.staging_limit && !uploads_.empty()) {
-        return Outcome::wait_for(uploads_.front());
+        return wait_for_staging(resource);
     }
     reserve_more(uploads_);
     Body staging;

@@ -38,6 +38,8 @@ public:
     void on_released(const Slot& staging) noexcept { staging_bytes_ -= staging.size; }
     [[nodiscard]] uint64_t staging_bytes() const { return staging_bytes_; }
 
+    void tell_of_write(const Slot& resource, const Extent& extent,
+                       uint32_t lock_flags) const noexcept;
     Outcome upload(Slot& resource, const vidmm_region& region, const void* data, uint64_t size);
     Outcome read_back(Slot& source, const vidmm_region& region, Slot& buffer, uint64_t offset);
 
@@ -52,6 +54,8 @@ private:
         uint8_t lane;
     };
 
+    Outcome upload(Slot& resource, const Extent& extent, const void* data);
+    [[nodiscard]] Outcome wait_for_staging(const Slot& resource) const;
     void stamp(Slot& resource, Body body, uint32_t access, Fence point) noexcept;
     Fence push_ownership(Slot& storage, Transfer::Kind kind, uint32_t on_lane,
                          uint32_t to_lane) noexcept;

@@ -63,6 +63,7 @@ void Upkeep::next_frame() {
 uint64_t Upkeep::meet_budget() {
     uint64_t excess = 0;
     if (mm_.heaps.shortfall().bytes() != 0) {
+        const Events::Because because(mm_.events, VIDMM_REASON_BUDGET);
         release_spares(true);
         mm_.heaps.tidy(true);
         while (mm_.heaps.video_used() > mm_.heaps.video_budget() && mm_.offers.drop_next(true)) {
@@ -125,6 +126,7 @@ bool Upkeep::grant(Slot& slot, uint64_t& smallest_refused) {
 }
 
 void Upkeep::grant_wishes() {
+    const Events::Because because(mm_.events, VIDMM_REASON_HOT);
     uint64_t smallest_refused = UINT64_MAX;
     size_t kept = 0;
     for (const vidmm_resource wish : wishes_) {
@@ -162,6 +164,7 @@ uint64_t Upkeep::maintain(uint32_t queue) {
             upkeep.allowance_ = limit != 0 ? 0 : UINT64_MAX;
         }
     } const frame{*this, mm_.config.move_limit};
+    mm_.events.end_frame();
     is_maintaining_ = true;
     if (frame.limit != 0) allowance_ = frame.limit;
 
@@ -178,6 +181,7 @@ uint64_t Upkeep::maintain(uint32_t queue) {
 }
 
 void Upkeep::set_budget(uint64_t bytes) {
+    mm_.events.send({.kind = VIDMM_EVENT_BUDGET_SET, .bytes = bytes != 0 ? bytes : VIDMM_NO_LIMIT});
     mm_.heaps.set_limit(bytes);
     mm_.attempt([this] {
         mm_.heaps.reread_budget();
@@ -188,6 +192,7 @@ void Upkeep::set_budget(uint64_t bytes) {
 }
 
 void Upkeep::trim_at_once() {
+    const Events::Because because(mm_.events, VIDMM_REASON_TRIM);
     mm_.lifetime.collect();
     mm_.offers.drop_all();
     release_spares(false);
@@ -204,6 +209,7 @@ Outcome Upkeep::trim(uint32_t queue, bool& has_waited) {
         }
         return Outcome::wait_for(mm_.timelines.all_submitted());
     }
+    const Events::Because because(mm_.events, VIDMM_REASON_TRIM);
     mm_.locks.drop_all_prefetches();
     trim_at_once();
     const Unlimited unlimited(*this);

@@ -155,7 +155,8 @@ Gpu::~Gpu() {
 vidmm_manager_desc Gpu::manager_desc() const {
     return {
         .struct_size = sizeof(vidmm_manager_desc),
-        .features = state_->info.features,
+        .features = state_->info.features |
+                    (state_->instance.has_debug_utils() ? uint32_t{VIDMM_FEATURE_DEBUG_NAMES} : 0),
         .instance = state_->instance.handle(),
         .physical_device = state_->physical,
         .device = state_->device,

@@ -21,6 +21,7 @@ public:
     [[nodiscard]] const Functions& vk() const { return vk_; }
     [[nodiscard]] HostDevice* host() const { return host_.get(); }
     [[nodiscard]] bool needs_timeline_mirror() const { return needs_timeline_mirror_; }
+    [[nodiscard]] bool has_debug_utils() const { return messenger_ != VK_NULL_HANDLE; }
     [[nodiscard]] std::vector<VkPhysicalDevice> physical_devices() const;
 
 private:

@@ -22,6 +22,8 @@ public:
     uint64_t bind(const core::Recipe& recipe, uint64_t object, const core::DeviceMemory& memory,
                   uint64_t offset) override;
     void destroy_object(const core::Recipe& recipe, uint64_t object) noexcept override;
+    void name_object(const core::Recipe& recipe, uint64_t object,
+                     const char* name) noexcept override;
     uint64_t view(const core::Recipe& recipe, uint64_t image,
                   const VkImageViewCreateInfo* info) override;
     void destroy_views(uint64_t image) noexcept override;

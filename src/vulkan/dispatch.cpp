@@ -28,6 +28,9 @@ Dispatch::Dispatch(const vidmm_manager_desc& desc)
     if (vkGetDeviceProcAddr == nullptr) {
         VIDMM_LOAD(vkGetDeviceProcAddr)
     }
+    if ((desc.features & VIDMM_FEATURE_DEBUG_NAMES) != 0) {
+        VIDMM_LOAD(vkSetDebugUtilsObjectNameEXT)
+    }
 #undef VIDMM_LOAD
 #define VIDMM_LOAD(name) require(name, vkGetDeviceProcAddr(device, #name), #name);
     VIDMM_LIBRARY_DEVICE_FUNCTIONS(VIDMM_LOAD)

@@ -214,6 +214,18 @@ void VulkanDevice::destroy_object(const core::Recipe& recipe, uint64_t object) n
     }
 }
 
+void VulkanDevice::name_object(const core::Recipe& recipe, uint64_t object,
+                               const char* name) noexcept {
+    if (!has(VIDMM_FEATURE_DEBUG_NAMES)) return;
+    const VkDebugUtilsObjectNameInfoEXT info{
+        .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT,
+        .objectType = recipe.is_image ? VK_OBJECT_TYPE_IMAGE : VK_OBJECT_TYPE_BUFFER,
+        .objectHandle = object,
+        .pObjectName = name};
+    // A resource is worth having without its name.
+    vk_.vkSetDebugUtilsObjectNameEXT(vk_.device, &info);
+}
+
 uint64_t VulkanDevice::view(const core::Recipe& recipe, uint64_t image,
                             const VkImageViewCreateInfo* info) {
     VkImageViewCreateInfo wanted = info != nullptr ? *info : whole_view(own(recipe));

@@ -17,6 +17,7 @@ vidmm_add_tests(api_tests
     device_loss_test.cpp
     discard_test.cpp
     edge_case_test.cpp
+    event_test.cpp
     eviction_test.cpp
     fault_sweep_test.cpp
     lock_test.cpp

@@ -70,8 +70,10 @@ void Rig::create_manager() {
         Rig& rig = *static_cast<Rig*>(user);
         if (rig.on_pressure) rig.on_pressure(bytes);
     };
+    desc.events = options.events;
     desc.on_event = [](void* user, const vidmm_event* event) {
         Rig& rig = *static_cast<Rig*>(user);
+        if (rig.on_event) rig.on_event(*event);
         const std::scoped_lock lock(rig.mutex_);
         rig.events_.push_back(*event);
     };

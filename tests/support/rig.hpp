@@ -49,6 +49,7 @@ struct RigOptions {
     uint64_t rename_limit = 0;
     uint64_t move_limit = 0;
     uint64_t hang_timeout_ns = 0;
+    uint64_t events = VIDMM_EVENTS_MOVES | VIDMM_EVENT_BIT(VIDMM_EVENT_DISCARDED);
     const VkAllocationCallbacks* allocator = nullptr;  // Default: the rig's own.
 
     // A call that fails cleanly because of an injected fault is made again.
@@ -149,6 +150,8 @@ public:
     vidmm_manager* mm = nullptr;
     std::vector<VkSemaphore> timelines;  // The manager's, by queue.
     std::function<void(uint64_t bytes)> on_pressure;
+    // For what an event points to, which is gone by the time of take_events.
+    std::function<void(const vidmm_event&)> on_event;
     std::atomic<int> losses{0};
     uint64_t faults_retried = 0;
 

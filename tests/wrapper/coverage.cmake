@@ -1,5 +1,7 @@
 # Fails if vidmm.h declares a function that vidmm.hpp does not call.
 file(READ ${HEADERS}/vidmm.h c_api)
+file(READ ${HEADERS}/stats.h stats_api)
+string(APPEND c_api "${stats_api}")
 file(READ ${HEADERS}/vidmm.hpp wrapper)
 string(REGEX MATCHALL "\nVIDMM_API [^(]*" declarations "${c_api}")
 if(NOT declarations)

@@ -262,6 +262,7 @@ private:
         desc.policy = policy;
         if (!verify) return desc;
         desc.user = &moved_;
+        desc.events = VIDMM_EVENTS_MOVES;
         desc.on_event = [](void* moved, const vidmm_event* event) {
             if (event->kind == VIDMM_EVENT_PAGED_IN || event->kind == VIDMM_EVENT_PAGED_OUT ||
                 event->kind == VIDMM_EVENT_COMPACTED) {

@@ -278,6 +278,7 @@ private:
         desc.policy = policy;
         if (!verify) return desc;
         desc.user = this;
+        desc.events = VIDMM_EVENTS_MOVES | VIDMM_EVENT_BIT(VIDMM_EVENT_DISCARDED);
         desc.on_event = [](void* user, const vidmm_event* event) {
             auto& backend = *static_cast<WddmBackend*>(user);
             const std::lock_guard lock(backend.moved_mutex_);
