@@ -18,7 +18,15 @@ build_packages=(
 driver_packages=(
     "mesa-vulkan-drivers driver Vulkan"
 )
+scene_packages=(
+    "libtinygltf-dev header tiny_gltf.h"
+    "libstb-dev header stb/stb_image_write.h"
+    "libglm-dev header glm/glm.hpp"
+    "glslang-tools command glslangValidator"
+)
 test_packages=(
+    "${scene_packages[@]}"
+    "chromium command chromium"
     "libgtest-dev header gtest/gtest.h"
     "libgmock-dev header gmock/gmock.h"
     "librapidcheck-dev header rapidcheck.h"

@@ -1,54 +1,5 @@
-add_library(vidmm
-  core/adaptive_policy.cpp
-  core/base.cpp
-  core/batches.cpp
-  core/budget.cpp
-  core/creation.cpp
-  core/draining.cpp
-  core/events.cpp
-  core/hand_over.cpp
-  core/heaps.cpp
-  core/lanes.cpp
-  core/lifetime.cpp
-  core/locks.cpp
-  core/lru_policy.cpp
-  core/manager.cpp
-  core/moves.cpp
-  core/naming.cpp
-  core/offers.cpp
-  core/placement.cpp
-  core/ranges.cpp
-  core/rename_spares.cpp
-  core/renaming.cpp
-  core/resources.cpp
-  core/reuse_model.cpp
-  core/sets.cpp
-  core/slots.cpp
-  core/thread_caches.cpp
-  core/timelines.cpp
-  core/transfers.cpp
-  core/upkeep.cpp
-  core/usage.cpp
-  core/windows.cpp
-  os/pressure_trigger.cpp
-  vulkan/device.cpp
-  vulkan/dispatch.cpp
-  vulkan/format.cpp
-  vulkan/memory_types.cpp
-  vulkan/queue.cpp
-  vulkan/recipes.cpp
-  vulkan/recorder.cpp
-  vulkan/storage.cpp
-  api/batch_api.cpp
-  api/create_api.cpp
-  api/entry.cpp
-  api/event_names.cpp
-  api/lock_api.cpp
-  api/manager_api.cpp
-  api/pressure_monitor.cpp
-  api/resource_api.cpp
-  api/result_name.cpp
-)
+include(sources.cmake)
+add_library(vidmm ${vidmm_sources})
 add_library(vidmm::vidmm ALIAS vidmm)
 vidmm_configure_target(vidmm)
 target_include_directories(vidmm PUBLIC ${PROJECT_SOURCE_DIR}/include)
