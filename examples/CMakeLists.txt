@@ -1,0 +1,1 @@
+# The examples are built with the tests, and each one runs as a test.
