@@ -5,24 +5,47 @@
 
 namespace vidmm::vulkan {
 
-#define VIDMM_LIBRARY_INSTANCE_FUNCTIONS(X)                                            \
-    X(vkGetPhysicalDeviceProperties2)                                                  \
-    X(vkGetPhysicalDeviceMemoryProperties2)                                            \
-    X(vkGetPhysicalDeviceFormatProperties) X(vkGetPhysicalDeviceImageFormatProperties) \
-        X(vkGetPhysicalDeviceQueueFamilyProperties)
+// clang-format off
+#define VIDMM_LIBRARY_INSTANCE_FUNCTIONS(X) \
+    X(vkGetPhysicalDeviceProperties2) \
+    X(vkGetPhysicalDeviceMemoryProperties2) \
+    X(vkGetPhysicalDeviceFormatProperties) \
+    X(vkGetPhysicalDeviceImageFormatProperties) \
+    X(vkGetPhysicalDeviceQueueFamilyProperties)
 
-#define VIDMM_LIBRARY_DEVICE_FUNCTIONS(X)                                                          \
-    X(vkAllocateMemory)                                                                            \
-    X(vkFreeMemory)                                                                                \
-    X(vkMapMemory) X(vkFlushMappedMemoryRanges) X(vkInvalidateMappedMemoryRanges) X(               \
-        vkCreateBuffer) X(vkDestroyBuffer) X(vkGetBufferMemoryRequirements2) X(vkBindBufferMemory) \
-        X(vkCreateImage) X(vkDestroyImage) X(vkGetImageMemoryRequirements2) X(vkBindImageMemory)   \
-            X(vkCreateImageView) X(vkDestroyImageView) X(vkCreateSemaphore) X(vkDestroySemaphore)  \
-                X(vkGetSemaphoreCounterValue) X(vkWaitSemaphores) X(vkCreateCommandPool)           \
-                    X(vkDestroyCommandPool) X(vkAllocateCommandBuffers) X(vkResetCommandBuffer)    \
-                        X(vkBeginCommandBuffer) X(vkEndCommandBuffer) X(vkCmdPipelineBarrier)      \
-                            X(vkCmdCopyBuffer) X(vkCmdCopyImage) X(vkCmdCopyBufferToImage)         \
-                                X(vkCmdCopyImageToBuffer) X(vkQueueSubmit)
+#define VIDMM_LIBRARY_DEVICE_FUNCTIONS(X) \
+    X(vkAllocateMemory) \
+    X(vkFreeMemory) \
+    X(vkMapMemory) \
+    X(vkFlushMappedMemoryRanges) \
+    X(vkInvalidateMappedMemoryRanges) \
+    X(vkCreateBuffer) \
+    X(vkDestroyBuffer) \
+    X(vkGetBufferMemoryRequirements2) \
+    X(vkBindBufferMemory) \
+    X(vkCreateImage) \
+    X(vkDestroyImage) \
+    X(vkGetImageMemoryRequirements2) \
+    X(vkBindImageMemory) \
+    X(vkCreateImageView) \
+    X(vkDestroyImageView) \
+    X(vkCreateSemaphore) \
+    X(vkDestroySemaphore) \
+    X(vkGetSemaphoreCounterValue) \
+    X(vkWaitSemaphores) \
+    X(vkCreateCommandPool) \
+    X(vkDestroyCommandPool) \
+    X(vkAllocateCommandBuffers) \
+    X(vkResetCommandBuffer) \
+    X(vkBeginCommandBuffer) \
+    X(vkEndCommandBuffer) \
+    X(vkCmdPipelineBarrier) \
+    X(vkCmdCopyBuffer) \
+    X(vkCmdCopyImage) \
+    X(vkCmdCopyBufferToImage) \
+    X(vkCmdCopyImageToBuffer) \
+    X(vkQueueSubmit)
+// clang-format on
 
 struct Dispatch {
     // Fails if a function that the descriptor's features need is missing.

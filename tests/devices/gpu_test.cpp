@@ -18,7 +18,8 @@ TEST_P(Opening, TheListedDeviceOpensWithAGraphicsQueueFirst) {
     const Rig rig(on(GetParam()));
     EXPECT_EQ(rig.gpu.name(), listed.properties.deviceName);
     const vidmm_manager_desc desc = rig.gpu.manager_desc();
-    EXPECT_EQ(desc.features, listed.features);
+    // Debug names come from the instance.
+    EXPECT_EQ(desc.features & ~uint32_t{VIDMM_FEATURE_DEBUG_NAMES}, listed.features);
     EXPECT_NE(listed.queue_families.at(desc.queues[0].family).queueFlags & VK_QUEUE_GRAPHICS_BIT,
               0U);
 }
