@@ -39,7 +39,7 @@ public:
         if (record.group == kNeverUsed) {
             record.group = kUsedOnce;
         } else {
-            const uint32_t scaled = std::min(gap, ReuseModel::kMemory - 1) * kGapScale;
+            const uint32_t scaled = scaled_gap(gap);
             const uint32_t weight = std::min<uint32_t>(record.gaps, kLongestMean - 1);
             record.gaps = static_cast<uint8_t>(weight + 1);
             record.mean_gap = static_cast<uint16_t>(
@@ -48,6 +48,21 @@ public:
         }
         model_->arrive(record.group);
         if (has_entered) join(slot, record.group);
+    }
+
+    void pause(const Slot& slot) noexcept override {
+        left(slot);
+        end(slot);
+    }
+    void resume(const Slot& slot) noexcept override {
+        // Of the uses in between only the period is known, which stands in for their mean.
+        const uint32_t period = history_.heat[slot.index].period;
+        Record& record = records_[slot.index];
+        record.mean_gap = static_cast<uint16_t>(scaled_gap(std::max(period, 1U)));
+        record.gaps = 1;
+        record.group = group_of(record.mean_gap, record.mean_gap);
+        model_->arrive(record.group, history_.age(slot.index));
+        join(slot, record.group);
     }
 
     void tick() noexcept override {
@@ -84,6 +99,9 @@ private:
     };
     using Lists = std::array<IndexList, kNewcomers + 1>;
 
+    static uint32_t scaled_gap(uint32_t ticks) {
+        return std::min(ticks, ReuseModel::kMemory - 1) * kGapScale;
+    }
     // The octave of the mean gap, and how the last gap compares with the mean.
     static uint8_t group_of(uint32_t gap, uint32_t mean) {
         const auto octave =

@@ -148,27 +148,44 @@ void Batches::release_held(const Batch& batch, const Ticket* ticket, Fence point
     }
 }
 
+void Batches::settle(Slot& slot, std::atomic_ref<uint8_t> own, const Ticket* ticket,
+                     Fence point) noexcept {
+    const uint8_t mark = own.load(std::memory_order_relaxed);
+    const uint64_t bits = slot.bits();
+    const bool is_alive = (bits & state::kAlive) != 0;
+    if (ticket != nullptr) {
+        stamp(slot.last_use, *ticket, point);
+        if ((mark & VIDMM_WRITE) != 0) stamp(slot.last_write, *ticket, point);
+        if (slot.is_movable() && is_alive && slot.block != nullptr) mm_.upkeep.note_use(slot);
+    }
+    if ((mark & (VIDMM_WRITE | kMarkRenamed)) != 0 && is_alive) {
+        mm_.locks.drop_prefetches(slot);
+        if ((bits & state::kDynamic) != 0) mm_.renaming.settle(slot);
+    }
+    own.store(0, std::memory_order_relaxed);
+    if (!is_alive) mm_.lifetime.on_unnamed(slot);
+}
+
 // Without a ticket the batch was abandoned.
 void Batches::finish(Batch& batch, const Ticket* ticket, Fence point) noexcept {
     batch.serial.store(0, std::memory_order_relaxed);
     release_held(batch, ticket, point);
-    for (const uint32_t index : batch.named) {
-        Slot& slot = mm_.slots[index];
-        const std::atomic_ref own(batch.marks[index]);
-        const uint8_t mark = own.load(std::memory_order_relaxed);
-        const uint64_t bits = slot.bits();
-        const bool is_alive = (bits & state::kAlive) != 0;
-        if (ticket != nullptr) {
-            stamp(slot.last_use, *ticket, point);
-            if ((mark & VIDMM_WRITE) != 0) stamp(slot.last_write, *ticket, point);
-            if (slot.is_movable() && is_alive && slot.block != nullptr) mm_.upkeep.note_use(slot);
+    const SlotTable& slots = mm_.slots;
+    const std::span marks(batch.marks);
+    const Usage::Shortcut shortcut(mm_.usage);
+    for (const uint32_t index : std::span(batch.named)) {
+        Slot& slot = slots[index];
+        const std::atomic_ref own(marks[index]);
+        // The usual case: read again on the same queue, and nothing else to be told of it.
+        if (ticket != nullptr && own.load(std::memory_order_relaxed) == VIDMM_READ &&
+            slot.last_use.timeline() == point.timeline() &&
+            (slot.flags.ranked ? shortcut.note_use(index)
+                               : !slot.is_movable() && slot.is(state::kAlive))) {
+            slot.last_use = point;
+            own.store(0, std::memory_order_relaxed);
+        } else {
+            settle(slot, own, ticket, point);
         }
-        if ((mark & (VIDMM_WRITE | kMarkRenamed)) != 0 && is_alive) {
-            mm_.locks.drop_prefetches(slot);
-            if ((bits & state::kDynamic) != 0) mm_.renaming.settle(slot);
-        }
-        own.store(0, std::memory_order_relaxed);
-        if (!is_alive) mm_.lifetime.on_unnamed(slot);
     }
     batch.named.clear();
     active_ &= ~(1ULL << batch.number);

@@ -60,6 +60,8 @@ private:
     Outcome check_usable(Slot& resource, uint64_t kind);
     vidmm_binding name_ready(Batch& batch, Slot& resource, uint32_t access);
     void tell_of_uses(const Batch& batch, std::span<const vidmm_use_item> items) const noexcept;
+    [[gnu::noinline]] void settle(Slot& slot, std::atomic_ref<uint8_t> own, const Ticket* ticket,
+                                  Fence point) noexcept;
     void finish(Batch& batch, const Ticket* ticket, Fence point) noexcept;
     void release_held(const Batch& batch, const Ticket* ticket, Fence point) noexcept;
     void stamp(Fence& fence, const Ticket& ticket, Fence point) noexcept;

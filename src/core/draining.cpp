@@ -42,6 +42,7 @@ Draining::Survey Draining::survey(Block& block, const Slot* rival) const {
 }
 
 void Draining::survey_video(const Slot* rival) {
+    mm_.usage.catch_up();
     surveys_.clear();
     for (const Pool* pool : mm_.heaps.pools()) {
         for (Block* block : pool->blocks) {

@@ -20,6 +20,14 @@ struct IndexList {
     }
 
     template <class Records>
+    void append(const Records& records, IndexList other) noexcept {
+        if (other.empty()) return;
+        records[other.first].previous = last;
+        (last == kNone ? first : records[last].next) = other.first;
+        last = other.last;
+    }
+
+    template <class Records>
     void remove(const Records& records, uint32_t index) noexcept {
         const uint32_t previous = records[index].previous;
         const uint32_t next = records[index].next;

@@ -20,6 +20,8 @@ public:
         left(slot);
         entered(slot);
     }
+    void pause(const Slot& slot) noexcept override { left(slot); }
+    void resume(const Slot& slot) noexcept override { entered(slot); }
     void tick() noexcept override {}
 
     size_t candidates(std::span<uint32_t> slots) noexcept override {

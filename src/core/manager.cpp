@@ -24,7 +24,7 @@ Manager::Manager(HostMemory* host_memory, Device& gpu, const vidmm_manager_desc&
       timelines(memory, device, desc.queue_count),
       lanes(memory, timelines, {desc.queues, desc.queue_count}),
       heaps(memory, device, timelines, events),
-      usage(memory, desc.policy),
+      usage(memory, slots, desc.policy),
       caches(*this),
       lifetime(*this),
       resources(*this),

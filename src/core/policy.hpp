@@ -13,7 +13,17 @@ constexpr size_t priority_rank(int priority) {
 // Time is counted in ticks: one for each submission that names something, and one for each frame.
 struct Heat {
     uint32_t last_tick = 0;
-    uint32_t period = 0;  // A slowly fading maximum of the gaps between uses; 0 before the second.
+    // A slowly fading maximum of the gaps between uses; 0 before the second.
+    uint32_t period : 31 = 0;
+    uint32_t is_paused : 1 = 0;  // See Usage.
+
+    void note_use(uint32_t now) {
+        constexpr uint32_t kLongest = INT32_MAX;
+        const uint32_t gap = now - last_tick;
+        if (gap == 0) return;
+        last_tick = now;
+        period = std::max(gap, period - (period + 7U) / 8) & kLongest;
+    }
 };
 
 struct History {
@@ -38,6 +48,9 @@ public:
     virtual void left(const Slot& slot) noexcept = 0;
     // History still shows the use before this one.
     virtual void used(const Slot& slot, bool has_entered) noexcept = 0;
+    // Between these two it hears nothing of a slot that has entered. Slots resume oldest first.
+    virtual void pause(const Slot& slot) noexcept = 0;
+    virtual void resume(const Slot& slot) noexcept = 0;
     // Before the uses of each tick.
     virtual void tick() noexcept = 0;
 

@@ -15,9 +15,10 @@ constexpr uint32_t band_start(uint32_t band) {
 
 }  // namespace
 
-void ReuseModel::arrive(uint32_t group) noexcept {
+void ReuseModel::arrive(uint32_t group, uint32_t age) noexcept {
+    if (age >= kMemory) return;
     Group& target = groups_[group];
-    ++target.waiting[now_ % kMemory];
+    ++target.waiting[(now_ - age) % kMemory];
     target.last_arrival = now_;
     target.is_populated = true;
 }

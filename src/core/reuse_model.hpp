@@ -13,8 +13,8 @@ public:
     static constexpr uint32_t kGroups = 62;
     static constexpr uint32_t kMemory = 2048;  // Older than this, all are alike.
 
-    // A resource begins to wait in a group, now.
-    void arrive(uint32_t group) noexcept;
+    // A resource began to wait in a group `age` ticks ago.
+    void arrive(uint32_t group, uint32_t age = 0) noexcept;
     void leave(uint32_t group, uint32_t age, bool is_used) noexcept;
     void tick() noexcept;
 

@@ -110,8 +110,8 @@ struct SlotData : Storage {
     Fence ready;       // The manager's last transfer on it, which batches must follow.
     uint64_t tag = 0;  // The caller's. A carrier keeps its resource's handle here.
     Extra* extra = nullptr;
-    uint32_t next = kNone;      // In a list of free, cached, retiring, spare or offered slots.
-    uint32_t previous = kNone;  // In a list of offered slots.
+    uint32_t next = kNone;      // In a list of free, retiring, spare, paused or offered slots.
+    uint32_t previous = kNone;  // In a list of paused or offered slots.
     // A carrier's or chunk's references, a dynamic resource's referenced carrier, or an untouched
     // resource's size class.
     uint32_t count = 0;

@@ -32,7 +32,8 @@ void Upkeep::spend(uint64_t bytes) noexcept {
 }
 
 void Upkeep::tick() noexcept {
-    mm_.usage.tick();
+    mm_.usage.tick(mm_.heaps.has_system_memory() &&
+                   mm_.heaps.video_used() > mm_.heaps.video_budget() / 4 * 3);
     mm_.residency.tick();
 }
 
@@ -64,6 +65,7 @@ uint64_t Upkeep::meet_budget() {
     uint64_t excess = 0;
     if (mm_.heaps.shortfall().bytes() != 0) {
         const Events::Because because(mm_.events, VIDMM_REASON_BUDGET);
+        mm_.usage.catch_up();
         release_spares(true);
         mm_.heaps.tidy(true);
         while (mm_.heaps.video_used() > mm_.heaps.video_budget() && mm_.offers.drop_next(true)) {

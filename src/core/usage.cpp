@@ -1,16 +1,23 @@
 #include "core/usage.hpp"
 
 namespace vidmm::core {
+namespace {
 
-Usage::Usage(HostMemory* memory, vidmm_policy policy)
-    : history_(memory),
+// Pressure that has come once tends to come again.
+constexpr uint32_t kTightTicks = 2048;
+
+}  // namespace
+
+Usage::Usage(HostMemory* memory, const SlotTable& slots, vidmm_policy policy)
+    : slots_(slots),
+      history_(memory),
       policy_(policy == VIDMM_POLICY_LRU ? make_lru_policy(memory, history_)
                                          : make_adaptive_policy(memory, history_)),
       member_policy_(make_lru_policy(memory, history_)) {}
 
 void Usage::begin(const Slot& slot) {
     history_.heat.grow_to(slot.index + 1);
-    history_.heat[slot.index] = {history_.now, 0};
+    history_.heat[slot.index] = {.last_tick = history_.now};
     policy_of(slot).begin(slot);
 }
 
@@ -21,6 +28,7 @@ void Usage::end(Slot& slot) noexcept {
 
 void Usage::unrank(Slot& slot) noexcept {
     if (!slot.flags.ranked) return;
+    resume(slot);
     policy_of(slot).left(slot);
     slot.flags.ranked = false;
 }
@@ -32,19 +40,60 @@ void Usage::rank(Slot& slot) noexcept {
     policy_of(slot).entered(slot);
 }
 
-void Usage::tick() noexcept {
+void Usage::tick(bool is_tight) noexcept {
     ++history_.now;
     policy_->tick();
+    tight_ticks_ = is_tight ? kTightTicks : static_cast<uint32_t>(minus(tight_ticks_, 1));
 }
 
 void Usage::note_use(const Slot& slot) noexcept {
     Heat& heat = history_.heat[slot.index];
-    const uint32_t gap = history_.now - heat.last_tick;
-    if (gap == 0) return;
+    if (heat.last_tick == history_.now) return;
+    resume(slot);
     const bool is_member = slot.is_member();
-    policy_->used(slot, slot.flags.ranked && !is_member);
+    const bool has_entered = slot.flags.ranked && !is_member;
+    policy_->used(slot, has_entered);
     if (is_member) member_policy_->used(slot, slot.flags.ranked);
-    heat = {history_.now, std::max(gap, heat.period - (heat.period + 7) / 8)};
+    heat.note_use(history_.now);
+    if (!has_entered || tight_ticks_ != 0) return;
+    policy_->pause(slot);
+    heat.is_paused = 1;
+    paused_.push_back(slots_, slot.index);
+}
+
+void Usage::resume(const Slot& slot) noexcept {
+    Heat& heat = history_.heat[slot.index];
+    if (heat.is_paused == 0) return;
+    heat.is_paused = 0;
+    paused_.remove(slots_, slot.index);
+    slots_[slot.index].next = slots_[slot.index].previous = kNone;
+    policy_->resume(slot);
+}
+
+// Oldest first. A radix sort of the list needs no memory, and so cannot fail.
+void Usage::sort_paused() noexcept {
+    constexpr uint32_t kDigitBits = 8;
+    constexpr uint32_t kLastDigit = (1U << kDigitBits) - 1;
+    uint32_t ages = 0;  // ORed.
+    uint32_t shift = 0;
+    do {
+        std::array<IndexList, kLastDigit + 1> buckets;
+        for (uint32_t index = std::exchange(paused_, {}).first; index != kNone;) {
+            const uint32_t next = slots_[index].next;
+            ages |= history_.age(index);
+            buckets[~history_.age(index) >> shift & kLastDigit].push_back(slots_, index);
+            index = next;
+        }
+        for (const IndexList& bucket : buckets) paused_.append(slots_, bucket);
+        shift += kDigitBits;
+    } while (uint64_t{ages} >> shift != 0);
+}
+
+void Usage::catch_up() noexcept {
+    tight_ticks_ = kTightTicks;
+    if (paused_.empty()) return;
+    sort_paused();
+    while (!paused_.empty()) resume(slots_[paused_.first]);
 }
 
 double Usage::value(const Slot& slot) const noexcept {
