@@ -12,7 +12,9 @@ const char* shown(const char* name) {
     return name != nullptr ? name : "";
 }
 
-[[noreturn]] void refuse_spec(const core::Spec& spec, vidmm_result code, const char* what) {
+// Inlined, so that the spec's address is never taken and it can live in registers.
+[[noreturn, gnu::always_inline]] inline void refuse_spec(const core::Spec& spec, vidmm_result code,
+                                                         const char* what) {
     const char* kind = spec.kind == VIDMM_KIND_BUFFER  ? "buffer"
                        : spec.kind == VIDMM_KIND_IMAGE ? "image"
                                                        : "memory";

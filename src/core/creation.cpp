@@ -24,14 +24,11 @@ class Resources::NewObject {
 public:
     NewObject(Device& device, const Spec& spec) : device_(device), recipe_(spec.recipe) {
         if (recipe_ == nullptr) {
-            // By member, since copying the whole would stall on the stores that have just filled
-            // it.
-            needs.size = spec.needs.size;
-            needs.alignment = spec.needs.alignment;
-            needs.accepted_types = spec.needs.accepted_types;
-            needs.fills_alignment = spec.needs.fills_alignment;
+            needs = spec.needs;
         } else {
-            handle = device.create_object(*recipe_, spec.needs.size, spec.object_chain, needs);
+            Needs asked;
+            handle = device.create_object(*recipe_, spec.needs.size, spec.object_chain, asked);
+            needs = asked;
             needs.alignment = std::max(needs.alignment, spec.needs.alignment);
         }
         if (has(spec, VIDMM_CREATE_DEDICATED)) needs.dedication = Dedication::required;
@@ -39,8 +36,11 @@ public:
     ~NewObject() {
         if (handle != 0) device_.destroy_object(*recipe_, handle);
     }
-    NewObject(const NewObject&) = delete;
-    NewObject& operator=(const NewObject&) = delete;
+    NewObject(NewObject&& other) noexcept
+        : needs(other.needs),
+          handle(std::exchange(other.handle, 0)),
+          device_(other.device_),
+          recipe_(other.recipe_) {}
 
     Needs needs;
     uint64_t handle = 0;
@@ -222,7 +222,7 @@ Outcome Resources::create_locked(const Spec& spec, NewObject& object, vidmm_reso
     return {};
 }
 
-vidmm_result Resources::create_slowly(const Spec& spec, NewObject& object, vidmm_resource& handle) {
+vidmm_result Resources::create_slowly(const Spec& spec, NewObject object, vidmm_resource& handle) {
     return mm_.run([&] { return create_locked(spec, object, handle); });
 }
 
@@ -233,7 +233,8 @@ vidmm_result Resources::create(const Spec& spec, vidmm_resource& handle) {
         handle = slot->handle();
         return VIDMM_OK;
     }
-    return create_slowly(spec, object, handle);
+    // It gets copies, so that the path above can keep both in registers.
+    return create_slowly(Spec(spec), std::move(object), handle);
 }
 
 }  // namespace vidmm::core

@@ -54,7 +54,7 @@ private:
     class NewObject;
     Slot* create_from_stock(const Spec& spec, NewObject& object);
     // Entry points inline everything that they call but these three, which take the lock.
-    [[gnu::noinline]] vidmm_result create_slowly(const Spec& spec, NewObject& object,
+    [[gnu::noinline]] vidmm_result create_slowly(const Spec& spec, NewObject object,
                                                  vidmm_resource& handle);
     [[gnu::noinline]] void destroy_slowly(vidmm_resource handle);
     [[gnu::noinline]] void release_slowly(Slot& slot) noexcept;

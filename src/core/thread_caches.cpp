@@ -34,8 +34,8 @@ void ThreadCaches::prepare(uint32_t key) {
     shard.shelf_count.store(count + 1, std::memory_order_release);
 }
 
-void ThreadCaches::drain_stock(Shard& shard, Stock& stock) noexcept {
-    for (std::atomic<Slot*>& entry : std::span(stock.entries).first(stock.length.get())) {
+void ThreadCaches::drain_stock(Shard& shard, Stock stock) noexcept {
+    for (std::atomic<Slot*>& entry : stock.entries.first(stock.length.get())) {
         if (entry.load(std::memory_order_relaxed) == nullptr) continue;
         Slot* slot = entry.exchange(nullptr, std::memory_order_acquire);
         if (slot == nullptr) continue;
@@ -52,7 +52,7 @@ void ThreadCaches::drain(bool idle_only) noexcept {
         if (was_used && idle_only) continue;
         for (const Owned<Shelf>& shelf : shard.shelves) {
             if (!shelf) break;
-            for (Stock& stock : *shelf) drain_stock(shard, stock);
+            for (uint32_t size = 0; size < kClasses; ++size) drain_stock(shard, (*shelf)[size]);
         }
     }
 }

@@ -10,6 +10,19 @@ namespace vidmm::core {
 
 class Manager;
 
+// Never 0, and unique among running threads.
+inline uintptr_t thread_number() noexcept {
+#if defined(__linux__) && (defined(__x86_64__) || defined(__aarch64__))
+    return reinterpret_cast<uintptr_t>(__builtin_thread_pointer());
+#else
+    const std::thread::id id = std::this_thread::get_id();
+    uintptr_t number = 0;
+    std::memcpy(&number, &id, std::min(sizeof id, sizeof number));
+    return number;
+#endif
+}
+
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps threads' lines apart.
 class ThreadCaches {
 public:
     static constexpr uint64_t kLargestSize = 512 * kKiB;
@@ -17,11 +30,11 @@ public:
     // Eight classes an octave. `size` is a multiple of kRangeUnit, up to kLargestSize.
     static constexpr uint32_t class_of(uint64_t size) {
         const auto below = static_cast<uint32_t>(size / kRangeUnit - 1);
-        const auto shift = static_cast<uint32_t>(std::bit_width(below / 16));
+        const auto shift = static_cast<uint32_t>(std::bit_width(below | 15U)) - 4;
         return shift * 8 + (below >> shift);
     }
     static constexpr uint64_t size_of(uint32_t size_class) {
-        const uint32_t shift = size_class < 16 ? 0 : size_class / 8 - 1;
+        const uint32_t shift = std::max(size_class / 8, 1U) - 1;
         return (uint64_t{size_class - shift * 8 + 1} << shift) * kRangeUnit;
     }
     // Names a stock. Slices have their own, as their blocks have a spanning buffer.
@@ -65,10 +78,15 @@ private:
     // A stack that only its shard's thread pushes and pops. A slot belongs to whoever exchanges its
     // entry for null, so `drain` can take slots from under that thread, and pushing needs no fence.
     struct Stock {
-        Gauge<uint32_t> length;
-        std::array<std::atomic<Slot*>, kLongestStock> entries{};
+        Gauge<uint8_t>& length;
+        std::span<std::atomic<Slot*>, kLongestStock> entries;
     };
-    using Shelf = std::array<Stock, kClasses>;
+    // The lengths share two cache lines, and the odd stride spreads the stacks over the cache.
+    struct Shelf {
+        Stock operator[](uint32_t size_class) { return {lengths[size_class], entries[size_class]}; }
+        std::array<Gauge<uint8_t>, kClasses> lengths;
+        std::array<std::array<std::atomic<Slot*>, kLongestStock>, kClasses> entries{};
+    };
 
     struct alignas(128) Shard {
         Gauge<bool> was_used;
@@ -80,7 +98,7 @@ private:
         std::array<Owned<Shelf>, kShelves> shelves;
 
         [[nodiscard]] uint64_t bytes() const { return kept_bytes.get() - drained_bytes.get(); }
-        Stock* find(uint32_t key) noexcept;
+        Shelf* find(uint32_t key) noexcept;
         Slot* take(uint32_t key, uint64_t alignment) noexcept;
         bool put(Slot& slot) noexcept;
     };
@@ -91,7 +109,7 @@ private:
     // Null if there is none left for the thread.
     Shard* own_shard() noexcept;
     [[gnu::noinline]] Shard* claim_shard(uintptr_t thread, uint32_t home) noexcept;
-    void drain_stock(Shard& shard, Stock& stock) noexcept;
+    void drain_stock(Shard& shard, Stock stock) noexcept;
 
     Manager& mm_;
     const uint64_t largest_size_;
@@ -100,27 +118,31 @@ private:
     SpinLock shared_lock_;
 };
 
-inline ThreadCaches::Stock* ThreadCaches::Shard::find(uint32_t key) noexcept {
+inline ThreadCaches::Shelf* ThreadCaches::Shard::find(uint32_t key) noexcept {
     const uint32_t count = shelf_count.load(std::memory_order_acquire);
     for (uint32_t i = 0; i < count; ++i) {
-        if (shelf_keys[i] == key / kClasses) return &(*shelves[i])[key % kClasses];
+        if (shelf_keys[i] == key / kClasses) return shelves[i].get();
     }
     return nullptr;
 }
 
 inline Slot* ThreadCaches::Shard::take(uint32_t key, uint64_t alignment) noexcept {
     was_used.set(true);
-    Stock* stock = find(key);
-    if (stock == nullptr) return nullptr;
-    for (uint32_t length = stock->length.get(); length != 0;) {
-        std::atomic<Slot*>& entry = stock->entries[--length];
-        prefetch(entry.load(std::memory_order_relaxed));
+    Shelf* shelf = find(key);
+    if (shelf == nullptr) return nullptr;
+    const Stock stock = (*shelf)[key % kClasses];
+    for (uint8_t length = stock.length.get(); length != 0;) {
+        std::atomic<Slot*>& entry = stock.entries[--length];
+        if (const Slot* likely = entry.load(std::memory_order_relaxed)) {
+            prefetch(likely);
+            prefetch(&likely->extra);
+        }
         Slot* slot = entry.exchange(nullptr, std::memory_order_acquire);
         if (slot != nullptr && (slot->offset & (alignment - 1)) != 0) {
             entry.store(slot, std::memory_order_release);
             return nullptr;
         }
-        stock->length.set(length);
+        stock.length.set(length);
         if (slot == nullptr) continue;
         kept_bytes.set(kept_bytes.get() - size_of(key % kClasses));
         return slot;
@@ -129,25 +151,25 @@ inline Slot* ThreadCaches::Shard::take(uint32_t key, uint64_t alignment) noexcep
 }
 
 inline bool ThreadCaches::Shard::put(Slot& slot) noexcept {
-    Stock* stock = find(slot.count);
-    if (stock == nullptr || bytes() >= kShardBytes) return false;
-    uint32_t length = stock->length.get();
+    const uint32_t key = slot.count;
+    Shelf* shelf = find(key);
+    if (shelf == nullptr || bytes() >= kShardBytes) return false;
+    const Stock stock = (*shelf)[key % kClasses];
+    uint8_t length = stock.length.get();
     // Drained entries stay until they are popped. A thread that only destroys does that here.
     if (length == kLongestStock) {
-        while (length != 0 && stock->entries[length - 1].load(std::memory_order_relaxed) == nullptr)
+        while (length != 0 && stock.entries[length - 1].load(std::memory_order_relaxed) == nullptr)
             --length;
         if (length == kLongestStock) return false;
     }
-    kept_bytes.set(kept_bytes.get() + size_of(slot.count % kClasses));
-    stock->length.set(length + 1);
-    stock->entries[length].store(&slot, std::memory_order_release);
+    kept_bytes.set(kept_bytes.get() + size_of(key % kClasses));
+    stock.length.set(static_cast<uint8_t>(length + 1));
+    stock.entries[length].store(&slot, std::memory_order_release);
     return true;
 }
 
 inline ThreadCaches::Shard* ThreadCaches::own_shard() noexcept {
-    const std::thread::id id = std::this_thread::get_id();
-    uintptr_t thread = 0;
-    std::memcpy(&thread, &id, std::min(sizeof id, sizeof thread));
+    const uintptr_t thread = thread_number();
     const auto home = static_cast<uint32_t>(thread * 0x9E3779B97F4A7C15ULL >> 59);
     const bool is_home = owners_[home].load(std::memory_order_relaxed) == thread;
     return is_home ? &shards_[home] : claim_shard(thread, home);

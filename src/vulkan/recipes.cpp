@@ -39,13 +39,6 @@ VkImageLayout default_layout(VkImageUsageFlags usage) {
     return VK_IMAGE_LAYOUT_GENERAL;
 }
 
-// Only the part of a key that can differ from zero is compared. Constant lengths compile inline.
-bool is_same_key(const RecipeKey& a, const RecipeKey& b) {
-    if (b.is_image == 0) return std::memcmp(&a, &b, offsetof(RecipeKey, type)) == 0;
-    return std::memcmp(&a, &b, offsetof(RecipeKey, view_formats)) == 0 &&
-           (b.view_format_count == 0 || a.view_formats == b.view_formats);
-}
-
 // Of the members in which recipes usually differ.
 uint64_t hash_of(const RecipeKey& key) {
     const auto mix = [](uint64_t high, uint64_t low, uint64_t odd) {
@@ -60,7 +53,10 @@ uint64_t hash_of(const RecipeKey& key) {
 
 }  // namespace
 
-VulkanRecipe::VulkanRecipe(const Dispatch& vk, const RecipeKey& description) : key(description) {
+VulkanRecipe::VulkanRecipe(const Dispatch& vk, const RecipeKey& description,
+                           ViewFormats view_formats)
+    : key(description), view_format_count(static_cast<uint32_t>(view_formats.size())) {
+    std::ranges::copy(view_formats, view_formats_.begin());
     uint32_t family_count = 0;
     for (uint64_t rest = key.concurrent_families; rest != 0; rest &= rest - 1) {
         families_[family_count++] = static_cast<uint32_t>(std::countr_zero(rest));
@@ -102,6 +98,16 @@ VulkanRecipe::VulkanRecipe(const Dispatch& vk, const RecipeKey& description) : k
                   .pQueueFamilyIndices = families_.data(),
                   .initialLayout = key.initial_layout};
     describe_image(vk);
+}
+
+bool VulkanRecipe::matches(const RecipeKey& other, ViewFormats view_formats) const {
+    if (other.is_image == 0) {
+        return key.is_image == 0 && key.usage == other.usage && key.flags == other.flags &&
+               key.concurrent_families == other.concurrent_families &&
+               key.has_foreign_chain == other.has_foreign_chain;
+    }
+    return key == other &&
+           std::ranges::equal(view_formats, std::span(view_formats_).first(view_format_count));
 }
 
 void VulkanRecipe::describe_image(const Dispatch& vk) {
@@ -148,9 +154,9 @@ void VulkanRecipe::describe_image(const Dispatch& vk) {
         packed_size = for_planes(0, [](const Plane&) {}) + kLargestAlignment;
     }
 
-    if (key.view_format_count != 0) {
-        format_list_ = {VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO, nullptr,
-                        key.view_format_count, key.view_formats.data()};
+    if (view_format_count != 0) {
+        format_list_ = {VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO, nullptr, view_format_count,
+                        view_formats_.data()};
         image_info.pNext = &format_list_;
     }
     if (key.stencil_usage != 0) {
@@ -221,6 +227,7 @@ const VulkanRecipe& Recipes::for_image(const VkImageCreateInfo& info,
         .initial_layout = info.initialLayout,
         .resting_layout = resting_layout != VK_IMAGE_LAYOUT_UNDEFINED ? resting_layout
                                                                       : default_layout(info.usage)};
+    ViewFormats view_formats;
     for (const void* next = info.pNext; next != nullptr;) {
         VkBaseInStructure base;
         std::memcpy(&base, next, sizeof base);
@@ -230,35 +237,38 @@ const VulkanRecipe& Recipes::for_image(const VkImageCreateInfo& info,
                 static_cast<const VkImageStencilUsageCreateInfo*>(next)->stencilUsage;
         } else if (base.sType != VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO) {
             key.has_foreign_chain = 1;
-        } else if (formats->viewFormatCount <= RecipeKey::kMostViewFormats) {
+        } else if (formats->viewFormatCount <= VulkanRecipe::kMostViewFormats) {
             // A longer list is left out, which allows every compatible format.
-            key.view_format_count = formats->viewFormatCount;
-            std::copy_n(formats->pViewFormats, key.view_format_count, key.view_formats.begin());
+            view_formats = {formats->pViewFormats, formats->viewFormatCount};
         }
         next = base.pNext;
     }
-    return intern(key);
+    return intern(key, view_formats);
 }
 
 std::pair<size_t, const VulkanRecipe*> Recipes::find_permanent(const RecipeKey& key,
+                                                               ViewFormats view_formats,
                                                                uint64_t hash) const {
     for (size_t place = (hash >> 32) % permanent_.size();;
          place = (place + 1) % permanent_.size()) {
         const VulkanRecipe* recipe = permanent_[place].load(std::memory_order_acquire);
-        if (recipe == nullptr || is_same_key(recipe->key, key)) return {place, recipe};
+        if (recipe == nullptr) return {place, recipe};
+        core::prefetch(&recipe->image_info.usage);
+        if (recipe->matches(key, view_formats)) return {place, recipe};
     }
 }
 
-const VulkanRecipe& Recipes::intern(const RecipeKey& key) {
+const VulkanRecipe& Recipes::intern(const RecipeKey& key, ViewFormats view_formats) {
     const uint64_t hash = hash_of(key);
-    const VulkanRecipe* permanent = find_permanent(key, hash).second;
-    return permanent != nullptr ? *permanent : intern_locked(key, hash);
+    const VulkanRecipe* permanent = find_permanent(key, view_formats, hash).second;
+    return permanent != nullptr ? *permanent : intern_locked(RecipeKey(key), view_formats, hash);
 }
 
-const VulkanRecipe& Recipes::intern_locked(const RecipeKey& key, uint64_t hash) {
+const VulkanRecipe& Recipes::intern_locked(const RecipeKey& key, ViewFormats view_formats,
+                                           uint64_t hash) {
     const std::lock_guard guard(lock_);
     auto [found, end] = recipes_.equal_range(hash);
-    while (found != end && !is_same_key(found->second->key, key)) ++found;
+    while (found != end && !found->second->matches(key, view_formats)) ++found;
     if (found == end) {
         if (recipes_.size() >= sweep_at_) {
             std::erase_if(recipes_, [](const auto& entry) {
@@ -266,11 +276,12 @@ const VulkanRecipe& Recipes::intern_locked(const RecipeKey& key, uint64_t hash) 
             });
             sweep_at_ = std::max(sweep_at_, 2 * recipes_.size());
         }
-        found = recipes_.emplace(hash, core::make_owned<VulkanRecipe>(memory_, vk_, key));
+        found =
+            recipes_.emplace(hash, core::make_owned<VulkanRecipe>(memory_, vk_, key, view_formats));
         if (recipes_.size() <= kMostPermanent) {
             found->second->is_permanent = true;
-            permanent_[find_permanent(key, hash).first].store(found->second.get(),
-                                                              std::memory_order_release);
+            permanent_[find_permanent(key, view_formats, hash).first].store(
+                found->second.get(), std::memory_order_release);
         }
     }
     found->second->retain();

@@ -8,9 +8,13 @@
 
 namespace vidmm::vulkan {
 
-// Without padding, so that it can be compared and hashed as words.
+constexpr bool operator==(const VkExtent3D& a, const VkExtent3D& b) {
+    return a.width == b.width && a.height == b.height && a.depth == b.depth;
+}
+
+// Small enough to be built and compared in registers.
 struct RecipeKey {
-    static constexpr uint32_t kMostViewFormats = 16;
+    bool operator==(const RecipeKey&) const = default;
 
     uint32_t is_image = 0;
     uint32_t has_foreign_chain = 0;
@@ -27,15 +31,16 @@ struct RecipeKey {
     VkImageLayout initial_layout{};
     VkImageLayout resting_layout{};
     VkImageUsageFlags stencil_usage = 0;
-    uint32_t unused = 0;
-    uint32_t view_format_count = 0;
-    std::array<VkFormat, kMostViewFormats> view_formats{};
 };
-static_assert(std::has_unique_object_representations_v<RecipeKey>);
+
+using ViewFormats = std::span<const VkFormat>;
 
 class VulkanRecipe final : public core::Recipe {
 public:
-    VulkanRecipe(const Dispatch& vk, const RecipeKey& description);
+    static constexpr uint32_t kMostViewFormats = 16;
+
+    VulkanRecipe(const Dispatch& vk, const RecipeKey& description, ViewFormats view_formats);
+    [[nodiscard]] bool matches(const RecipeKey& other, ViewFormats view_formats) const;
     const char* measure(const vidmm_region& region, core::Extent& extent) const override;
 
     [[nodiscard]] VkExtent3D mip_extent(uint32_t mip) const;
@@ -54,17 +59,20 @@ public:
     template <class Visit>
     uint64_t for_planes(uint64_t start, Visit visit) const;
 
+    // What creation reads comes first.
     const RecipeKey key;
     VkImageAspectFlags aspects = 0;
+    uint32_t view_format_count = 0;
     const char* refusal = nullptr;     // Why the device cannot make it.
     const char* immobility = nullptr;  // Why it must be pinned.
-    VkBufferCreateInfo buffer_info{};
     VkImageCreateInfo image_info{};
+    VkBufferCreateInfo buffer_info{};
 
 private:
     void describe_image(const Dispatch& vk);
 
     std::array<uint32_t, 64> families_{};
+    std::array<VkFormat, kMostViewFormats> view_formats_{};
     VkImageFormatListCreateInfo format_list_{};
     VkImageStencilUsageCreateInfo stencil_usage_{};
 };
@@ -81,10 +89,12 @@ public:
 private:
     static constexpr size_t kMostPermanent = 1024;
 
-    const VulkanRecipe& intern(const RecipeKey& key);
-    [[gnu::noinline]] const VulkanRecipe& intern_locked(const RecipeKey& key, uint64_t hash);
+    const VulkanRecipe& intern(const RecipeKey& key, ViewFormats view_formats = {});
+    [[gnu::noinline]] const VulkanRecipe& intern_locked(const RecipeKey& key,
+                                                        ViewFormats view_formats, uint64_t hash);
     // Where the search of `permanent_` for a key ends: at its recipe, or at null.
     std::pair<size_t, const VulkanRecipe*> find_permanent(const RecipeKey& key,
+                                                          ViewFormats view_formats,
                                                           uint64_t hash) const;
 
     core::HostMemory* memory_;

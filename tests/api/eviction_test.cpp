@@ -40,6 +40,22 @@ TEST(Eviction, WhatIsNoLongerUsedLeavesBeforeWhatIs) {
     EXPECT_EQ(rig.moved_bytes(), before);
 }
 
+TEST(Eviction, UsesWhileMemoryWasPlentifulCountWhenTheBudgetFalls) {
+    for (const vidmm_policy policy : {VIDMM_POLICY_LRU, VIDMM_POLICY_ADAPTIVE}) {
+        Rig rig({.policy = policy, .budget = 64 * MiB});
+        const Resources all = rig.create_filled(
+            16, {.size = 256 * KiB, .residence = VIDMM_REQUIRED, .flags = VIDMM_CREATE_DEDICATED});
+        run_cycles(rig, all, 2);
+        const Resources hot{all[0], all[3], all[8], all[15]};
+        // Long enough for the others' ages to need a second digit in the sort.
+        run_cycles(rig, hot, 70);
+        rig.set_budget(MiB);
+        rig.maintain();
+        EXPECT_EQ(rig.count_in_video(hot), 4U);
+        EXPECT_EQ(rig.count_in_video(all), 4U);
+    }
+}
+
 TEST(Eviction, PreferredResourcesInACycleOverTheBudgetStopMoving) {
     for (const int count : {20, 48, 120}) {
         Rig rig({.budget = 4 * MiB});
