@@ -1,17 +1,9 @@
 include(sources.cmake)
-add_library(vidmm ${vidmm_sources})
-add_library(vidmm::vidmm ALIAS vidmm)
-vidmm_configure_target(vidmm)
-target_include_directories(vidmm PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_include_directories(vidmm SYSTEM PUBLIC ${VIDMM_VULKAN_INCLUDE_DIR})
-target_link_libraries(vidmm PRIVATE Threads::Threads)
-# One translation unit lets the hot paths inline across the layers, and builds faster too.
-set_target_properties(vidmm PROPERTIES
-  POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+vidmm_add_library(vidmm vidmm ${vidmm_sources})
 if(NOT MSVC)
-  target_compile_options(vidmm PRIVATE $<$<NOT:$<PLATFORM_ID:Darwin,Windows>>:-fno-semantic-interposition>)
+  target_compile_options(vidmm_objects PRIVATE $<$<NOT:$<PLATFORM_ID:Darwin,Windows>>:-fno-semantic-interposition>)
   # Reading two members as one vector stalls when they were just written one by one.
-  target_compile_options(vidmm PRIVATE -fno-tree-slp-vectorize)
+  target_compile_options(vidmm_objects PRIVATE -fno-tree-slp-vectorize)
 endif()
 
 if(VIDMM_BUILD_TOOLS OR VIDMM_BUILD_TESTS OR VIDMM_BUILD_BENCH)

@@ -32,7 +32,3 @@ vidmm_configure_target(vidmm_devices)
 target_include_directories(vidmm_devices PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(vidmm_devices PUBLIC vidmm PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(vidmm_devices PROPERTIES POSITION_INDEPENDENT_CODE ON)
-# A shared vidmm exports only the C API.
-if(BUILD_SHARED_LIBS)
-  target_sources(vidmm_devices PRIVATE ${PROJECT_SOURCE_DIR}/src/vulkan/format.cpp)
-endif()

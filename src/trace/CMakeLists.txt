@@ -31,9 +31,5 @@ target_link_libraries(vidmm_trace
   PUBLIC vidmm
   PRIVATE fmt::fmt LibArchive::LibArchive nlohmann_json::nlohmann_json simdjson::simdjson
           zstd::libzstd_shared)
-# A shared vidmm exports only the C API, and vidmm_devices then carries the format tables.
-if(BUILD_SHARED_LIBS)
-  target_link_libraries(vidmm_trace PRIVATE vidmm_devices)
-endif()
 
 add_subdirectory(replay)

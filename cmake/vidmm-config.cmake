@@ -1,0 +1,21 @@
+# find_package(vidmm) defines vidmm::vidmm_static, vidmm::vidmm_shared, and vidmm::vidmm: the shared
+# library if BUILD_SHARED_LIBS is on, else the static one. The same goes for vidmm::record.
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+include("${CMAKE_CURRENT_LIST_DIR}/VulkanHeaders.cmake")
+if(NOT TARGET vidmm::vulkan_headers)
+  set(vidmm_FOUND FALSE)
+  return()
+endif()
+
+foreach(_vidmm_library vidmm record)
+  include("${CMAKE_CURRENT_LIST_DIR}/${_vidmm_library}-targets.cmake" OPTIONAL)
+  if(TARGET vidmm::${_vidmm_library}_static AND NOT TARGET vidmm::${_vidmm_library})
+    add_library(vidmm::${_vidmm_library} INTERFACE IMPORTED)
+    if(BUILD_SHARED_LIBS)
+      target_link_libraries(vidmm::${_vidmm_library} INTERFACE vidmm::${_vidmm_library}_shared)
+    else()
+      target_link_libraries(vidmm::${_vidmm_library} INTERFACE vidmm::${_vidmm_library}_static)
+    endif()
+  endif()
+endforeach()
