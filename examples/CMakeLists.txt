@@ -1,1 +1,2 @@
 # The examples are built with the tests, and each one runs as a test.
+include(short.cmake)

@@ -32,6 +32,7 @@ test_packages=(
     "librapidcheck-dev header rapidcheck.h"
     "vulkan-validationlayers layer VkLayer_khronos_validation"
     "apitrace command apitrace"
+    "libvulkan-volk-dev header volk.h"
 )
 windows_packages=(
     "g++ command ${CXX:-c++}"
