@@ -53,6 +53,7 @@ function(vidmm_add_library target name)
     target_link_options(${shared} PRIVATE "LINKER:--version-script=${exports}")
     set_target_properties(${shared} PROPERTIES LINK_DEPENDS ${exports})
   endif()
+  set_property(GLOBAL APPEND PROPERTY VIDMM_SHARED_LIBRARIES ${shared})
 
   add_library(vidmm::${name}_static ALIAS ${target})
   add_library(vidmm::${name}_shared ALIAS ${shared})

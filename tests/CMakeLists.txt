@@ -1,3 +1,5 @@
+add_subdirectory(package)
+
 # A cross build has no GoogleTest.
 if(WIN32)
   add_subdirectory(wddm)
