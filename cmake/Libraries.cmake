@@ -21,6 +21,10 @@ function(vidmm_add_library target name)
   # One translation unit lets the hot paths inline across the layers, and builds faster too.
   set_target_properties(${objects} PROPERTIES
     POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  if(NOT MSVC)
+    # A project that builds vidmm may have turned exceptions off for all its code.
+    target_compile_options(${objects} PRIVATE -fexceptions)
+  endif()
   if(NOT WIN32)
     set_target_properties(${objects} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
     target_compile_definitions(${objects} PRIVATE "VIDMM_API=__attribute__((visibility(\"default\")))")
@@ -37,7 +41,7 @@ function(vidmm_add_library target name)
     target_link_libraries(${shared} PUBLIC vidmm_shared)
   endif()
   foreach(library IN LISTS vidmm_cxx_runtime)
-    target_link_libraries(${target} INTERFACE $<INSTALL_INTERFACE:$<$<LINK_LANGUAGE:C>:${library}>>)
+    target_link_libraries(${target} INTERFACE $<$<LINK_LANGUAGE:C>:${library}>)
   endforeach()
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name}_static)
   set_target_properties(${shared} PROPERTIES EXPORT_NAME ${name}_shared OUTPUT_NAME ${target}
