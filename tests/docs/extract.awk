@@ -5,7 +5,7 @@ function located(text) {
 }
 
 function starts_definition(text) {
-    if (text ~ /^(typedef|template|(struct|class|enum|union)[^=(]*\{)/) return 1
+    if (text ~ /^((typedef|static|extern) |template|(struct|class|enum|union)[^=(]*\{)/) return 1
     if (text ~ /^(if|else|for|while|do|switch|return)[ (]/) return 0
     # A type, a name, and parameters that go on in the next line or are followed by a body.
     return text ~ /^[A-Za-z_][^=(]*[ *&][A-Za-z_][A-Za-z_0-9]*\(([^;{]*\)[a-z ]*\{|[^;{()]*,$)/

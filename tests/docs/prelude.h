@@ -25,23 +25,38 @@ extern vidmm_batch batch;
 extern vidmm_resource rock, mesh, constants, cache;
 extern vidmm_pressure_monitor* monitor;
 extern const void* pixels;
-extern uint64_t pixel_bytes;
+extern uint64_t pixel_bytes, rock_tag;
+extern float transform[16];
 
 /* Its own code. */
+VkCommandBuffer begin_command_buffer(void);
+void draw(VkCommandBuffer commands, VkImageView view, vidmm_buffer_range vertices,
+          vidmm_buffer_range uniforms);
 void record(VkImageView view);
+void send_to_worker(vidmm_resource resource, uint64_t cookie);
+void write_descriptor(uint64_t index, VkImageView view);
 void recover(void);
 void shrink_own_caches(void);
 
 #ifdef __cplusplus
+#include <thread>
 #include <vidmm/vidmm.hpp>
 
 extern vidmm::Manager manager;
+VkResult submit_with(const vidmm_ticket& ticket);
 #endif
 
 /* Pages with more needs. CMakeLists.txt defines PAGE_ and the page's name. */
 
 #ifdef PAGE_devices
 #include "devices/gpu.hpp"
+#endif
+
+#ifdef PAGE_from_vma
+#include <vk_mem_alloc.h>
+
+extern VmaAllocator allocator;
+extern VkBuffer own_buffer;
 #endif
 
 #ifdef PAGE_driver_guide

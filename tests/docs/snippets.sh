@@ -5,7 +5,7 @@
 # errors that point at the page and line. Nothing is linked or run.
 #
 # - A snippet may hold statements, definitions or both. What starts in the first column and is an
-#   #include, a #define, a typedef, or the definition of a function or structure goes to file scope,
+#   #include, a #define, a typedef, a static, or a function or structure goes to file scope,
 #   where the page's later snippets in that language can use it. The rest becomes one function's body.
 # - prelude.h declares what snippets take for granted, such as `mm` and `batch`. A snippet may
 #   declare the same variable again. Add a name there when a page needs it.
