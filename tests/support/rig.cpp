@@ -78,6 +78,7 @@ void Rig::create_manager() {
         rig.events_.push_back(*event);
     };
     desc.on_device_lost = [](void* user) { ++static_cast<Rig*>(user)->losses; };
+    if (options.adjust != nullptr) options.adjust(desc);
     REQUIRE(vidmm_create_manager(&desc, &mm) == VIDMM_OK);
 }
 

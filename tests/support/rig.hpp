@@ -51,6 +51,7 @@ struct RigOptions {
     uint64_t hang_timeout_ns = 0;
     uint64_t events = VIDMM_EVENTS_MOVES | VIDMM_EVENT_BIT(VIDMM_EVENT_DISCARDED);
     const VkAllocationCallbacks* allocator = nullptr;  // Default: the rig's own.
+    void (*adjust)(vidmm_manager_desc&) = nullptr;     // Has the last word on the descriptor.
 
     // A call that fails cleanly because of an injected fault is made again.
     bool retries_faults = false;
