@@ -2,12 +2,23 @@
 add_library(vidmm_simulation STATIC
   simulation/batch_steps.cpp
   simulation/cpu_steps.cpp
+  simulation/endings.cpp
   simulation/model.cpp
   simulation/resource_steps.cpp
   simulation/simulation.cpp
+  simulation/turns.cpp
 )
 vidmm_configure_target(vidmm_simulation)
 target_link_libraries(vidmm_simulation PUBLIC vidmm_test_support)
+
+if(VIDMM_BUILD_TOOLS)
+  find_package(CLI11 REQUIRED)
+  add_executable(vidmm_soak EXCLUDE_FROM_ALL simulation/soak.cpp)
+  vidmm_configure_target(vidmm_soak)
+  # The time goes into the libraries, and this only parses options and waits.
+  target_compile_options(vidmm_soak PRIVATE -O0)
+  target_link_libraries(vidmm_soak PRIVATE vidmm_simulation CLI11::CLI11)
+endif()
 
 vidmm_add_tests(api_tests
   SOURCES

@@ -17,23 +17,16 @@ uint64_t from_environment(const char* name, uint64_t otherwise) {
     return text != nullptr ? std::stoull(text) : otherwise;
 }
 
-// The seed also chooses the profile, and makes some runs long.
 Tally simulate(Driver driver, uint64_t runs, uint64_t steps) {
     const uint64_t first = from_environment("VIDMM_SIMULATION_SEED", 1);
     runs = from_environment("VIDMM_SIMULATION_RUNS", runs);
     Tally tally;
     for (uint64_t seed = first; seed < first + runs && !testing::Test::HasFailure(); ++seed) {
-        const Profile profile =
-            devices::kEmulatedProfiles[seed % devices::kEmulatedProfiles.size()];
+        const Scenario scenario = simulation::scenario_of(seed, driver, steps);
         SCOPED_TRACE("VIDMM_SIMULATION_SEED=" + std::to_string(seed) + " (" +
-                     std::string(devices::profile_name(profile)) + ")");
+                     std::string(devices::profile_name(scenario.profile)) + ")");
         try {
-            Simulation({.driver = driver,
-                        .profile = profile,
-                        .seed = seed,
-                        .steps = seed % 16 == 0 ? 5 * steps : steps},
-                       tally)
-                .run();
+            Simulation(scenario, tally).run();
         } catch (const std::exception& failure) {
             ADD_FAILURE() << failure.what();
         }
@@ -52,7 +45,16 @@ void expect_all_exercised(const Tally& tally) {
 }
 
 TEST(Simulation, RandomProgramsMatchTheModelOnEveryProfile) {
-    expect_all_exercised(simulate(Driver::host, 40, 2000));
+    const Tally tally = simulate(Driver::host, 40, simulation::kStepsOnHost);
+    expect_all_exercised(tally);
+    if (HasFailure() || std::getenv("VIDMM_SIMULATION_RUNS") != nullptr) return;
+    EXPECT_GT(tally.faults, 0U);
+    EXPECT_GT(tally.turns_in_waits, 100U);
+    EXPECT_GT(tally.losses, 0U);
+}
+
+TEST(Simulation, ASeedAlwaysGivesTheSameRun) {
+    EXPECT_EQ(simulate(Driver::host, 5, 500), simulate(Driver::host, 5, 500));
 }
 
 TEST(SimulationOnVulkan, RandomProgramsMatchTheModelOnEveryProfile) {

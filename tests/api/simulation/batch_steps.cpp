@@ -15,7 +15,9 @@ bool same_storage(const vidmm_binding& a, const vidmm_binding& b) {
 
 size_t Simulation::pick_slot() {
     // Mostly the first, so that the others stay open for long.
-    const size_t slot = one_in(3) ? below(batches_.size()) : 0;
+    size_t slot = one_in(3) ? below(batches_.size()) : 0;
+    if (blocked_ && blocked_->slot == slot) slot = (slot + 1) % batches_.size();
+    turn_.slot = slot;
     if (!batches_[slot].work) {
         batches_[slot].queue =
             one_in(2) ? kGraphics : static_cast<uint32_t>(below(rig.queue_count()));
@@ -45,11 +47,12 @@ void Simulation::draw() {
     std::vector<vidmm_use_item> items;
     uint64_t video_bytes = 0;
     for (uint64_t count = 1 + below(3); count > 0; --count) {
-        Entity* entity = pick([&](const Entity& one) {
+        const auto is_usable = [&](const Entity& one) {
             return one.is_available() &&
                    (one.is_slice() || family(one.spec.queue) == family(queue));
-        });
-        if (entity == nullptr) return;
+        };
+        Entity* entity = pick(is_usable, true);
+        if (entity == nullptr) return skip();
         const bool writes = entity->gpu_writes && one_in(2);
         named.push_back(entity);
         items.push_back({entity->handle, writes ? VIDMM_WRITE : VIDMM_READ});
@@ -124,7 +127,7 @@ void Simulation::record_copy(Batch& batch, Entity& from, const vidmm_binding& so
 
 void Simulation::draw_from_set() {
     const size_t slot = pick_slot();
-    if (family(batches_[slot].queue) != family(kGraphics)) return;
+    if (family(batches_[slot].queue) != family(kGraphics)) return skip();
     const uint64_t set = below(sets_.size());
     const bool writes = one_in(3);
     const vidmm_use_item item{sets_[set], VIDMM_READ | (writes ? uint32_t{VIDMM_WRITE} : 0)};
@@ -149,7 +152,7 @@ void Simulation::discard() {
     Entity* entity = pick([](const Entity& one) {
         return one.is_ring() && one.is_available() && one.renames.empty();
     });
-    if (entity == nullptr) return;
+    if (entity == nullptr) return skip();
     note(entity->name);
     for (uint64_t count = one_in(4) ? 1 + below(12) : 1; count > 0; --count) {
         vidmm_binding binding{};
@@ -202,7 +205,7 @@ void Simulation::submit(Batch& batch, bool fails) {
         value = unreported_[batch.queue].value().ticket.signal_value;
         batch.work->mark_submitted(value);
     } else {
-        if (rig.attempt(CALL(batch.work->try_submit())) != VIDMM_OK) {
+        if (attempt(CALL(batch.work->try_submit())) != VIDMM_OK) {
             report_tickets();
             batch.work->submit();
         }
@@ -222,7 +225,7 @@ bool Simulation::submit_by_ticket(Batch& batch, const std::vector<TimelinePoint>
                                   bool fails) {
     const vidmm_batch handle = batch.work->batch();
     vidmm_ticket ticket{};
-    if (rig.attempt(CALL(vidmm_close(rig.mm, batch.queue, 1, &handle, &ticket))) != VIDMM_OK) {
+    if (attempt(CALL(vidmm_close(rig.mm, batch.queue, 1, &handle, &ticket))) != VIDMM_OK) {
         report_tickets();
         SERVED(vidmm_close(rig.mm, batch.queue, 1, &handle, &ticket));
     }
@@ -234,8 +237,9 @@ bool Simulation::submit_by_ticket(Batch& batch, const std::vector<TimelinePoint>
 }
 
 void Simulation::submit_all() {
-    for (Batch& batch : batches_) {
-        while (batch.work) submit(batch);
+    for (size_t slot = 0; slot < batches_.size(); ++slot) {
+        if (blocked_ && blocked_->slot == slot) continue;
+        while (batches_[slot].work) submit(batches_[slot]);
     }
     report_tickets();
 }
@@ -253,7 +257,7 @@ void Simulation::advance_gpu() {
     note("queue " + std::to_string(queue));
     if (one_in(4)) {
         report_tickets();
-        const vidmm_result result = rig.attempt(CALL(vidmm_flush(rig.mm, queue)));
+        const vidmm_result result = attempt(CALL(vidmm_flush(rig.mm, queue)));
         REQUIRE(result == VIDMM_OK || result == VIDMM_SUBMIT_FIRST);
     } else if (one_in(4) || rig.gpu.host() == nullptr) {
         OK(vidmm_wait(rig.mm, queue, VIDMM_NO_LIMIT, VIDMM_NO_LIMIT));

@@ -32,7 +32,7 @@ void Simulation::write_through(Entity& entity, Version& version, const vidmm_map
 
 void Simulation::upload() {
     Entity* entity = pick(is_available);
-    if (entity == nullptr) return;
+    if (entity == nullptr) return skip();
     const vidmm_region region = pick_region(entity->spec);
     note(*entity, region);
     Bytes bytes = pattern(random_(), entity->spec, region);
@@ -55,7 +55,7 @@ void Simulation::check_download(Entity& entity, const vidmm_region& region) {
 
 void Simulation::download() {
     Entity* entity = pick(is_available);
-    if (entity == nullptr) return;
+    if (entity == nullptr) return skip();
     const vidmm_region region = pick_region(entity->spec);
     note(*entity, region);
     check_download(*entity, region);
@@ -63,14 +63,14 @@ void Simulation::download() {
 
 void Simulation::read_back() {
     Entity* from = pick(is_available);
-    if (from == nullptr) return;
+    if (from == nullptr) return skip();
     const vidmm_region region = pick_region(from->spec);
     const uint64_t size = packing_of(from->spec, region).size();
     Entity* to = pick([&](const Entity& one) {
         return &one != from && one.is_available() && !one.spec.is_image() && !one.is_dynamic() &&
                one.spec.size >= size && family(one.spec.queue) == family(from->spec.queue);
     });
-    if (to == nullptr) return;
+    if (to == nullptr) return skip();
     const vidmm_region target{.offset = below(to->spec.size - size + 1) / 16 * 16, .size = size};
     note(*from, region);
     note(*to, target);
@@ -86,7 +86,7 @@ void Simulation::read_back() {
 
 void Simulation::lock() {
     Entity* entity = pick(is_available);
-    if (entity == nullptr) return;
+    if (entity == nullptr) return skip();
     const bool discards = entity->is_dynamic() && entity->renames.empty() && one_in(2);
     const bool writes = discards || !one_in(3);
     vidmm_lock_desc desc{.region = pick_region(entity->spec)};
@@ -100,7 +100,7 @@ void Simulation::lock() {
     const uint64_t waits = rig.stats().cpu_waits;
     if ((desc.flags & VIDMM_LOCK_DO_NOT_WAIT) != 0) {
         const vidmm_result result =
-            rig.attempt(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)));
+            attempt(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)));
         REQUIRE(rig.stats().cpu_waits == waits);
         REQUIRE(result >= 0 || is_rightly_refused(result, rig.query(entity->handle).size));
         if (result != VIDMM_OK) return note("(given up)");
@@ -129,19 +129,19 @@ void Simulation::end_lock(Entity& entity) {
 }
 
 void Simulation::unlock() {
-    if (Entity* entity = pick([](const Entity& one) { return one.lock.has_value(); })) {
-        note(entity->name);
-        end_lock(*entity);
-    }
+    Entity* entity = pick([](const Entity& one) { return one.lock.has_value(); });
+    if (entity == nullptr) return skip();
+    note(entity->name);
+    end_lock(*entity);
 }
 
 void Simulation::append() {
     Entity* entity = pick([](const Entity& one) { return one.is_ring() && one.is_available(); });
-    if (entity == nullptr) return;
+    if (entity == nullptr) return skip();
     const bool is_ahead = !entity->renames.empty() || one_in(2);
     Version& version =
         *(entity->renames.empty() ? entity->version : entity->renames.back().version);
-    if (version.append_at >= entity->spec.size) return;
+    if (version.append_at >= entity->spec.size) return skip();
     const vidmm_lock_desc desc{
         .flags = VIDMM_LOCK_NO_OVERWRITE | (is_ahead ? +VIDMM_LOCK_ASYNC : 0U),
         .region = {.offset = version.append_at,
@@ -150,7 +150,7 @@ void Simulation::append() {
     vidmm_mapping mapping{};
     if (is_ahead) {
         const vidmm_result result =
-            rig.attempt(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)));
+            attempt(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)));
         if (result == VIDMM_STILL_DRAWING) return note("(still drawing)");
         REQUIRE(result == VIDMM_OK);
     } else if (!serve(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)))) {
@@ -164,7 +164,7 @@ void Simulation::discard_ahead() {
     Entity* entity = pick([](const Entity& one) {
         return one.is_dynamic() && one.is_available() && one.renames.size() < 3;
     });
-    if (entity == nullptr) return;
+    if (entity == nullptr) return skip();
     const bool is_unreferenced = entity->renames.empty() && one_in(3);
     const vidmm_lock_desc desc{.flags = VIDMM_LOCK_DISCARD | VIDMM_LOCK_ASYNC |
                                         (is_unreferenced ? +VIDMM_LOCK_NO_EXISTING_REFERENCES : 0U),
@@ -173,8 +173,7 @@ void Simulation::discard_ahead() {
     note("flags " + std::to_string(desc.flags));
     const uint64_t waits = rig.stats().cpu_waits;
     vidmm_mapping mapping{};
-    const vidmm_result result =
-        rig.attempt(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)));
+    const vidmm_result result = attempt(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)));
     REQUIRE(rig.stats().cpu_waits == waits);
     if (result == VIDMM_STILL_DRAWING) return note("(still drawing)");
     REQUIRE(result == VIDMM_OK);
@@ -192,7 +191,7 @@ void Simulation::discard_ahead() {
 
 void Simulation::rename() {
     Entity* entity = pick([](const Entity& one) { return !one.renames.empty() && !one.lock; });
-    if (entity == nullptr) return;
+    if (entity == nullptr) return skip();
     const Entity::Rename oldest = entity->renames.front();
     entity->renames.pop_front();
     note(entity->name);

@@ -80,6 +80,7 @@ void Simulation::create() {
     if (!serve(CALL(create_resource(rig.mm, entity->spec, &entity->handle)), 16 * KiB)) return;
 
     Entity& made = *entities_.emplace_back(std::move(entity));
+    turn_.entities.push_back(&made);
     note("size " + std::to_string(rig.query(made.handle).size));
     if (made.is_dynamic() || one_in(5)) return;
     for (const vidmm_region& part : parts_of(made.spec)) {
@@ -93,7 +94,7 @@ void Simulation::create() {
 
 void Simulation::destroy() {
     const Entity* entity = pick(is_any);
-    if (entity == nullptr) return;
+    if (entity == nullptr) return skip();
     note(entity->name);
     rig.destroy(entity->handle);
     std::erase_if(entities_, [&](const auto& one) { return one.get() == entity; });
@@ -103,7 +104,7 @@ void Simulation::offer() {
     Entity* entity = pick([](const Entity& one) {
         return one.is_available() && !one.is_member() && one.renames.empty();
     });
-    if (entity == nullptr) return;
+    if (entity == nullptr) return skip();
     note(entity->name);
     rig.offer({entity->handle}, static_cast<vidmm_offer_priority>(below(4)));
     entity->is_offered = true;
@@ -125,18 +126,20 @@ void Simulation::take_back(Entity& entity) {
 }
 
 void Simulation::reclaim() {
-    if (Entity* entity = pick([](const Entity& one) { return one.is_offered; })) take_back(*entity);
+    Entity* entity = pick([](const Entity& one) { return one.is_offered; });
+    if (entity == nullptr) return skip();
+    take_back(*entity);
 }
 
 void Simulation::change_membership() {
-    if (!has_immovables_) return;
+    if (!has_immovables_) return skip();
     const uint64_t set = below(sets_.size());
     const bool leaves = one_in(2);
     Entity* entity = pick([&](const Entity& one) {
         return one.is_available() && !one.is_dynamic() && ((one.sets >> set & 1) != 0) == leaves &&
                family(one.spec.queue) == family(kGraphics);
     });
-    if (entity == nullptr) return;
+    if (entity == nullptr) return skip();
     note(entity->name + (leaves ? " leaves " : " joins ") + std::to_string(set));
     if (leaves) {
         OK(vidmm_set_remove(rig.mm, sets_[set], entity->handle));
@@ -159,16 +162,17 @@ void Simulation::hand_over() {
         return one.is_available() && !one.is_member() && one.renames.empty() &&
                (aspects_of(one.spec.format) & VK_IMAGE_ASPECT_COLOR_BIT) != 0;
     });
-    if (entity == nullptr) return;
+    if (entity == nullptr) return skip();
     const auto queue = static_cast<uint32_t>(below(rig.queue_count()));
     note(entity->name + " to " + std::to_string(queue));
-    REQUIRE(serve(CALL(vidmm_hand_over(rig.mm, entity->handle, queue))));
-    entity->spec.queue = queue;
+    const bool is_done = serve(CALL(vidmm_hand_over(rig.mm, entity->handle, queue)));
+    REQUIRE(is_done || blocked_);
+    if (is_done) entity->spec.queue = queue;
 }
 
 void Simulation::reprioritise() {
     const Entity* entity = pick([](const Entity& one) { return !one.is_offered; });
-    if (entity == nullptr) return;
+    if (entity == nullptr) return skip();
     note(entity->name);
     const auto priority = static_cast<vidmm_priority>(static_cast<int>(below(5)) - 2);
     if (one_in(2)) {
@@ -179,8 +183,9 @@ void Simulation::reprioritise() {
 }
 
 void Simulation::change_budget() {
-    if (has_room_for_all()) return;
+    if (has_room_for_all()) return skip();
     budget_ = MiB + below(one_in(4) ? 8 * MiB : 2 * MiB);
+    largest_budget_ = std::max(largest_budget_, budget_);
     note(std::to_string(budget_));
     rig.set_budget(budget_);
 }
@@ -192,7 +197,7 @@ void Simulation::maintain() {
         const vidmm_change* changes = nullptr;
         const vidmm_result result = vidmm_maintain(rig.mm, queue, &count, &changes);
         for (const vidmm_change& change : std::span(changes, count)) {
-            Entity* entity = pick([&](const Entity& one) { return one.handle == change.resource; });
+            Entity* entity = find(change.resource);
             REQUIRE(entity != nullptr && entity->is_member() && change.tag == entity->spec.tag);
             entity->lasting.reset();
             check_binding(*entity, change.binding);
@@ -200,7 +205,7 @@ void Simulation::maintain() {
         }
         return result;
     };
-    const vidmm_result result = rig.attempt(CALL(maintain_and_rewrite()));
+    const vidmm_result result = attempt(CALL(maintain_and_rewrite()));
     REQUIRE(result == VIDMM_OK || is_rightly_refused(result, 0));
 }
 
@@ -208,12 +213,12 @@ void Simulation::trim() {
     const auto queue = static_cast<uint32_t>(below(rig.queue_count()));
     const uint32_t flags = one_in(2) ? VIDMM_TRIM_NO_WAIT : 0;
     note("flags " + std::to_string(flags));
-    REQUIRE(serve(CALL(vidmm_trim(rig.mm, queue, flags))));
+    REQUIRE(serve(CALL(vidmm_trim(rig.mm, queue, flags))) || blocked_);
 }
 
 void Simulation::arm_fault() {
     if (scenario_.corrupts_copies) rig.emulation().corrupt_copy(1 + below(5));
-    if (!rig.options.retries_faults) return;
+    if (!rig.options.retries_faults) return skip();
     // One at a time, so that each retry is owed to one fault.
     rig.emulation().fail_call(0);
     rig.allocator.fail_request(0);

@@ -5,6 +5,13 @@
 
 namespace vidmm::test::simulation {
 
+Scenario scenario_of(uint64_t seed, Driver driver, uint64_t steps) {
+    return {.driver = driver,
+            .profile = devices::kEmulatedProfiles[seed % devices::kEmulatedProfiles.size()],
+            .seed = seed,
+            .steps = seed % 16 == 0 ? 5 * steps : steps};
+}
+
 Simulation::Simulation(const Scenario& scenario, Tally& tally)
     : scenario_(scenario),
       tally_(tally),
@@ -41,30 +48,46 @@ RigOptions Simulation::draw_options() {
             .staging_limit = one_in(2) ? 256 * KiB : 0,
             .rename_limit = one_in(2) ? 256 * KiB : 0,
             .move_limit = one_in(3) ? 256 * KiB : 0,
+            .adjust = watch_waits,
             .retries_faults = scenario_.driver == Driver::host && one_in(3),
             .barriers_lead = one_in(2)};
 }
 
 void Simulation::run() {
     try {
-        for (step_ = 0; step_ < scenario_.steps; ++step_) {
-            const uint64_t committed = rig.emulation().local_usage().committed;
-            const uint64_t budget = budget_;
-            rig.emulation().reset_peaks();
-            step();
-            const uint64_t peak = rig.emulation().local_usage().peak;
-            // With one heap, the device's accounts also have the test's own memory.
-            REQUIRE(peak == committed || peak <= std::max(budget, budget_) ||
-                    scenario_.profile == Profile::integrated);
-            check_findings();
+        while (step_ < scenario_.steps) checked_step();
+        check_everything();
+        if (scenario_.driver == Driver::host && one_in(4)) {
+            end_lost();
+        } else {
+            end_empty();
         }
-        finish();
     } catch (const Failure& failure) {
         std::string text;
         for (const std::string& line : history_) text += line + "\n";
         for (const std::string& problem : rig.take_problems()) text += problem + "\n";
         throw Failure(text + failure.what());
     }
+    const vidmm_stats stats = rig.stats();
+    tally_.paged_in_bytes += stats.paged_in_bytes;
+    tally_.paged_out_bytes += stats.paged_out_bytes;
+    tally_.compacted_bytes += stats.compacted_bytes;
+    tally_.discarded_bytes += stats.discarded_bytes;
+    tally_.faults += rig.faults_retried;
+}
+
+void Simulation::checked_step() {
+    const uint64_t committed = rig.emulation().local_usage().committed;
+    largest_budget_ = budget_;
+    has_yielded_ = false;
+    rig.emulation().reset_peaks();
+    step();
+    turn_ = {};
+    const uint64_t peak = rig.emulation().local_usage().peak;
+    // With one heap, the device's accounts also have the test's own memory.
+    REQUIRE(peak == committed || peak <= largest_budget_ ||
+            scenario_.profile == Profile::integrated);
+    check_findings();
 }
 
 void Simulation::step() {
@@ -72,6 +95,7 @@ void Simulation::step() {
         uint64_t weight;
         const char* name;
         void (Simulation::*action)();
+        bool needs_every_batch = false;
     };
     static constexpr std::array<Choice, 24> kChoices{{
         {200, "draw", &Simulation::draw},
@@ -81,7 +105,7 @@ void Simulation::step() {
         {70, "advance", &Simulation::advance_gpu},
         {70, "upload", &Simulation::upload},
         {25, "download", &Simulation::download},
-        {15, "read back", &Simulation::read_back},
+        {15, "read back", &Simulation::read_back, true},
         {50, "lock", &Simulation::lock},
         {25, "unlock", &Simulation::unlock},
         {25, "append", &Simulation::append},
@@ -90,7 +114,7 @@ void Simulation::step() {
         {70, "create", &Simulation::create},
         {25, "destroy", &Simulation::destroy},
         {25, "offer", &Simulation::offer},
-        {20, "reclaim", &Simulation::reclaim},
+        {20, "reclaim", &Simulation::reclaim, true},
         {25, "membership", &Simulation::change_membership},
         {10, "hand over", &Simulation::hand_over},
         {15, "reprioritise", &Simulation::reprioritise},
@@ -104,14 +128,16 @@ void Simulation::step() {
     while (roll >= choice->weight) roll -= choice++->weight;
 
     if (history_.size() == 60) history_.pop_front();
-    history_.push_back(std::to_string(step_) + " " + choice->name);
+    history_.push_back(std::to_string(++step_) + (blocked_ ? " meanwhile, " : " ") + choice->name);
+    turn_ = {};
+    if (blocked_ && choice->needs_every_batch) return;
     (this->*choice->action)();
+    if (!turn_.is_skipped) ++tally_.operations;
 }
 
 void Simulation::check_findings() {
     for (const vidmm_event& event : rig.take_events()) {
-        Entity* entity = nullptr;
-        for (const auto& one : entities_) entity = one->handle == event.resource ? &*one : entity;
+        Entity* entity = find(event.resource);
         if (entity == nullptr) continue;
         constexpr std::array kKinds{"", " in>", " out>", " compacted>", " dropped>"};
         note("<" + entity->name + kKinds.at(event.kind));
@@ -127,43 +153,22 @@ void Simulation::check_findings() {
     if (!problems.empty()) throw Failure(problems.front());
 }
 
-void Simulation::finish() {
-    history_.emplace_back("finish");
-    rig.emulation().clear_faults();
-    rig.allocator.fail_request(0);
-    if (is_cramped_) {
-        if (scenario_.profile != Profile::integrated) rig.emulation().set_reported_budget(1, GiB);
-        rig.set_budget(0);
-    }
-    submit_all();
-    for (const auto& entity : entities_) {
-        if (entity->lock) end_lock(*entity);
-        if (entity->is_offered) take_back(*entity);
-        for (const vidmm_region& part : parts_of(entity->spec)) check_download(*entity, part);
-    }
-    rig.drain();
-    check_findings();
-
-    for (vidmm_resource resource : rig.children(0)) rig.destroy(resource);
-    rig.trim();
-    const vidmm_stats stats = rig.stats();
-    REQUIRE(stats.video_committed == 0 && stats.system_committed == 0);
-    REQUIRE(stats.rename_bytes == 0 && stats.staging_bytes == 0);
-    tally_.paged_in_bytes += stats.paged_in_bytes;
-    tally_.paged_out_bytes += stats.paged_out_bytes;
-    tally_.compacted_bytes += stats.compacted_bytes;
-    tally_.discarded_bytes += stats.discarded_bytes;
-    tally_.faults += rig.faults_retried;
+vidmm_result Simulation::attempt(const Call& call) {
+    const vidmm_result result = rig.attempt(call);
+    if (result == VIDMM_ERROR_DEVICE_LOST) rig.check(VIDMM_OK, result, call, nullptr);
+    return result;
 }
 
 bool Simulation::serve(const Call& call, uint64_t video_bytes) {
     constexpr int kMostSubmits = 12;
     constexpr int kMostFrames = 100;
     for (int submits = 0, frames = 0; submits < kMostSubmits && frames < kMostFrames;) {
-        const vidmm_result result = rig.attempt(call);
+        const vidmm_result result = attempt_blocking(call);
         if (result == VIDMM_OK) return true;
         note(std::string("[") + vidmm_result_name(result) + "]");
         check_findings();
+        // The blocked thread's batch may be what is in the way.
+        if (blocked_ && result > 0 && submits + frames > 2) return false;
         if (result == VIDMM_SUBMIT_FIRST) {
             ++tally_.submit_requests;
             report_tickets();
@@ -207,13 +212,22 @@ bool Simulation::is_rightly_refused(vidmm_result result, uint64_t video_bytes) {
     return needed > std::min(budget_, rig.emulation().memory_properties().memoryHeaps[0].size);
 }
 
-Entity* Simulation::pick(const Filter& filter) {
+Entity* Simulation::pick(const Filter& filter, bool may_share) {
     const size_t first = entities_.empty() ? 0 : below(entities_.size());
     for (size_t i = 0; i < entities_.size(); ++i) {
         Entity& entity = *entities_[(first + i) % entities_.size()];
-        if (filter(entity)) return &entity;
+        if (!filter(entity)) continue;
+        if (blocked_ && !may_share && std::ranges::count(blocked_->entities, &entity) != 0)
+            continue;
+        turn_.entities.push_back(&entity);
+        return &entity;
     }
     return nullptr;
+}
+
+Entity* Simulation::find(vidmm_resource handle) {
+    const auto found = std::ranges::find(entities_, handle, &Entity::handle);
+    return found != entities_.end() ? found->get() : nullptr;
 }
 
 vidmm_region Simulation::pick_region(const Spec& spec) {

@@ -1,4 +1,6 @@
 // A random program, drawn from one seed, that checks the manager against a model at every step.
+// Its threads take turns on one real thread, so that a seed always gives the same run: between
+// calls, and inside any call that waits for the GPU, since the manager's lock is then free.
 #pragma once
 
 #include <map>
@@ -17,8 +19,14 @@ struct Scenario {
     bool corrupts_copies = false;  // To show that the model notices.
 };
 
+inline constexpr uint64_t kStepsOnHost = 2000;
+
+// The seed also chooses the profile, and makes some runs long.
+Scenario scenario_of(uint64_t seed, Driver driver, uint64_t steps);
+
 // What a run got to exercise.
 struct Tally {
+    uint64_t operations = 0;  // Steps, less those that found nothing to act on.
     uint64_t checked_bytes = 0;
     uint64_t paged_in_bytes = 0;
     uint64_t paged_out_bytes = 0;
@@ -26,6 +34,10 @@ struct Tally {
     uint64_t discarded_bytes = 0;
     uint64_t submit_requests = 0;
     uint64_t faults = 0;
+    uint64_t turns_in_waits = 0;
+    uint64_t losses = 0;
+
+    bool operator==(const Tally&) const = default;
 };
 
 class Simulation {
@@ -54,12 +66,20 @@ private:
         vidmm_ticket ticket;
         VkResult result;
     };
+    // What a thread is working on, which the program keeps its other threads away from.
+    struct Turn {
+        std::vector<const Entity*> entities;
+        std::optional<size_t> slot;
+        bool is_skipped = false;
+    };
 
     // ---- simulation.cpp
     RigOptions draw_options();
+    void checked_step();
     void step();
     void check_findings();
-    void finish();
+    // Throws DeviceLost if the call rightly says so.
+    vidmm_result attempt(const Call& call);
     // Does what a positive result asks, as a program would. False if the call was rightly refused.
     bool serve(const Call& call, uint64_t video_bytes = 0);
     bool is_rightly_refused(vidmm_result result, uint64_t video_bytes);
@@ -69,12 +89,27 @@ private:
     }
     uint64_t below(uint64_t limit) { return random_() % limit; }
     bool one_in(uint64_t count) { return below(count) == 0; }
-    Entity* pick(const Filter& filter);
+    // Ends a step that has nothing to act on.
+    void skip() { turn_.is_skipped = true; }
+    // Only drawing may share a resource with a thread that is blocked on it.
+    Entity* pick(const Filter& filter, bool may_share = false);
+    Entity* find(vidmm_resource handle);
     vidmm_region pick_region(const Spec& spec);
     [[nodiscard]] uint32_t family(uint32_t queue) const { return rig.gpu.queues()[queue].family; }
     void note(const std::string& text);
     void note(const Entity& entity, const vidmm_region& region);
     void compare(const Known& expected, const uint8_t* actual, const std::string& what);
+
+    // ---- turns.cpp
+    static void watch_waits(vidmm_manager_desc& desc);
+    // As `attempt`, and other threads may take steps while the call waits.
+    vidmm_result attempt_blocking(const Call& call);
+    void take_turns_in_wait();
+
+    // ---- endings.cpp
+    void check_everything();
+    void end_empty();
+    void end_lost();
 
     // ---- batch_steps.cpp
     void draw();
@@ -139,6 +174,10 @@ private:
     std::array<vidmm_resource, 2> sets_{};
     uint64_t budget_;
     uint64_t step_ = 0;
+    uint64_t largest_budget_ = 0;  // During this step.
+    Turn turn_;
+    std::optional<Turn> blocked_;
+    bool has_yielded_ = false;  // Once a step, so that a blocked thread is not starved.
     std::deque<std::string> history_;
 };
 

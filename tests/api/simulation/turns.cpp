@@ -1,0 +1,65 @@
+// What other threads do while one is blocked inside the manager.
+#include <exception>
+#include <string_view>
+
+#include "api/simulation/simulation.hpp"
+
+namespace vidmm::test::simulation {
+namespace {
+
+// A Vulkan function carries no context, and a process runs one simulation at a time.
+PFN_vkGetDeviceProcAddr real_get_proc = nullptr;
+PFN_vkWaitSemaphores real_wait = nullptr;
+std::function<void()> before_wait;
+
+VkResult wait_after_turns(VkDevice device, const VkSemaphoreWaitInfo* info, uint64_t timeout) {
+    if (const std::function<void()> turns = std::exchange(before_wait, nullptr)) turns();
+    return real_wait(device, info, timeout);
+}
+
+PFN_vkVoidFunction get_watching_proc(VkDevice device, const char* name) {
+    const PFN_vkVoidFunction real = real_get_proc(device, name);
+    if (name != std::string_view("vkWaitSemaphores")) return real;
+    real_wait = reinterpret_cast<PFN_vkWaitSemaphores>(real);
+    return reinterpret_cast<PFN_vkVoidFunction>(wait_after_turns);
+}
+
+}  // namespace
+
+void Simulation::watch_waits(vidmm_manager_desc& desc) {
+    real_get_proc = std::exchange(desc.get_device_proc_addr, get_watching_proc);
+}
+
+vidmm_result Simulation::attempt_blocking(const Call& call) {
+    if (blocked_ || has_yielded_) return attempt(call);
+    std::exception_ptr failure;  // It must not pass through the manager.
+    before_wait = [&] {
+        try {
+            take_turns_in_wait();
+        } catch (...) {
+            failure = std::current_exception();
+        }
+    };
+    const struct Disarm {
+        ~Disarm() { before_wait = nullptr; }
+    } disarm;
+    const vidmm_result result = rig.attempt(call);
+    if (failure) std::rethrow_exception(failure);
+    if (result == VIDMM_ERROR_DEVICE_LOST) rig.check(VIDMM_OK, result, call, nullptr);
+    return result;
+}
+
+void Simulation::take_turns_in_wait() {
+    if (one_in(2)) return;
+    has_yielded_ = true;
+    blocked_ = std::move(turn_);
+    for (uint64_t count = 1 + below(8); count > 0; --count) {
+        step();
+        check_findings();
+        ++tally_.turns_in_waits;
+    }
+    turn_ = std::exchange(blocked_, std::nullopt).value();
+    history_.back() += "\nand after the wait:";
+}
+
+}  // namespace vidmm::test::simulation
