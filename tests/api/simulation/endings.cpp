@@ -47,6 +47,13 @@ void Simulation::end_lost() {
     rig.emulation().clear_faults();
     rig.allocator.fail_request(0);
     REQUIRE(rig.attempt(CALL(vidmm_device_status(rig.mm))) == VIDMM_ERROR_DEVICE_LOST);
+    for (std::optional<Unreported>& slot : unreported_) {
+        if (const std::optional<Unreported> pending = std::exchange(slot, std::nullopt)) {
+            const vidmm_result result =
+                rig.attempt(CALL(vidmm_submitted(rig.mm, &pending->ticket, pending->result)));
+            REQUIRE(result == VIDMM_OK || result == VIDMM_ERROR_DEVICE_LOST);
+        }
+    }
 
     Resources alive(sets_.begin(), sets_.end());
     for (const auto& entity : entities_) {

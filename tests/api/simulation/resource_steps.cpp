@@ -37,7 +37,7 @@ Spec Simulation::draw_spec(bool gpu_writes) {
     }
 
     if (one_in(2)) {
-        spec.size = up_to(is_small ? 3 * KiB : is_dynamic ? 90 * KiB : 240 * KiB);
+        spec.size = up_to(is_small ? 3 * KiB : scaled(is_dynamic ? 90 * KiB : 240 * KiB));
         spec.usage = gpu_writes ? VK_BUFFER_USAGE_STORAGE_BUFFER_BIT : 0;
         if (one_in(3)) spec.intent = static_cast<vidmm_intent>(up_to(3));
         // Some devices have no video memory for these.
@@ -59,7 +59,8 @@ Spec Simulation::draw_spec(bool gpu_writes) {
         const uint32_t planes = one_in(3) ? 3 : 1;
         const bool is_volume = spec.format == kRgba8 && one_in(2);
         (is_volume ? spec.depth : spec.layers) = planes;
-        const uint32_t most_side = is_small ? 20 : spec.format == kRgba8 ? 200 : 140;
+        const uint32_t large_side = (spec.format == kRgba8 ? 200 : 140) / (shrink_ == 1 ? 1 : 3);
+        const uint32_t most_side = is_small ? 20 : large_side;
         spec.width = 4 + up_to(most_side);
         spec.height = 4 + up_to(most_side / planes);
         spec.mips = up_to(3);
@@ -184,7 +185,7 @@ void Simulation::reprioritise() {
 
 void Simulation::change_budget() {
     if (has_room_for_all()) return skip();
-    budget_ = MiB + below(one_in(4) ? 8 * MiB : 2 * MiB);
+    budget_ = scaled(MiB + below(one_in(4) ? 8 * MiB : 2 * MiB));
     largest_budget_ = std::max(largest_budget_, budget_);
     note(std::to_string(budget_));
     rig.set_budget(budget_);

@@ -18,11 +18,12 @@ Simulation::Simulation(const Scenario& scenario, Tally& tally)
       random_(scenario.seed),
       has_immovables_(!one_in(3)),
       is_cramped_(one_in(5)),
+      shrink_(one_in(8) ? 1 : 8),
       rig(draw_options()),
       budget_(rig.options.budget) {
     for (vidmm_resource& set : sets_) set = rig.create_set();
     if (is_cramped_ && scenario.profile != Profile::integrated) {
-        rig.emulation().set_reported_budget(1, (3 + below(4)) * MiB);
+        rig.emulation().set_reported_budget(1, scaled((3 + below(4)) * MiB));
     }
 }
 
@@ -36,21 +37,22 @@ Simulation::~Simulation() {
 }
 
 RigOptions Simulation::draw_options() {
-    return {.driver = scenario_.driver,
-            .profile = scenario_.profile,
-            .execution = one_in(10) ? Execution::immediate : Execution::stepped,
-            .second_graphics_queue = one_in(2),
-            .video_heap = scenario_.profile != Profile::integrated && one_in(4) ? 3 * MiB : 0,
-            .granularity = one_in(8) ? 16 * KiB : 0,
-            .flags = one_in(8) ? uint32_t{VIDMM_MANAGER_DISCARD_OFFERS} : 0,
-            .policy = one_in(2) ? VIDMM_POLICY_LRU : VIDMM_POLICY_ADAPTIVE,
-            .budget = has_room_for_all() ? 256 * MiB : (1 + below(3)) * MiB,
-            .staging_limit = one_in(2) ? 256 * KiB : 0,
-            .rename_limit = one_in(2) ? 256 * KiB : 0,
-            .move_limit = one_in(3) ? 256 * KiB : 0,
-            .adjust = watch_waits,
-            .retries_faults = scenario_.driver == Driver::host && one_in(3),
-            .barriers_lead = one_in(2)};
+    return {
+        .driver = scenario_.driver,
+        .profile = scenario_.profile,
+        .execution = one_in(10) ? Execution::immediate : Execution::stepped,
+        .second_graphics_queue = one_in(2),
+        .video_heap = scenario_.profile != Profile::integrated && one_in(4) ? scaled(3 * MiB) : 0,
+        .granularity = one_in(8) ? (shrink_ == 1 ? 16 : 8) * KiB : 0,
+        .flags = one_in(8) ? uint32_t{VIDMM_MANAGER_DISCARD_OFFERS} : 0,
+        .policy = one_in(2) ? VIDMM_POLICY_LRU : VIDMM_POLICY_ADAPTIVE,
+        .budget = has_room_for_all() ? 256 * MiB : scaled((1 + below(3)) * MiB),
+        .staging_limit = one_in(2) ? scaled(256 * KiB) : 0,
+        .rename_limit = one_in(2) ? scaled(256 * KiB) : 0,
+        .move_limit = one_in(3) ? scaled(256 * KiB) : 0,
+        .adjust = watch_waits,
+        .retries_faults = scenario_.driver == Driver::host && one_in(3),
+        .barriers_lead = one_in(2)};
 }
 
 void Simulation::run() {

@@ -87,6 +87,7 @@ private:
     [[nodiscard]] bool has_room_for_all() const {
         return scenario_.profile == Profile::integrated && !is_cramped_;
     }
+    [[nodiscard]] uint64_t scaled(uint64_t bytes) const { return bytes / shrink_; }
     uint64_t below(uint64_t limit) { return random_() % limit; }
     bool one_in(uint64_t count) { return below(count) == 0; }
     // Ends a step that has nothing to act on.
@@ -167,6 +168,8 @@ private:
     const bool has_immovables_;
     // There is too little memory of any kind, so that running out is always allowed.
     const bool is_cramped_;
+    // Divides budgets and sizes. Most runs are small, since moving bytes takes most of the time.
+    const uint32_t shrink_;
     Rig rig;
     std::vector<std::unique_ptr<Entity>> entities_;
     std::array<Batch, 3> batches_;

@@ -1,6 +1,7 @@
 // Runs the simulation on the host device, seed after seed, until it has done enough operations.
 // Each job is a process, so that a crash or a hang still names its seed.
 #include <gtest/gtest.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -46,6 +47,9 @@ struct Board {
 };
 
 int work(const Options& options, Board& board, Board::Job& job) {
+    // Else the model's memory goes back to the system all the time, and faults in again.
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
     const pid_t parent = getppid();
     do {
         job.seed = board.next_seed++;
