@@ -111,6 +111,7 @@ Outcome Transfers::stage(const Slot& resource, const Extent& extent, vidmm_inten
         // Earlier staging gives its room back as it ends.
         std::erase_if(uploads_, [this](Fence fence) { return mm_.timelines.passed(fence); });
         if (!uploads_.empty()) return wait_for_staging(resource);
+        mm_.heaps.reread_budget();  // Or a retry would not even ask the driver again.
         fail(mm_.heaps.has_system_memory() ? VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY
                                            : VIDMM_ERROR_OUT_OF_VIDEO_MEMORY,
              "%s needs %llu bytes of staging, and there is no room for them",

@@ -144,5 +144,24 @@ TEST(Transfers, LeaveAResourceWhereItLies) {
     EXPECT_EQ(rig.stats().paged_in_bytes, 0U);
 }
 
+TEST(Transfers, AnUploadWorksAgainAfterTheDriverOnceRefusedItsStaging) {
+    int refusals = 0;
+    for (uint64_t n = 1; n <= 3; ++n) {
+        // With room for no larger block, the manager asks the driver only once.
+        Rig rig({.profile = Profile::integrated, .budget = 2 * MiB});
+        const Bytes bytes(MiB);
+        const vidmm_resource buffer =
+            rig.create({.size = MiB, .residence = VIDMM_PINNED, .flags = VIDMM_CREATE_DEDICATED});
+        rig.emulation().fail_call(n);
+        const vidmm_result result =
+            rig.serve(CALL(vidmm_upload(rig.mm, buffer, nullptr, bytes.data(), bytes.size())));
+        refusals += result == VIDMM_ERROR_OUT_OF_VIDEO_MEMORY ? 1 : 0;
+        rig.emulation().clear_faults();
+        rig.fill(buffer);
+        rig.verify(buffer);
+    }
+    EXPECT_GT(refusals, 0);
+}
+
 }  // namespace
 }  // namespace vidmm::test
