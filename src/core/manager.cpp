@@ -66,17 +66,24 @@ vidmm_result Manager::block(std::unique_lock<std::mutex>& lock, Fence fence, uin
     Clock points{};
     timelines.raise(points, fence);
     timelines.add_carriers(points);
+    // Later work cannot be what this waits for, so a busy queue does not hide a hung one.
+    const Clock earlier = timelines.submitted();
+    const auto progress = [&] {
+        Clock reached = timelines.completed();
+        for (size_t t = 0; t < reached.size(); ++t) reached[t] = std::min(reached[t], earlier[t]);
+        return reached;
+    };
     Instant last_progress = std::chrono::steady_clock::now();
     while (!timelines.passed(fence)) {
         const uint64_t left = minus(timeout_ns, nanoseconds_since(start));
         if (left == 0) return VIDMM_TIMEOUT;
-        const Clock before = timelines.completed();
+        const Clock before = progress();
         lock.unlock();
         device.wait(points, std::min(left, kWaitSliceNs));
         lock.lock();
         require_device();
         lifetime.collect();
-        if (timelines.completed() != before) {
+        if (progress() != before) {
             last_progress = std::chrono::steady_clock::now();
         } else if (config.hang_timeout_ns != 0 &&
                    nanoseconds_since(last_progress) > config.hang_timeout_ns) {

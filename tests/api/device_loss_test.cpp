@@ -30,14 +30,50 @@ void lose_under_waiters(Rig& rig, const std::function<void()>& lose) {
     EXPECT_EQ(rig.losses, 1);
 }
 
-TEST(DeviceLoss, WakesEveryWaiter) {
-    Rig rig;
+TEST_ON_BOTH(DeviceLoss, WakesEveryWaiter) {
+    Rig rig({.driver = driver});
     lose_under_waiters(rig, [&] { rig.emulation().lose_device(); });
 }
 
 TEST_ON_BOTH(DeviceLoss, OneThatTheCallerReportsWakesEveryWaiter) {
     Rig rig({.driver = driver});
     lose_under_waiters(rig, [&] { OK(vidmm_report_device_lost(rig.mm)); });
+}
+
+TEST(DeviceLoss, EndsEveryKindOfWait) {
+    Rig rig({.execution = Execution::manual, .staging_limit = 64 * KiB});
+    const Bytes bytes(64 * KiB);
+    const vidmm_resource uploading = rig.create({.size = bytes.size()});
+    const vidmm_resource queued = rig.create({.size = bytes.size()});
+    const vidmm_resource dynamic = rig.create({.flags = VIDMM_CREATE_DYNAMIC, .max_versions = 1});
+    rig.fill(uploading);
+    rig.draw({dynamic});
+    Work work(rig);
+
+    vidmm_buffer_range range{};
+    Bytes copy(bytes.size());
+    std::vector<std::function<void()>> bodies;
+    std::atomic<size_t> ended = 0;
+    const auto add = [&](const std::function<vidmm_result()>& call) {
+        bodies.emplace_back([&, call] {
+            const vidmm_result result = rig.serve(CALL(call()));
+            ++ended;
+            REQUIRE(result == kLost);
+        });
+    };
+    add([&] { return vidmm_wait(rig.mm, kGraphics, VIDMM_NO_LIMIT, VIDMM_NO_LIMIT); });
+    add([&] { return vidmm_trim(rig.mm, kGraphics, 0); });
+    add([&] { return vidmm_upload(rig.mm, queued, nullptr, bytes.data(), bytes.size()); });
+    add([&] { return vidmm_download(rig.mm, uploading, nullptr, copy.data(), copy.size()); });
+    add([&] { return vidmm_discard(work.batch(), dynamic, &range); });
+    bodies.emplace_back([&, waiters = bodies.size()] {
+        EXPECT_TRUE(rig.host().await_blocked(waiters));
+        EXPECT_EQ(ended, 0U);
+        rig.emulation().lose_device();
+    });
+    std::atomic<bool> stop = false;
+    run_threads(bodies, stop);
+    EXPECT_EQ(rig.losses, 1);
 }
 
 TEST_ON_BOTH(DeviceLoss, IsStickyAndLeavesOnlyCleaningUpAndQueries) {
@@ -102,6 +138,28 @@ TEST(DeviceLoss, AHungGpuCountsAsLostAfterTheTimeout) {
     rig.draw({buffer});
     GIVES(VIDMM_TIMEOUT, vidmm_wait(rig.mm, kGraphics, VIDMM_NO_LIMIT, 0));
     GIVES(kLost, rig.try_lock(buffer));
+    EXPECT_EQ(rig.losses, 1);
+}
+
+TEST(DeviceLoss, ABusyQueueDoesNotHideAHungOne) {
+    Rig rig({.execution = Execution::immediate, .hang_timeout_ns = 200'000'000});
+    const vidmm_resource buffer = rig.create({.intent = VIDMM_INTENT_UPLOAD});
+    const Hold hold(rig);
+    rig.draw({buffer});
+
+    std::atomic<bool> stop = false;
+    const auto wait = [&] { GIVES(kLost, rig.try_lock(buffer, {.timeout_ns = 20'000'000'000})); };
+    const auto keep_busy = [&] {
+        vidmm_result result = VIDMM_OK;
+        while (result == VIDMM_OK && !stop) {
+            vidmm_ticket ticket{};
+            result = rig.attempt(CALL(vidmm_close(rig.mm, kTransfer, 0, nullptr, &ticket)));
+            if (result != VIDMM_OK) break;
+            result = rig.attempt(CALL(vidmm_submitted(rig.mm, &ticket, rig.run_ticket(ticket))));
+            std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        }
+    };
+    run_threads({wait, keep_busy}, stop);
     EXPECT_EQ(rig.losses, 1);
 }
 
