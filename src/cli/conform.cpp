@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <filesystem>
 #include <fstream>
 #include <memory>
 #include <nlohmann/json.hpp>
@@ -121,8 +122,14 @@ Exit run_conform(const ConformArguments& given) {
         throw UsageError("--miniport needs a DRIVER");
     if (given.timeout == 0) throw UsageError("--timeout must be at least 1");
     // Found out before the run, and without emptying an earlier report.
-    if (!given.junit.empty() && !std::ofstream(given.junit, std::ios::app))
-        throw UsageError("cannot write " + given.junit);
+    if (!given.junit.empty()) {
+        std::error_code ignored;
+        const bool existed =
+            std::filesystem::exists(std::filesystem::symlink_status(given.junit, ignored));
+        if (!std::ofstream(given.junit, std::ios::app))
+            throw UsageError("cannot write " + given.junit);
+        if (!existed) std::remove(given.junit.c_str());
+    }
 
     Verdicts verdicts;
     try {
