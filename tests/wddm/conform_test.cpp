@@ -103,6 +103,30 @@ TEST(Conform, ACrashNamesItsFunctionAndTheRunGoesOn) {
     EXPECT_TRUE(run.with("pass").contains("LOCK-26"));
 }
 
+TEST(Conform, ADriverThatCannotBeOpenedBreaksOneRuleAndNotAll) {
+    for (const auto& [bug, cause] :
+         {std::pair{"RefusesToCreateADevice", "CreateDevice gave E_FAIL"},
+          std::pair{"CrashesInTheMiniportsCreateDevice", "in the miniport, while it was being"}}) {
+        const KitRun run = run_planted(bug, "--json --rule LOCK-26");
+        EXPECT_EQ(run.status, 1);
+        const auto failed = run.with("fail");
+        ASSERT_EQ(failed.size(), 1U) << run.output;
+        EXPECT_EQ(failed.begin()->first, "RES-15");
+        EXPECT_NE(failed.begin()->second.find(cause), std::string::npos) << run.output;
+        EXPECT_TRUE(run.with("pass").empty());
+    }
+}
+
+TEST(Conform, ARunThatDoesNotStartLeavesNoReportAndKeepsAnEarlierOne) {
+    const conform::TemporaryFile earlier;
+    std::ofstream(earlier.path()) << "earlier";
+    const std::string fresh = earlier.path() + ".xml";
+    for (const std::string& path : {earlier.path(), fresh})
+        EXPECT_EQ(run_kit("no-such-file.so --device host --junit " + path + " 2>&1").status, 2);
+    EXPECT_EQ(file_text(earlier.path()), "earlier");
+    EXPECT_FALSE(std::ifstream(fresh).is_open());
+}
+
 TEST(Conform, WritesTextAndJUnit) {
     const conform::TemporaryFile junit;
     const KitRun run = run_planted("UnlocksTwice", "--rule LOCK-16 --junit " + junit.path());

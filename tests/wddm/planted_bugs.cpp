@@ -107,6 +107,12 @@ std::vector<PlantedBug> list_bugs() {
             return real.kernel.pfnAllocateCb(&real, args);
         };
     });
+    bug("RefusesToCreateADevice", "RES-15", [](Tables& t) {
+        t.kernel.pfnCreateContextCb = [](HANDLE, D3DDDICB_CREATECONTEXT*) { return E_FAIL; };
+    });
+    bug("CrashesInTheMiniportsCreateDevice", "RES-15", [](Tables& t) {
+        t.miniport.pfnCreateDevice = [](HANDLE, HANDLE*) -> NTSTATUS { std::abort(); };
+    });
     bug("IgnoresTheRuntimesSystemMemory", "ALLOC-5", [](Tables& t) {
         t.kernel.pfnAllocateCb = [](HANDLE device, D3DDDICB_ALLOCATE* args) {
             args->pAllocationInfo[0].pSystemMem = nullptr;

@@ -27,6 +27,9 @@ struct Note {
     std::string text;
 };
 
+// A place, for the miniport's functions that run before the user-mode driver's.
+inline constexpr std::string_view kOpeningMiniport = "the miniport, while it was being opened";
+
 class Journal {
 public:
     explicit Journal(const std::string& path);

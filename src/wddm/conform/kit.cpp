@@ -13,6 +13,8 @@ namespace {
 
 // While a library's own initialisers run.
 constexpr std::string_view kLoading = "loading";
+// A driver that cannot be opened has broken this rule, and not that of every check.
+constexpr std::string_view kOpeningRule = "RES-15";
 
 void run_scenario(const Check& check, devices::Gpu& gpu, const DriverEntryPoints& driver,
                   Journal& journal) {
@@ -22,6 +24,7 @@ void run_scenario(const Check& check, devices::Gpu& gpu, const DriverEntryPoints
     } catch (const Stop& stop) {
         journal.write(stop.kind, stop.why);
     } catch (const OpenError& error) {
+        journal.write(Note::Kind::error, error.what(), kOpeningRule);
         journal.write(Note::Kind::stopped, error.what());
     }
 }
@@ -78,7 +81,11 @@ std::vector<Verdict> judge(const Check& check, const std::vector<Note>& notes,
     if (is_done && ending.empty()) return verdicts;
     const std::string how = ending.empty() ? "ended the process" : ending;
     if (place == kLoading) throw BadInput("the driver " + how + " while it was being loaded");
-    record(finding(check, check.rules[0], Result::fail,
+    // The checks of errors make callbacks fail there too.
+    const bool is_opening =
+        (place == "OpenAdapter" || place == "CreateDevice" || place == kOpeningMiniport) &&
+        !check.rules[0].starts_with("LOST");
+    record(finding(check, is_opening ? kOpeningRule : check.rules[0], Result::fail,
                    place.empty() ? "the check " + how + " outside the driver's functions"
                                  : "the driver " + how + " in " + place));
     leave_undecided("the check " + how);

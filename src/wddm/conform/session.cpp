@@ -125,7 +125,7 @@ bool App::reclaim_one(Resource* resource) {
 }
 
 Session::Session(devices::Gpu& gpu, const DriverEntryPoints& driver, Journal& journal)
-    : gate(gpu), watcher(journal, gate), gpu_(gpu), driver_(driver) {}
+    : gate(gpu), watcher(journal, gate), journal_(journal), gpu_(gpu), driver_(driver) {}
 
 Session::~Session() {
     shut_down();
@@ -135,18 +135,23 @@ void Session::shut_down() {
     gate.open();
     apps_.clear();
     adapter_.reset();
+    journal_.write(Note::Kind::at, "the miniport, while it was being closed");
     kernel_.reset();
+    journal_.write(Note::Kind::at);
 }
 
 void Session::restart(std::chrono::milliseconds timeout) {
     shut_down();
+    journal_.write(Note::Kind::at, kOpeningMiniport);
     kernel_.emplace(gpu_.manager_desc(), gpu_.vk(), driver_.open_miniport,
                     kernel::Options{&watcher, timeout});
+    journal_.write(Note::Kind::at);
 }
 
 App& Session::open(const runtime::DeviceOptions& options) {
     if (!kernel_) restart();
     if (!adapter_) adapter_.emplace(*kernel_, driver_, Watcher::adapter_options());
+    journal_.write(Note::Kind::at, kOpeningMiniport);
     return apps_.emplace_back(*adapter_, options);
 }
 

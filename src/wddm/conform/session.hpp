@@ -90,6 +90,7 @@ public:
 private:
     void shut_down();
 
+    Journal& journal_;
     devices::Gpu& gpu_;
     DriverEntryPoints driver_;
     std::optional<kernel::Kernel> kernel_;
