@@ -1,10 +1,25 @@
-# vidmm_add_fuzzer(name libraries...): builds name.cpp with libFuzzer.
-function(vidmm_add_fuzzer name)
-  add_executable(${name} ${name}.cpp)
-  vidmm_configure_target(${name})
-  target_link_libraries(${name} PRIVATE ${ARGN})
-  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+if(NOT VIDMM_BUILD_FUZZERS)
+  add_library(vidmm_replay_seeds OBJECT replay_seeds.cpp)
+  vidmm_configure_target(vidmm_replay_seeds)
+  target_compile_options(vidmm_replay_seeds PRIVATE -O0)
+endif()
+
+# vidmm_add_fuzzer(fuzz_NAME libraries...): builds fuzz_NAME.cpp with libFuzzer, or else as a test
+# that replays seeds/NAME. An input that once crashed belongs there.
+function(vidmm_add_fuzzer target)
+  add_executable(${target} ${target}.cpp)
+  vidmm_configure_target(${target})
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  if(VIDMM_BUILD_FUZZERS)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+    return()
+  endif()
+  target_compile_options(${target} PRIVATE -O0)
+  target_link_libraries(${target} PRIVATE vidmm_replay_seeds)
+  string(REPLACE fuzz_ "" name ${target})
+  add_test(NAME FuzzSeeds.${name} COMMAND ${target} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
 endfunction()
 
 vidmm_add_fuzzer(fuzz_dump vidmm_trace)
+vidmm_add_fuzzer(fuzz_miniport vidmm_wddm)
 vidmm_add_fuzzer(fuzz_trace vidmm_trace)

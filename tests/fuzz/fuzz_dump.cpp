@@ -5,19 +5,19 @@
 #include "trace/reader.hpp"
 #include "trace/writer.hpp"
 
+using namespace vidmm::trace;
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-    using namespace vidmm::trace;
     std::string text = "{\"op\":\"trace\",\"version\":1}\n";
+    const auto emit = [&](const Event& event) { append_line(text, event); };
     try {
         LineSource dump =
             LineSource::from_memory({reinterpret_cast<const char*>(data), size}, "input");
-        import::import_dump(dump, [&](const Event& event) { append_line(text, event);
-    }, {3});
-}
-catch (const InputError&) {
-}
-Reader reader(LineSource::from_memory(text, "imported"));
-while (reader.next() != nullptr) {
-}
-return 0;
+        vidmm::trace::import::import_dump(dump, emit, {3});
+    } catch (const InputError&) {
+    }
+    Reader reader(LineSource::from_memory(text, "imported"));
+    while (reader.next() != nullptr) {
+    }
+    return 0;
 }
