@@ -14,13 +14,14 @@ add_executable(vidmm_cli
   info.cpp
   main.cpp
   replay.cpp
+  replay_outputs.cpp
   terminal.cpp
 )
 vidmm_configure_target(vidmm_cli)
 set_target_properties(vidmm_cli PROPERTIES
   OUTPUT_NAME vidmm RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(vidmm_cli PRIVATE
-  vidmm_conform vidmm_devices vidmm_replay vidmm_trace
+  vidmm_conform vidmm_devices vidmm_replay vidmm_report vidmm_trace
   CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # Optimising CLI11 takes long and gains nothing.
 set_source_files_properties(main.cpp PROPERTIES

@@ -9,6 +9,7 @@
 
 #include "cli/command.hpp"
 #include "cli/device_choice.hpp"
+#include "cli/replay_outputs.hpp"
 #include "cli/terminal.hpp"
 #include "trace/image.hpp"
 #include "trace/text.hpp"
@@ -25,6 +26,8 @@ struct ReplayArguments {
     std::string policy = "adaptive";
     std::string residence = "preferred";
     std::string via = "api";
+    std::string timeline;
+    std::string report;
     bool verify = false;
     bool validate = false;
     bool json = false;
@@ -177,6 +180,30 @@ void print_replay_notes(const ReplayArguments& arguments, const Outcome& outcome
     }
 }
 
+trace::report::Caption caption_of(const ReplayArguments& arguments, const Outcome& outcome) {
+    std::vector<std::string> settings{outcome.device_name};
+    if (outcome.profile != devices::Profile::none) {
+        settings.push_back(fmt::format("emulating \"{}\"", devices::profile_name(outcome.profile)));
+    }
+    settings.push_back(arguments.budget.empty() ? "no budget given" : "budget " + arguments.budget);
+    settings.push_back("policy " + arguments.policy);
+    settings.push_back("residence " + arguments.residence);
+    settings.push_back("via " + arguments.via);
+    if (arguments.verify) settings.emplace_back("verified");
+    return {arguments.path, settings, outcome.budget_bytes, outcome.player.named_bytes};
+}
+
+void print_outputs(const ReplayArguments& arguments, const Outcome& outcome) {
+    for (const std::string& path : {arguments.timeline, arguments.report}) {
+        if (path.empty()) continue;
+        if (!outcome.passed()) {
+            fmt::print(stderr, "vidmm: {} was not written, because a check failed\n", path);
+        } else if (!arguments.json) {
+            fmt::print("Wrote {}\n", path);
+        }
+    }
+}
+
 Outcome replay_with_progress(trace::replay::Options options) {
     Progress progress("Replaying");
     options.on_progress = [&](double fraction, uint64_t frames) {
@@ -186,9 +213,14 @@ Outcome replay_with_progress(trace::replay::Options options) {
 }
 
 Exit run_replay(const ReplayArguments& arguments) {
+    trace::replay::Options options = replay_options(arguments);
+    ReplayOutputs outputs(arguments.path, arguments.timeline, arguments.report);
+    options.observers = outputs.observers();
+
     const auto start = std::chrono::steady_clock::now();
-    const Outcome outcome = replay_with_progress(replay_options(arguments));
+    const Outcome outcome = replay_with_progress(std::move(options));
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    if (outcome.passed()) outputs.commit(caption_of(arguments, outcome));
 
     print_replay_notes(arguments, outcome);
     if (arguments.json) {
@@ -196,6 +228,7 @@ Exit run_replay(const ReplayArguments& arguments) {
     } else {
         print_replay_summary(arguments, outcome, elapsed.count());
     }
+    print_outputs(arguments, outcome);
     return outcome.passed() ? Exit::ok : Exit::failed;
 }
 
@@ -230,6 +263,10 @@ Command replay_command() {
             {"--verify", &given->verify, "Have the GPU read back the contents, and check them"},
             {"--validate", &given->validate,
              "Turn on Vulkan's validation; any message is a failure"},
+            {"--report", &given->report, "Write one HTML page that shows memory frame by frame",
+             "FILE.html"},
+            {"--timeline", &given->timeline, "Write trace-event JSON, which Perfetto opens",
+             "FILE.json"},
             {"--json", &given->json, "Print one JSON object"},
         },
         [given] { return run_replay(*given); },

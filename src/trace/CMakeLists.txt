@@ -33,3 +33,4 @@ target_link_libraries(vidmm_trace
           zstd::libzstd_shared)
 
 add_subdirectory(replay)
+add_subdirectory(report)

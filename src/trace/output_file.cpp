@@ -1,6 +1,7 @@
 #include "trace/output_file.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <random>
@@ -12,10 +13,16 @@
 namespace vidmm::trace {
 
 OutputFile::OutputFile(const std::string& path) : name_(path), path_(path) {
-    std::error_code ignored;
-    const auto status = std::filesystem::status(path_, ignored);
+    std::error_code error;
+    const auto status = std::filesystem::status(path_, error);
     if (is_directory(status) || !path_.has_filename()) throw InputError(path, 0, "is a directory");
+    if (!status_known(status)) throw InputError(path, 0, "cannot be written: " + error.message());
 
+    const auto refuse = [&] {
+        throw InputError(path, 0, "cannot be written: " + std::generic_category().message(errno));
+    };
+    // Renaming would replace even a file that is protected.
+    if (exists(status) && access(path.c_str(), W_OK) != 0) refuse();
     if (is_other(status)) {
         spool_.reset(std::tmpfile());
     } else {
@@ -24,9 +31,7 @@ OutputFile::OutputFile(const std::string& path) : name_(path), path_(path) {
         spool_.reset(std::fopen(temporary_.c_str(), "w+bx"));
         if (spool_) std::filesystem::remove(temporary_);
     }
-    if (!spool_) {
-        throw InputError(path, 0, "cannot be written: " + std::generic_category().message(errno));
-    }
+    if (!spool_) refuse();
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -58,6 +63,16 @@ void OutputFile::copy_to(File file) {
 void OutputFile::fail() const {
     const int error = errno;
     throw std::system_error(error, std::generic_category(), "cannot write " + name_);
+}
+
+bool is_same_file(const std::string& a, const std::string& b) {
+    if (a.empty() || b.empty()) return false;
+    std::error_code ignored;
+    const auto resolved = [&](const std::string& path) {
+        return weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+    };
+    return std::filesystem::equivalent(a, b, ignored) ||
+           (!resolved(a).empty() && resolved(a) == resolved(b));
 }
 
 }  // namespace vidmm::trace

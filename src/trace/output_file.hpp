@@ -30,4 +30,7 @@ private:
     File spool_{nullptr, std::fclose};
 };
 
+// Also for files that do not exist yet. An empty path is like no other.
+bool is_same_file(const std::string& a, const std::string& b);
+
 }  // namespace vidmm::trace

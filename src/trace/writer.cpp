@@ -95,15 +95,17 @@ private:
     void describe(bool dynamic, std::optional<Residence> residence, std::string_view name) {
         if (dynamic) key("dynamic") += "true";
         if (residence) word("residence", kResidenceNames[static_cast<size_t>(*residence)]);
-        if (name.empty()) return;
-        key("name") +=
-            nlohmann::json(name).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+        if (!name.empty()) key("name") += json_string(name);
     }
 
     std::string& text_;
 };
 
 }  // namespace
+
+std::string json_string(std::string_view text) {
+    return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
 
 void append_line(std::string& text, const Event& event) {
     std::visit(LineBuilder(text), event);

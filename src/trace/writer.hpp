@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "trace/event.hpp"
 
@@ -24,6 +25,9 @@ private:
     struct State;
     std::unique_ptr<State> state_;
 };
+
+// With its quotes. Bytes that are not UTF-8 become U+FFFD.
+std::string json_string(std::string_view text);
 
 // Appends the event's line, with its newline.
 void append_line(std::string& text, const Event& event);

@@ -13,6 +13,7 @@ add_library(vidmm_replay STATIC
   scratch_ring.cpp
   texels.cpp
   verifier.cpp
+  watcher.cpp
   wddm_backend.cpp
 )
 vidmm_configure_target(vidmm_replay)

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "trace/replay/event_queue.hpp"
 #include "trace/replay/image_support.hpp"
 #include "trace/replay/manager.hpp"
 #include "trace/replay/recorder.hpp"
@@ -47,9 +48,9 @@ void copy_rows(const vidmm_mapping& mapping, const Piece& piece, const std::byte
 
 class ApiBackend final : public Backend {
 public:
-    ApiBackend(devices::Gpu& gpu, vidmm_policy policy, bool verify)
-        : gpu_(gpu), recorder_(gpu), manager_(describe_manager(policy, verify)) {
-        if (verify) {
+    ApiBackend(devices::Gpu& gpu, const BackendOptions& options)
+        : gpu_(gpu), options_(options), recorder_(gpu), manager_(describe_manager()) {
+        if (options.verify) {
             const uint64_t before = gpu.emulation().local_usage().committed;
             scratch_ = std::make_unique<Scratch>(manager_);
             scratch_local_bytes_ = gpu.emulation().local_usage().committed - before;
@@ -202,6 +203,9 @@ public:
         };
     }
 
+    vidmm_manager* settled_manager() override { return mm(); }
+    vidmm_resource handle(Id id) override { return entries_.at(id).handle; }
+
     Answer gpu_write(Id id, const Piece& piece, std::span<const std::byte> bytes) override {
         ScratchRing& ring = scratch_->patterns;
         const std::optional<uint64_t> offset = ring.find_room(bytes.size());
@@ -257,17 +261,16 @@ private:
         ScratchRing read_backs;
     };
 
-    vidmm_manager_desc describe_manager(vidmm_policy policy, bool verify) {
+    vidmm_manager_desc describe_manager() {
         vidmm_manager_desc desc = gpu_.manager_desc();
-        desc.policy = policy;
-        if (!verify) return desc;
-        desc.user = &moved_;
-        desc.events = VIDMM_EVENTS_MOVES;
-        desc.on_event = [](void* moved, const vidmm_event* event) {
-            if (event->kind == VIDMM_EVENT_PAGED_IN || event->kind == VIDMM_EVENT_PAGED_OUT ||
-                event->kind == VIDMM_EVENT_COMPACTED) {
-                static_cast<std::vector<Id>*>(moved)->push_back(event->tag);
-            }
+        desc.policy = options_.policy;
+        if (!options_.verify && options_.events == nullptr) return desc;
+        desc.user = this;
+        desc.events = options_.events != nullptr ? EventQueue::kKinds : VIDMM_EVENTS_MOVES;
+        desc.on_event = [](void* user, const vidmm_event* event) {
+            auto& backend = *static_cast<ApiBackend*>(user);
+            if (backend.options_.verify && is_move(*event)) backend.moved_.push_back(event->tag);
+            if (backend.options_.events != nullptr) backend.options_.events->push(*event);
         };
         return desc;
     }
@@ -313,6 +316,7 @@ private:
     }
 
     devices::Gpu& gpu_;
+    const BackendOptions options_;
     std::vector<Id> moved_;
     Recorder recorder_;  // Outlives the manager, whose end waits for the GPU.
     Manager manager_;
@@ -329,8 +333,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Backend> make_api_backend(devices::Gpu& gpu, vidmm_policy policy, bool verify) {
-    return std::make_unique<ApiBackend>(gpu, policy, verify);
+std::unique_ptr<Backend> make_api_backend(devices::Gpu& gpu, const BackendOptions& options) {
+    return std::make_unique<ApiBackend>(gpu, options);
 }
 
 }  // namespace vidmm::trace::replay

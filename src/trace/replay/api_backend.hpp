@@ -13,6 +13,6 @@ namespace vidmm::trace::replay {
 // The mapped memory that verification takes.
 inline constexpr uint64_t kApiScratchBytes = uint64_t{36} << 20;
 
-std::unique_ptr<Backend> make_api_backend(devices::Gpu& gpu, vidmm_policy policy, bool verify);
+std::unique_ptr<Backend> make_api_backend(devices::Gpu& gpu, const BackendOptions& options);
 
 }  // namespace vidmm::trace::replay

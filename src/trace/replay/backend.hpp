@@ -2,6 +2,8 @@
 // and so serve any face of the manager.
 #pragma once
 
+#include <vidmm/vidmm.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -16,6 +18,16 @@ namespace vidmm::trace::replay {
 // The most that one `write` and one `read`, `read_back` or `gpu_write` is asked to move.
 inline constexpr uint64_t kMaxWriteBytes = uint64_t{16} << 20;
 inline constexpr uint64_t kMaxReadBytes = uint64_t{2} << 20;
+
+class EventQueue;
+
+struct BackendOptions {
+    vidmm_policy policy = VIDMM_POLICY_DEFAULT;
+    bool verify = false;
+    // If set, gets the manager's events, with one wait for each of `cpu_waits`. It outlives the
+    // backend.
+    EventQueue* events = nullptr;
+};
 
 struct NamedId {
     Id id = 0;
@@ -75,6 +87,12 @@ public:
     virtual Answer trim() = 0;
 
     virtual ManagerFigures figures() = 0;
+
+    // ---- For watching.
+
+    // Returns once every call so far has reached the manager.
+    virtual vidmm_manager* settled_manager() = 0;
+    virtual vidmm_resource handle(Id id) = 0;
 
     // ---- Only with verification.
 

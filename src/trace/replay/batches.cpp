@@ -1,10 +1,17 @@
 #include "trace/replay/batches.hpp"
 
+#include "trace/replay/watcher.hpp"
+
 namespace vidmm::trace::replay {
 
-void Batches::submit() {
+void Batches::send() {
     if (in_flight_.size() == kBatchesInFlight) wait_for(finished_ + 1);
     in_flight_.push_back(backend_.submit());
+}
+
+void Batches::submit() {
+    send();
+    if (watcher_ != nullptr) watcher_->submitted(Kind::submitted);
 }
 
 void Batches::end_frame() {
@@ -14,25 +21,29 @@ void Batches::end_frame() {
         wait_for(frame_ends_.front());
         frame_ends_.pop_front();
     }
+    if (watcher_ != nullptr) watcher_->end_frame();
     backend_.end_frame();
 }
 
 void Batches::split() {
-    submit();
+    send();
     ++splits_;
+    if (watcher_ != nullptr) watcher_->submitted(Kind::split);
 }
 
 void Batches::wait_for(uint64_t batch) {
     if (batch <= finished_) return;
     if (batch == open()) split();
     const auto count = static_cast<std::ptrdiff_t>(batch - finished_);
+    const uint64_t since_ns = watcher_ != nullptr ? watcher_->now_ns() : 0;
     backend_.wait(in_flight_.begin()[count - 1]);
+    if (watcher_ != nullptr) watcher_->paced(since_ns);
     in_flight_.erase(in_flight_.begin(), in_flight_.begin() + count);
     finished_ = batch;
 }
 
 void Batches::drain() {
-    submit();
+    send();
     wait_for(open() - 1);
 }
 

@@ -9,12 +9,15 @@
 
 namespace vidmm::trace::replay {
 
+class Watcher;
+
 class Batches {
 public:
     static constexpr size_t kFramesInFlight = 3;  // With the one being recorded.
     static constexpr size_t kBatchesInFlight = 64;
 
-    explicit Batches(Backend& backend) : backend_(backend) {}
+    // `watcher` may be null.
+    Batches(Backend& backend, Watcher* watcher) : backend_(backend), watcher_(watcher) {}
 
     // The open batch's number, from 1. A split starts a new batch.
     [[nodiscard]] uint64_t open() const { return finished_ + in_flight_.size() + 1; }
@@ -45,7 +48,10 @@ public:
 private:
     static constexpr int kMaxTries = 1000;  // A trim takes a few rounds; most calls take one.
 
+    void send();
+
     Backend& backend_;
+    Watcher* watcher_;
     uint64_t finished_ = 0;           // Batches that have been waited for.
     std::deque<uint64_t> in_flight_;  // The backend's values for those after them.
     std::deque<uint64_t> frame_ends_;

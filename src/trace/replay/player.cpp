@@ -5,19 +5,24 @@
 
 namespace vidmm::trace::replay {
 
-Player::Player(Backend& backend, Residence default_residence, Verdict* verdict)
-    : backend_(backend), default_residence_(default_residence), batches_(backend) {
+Player::Player(Backend& backend, Residence default_residence, Verdict* verdict, Watcher* watcher)
+    : backend_(backend),
+      watcher_(watcher),
+      default_residence_(default_residence),
+      batches_(backend, watcher) {
     if (verdict != nullptr) verifier_.emplace(backend_, batches_, position_, *verdict);
 }
 
 void Player::play(const Event& event, uint64_t line) {
     position_.line = line;
+    if (watcher_ != nullptr) watcher_->begin_line(line);
     std::visit([this](const auto& op) { on(op); }, event);
 }
 
 void Player::finish() {
     figures_.splits = batches_.splits();
     batches_.drain();
+    if (watcher_ != nullptr) watcher_->finish();
 }
 
 void Player::verify_survivors() {
@@ -28,8 +33,7 @@ void Player::verify_survivors() {
 
 void Player::on(CreateBuffer buffer) {
     buffer.residence = buffer.residence.value_or(default_residence_);
-    batches_.persist([&] { return backend_.create(buffer); });
-    add({buffer.id, std::string(buffer.name), Layout(buffer.size), buffer.size, buffer.dynamic});
+    add(buffer, {.layout = Layout(buffer.size), .bytes = buffer.size}, std::nullopt);
 }
 
 void Player::on(CreateImage image) {
@@ -37,14 +41,21 @@ void Player::on(CreateImage image) {
     image.residence = image.residence.value_or(default_residence_);
     image.shape.format = backend_.usable_format(image);
     if (image.shape.format != asked.format) figures_.substitutes[asked.format] = image.shape.format;
-    batches_.persist([&] { return backend_.create(image); });
-    add({image.id, std::string(image.name), Layout(image.shape), image_bytes(asked),
-         image.dynamic});
+    add(image, {.layout = Layout(image.shape), .bytes = image_bytes(asked)}, asked);
 }
 
-void Player::add(Resource resource) {
-    const Id id = resource.id;
-    fill(resources_.emplace(id, std::move(resource)).first->second);
+template <class Create>
+void Player::add(const Create& create, Resource resource, std::optional<ImageShape> image) {
+    resource.id = create.id;
+    resource.name = create.name;
+    resource.dynamic = create.dynamic;
+    if (watcher_ != nullptr) {
+        resource.subject = watcher_->creating(
+            {create.id, resource.name, resource.bytes, image, *create.residence, create.dynamic});
+    }
+    batches_.persist([&] { return backend_.create(create); });
+    if (watcher_ != nullptr) watcher_->created();
+    fill(resources_.emplace(create.id, std::move(resource)).first->second);
 }
 
 void Player::fill(Resource& resource) {
@@ -82,6 +93,8 @@ void Player::write_piece(Resource& resource, WriteMode mode, const Piece& piece)
     const std::span<std::byte> bytes(bytes_.data(), piece.size());
     Pattern(resource.id, position_.writes, piece.mask).fill(piece, bytes);
     batches_.persist([&] { return backend_.write(resource.id, mode, piece, bytes); });
+    if (!resource.dynamic || resource.layout.is_image())
+        tell(Kind::uploaded, resource, bytes.size());
     if (mode == WriteMode::discard) {
         resource.just_discarded = true;
         resource.named_in = 0;
@@ -102,6 +115,7 @@ void Player::on(const Use& use) {
     for (Resource* resource : listed_) {
         resource->named_in = batches_.open();
         resource->just_discarded = false;
+        if (watcher_ != nullptr) watcher_->used(*resource->subject);
     }
     if (!verifier_) return;
     for (size_t i = 0; i < listed_.size(); ++i)
@@ -128,6 +142,7 @@ void Player::count_use(Resource& resource) {
     if (resource.missed_in != submission && !backend_.in_video_memory(resource.id)) {
         figures_.miss_bytes += resource.bytes;
         resource.missed_in = submission;
+        tell(Kind::missed, resource, resource.bytes);
     }
 }
 
@@ -142,8 +157,11 @@ void Player::on(Frame) {
 }
 
 void Player::on(const Offer& offer) {
+    Resource& resource = resources_.at(offer.id);
+    if (watcher_ != nullptr) resource.subject->offer_priority = offer.priority;
+    tell(Kind::offered, resource, resource.bytes);
     backend_.offer(offer.id, offer.priority);
-    resources_.at(offer.id).offered = true;
+    resource.offered = true;
 }
 
 void Player::on(const Reclaim& reclaim) {
@@ -151,9 +169,11 @@ void Player::on(const Reclaim& reclaim) {
     resource.offered = false;
     if (backend_.reclaim(reclaim.id)) {
         ++figures_.reclaimed_intact;
+        tell(Kind::reclaimed_intact, resource, resource.bytes);
         if (verifier_) verifier_->reclaimed(resource);
     } else {
         ++figures_.reclaimed_discarded;
+        tell(Kind::reclaimed_discarded, resource, resource.bytes);
         resource.named_in = 0;
         Verifier::forget(resource);
         fill(resource);
@@ -161,6 +181,7 @@ void Player::on(const Reclaim& reclaim) {
 }
 
 void Player::on(const Budget& budget) {
+    if (watcher_ != nullptr) watcher_->note({.kind = Kind::budget_set, .bytes = budget.bytes});
     backend_.set_budget(budget.bytes);
 }
 
@@ -168,17 +189,25 @@ void Player::on(Trim) {
     // What the open batch names could be neither dropped nor moved.
     batches_.split();
     batches_.persist([&] { return backend_.trim(); });
+    if (watcher_ != nullptr) watcher_->note({.kind = Kind::trimmed});
     check_moved();
 }
 
 void Player::on(const Destroy& destroy) {
-    if (verifier_) verifier_->ending(resources_.at(destroy.id));
+    Resource& resource = resources_.at(destroy.id);
+    if (verifier_) verifier_->ending(resource);
+    if (watcher_ != nullptr) watcher_->destroying(resource.subject);
     backend_.destroy(destroy.id);
     resources_.erase(destroy.id);
 }
 
 void Player::check_moved() {
     if (verifier_) verifier_->check_moved(resources_);
+}
+
+void Player::tell(Kind kind, const Resource& resource, uint64_t bytes) {
+    if (watcher_ == nullptr) return;
+    watcher_->note({.kind = kind, .resource = resource.subject, .bytes = bytes});
 }
 
 }  // namespace vidmm::trace::replay

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "trace/replay/verifier.hpp"
+#include "trace/replay/watcher.hpp"
 
 namespace vidmm::trace::replay {
 
@@ -22,8 +23,8 @@ struct PlayerFigures {
 
 class Player {
 public:
-    // A null `verdict` turns verification off.
-    Player(Backend& backend, Residence default_residence, Verdict* verdict);
+    // A null `verdict` turns verification off. `watcher` may be null too.
+    Player(Backend& backend, Residence default_residence, Verdict* verdict, Watcher* watcher);
 
     // `event` comes from a Reader.
     void play(const Event& event, uint64_t line);
@@ -47,14 +48,17 @@ private:
     void on(Trim);
     void on(const Destroy& destroy);
 
-    void add(Resource resource);
+    template <class Create>
+    void add(const Create& create, Resource resource, std::optional<ImageShape> image);
     void fill(Resource& resource);
     void write_piece(Resource& resource, WriteMode mode, const Piece& piece);
     void list(Id id, bool written);
     void count_use(Resource& resource);
     void check_moved();
+    void tell(Kind kind, const Resource& resource, uint64_t bytes);
 
     Backend& backend_;
+    Watcher* watcher_;
     Residence default_residence_;
     Batches batches_;
     Position position_;

@@ -77,12 +77,16 @@ void collect_messages(devices::Gpu& gpu, Outcome& outcome) {
     }
 }
 
-void play_all(const Options& options, devices::Gpu& gpu, Backend& backend, Outcome& outcome) {
+void play_all(const Options& options, devices::Gpu& gpu, Backend& backend, EventQueue* events,
+              Outcome& outcome) {
     if (options.budget) backend.set_budget(options.budget->bytes(outcome.trace.peak_live_bytes));
     outcome.budget_bytes = backend.figures().budget_bytes;
     if (options.on_start) options.on_start(gpu);
 
-    Player player(backend, options.residence, options.verify ? &outcome.verdict : nullptr);
+    std::optional<Watcher> watcher;
+    if (events != nullptr) watcher.emplace(backend, *events, options.observers);
+    Player player(backend, options.residence, options.verify ? &outcome.verdict : nullptr,
+                  watcher ? &*watcher : nullptr);
     Reader reader(options.path);
     try {
         for (uint64_t count = 1; const Event* event = reader.next(); ++count) {
@@ -119,7 +123,10 @@ Outcome run(const Options& options) {
     devices::Gpu gpu(choose_device(options, outcome));
     outcome.device_name = gpu.info().properties.deviceName;
     const auto make_backend = options.via == Via::wddm ? make_wddm_backend : make_api_backend;
-    play_all(options, gpu, *make_backend(gpu, options.policy, options.verify), outcome);
+    EventQueue queue;
+    EventQueue* events = options.observers.empty() ? nullptr : &queue;
+    play_all(options, gpu, *make_backend(gpu, {options.policy, options.verify, events}), events,
+             outcome);
     gpu.close();
     collect_messages(gpu, outcome);
     return outcome;

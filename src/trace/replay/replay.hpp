@@ -14,6 +14,7 @@
 #include "trace/ledger.hpp"
 #include "trace/replay/backend.hpp"
 #include "trace/replay/budget.hpp"
+#include "trace/replay/observer.hpp"
 #include "trace/replay/player.hpp"
 
 namespace vidmm::trace::replay {
@@ -32,6 +33,7 @@ struct Options {
     Via via = Via::api;
     bool verify = false;
 
+    std::vector<Observer*> observers;
     std::function<void(devices::Gpu&)> on_start;  // Before the first event.
     std::function<void(double fraction, uint64_t frames)> on_progress;
 };

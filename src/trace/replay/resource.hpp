@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -10,6 +11,8 @@
 #include "trace/replay/run_map.hpp"
 
 namespace vidmm::trace::replay {
+
+struct Subject;
 
 // The verifier's part.
 struct Model {
@@ -44,6 +47,7 @@ struct Resource {
     size_t list_index = 0;    // Its place among the ids of the last use that listed it.
 
     Model model;
+    std::shared_ptr<Subject> subject;  // Null unless the replay is watched.
 };
 
 using Resources = std::unordered_map<Id, Resource>;

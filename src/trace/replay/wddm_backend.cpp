@@ -4,10 +4,12 @@
 #include "trace/replay/wddm_backend.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <deque>
 #include <stdexcept>
 
+#include "trace/replay/event_queue.hpp"
 #include "wddm/names.hpp"
 #include "wddm/runtime/device.hpp"
 
@@ -47,14 +49,15 @@ runtime::ResourceDesc describe_buffer(Id id, uint64_t size, bool dynamic, Reside
 
 class WddmBackend final : public Backend {
 public:
-    WddmBackend(devices::Gpu& gpu, vidmm_policy policy, bool verify)
-        : kernel_(describe_kernel(gpu, policy, verify), gpu.vk(),
-                  wddm::reference_driver().open_miniport, {.timeout = {}}),
+    WddmBackend(devices::Gpu& gpu, const BackendOptions& options)
+        : options_(options),
+          kernel_(describe_kernel(gpu), gpu.vk(), wddm::reference_driver().open_miniport,
+                  {.timeout = {}}),
           adapter_(kernel_, wddm::reference_driver()),
           device_(adapter_, {runtime::Threading::worker}) {
         const uint64_t before = gpu.emulation().local_usage().committed;
         upload_ = make_scratch(kMaxWriteBytes);
-        while (verify && idle_reads_.size() < kReadBuffers)
+        while (options.verify && idle_reads_.size() < kReadBuffers)
             idle_reads_.push_back(make_scratch(kMaxReadBytes));
         scratch_local_bytes_ = gpu.emulation().local_usage().committed - before;
     }
@@ -83,7 +86,7 @@ public:
         const LockMode lock = mode == WriteMode::discard        ? LockMode::discard
                               : mode == WriteMode::no_overwrite ? LockMode::no_overwrite
                                                                 : LockMode::plain;
-        std::byte* data = map(resource, lock);
+        std::byte* data = map(resource, lock, entries_.at(id).buffer);
         piece.for_each_span([&](uint64_t address, uint64_t size, uint64_t packed) {
             std::ranges::copy(bytes.subspan(packed, size), data + address);
         });
@@ -185,6 +188,14 @@ public:
                 .scratch_local_bytes = scratch_local_bytes_};
     }
 
+    vidmm_manager* settled_manager() override {
+        require_success(device_.synchronize());
+        tell_of_lock_stalls(0, {});
+        return kernel_.manager();
+    }
+
+    vidmm_resource handle(Id id) override { return entries_.at(id).buffer; }
+
     Answer gpu_write(Id id, const Piece& piece, std::span<const std::byte> bytes) override {
         std::byte* data = nullptr;
         if (upload_used_ + bytes.size() <= kMaxWriteBytes) {
@@ -273,18 +284,36 @@ private:
         std::vector<Read> list;
     };
 
-    vidmm_manager_desc describe_kernel(const devices::Gpu& gpu, vidmm_policy policy, bool verify) {
+    vidmm_manager_desc describe_kernel(const devices::Gpu& gpu) {
         vidmm_manager_desc desc = gpu.manager_desc();
-        desc.policy = policy;
-        if (!verify) return desc;
+        desc.policy = options_.policy;
+        if (!options_.verify && options_.events == nullptr) return desc;
         desc.user = this;
-        desc.events = VIDMM_EVENTS_MOVES | VIDMM_EVENT_BIT(VIDMM_EVENT_DISCARDED);
+        desc.events = options_.events != nullptr ? EventQueue::kKinds : VIDMM_EVENTS_MOVES;
         desc.on_event = [](void* user, const vidmm_event* event) {
-            auto& backend = *static_cast<WddmBackend*>(user);
-            const std::lock_guard lock(backend.moved_mutex_);
-            if (event->kind != VIDMM_EVENT_DISCARDED) backend.moved_.push_back(event->tag);
+            static_cast<WddmBackend*>(user)->on_event(*event);
         };
         return desc;
+    }
+
+    void on_event(const vidmm_event& event) {
+        if (options_.verify && is_move(event)) {
+            const std::lock_guard lock(moved_mutex_);
+            moved_.push_back(event.tag);
+        }
+        const bool is_stall = event.kind == VIDMM_EVENT_WAITED || event.kind == VIDMM_EVENT_PUT_OFF;
+        if (options_.events != nullptr && !(is_stall && is_uncounted_))
+            options_.events->push(event);
+    }
+
+    // The kernel's locks wait through vidmm_wait, of which the manager tells nothing.
+    void tell_of_lock_stalls(vidmm_resource buffer, std::chrono::nanoseconds duration) {
+        for (const uint64_t stalls = kernel_.stalls(); stalls_told_ < stalls; ++stalls_told_) {
+            on_event({.kind = VIDMM_EVENT_WAITED,
+                      .reason = VIDMM_REASON_BUSY,
+                      .resource = buffer,
+                      .duration_ns = static_cast<uint64_t>(std::exchange(duration, {}).count())});
+        }
     }
 
     runtime::Resource* make_scratch(uint64_t size) {
@@ -304,9 +333,13 @@ private:
         return Answer::done;
     }
 
-    std::byte* map(runtime::Resource* resource, LockMode mode) {
+    std::byte* map(runtime::Resource* resource, LockMode mode, vidmm_resource buffer = 0) {
         runtime::Mapping mapping;
+        const auto start = EventQueue::Clock::now();
         require_success(device_.lock(resource, {mode}, mapping));
+        if (kernel_.stalls() != stalls_told_) {
+            tell_of_lock_stalls(buffer, EventQueue::Clock::now() - start);
+        }
         return mapping.data;
     }
 
@@ -322,9 +355,8 @@ private:
     }
 
     vidmm_stats settled_stats() {
-        require_success(device_.synchronize());
         vidmm_stats stats{.struct_size = sizeof stats};
-        vidmm_get_stats(kernel_.manager(), &stats);
+        vidmm_get_stats(settled_manager(), &stats);
         return stats;
     }
 
@@ -335,11 +367,15 @@ private:
     template <class Work>
     void uncounted(Work&& work) {
         const uint64_t before = all_waits();
+        is_uncounted_ = true;
         work();
         own_waits_ += all_waits() - before;
+        is_uncounted_ = false;
     }
 
     // The worker reaches these until the device ends.
+    const BackendOptions options_;
+    std::atomic<bool> is_uncounted_ = false;
     std::mutex moved_mutex_;
     std::vector<Id> moved_;
     std::deque<Submission> in_flight_;
@@ -355,6 +391,7 @@ private:
     std::deque<ReadBuffer> busy_reads_;  // Oldest first.
     uint64_t scratch_local_bytes_ = 0;
     uint64_t own_waits_ = 0;
+    uint64_t stalls_told_ = 0;
     uint64_t batch_ = 1;       // The open one.
     uint64_t last_flush_ = 0;  // The serial of the last queued call that may move storage.
 
@@ -365,8 +402,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Backend> make_wddm_backend(devices::Gpu& gpu, vidmm_policy policy, bool verify) {
-    return std::make_unique<WddmBackend>(gpu, policy, verify);
+std::unique_ptr<Backend> make_wddm_backend(devices::Gpu& gpu, const BackendOptions& options) {
+    return std::make_unique<WddmBackend>(gpu, options);
 }
 
 }  // namespace vidmm::trace::replay

@@ -14,6 +14,6 @@ namespace vidmm::trace::replay {
 // The mapped memory that uploads and verification take.
 inline constexpr uint64_t kWddmScratchBytes = uint64_t{64} << 20;
 
-std::unique_ptr<Backend> make_wddm_backend(devices::Gpu& gpu, vidmm_policy policy, bool verify);
+std::unique_ptr<Backend> make_wddm_backend(devices::Gpu& gpu, const BackendOptions& options);
 
 }  // namespace vidmm::trace::replay

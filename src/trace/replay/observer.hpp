@@ -1,0 +1,132 @@
+// What can be seen of a replay while it runs, in the trace's terms. Times are nanoseconds since its
+// start.
+#pragma once
+
+#include <vidmm/vidmm.h>
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "trace/event.hpp"
+
+namespace vidmm::trace::replay {
+
+// One life of an id. Observers may keep it after the resource has ended.
+struct Subject {
+    Id id = 0;
+    std::string name;  // Never empty, and cut to a length that can be shown.
+    uint64_t bytes = 0;
+    std::optional<ImageShape> image;
+    Residence residence = Residence::preferred;
+    bool dynamic = false;
+    uint64_t line = 0;  // These two are of its creation.
+    uint64_t frame = 0;
+    std::optional<uint64_t> last_used;  // A frame.
+    OfferPriority offer_priority{};     // Of its latest offer.
+};
+using SubjectPtr = std::shared_ptr<const Subject>;
+
+enum class Kind : uint8_t {
+    created,
+    destroyed,
+    uploaded,  // Any write by the CPU but to a dynamic buffer, which is mapped.
+    renamed,
+    missed,  // As `miss_bytes` counts.
+    paged_in,
+    paged_out,
+    compacted,
+    offered,
+    dropped,
+    reclaimed_intact,
+    reclaimed_discarded,
+    waited,
+    put_off,
+    submitted,
+    split,
+    paced,  // The replayer's own wait for an earlier frame or batch.
+    block_allocated,
+    block_freed,
+    budget_set,
+    trimmed,
+};
+inline constexpr std::array kKindNames{
+    "created", "destroyed",       "uploaded",         "renamed",
+    "missed",  "paged in",        "paged out",        "compacted",
+    "offered", "dropped",         "reclaimed intact", "reclaimed discarded",
+    "waited",  "put off",         "submitted",        "split",
+    "paced",   "block allocated", "block freed",      "budget set",
+    "trimmed",
+};
+static_assert(kKindNames.size() == static_cast<size_t>(Kind::trimmed) + 1);
+
+struct Happening {
+    Kind kind{};
+    vidmm_reason reason = VIDMM_REASON_NONE;
+    SubjectPtr resource;  // Null if there is none, or it is not the trace's.
+    SubjectPtr cause;     // What the room was made for.
+    uint64_t bytes = 0;
+    uint64_t end_ns = 0;
+    uint64_t duration_ns = 0;  // Of a wait, or of the recording of a batch.
+    uint64_t line = 0;
+    size_t gauge = 0;  // Of a block's heap.
+};
+
+// An amount of memory over time. The first gauge is all video memory, and one follows for each
+// heap.
+struct Gauge {
+    std::string name;
+    bool is_video = false;
+    uint64_t committed = 0;
+    uint64_t peak_committed = 0;  // Since the frame began.
+    uint64_t used = 0;            // These two are as of the last frame's end.
+    uint64_t budget = 0;
+};
+
+// A frame ends as vidmm_maintain starts, since what that moves leaves with the next frame's work.
+struct FrameEnd {
+    uint64_t number = 0;
+    bool is_whole = true;  // False for the rest of the trace after its last `frame`.
+    uint64_t first_line = 0;
+    uint64_t last_line = 0;
+    uint64_t start_ns = 0;
+    uint64_t end_ns = 0;
+    uint64_t peak_live_bytes = 0;
+};
+
+struct Placement {
+    SubjectPtr resource;
+    uint64_t offset = 0;
+    uint64_t size = 0;
+    bool is_offered = false;
+};
+
+struct MemoryBlock {
+    uint64_t number = 0;  // In order of allocation.
+    size_t gauge = 0;
+    uint64_t size = 0;
+    bool is_replayers = false;  // Made for the replayer's own buffers.
+    std::vector<Placement> placements;
+};
+
+// Says where every live resource lies. It takes time in proportion to their number.
+using Survey = std::function<std::vector<MemoryBlock>()>;
+
+// Called on the thread that replays.
+class Observer {
+public:
+    virtual ~Observer() = default;
+
+    // The gauges are kept up to date until the last frame has ended.
+    virtual void start(std::span<const Gauge> gauges) = 0;
+    virtual void note(const Happening& happening) = 0;
+    // The last call has a frame that is not whole, and may be empty.
+    virtual void end_frame(const FrameEnd& frame, const Survey& survey) = 0;
+};
+
+}  // namespace vidmm::trace::replay

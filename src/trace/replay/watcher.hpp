@@ -1,0 +1,67 @@
+// Joins what the replayer does and what the manager says into one account, for the observers.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/replay/backend.hpp"
+#include "trace/replay/event_queue.hpp"
+#include "trace/replay/observer.hpp"
+
+namespace vidmm::trace::replay {
+
+class Watcher {
+public:
+    // `queue` is the one that the backend fills.
+    Watcher(Backend& backend, EventQueue& queue, std::span<Observer* const> observers);
+
+    void begin_line(uint64_t line);
+    // Around the backend's call, which may move other resources for this one.
+    std::shared_ptr<Subject> creating(Subject subject);
+    void created();
+    // Before the backend's call.
+    void destroying(const SubjectPtr& resource);
+    void used(Subject& resource) const { resource.last_used = frame_.number; }
+
+    // Adds the time and the line.
+    void note(Happening happening);
+    void submitted(Kind kind);
+    void paced(uint64_t since_ns);
+    void end_frame() { close_frame(true); }
+    // The observers hear nothing after this.
+    void finish();
+
+    [[nodiscard]] uint64_t now_ns() const { return since_start(EventQueue::Clock::now()); }
+
+private:
+    [[nodiscard]] uint64_t since_start(EventQueue::Clock::time_point time) const;
+    void drain();
+    void translate(const EventQueue::Entry& entry);
+    void follow_block(const vidmm_event& event);
+    [[nodiscard]] SubjectPtr find(vidmm_resource handle) const;
+    void read_gauges(const vidmm_stats& stats);
+    void close_frame(bool is_whole);
+    std::vector<MemoryBlock> survey();
+
+    Backend& backend_;
+    EventQueue& queue_;
+    std::span<Observer* const> observers_;
+    const EventQueue::Clock::time_point start_ = EventQueue::Clock::now();
+
+    std::vector<Gauge> gauges_;
+    std::vector<uint64_t> hidden_;  // For each gauge, the bytes that the figures leave out.
+    std::unordered_map<VkDeviceMemory, MemoryBlock> blocks_;
+    uint64_t blocks_made_ = 0;
+    std::unordered_map<vidmm_resource, SubjectPtr> subjects_;
+    SubjectPtr newcomer_;
+    uint64_t live_bytes_ = 0;
+    FrameEnd frame_;  // The one under way.
+    uint64_t line_ = 1;
+    uint64_t batch_start_ns_ = 0;
+
+    std::vector<EventQueue::Entry> entries_;  // Kept for its capacity.
+};
+
+}  // namespace vidmm::trace::replay

@@ -1,0 +1,193 @@
+// The page's script reads what this writes; page/text.js unpacks the lists.
+#include "trace/report/page.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <string_view>
+#include <unordered_map>
+
+#include "trace/image.hpp"
+#include "trace/names.hpp"
+
+namespace vidmm::trace::report {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::string_view kPage =
+#include "page_text.inc"
+    ;
+constexpr std::string_view kDataMark = "{/*data*/}";
+constexpr size_t kListedSurvivors = 25;
+
+std::string describe(const replay::Subject& resource) {
+    const std::string_view residence =
+        resource.dynamic ? "dynamic" : kResidenceNames[static_cast<size_t>(resource.residence)];
+    if (!resource.image) return fmt::format("{} buffer", residence);
+    const ImageShape& shape = *resource.image;
+    const uint32_t slices = shape.depth * shape.layers;
+    return fmt::format("{} {}\u00d7{}{} {}", residence, shape.width, shape.height,
+                       slices > 1 ? fmt::format("\u00d7{}", slices) : "",
+                       format_name(shape.format));
+}
+
+template <class Range, class Convert>
+Json list_of(const Range& range, Convert convert) {
+    Json list = Json::array();
+    for (const auto& item : range) list.push_back(convert(item));
+    return list;
+}
+
+Json pack_tally(const Tally& tally) {
+    const std::array<uint64_t, 5> numbers{static_cast<uint64_t>(tally.kind), tally.reason,
+                                          tally.count, tally.bytes, tally.ns};
+    return numbers;
+}
+
+Json pack_tallies(const Tallies& tallies) {
+    return list_of(tallies.list(), pack_tally);
+}
+
+class PageData {
+public:
+    explicit PageData(const Summary& summary) : summary_(summary) {}
+
+    Json make(const Caption& caption) {
+        Json data;
+        data["trace"] = caption.trace;
+        data["settings"] = caption.settings;
+        data["budget_bytes"] = caption.budget_bytes;
+        data["named_bytes"] = caption.named_bytes;
+        data["bus_bytes_per_ns"] = kBusBytesPerNs;
+        data["recent_frames"] = BlockMaps::kRecentFrames;
+        data["leaders"] = Accounts::kLeaders;
+        data["kinds"] = replay::kKindNames;
+        data["activities"] = kActivityNames;
+        for (const Tally& tally : summary_.totals.list()) {
+            if (tally.reason == VIDMM_REASON_NONE) continue;
+            data["reasons"][size_t{tally.reason}] = vidmm_reason_name(tally.reason);
+        }
+        data["frames"] = summary_.whole_frames;
+        data["frames_in_a_column"] = summary_.frames.frames_in_a_column();
+        data["totals"] = pack_tallies(summary_.totals);
+        data["offers"] = list_of(summary_.offers, pack_tallies);
+        for (size_t index = 0; index < summary_.gauges.size(); ++index) {
+            data["gauges"].push_back(gauge(index));
+        }
+        data["columns"] = pack_all(summary_.frames.columns());
+        data["accounts"] = pack_all(summary_.accounts.leaders());
+        data["waits"] = pack_all(summary_.longest_waits);
+        data["maps"] = pack_all(summary_.maps.all());
+        data["survivors"] = survivors();
+        data["resources"] = std::move(resources_);
+        return data;
+    }
+
+private:
+    template <class Item>
+    Json pack_all(const std::vector<Item>& items) {
+        return list_of(items, [this](const Item& item) { return pack(item); });
+    }
+
+    // A place in `resources`, which lists only what is mentioned.
+    Json pack(const SubjectPtr& resource) {
+        if (resource == nullptr) return nullptr;
+        const auto [place, is_new] = places_.try_emplace(resource.get(), resources_.size());
+        if (is_new) {
+            // An id can be too large for JavaScript's numbers.
+            resources_.push_back({resource->name, std::to_string(resource->id), describe(*resource),
+                                  resource->bytes, resource->line, resource->frame,
+                                  resource->last_used ? Json(*resource->last_used) : Json()});
+        }
+        return place->second;
+    }
+
+    Json pack(const Row& row) {
+        return {pack_tally(row.tally), pack(row.resource), pack(row.cause), row.line};
+    }
+
+    Json pack(const Column& column) {
+        const replay::FrameEnd& frame = column.frame;
+        Json packed{frame.number,         frame.first_line,
+                    frame.last_line,      frame.end_ns - frame.start_ns,
+                    column.live_bytes,    pack_tallies(column.tallies),
+                    pack_all(column.rows)};
+        if (summary_.frames.frames_in_a_column() > 1) packed.push_back(pack_tallies(column.peaks));
+        return packed;
+    }
+
+    Json pack(const Account& account) {
+        return {pack(account.resource), pack_tallies(account.tallies)};
+    }
+
+    Json pack(const Wait& wait) {
+        const Happening& happening = wait.happening;
+        return {pack_tally(Tally::of(happening)), pack(happening.resource), wait.frame,
+                happening.line};
+    }
+
+    Json pack(const Patch& patch) {
+        return {patch.offset, patch.extent, patch.count, static_cast<uint64_t>(patch.activity),
+                pack(patch.largest)};
+    }
+
+    Json pack(const BlockPicture& block) {
+        return {block.number, block.gauge,        block.size,
+                block.filled, block.is_replayers, pack_all(block.patches)};
+    }
+
+    Json pack(const BlockMap* map) {
+        return {map->frame, map->blocks_left_out, pack_all(map->blocks)};
+    }
+
+    [[nodiscard]] Json gauge(size_t index) const {
+        const auto series = [&](uint64_t Level::*member) {
+            return list_of(summary_.frames.columns(),
+                           [&](const Column& column) { return column.levels[index].*member; });
+        };
+        Json packed;
+        packed["name"] = summary_.gauges[index].name;
+        packed["video"] = summary_.gauges[index].is_video;
+        packed["committed"] = series(&Level::committed);
+        packed["used"] = series(&Level::used);
+        packed["budget"] = series(&Level::budget);
+        return packed;
+    }
+
+    Json survivors() {
+        std::vector<SubjectPtr> resources = summary_.accounts.survivors();
+        uint64_t bytes = 0;
+        for (const SubjectPtr& resource : resources) bytes += resource->bytes;
+        Json packed;
+        packed["count"] = resources.size();
+        packed["bytes"] = bytes;
+        keep_heaviest(resources, kListedSurvivors, &replay::Subject::bytes);
+        packed["largest"] = pack_all(resources);
+        return packed;
+    }
+
+    const Summary& summary_;
+    Json resources_ = Json::array();
+    std::unordered_map<const replay::Subject*, size_t> places_;
+};
+
+}  // namespace
+
+std::string make_page(const Summary& summary, const Caption& caption) {
+    const std::string data =
+        PageData(summary).make(caption).dump(-1, ' ', false, Json::error_handler_t::replace);
+    const size_t mark = kPage.find(kDataMark);
+    std::string page(kPage.substr(0, mark));
+    // Without a '<', nothing can end the script element or start a comment in it.
+    for (const char c : data) {
+        if (c == '<') {
+            page += "\\u003c";
+        } else {
+            page += c;
+        }
+    }
+    return page.append(kPage.substr(mark + kDataMark.size()));
+}
+
+}  // namespace vidmm::trace::report

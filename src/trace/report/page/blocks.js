@@ -1,0 +1,80 @@
+// The map of the blocks, at the end of the pictured frame that is nearest to the chosen one.
+
+const ACTIVITIES = {
+  now: 'used in the frame',
+  recent: `in the ${data.recent_frames} before`,
+  idle: 'idle',
+  dynamic: 'dynamic',
+  pinned: 'pinned',
+  offered: 'offered',
+  free: 'free, staging or old versions',
+};
+
+const maps = data.maps.map(([frame, leftOut, blocks]) => ({
+  frame,
+  leftOut,
+  blocks: blocks.map(([number, gauge, size, filled, isReplayers, patches]) =>
+    ({number, gauge, size, filled, isReplayers, patches})),
+}));
+let shownMap = null;
+
+function drawPatch([offset, extent, count, activityIndex, resourceIndex], block) {
+  const resource = resources[resourceIndex];
+  const activity = data.activities[activityIndex];
+  const explain = (event) => {
+    event.stopPropagation();
+    showTip(event,
+            [html('b', {}, html('bdi', {}, resource.name)), count > 1 ? ` and ${formatCount(count - 1)} smaller` : ''],
+            `id ${resource.id}, ${resource.what}`,
+            `${formatBytes(extent)} at ${formatBytes(offset)} in block ${block.number}`);
+  };
+  return svg('rect', {
+    x: `${100 * offset / block.size}%`,
+    width: `${100 * extent / block.size}%`,
+    height: '100%',
+    style: `fill:${colorOf(activity)}`,
+    pointermove: explain,
+  });
+}
+
+function drawBlock(block, bytesInARow) {
+  const contents = block.isReplayers && !block.filled ? 'the replayer\'s' : `${formatShare(block.filled, block.size)} full`;
+  const label = `${formatBytes(block.size)}, ${contents}`;
+  return html('div', {
+    class: 'block',
+    style: `width:${100 * block.size / bytesInARow}%`,
+    pointermove: (event) => showTip(event, `Block ${block.number}: ${label}`),
+    pointerleave: hideTip,
+  }, svg('svg', {}, block.patches.map((patch) => drawPatch(patch, block))), label);
+}
+
+function drawMap(map) {
+  if (map === shownMap) return;
+  shownMap = map;
+  byId('map-frame').selectedIndex = maps.indexOf(map);
+  const sizes = map.blocks.map((block) => block.size);
+  const bytesInARow = Math.max(most(sizes), sum(sizes) / 5);
+  const heaps = data.gauges.map((gauge, index) => {
+    const blocks = map.blocks.filter((block) => block.gauge === index).sort((a, b) => a.number - b.number);
+    if (blocks.length === 0) return null;
+    const total = (key) => formatBytes(sum(blocks.map((block) => block[key])));
+    return [
+      html('h3', {}, gauge.name, ' ', html('span', {class: 'note'},
+           `${total('filled')} of resources in ${counted(blocks.length, 'block')} of ${total('size')}`)),
+      html('div', {class: 'blocks'}, blocks.map((block) => drawBlock(block, bytesInARow))),
+    ];
+  });
+  show('map', heaps, map.blocks.length ? null : note('No memory is committed.'),
+       map.leftOut ? note(`${counted(map.leftOut, 'smaller block')} left out.`) : null);
+}
+
+function drawMapNear(frame) {
+  drawMap(descending(maps, (map) => -Math.abs(map.frame - frame))[0]);
+}
+
+function setUpMap() {
+  show('map-frame', maps.map((map) => html('option', {}, String(map.frame))));
+  byId('map-frame').addEventListener('change', (event) => drawMap(maps[event.target.selectedIndex]));
+  show('map-legend', Object.entries(ACTIVITIES).map(([color, text]) => html('span', {}, swatch(color), text)));
+}
+

@@ -1,0 +1,121 @@
+// The panel that says what happened in the chosen frame.
+
+const MOVE_REASONS = {
+  'needed': 'because a call needed it',
+  'make room': 'to make room',
+  'budget': 'to get within the budget',
+  'hot': 'because it is in use again',
+  'compaction': 'to empty a block',
+  'trim': 'for a trim',
+};
+const STALL_REASONS = {
+  'busy': ['the resource was still in use by the GPU or the open batch',
+           'Write with discard or no-overwrite, or to another buffer.'],
+  'make room': ['room in video memory had to be made first',
+                'Use less in one batch, make resources preferred, or raise the budget.'],
+  'read back': ['a lock needed a copy of what the CPU cannot map', 'Upload instead of locking.'],
+  'rename limit': ['the versions of dynamic resources were at their limit',
+                   'Discard less in a frame, or raise rename_limit.'],
+  'staging limit': ['the uploads under way were at their limit',
+                    'Spread uploads over frames, or raise staging_limit.'],
+};
+const stallReason = (reason) => STALL_REASONS[reason]?.[0] ?? reason;
+
+// Null for what is not worth a sentence.
+function sentenceFor({kind, reason, count, bytes}) {
+  const size = formatBytes(bytes);
+  const moves = `${size} ${kind} ${MOVE_REASONS[reason] ?? `(${reason})`}`;
+  switch (kind) {
+    case 'uploaded': return `${size} uploaded in ${counted(count, 'write')}`;
+    case 'paged in':
+    case 'paged out':
+    case 'compacted': return `${moves}, in ${counted(count, 'move')}`;
+    case 'dropped': return `${moves}, from ${counted(count, 'offer')}`;
+    case 'waited': return `${counted(count, 'wait')} for the GPU: ${stallReason(reason)}`;
+    case 'put off': return `${counted(count, 'call')} told to submit first: ${stallReason(reason)}`;
+    case 'missed': return `${size} used while outside video memory`;
+    case 'reclaimed discarded': return `${counted(count, 'offer')} came back discarded (${size})`;
+    case 'budget set': return count === 1 ? `The budget was set to ${size}` : `The budget was set ${count} times`;
+    case 'trimmed': return 'Memory was trimmed';
+    default: return null;
+  }
+}
+
+const CULPRITS = {'uploaded': 'uploads', 'paged in': 'paging in', 'paged out': 'paging out', 'waited': 'waits for the GPU'};
+const byCost = descending(columns, (column) => column.tallies.cost);
+
+function verdictOn({tallies}) {
+  if (tallies.cost === 0) return html('p', {class: 'verdict'}, 'Nothing was uploaded, paged or waited for.');
+  const kinds = descending(Object.keys(CULPRITS), (kind) => tallies.of(kind).cost);
+  const shares = kinds.map((kind) =>
+    html('span', {style: `flex:${tallies.of(kind).cost / tallies.cost};background:${colorOf(kind)}`}));
+  const share = formatShare(tallies.of(kinds[0]).cost, tallies.cost);
+  return [
+    html('p', {class: 'verdict'}, 'Memory cost it about ', html('b', {}, formatTime(tallies.cost)),
+         `, ${share} of that in `, html('b', {}, CULPRITS[kinds[0]]), '.'),
+    html('div', {class: 'share'}, shares),
+  ];
+}
+
+function causesOf({tallies}) {
+  const told = descending(tallies.list, (tally) => tally.cost).filter(sentenceFor);
+  return html('ul', {class: 'causes'}, told.map((tally) =>
+    html('li', {}, swatch(tally.kind), html('span', {}, sentenceFor(tally)),
+         html('b', {}, tally.cost ? formatTime(tally.cost) : ''))));
+}
+
+function rowsOf(column) {
+  if (column.rows.length === 0) return null;
+  const rows = column.rows.map(([tally, resource, cause, line]) =>
+    ({...unpackTally(tally), resource: resources[resource], cause: resources[cause], line}));
+  const what = (row) => html('span', {class: 'nowrap'}, swatch(row.kind), row.kind,
+      row.count > 1 ? ` \u00d7${formatCount(row.count)}` : '',
+      html('span', {class: 'note'}, row.cause ? [' for ', nameOf(row.cause)] : row.reason && ` (${row.reason})`));
+  const amount = (row) => row.kind === 'waited' ? formatTime(row.ns) : row.bytes ? formatBytes(row.bytes) : '';
+  return [html('h3', {}, 'Largest items'), table([
+    {title: 'Resource', cell: (row) => nameOf(row.resource)},
+    {title: 'What', cell: what},
+    {title: 'Amount', number: true, cell: amount},
+    {title: 'Line', number: true, cell: (row) => String(row.line)},
+  ], rows)];
+}
+
+function factsOf(column, index) {
+  const of = (kind) => column.tallies.of(kind);
+  const sized = (kind) => `${formatCount(of(kind).count)} (${formatBytes(of(kind).bytes)})`;
+  const video = data.gauges[0];
+  const facts = [
+    [`Video memory${span > 1 ? ' in these frames' : ''}`,
+     `${formatBytes(video.committed[index])} at most; budget ${formatBytes(video.budget[index])}`],
+    ['Submissions', `${formatCount(of('submitted').count)}, and ${formatCount(of('split').count)} early`],
+    ['Resources', `created ${sized('created')}, destroyed ${sized('destroyed')}`],
+    ['Blocks', `allocated ${sized('block allocated')}, freed ${sized('block freed')}`],
+    ['Renames, offers', `${formatCount(of('renamed').count)} renamed, ${formatCount(of('offered').count)} offered`],
+    ['Time in this replay', `${formatTime(column.ns)}, ${formatTime(of('paced').ns)} of it pacing`],
+  ];
+  return [html('h3', {}, 'In all'), html('table', {}, facts.map(([label, text]) =>
+    html('tr', {}, html('th', {scope: 'row'}, label), html('td', {}, text))))];
+}
+
+function placeOf(column, index) {
+  const parts = [];
+  if (column.frame === data.frames) parts.push(data.frames ? 'after the last frame' : 'the trace has no frames');
+  if (span > 1) parts.push(`the costliest of ${frameRange(index)}`);
+  if (column.firstLine) parts.push(`trace lines ${column.firstLine} to ${column.lastLine}`);
+  return parts.join('; ');
+}
+
+function drawFrame() {
+  const column = columns[view.chosen];
+  byId('frame-number').value = column.frame;
+  show('frame-place', placeOf(column, view.chosen));
+  const costliest = byCost.slice(0, 8).filter((each) => each.tallies.cost > 0);
+  show('costliest', costliest.length ? html('span', {class: 'note'}, 'Costliest') : null, costliest.map((each) =>
+    html('button', {
+      'aria-pressed': each === column,
+      'title': formatTime(each.tallies.cost),
+      'click': () => chooseColumn(columnOf(each.frame)),
+    }, String(each.frame))));
+  show('frame-body', verdictOn(column), causesOf(column), rowsOf(column), factsOf(column, view.chosen));
+}
+

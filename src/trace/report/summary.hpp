@@ -1,0 +1,40 @@
+// All that the page shows of a replay. Its size follows the live resources, and not the trace's
+// length.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "trace/report/accounts.hpp"
+#include "trace/report/block_maps.hpp"
+#include "trace/report/frame_log.hpp"
+
+namespace vidmm::trace::report {
+
+struct Wait {
+    Happening happening;
+    uint64_t frame = 0;
+};
+
+class Summary final : public replay::Observer {
+public:
+    static constexpr size_t kLongestWaits = 10;
+
+    void start(std::span<const replay::Gauge> live_gauges) override;
+    void note(const Happening& happening) override;
+    void end_frame(const replay::FrameEnd& frame, const replay::Survey& survey) override;
+
+    std::vector<replay::Gauge> gauges;  // As the replay ended.
+    uint64_t whole_frames = 0;
+    Tallies totals;
+    std::array<Tallies, 3> offers;    // By OfferPriority.
+    std::vector<Wait> longest_waits;  // Longest first.
+    FrameLog frames;
+    Accounts accounts;
+    BlockMaps maps;
+
+private:
+    std::span<const replay::Gauge> live_gauges_;
+};
+
+}  // namespace vidmm::trace::report

@@ -1,0 +1,41 @@
+// Streams a replay as trace-event JSON, which Perfetto and chrome://tracing open.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "trace/output_file.hpp"
+#include "trace/report/tallies.hpp"
+
+namespace vidmm::trace::report {
+
+class Timeline final : public replay::Observer {
+public:
+    // The caller commits the file once the replay has ended.
+    Timeline(OutputFile& file, std::string_view trace);
+
+    void start(std::span<const replay::Gauge> gauges) override;
+    void note(const Happening& happening) override;
+    void end_frame(const replay::FrameEnd& frame, const replay::Survey& survey) override;
+
+private:
+    enum class Track : uint8_t;
+
+    static Track track_of(Kind kind);
+    void open_event(std::string_view name, Track track, uint64_t start_ns, uint64_t duration_ns,
+                    bool is_slice);
+    void add_details(const Happening& happening);
+    void count(std::string_view name, std::string_view series, uint64_t ns, uint64_t value);
+    void count_committed(size_t gauge, uint64_t ns);
+    void count_levels(uint64_t ns);
+    void flush();
+
+    OutputFile& file_;
+    std::string text_;  // Not yet written.
+    std::span<const replay::Gauge> gauges_;
+    Tallies tallies_;  // Of the frame under way.
+    uint64_t frame_ = 0;
+    uint64_t stalled_until_ns_ = 0;
+};
+
+}  // namespace vidmm::trace::report
