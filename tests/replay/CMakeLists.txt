@@ -8,15 +8,23 @@ vidmm_add_tests(replay_tests
     figures_test.cpp
     model_test.cpp
     random_test.cpp
+    report_test.cpp
     resource_test.cpp
     script.cpp
-  LIBRARIES vidmm_replay fmt::fmt simdjson::simdjson
+    summary_test.cpp
+  LIBRARIES vidmm_replay vidmm_report fmt::fmt simdjson::simdjson
 )
 add_dependencies(replay_tests vidmm_cli)
 target_compile_definitions(replay_tests PRIVATE VIDMM_TOOL="$<TARGET_FILE:vidmm_cli>")
 # fault_test.cpp stands between the replayer and these functions.
 target_link_options(replay_tests PRIVATE
   LINKER:--wrap=vidmm_use,--wrap=vidmm_discard,--wrap=vidmm_submit,--wrap=vidmm_reclaim)
+
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  add_test(NAME Report.InChromium
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/browser/test.sh $<TARGET_FILE:vidmm_cli>)
+  set_tests_properties(Report.InChromium PROPERTIES TIMEOUT 300)
+endif()
 
 # One cell of the grid that scripts/replay-grid.sh runs in full. A fifth argument is --via.
 function(vidmm_add_game_test game budget device residence)

@@ -15,5 +15,7 @@ configure_file(page_text.inc.in page_text.inc @ONLY)
 add_library(vidmm_report STATIC accounts.cpp block_maps.cpp frame_log.cpp page.cpp summary.cpp tallies.cpp
   timeline.cpp)
 vidmm_configure_target(vidmm_report)
+# Optimising the JSON library further doubles the time to compile, and a page is written once.
+target_compile_options(vidmm_report PRIVATE -Og)
 target_include_directories(vidmm_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(vidmm_report PUBLIC vidmm_replay PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

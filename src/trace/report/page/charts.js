@@ -250,7 +250,7 @@ function drawCharts() {
   show('charts', plots.map(({chart, element}) => {
     const legend = chart.layers.map((layer) =>
       html('span', {}, swatch(layer.name, layer.shape === 'line'), layer.name));
-    const caption = html('figcaption', {}, chart.title, html('span', {class: 'legend', style: 'margin:0'}, chart.remark ?? ''),
+    const caption = html('figcaption', {}, chart.title, html('span', {class: 'remark'}, chart.remark ?? ''),
                          html('span', {class: 'legend'}, legend));
     return html('figure', {}, caption, element);
   }));
@@ -262,5 +262,6 @@ function zoom(first, end) {
   byId('zoom-out').hidden = end - first === columns.length;
   hideTip();
   drawCharts();
+  drawCostliest();
 }
 

@@ -42,7 +42,7 @@ function sentenceFor({kind, reason, count, bytes}) {
 }
 
 const CULPRITS = {'uploaded': 'uploads', 'paged in': 'paging in', 'paged out': 'paging out', 'waited': 'waits for the GPU'};
-const byCost = descending(columns, (column) => column.tallies.cost);
+const costliestInView = () => descending(columns.slice(view.first, view.end), (column) => column.tallies.cost);
 
 function verdictOn({tallies}) {
   if (tallies.cost === 0) return html('p', {class: 'verdict'}, 'Nothing was uploaded, paged or waited for.');
@@ -105,17 +105,22 @@ function placeOf(column, index) {
   return parts.join('; ');
 }
 
+function drawCostliest() {
+  const costliest = costliestInView().slice(0, 8).filter((column) => column.tallies.cost > 0);
+  const label = view.end - view.first < columns.length ? 'Costliest in view' : 'Costliest';
+  show('costliest', costliest.length ? html('span', {class: 'note'}, label) : null, costliest.map((column) =>
+    html('button', {
+      'aria-pressed': column === columns[view.chosen],
+      'title': formatTime(column.tallies.cost),
+      'click': () => chooseColumn(columnOf(column.frame)),
+    }, String(column.frame))));
+}
+
 function drawFrame() {
   const column = columns[view.chosen];
   byId('frame-number').value = column.frame;
   show('frame-place', placeOf(column, view.chosen));
-  const costliest = byCost.slice(0, 8).filter((each) => each.tallies.cost > 0);
-  show('costliest', costliest.length ? html('span', {class: 'note'}, 'Costliest') : null, costliest.map((each) =>
-    html('button', {
-      'aria-pressed': each === column,
-      'title': formatTime(each.tallies.cost),
-      'click': () => chooseColumn(columnOf(each.frame)),
-    }, String(each.frame))));
+  drawCostliest();
   show('frame-body', verdictOn(column), causesOf(column), rowsOf(column), factsOf(column, view.chosen));
 }
 

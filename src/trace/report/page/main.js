@@ -55,6 +55,6 @@ drawStalls();
 drawOffers();
 drawLeaks();
 drawCharts();
-if (!followAddress()) showColumn(columnOf(byCost[0].frame));
+if (!followAddress()) showColumn(columnOf(costliestInView()[0].frame));
 listen();
 document.body.dataset.state = 'drawn';
