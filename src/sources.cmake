@@ -24,6 +24,7 @@ set(vidmm_sources
   core/resources.cpp
   core/reuse_model.cpp
   core/sets.cpp
+  core/sharing.cpp
   core/slots.cpp
   core/thread_caches.cpp
   core/timelines.cpp
@@ -31,22 +32,29 @@ set(vidmm_sources
   core/upkeep.cpp
   core/usage.cpp
   core/windows.cpp
+  os/descriptor.cpp
+  os/keyed_mutex.cpp
   os/pressure_trigger.cpp
+  os/shared_file.cpp
   vulkan/device.cpp
   vulkan/dispatch.cpp
+  vulkan/external.cpp
   vulkan/format.cpp
   vulkan/memory_types.cpp
   vulkan/queue.cpp
   vulkan/recipes.cpp
   vulkan/recorder.cpp
+  vulkan/share_record.cpp
   vulkan/storage.cpp
   api/batch_api.cpp
   api/create_api.cpp
   api/entry.cpp
   api/event_names.cpp
+  api/keyed_mutex_api.cpp
   api/lock_api.cpp
   api/manager_api.cpp
   api/pressure_monitor.cpp
   api/resource_api.cpp
   api/result_name.cpp
+  api/share_api.cpp
 )

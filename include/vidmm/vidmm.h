@@ -39,6 +39,7 @@ typedef enum vidmm_result {
     /* Members of a set are in the way, and they move only in vidmm_maintain. Submit the open
      * batches before that call, since some members cannot move under them. */
     VIDMM_MAINTAIN_FIRST = 4,
+    VIDMM_ABANDONED = 5, /* The one result that is not for calling again: see sharing.h. */
 
     VIDMM_ERROR_NULL_ARGUMENT = -1,
     VIDMM_ERROR_STRUCT_SIZE = -2,
@@ -72,6 +73,12 @@ typedef enum vidmm_result {
     VIDMM_ERROR_VULKAN = -30, /* Any other failure of a Vulkan call; the message names it. */
     VIDMM_ERROR_LEAKED = -31, /* From vidmm_destroy_manager, which has freed everything anyway. */
     VIDMM_ERROR_SYSTEM = -32, /* A call to the operating system failed. */
+    VIDMM_ERROR_NOT_SHARED = -33,
+    VIDMM_ERROR_SHARED = -34,       /* Not allowed on a shared resource, or on a child of one. */
+    VIDMM_ERROR_NOT_ACQUIRED = -35, /* The view does not hold its keyed mutex. */
+    VIDMM_ERROR_ACQUIRED = -36,
+    VIDMM_ERROR_BAD_RECORD = -37,
+    VIDMM_ERROR_OTHER_DEVICE = -38, /* The record is from another device or driver. */
     VIDMM_RESULT_MAX_ENUM = 0x7FFFFFFF
 } vidmm_result;
 
@@ -106,7 +113,8 @@ typedef enum vidmm_feature_bits {
     VIDMM_FEATURE_DEVICE_ADDRESS = 4,  /* bufferDeviceAddress */
     VIDMM_FEATURE_HOST_IMPORT = 8,     /* VK_EXT_external_memory_host */
     /* VK_EXT_debug_utils on the instance: resources' names become their objects' debug names. */
-    VIDMM_FEATURE_DEBUG_NAMES = 16
+    VIDMM_FEATURE_DEBUG_NAMES = 16,
+    VIDMM_FEATURE_EXTERNAL_MEMORY = 32 /* VK_KHR_external_memory_fd */
 } vidmm_feature_bits;
 
 typedef enum vidmm_manager_flag_bits {
@@ -682,6 +690,7 @@ VIDMM_API vidmm_result vidmm_set_budget(vidmm_manager* mm, uint64_t bytes);
 #endif
 
 #include <vidmm/events.h>
+#include <vidmm/sharing.h>
 #include <vidmm/stats.h>
 
 #endif

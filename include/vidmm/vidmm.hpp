@@ -213,6 +213,29 @@ private:
     detail::Owner<State> owner_;
 };
 
+// Closes the descriptors of a share: one that was exported, or one received into get().
+class Share {
+public:
+    Share() = default;
+    Share(Share&& other) noexcept { *this = std::move(other); }
+    Share& operator=(Share&& other) noexcept {
+        if (this == &other) return *this;
+        close();
+        share_ = other.share_;
+        other.share_.fd_count = other.share_.record_size = 0;
+        return *this;
+    }
+    ~Share() { close(); }
+
+    [[nodiscard]] vidmm_share* get() noexcept { return &share_; }
+    [[nodiscard]] const vidmm_share* get() const noexcept { return &share_; }
+    explicit operator bool() const noexcept { return share_.fd_count != 0; }
+    void close() noexcept { vidmm_close_share(&share_); }
+
+private:
+    vidmm_share share_{};
+};
+
 class Manager {
 public:
     Manager() = default;
@@ -407,6 +430,32 @@ public:
     }
     [[nodiscard]] vidmm_result trim(uint32_t queue = 0, uint32_t flags = 0) const noexcept {
         return vidmm_trim(get(), queue, flags);
+    }
+
+    // ---- Sharing
+
+    Result<Resource> create_shared(const vidmm_shared_desc& desc) const noexcept {
+        return own(vidmm_create_shared, desc);
+    }
+    Result<Share> export_shared(vidmm_resource resource) const noexcept {
+        Result<Share> exported;
+        exported.code = vidmm_export_shared(get(), resource, exported.value.get());
+        return exported;
+    }
+    Result<Resource> open_shared(const vidmm_open_desc& desc) const noexcept {
+        return own(vidmm_open_shared, desc);
+    }
+    Result<vidmm_shared_info> query_shared(vidmm_resource resource) const noexcept {
+        return detail::fetch<vidmm_shared_info>(vidmm_query_shared, get(), resource);
+    }
+    // A release needs a key and may ask for a submit, so no owner does it.
+    [[nodiscard]] vidmm_result acquire_shared(vidmm_resource resource, uint64_t key,
+                                              uint64_t timeout_ns = VIDMM_NO_LIMIT) const noexcept {
+        return vidmm_acquire_shared(get(), resource, key, timeout_ns);
+    }
+    [[nodiscard]] vidmm_result release_shared(vidmm_resource resource, uint64_t key,
+                                              uint64_t timeout_ns = VIDMM_NO_LIMIT) const noexcept {
+        return vidmm_release_shared(get(), resource, key, timeout_ns);
     }
 
     // ---- Budget and statistics

@@ -143,6 +143,24 @@ vidmm_result create_empty(vidmm_manager* mm, const vidmm_group_desc* desc, vidmm
 
 }  // namespace
 
+core::Spec api::buffer_spec(const vidmm_manager& mm, const vidmm_buffer_desc& desc) {
+    core::Spec spec = placed_spec(mm, desc, VIDMM_KIND_BUFFER, 0);
+    spec.intent = checked_in(spec, desc.intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
+    set_size(spec, desc.info->size, desc.alignment);
+    describe_usage(mm, spec, desc.info->usage);
+    return spec;
+}
+
+core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc) {
+    core::Spec spec = placed_spec(mm, desc, VIDMM_KIND_IMAGE, 0);
+    check_image_shape(spec, *desc.info);
+    spec.image_info = desc.info;
+    if (desc.resting_layout == VK_IMAGE_LAYOUT_PREINITIALIZED) {
+        refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS, "cannot rest in the preinitialized layout");
+    }
+    return spec;
+}
+
 [[gnu::flatten]] vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc,
                                                   vidmm_resource* buffer) {
     return guarded(mm, [&] {

@@ -147,6 +147,10 @@ inline void require_kind(const Slot& slot, vidmm_kind kind) {
         core::fail_on(slot, VIDMM_ERROR_WRONG_KIND, "is not of the kind that this call takes");
 }
 
+// Check the descriptor of a buffer or image that is to have an object of its own.
+core::Spec buffer_spec(const vidmm_manager& mm, const vidmm_buffer_desc& desc);
+core::Spec image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc);
+
 // Checks what vidmm_get_view and vidmm_use_view take.
 void check_view(const Slot& image, const VkImageViewCreateInfo* info);
 

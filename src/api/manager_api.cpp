@@ -11,7 +11,7 @@ namespace {
 vidmm_manager_desc with_defaults(const vidmm_manager_desc* given) {
     vidmm_manager_desc desc = descriptor(given, "the manager's descriptor");
     check_flags(desc.flags, VIDMM_MANAGER_DISCARD_OFFERS | VIDMM_MANAGER_NO_MOVES, "flags");
-    check_flags(desc.features, 2 * VIDMM_FEATURE_DEBUG_NAMES - 1, "features");
+    check_flags(desc.features, 2 * VIDMM_FEATURE_EXTERNAL_MEMORY - 1, "features");
     checked(desc.policy, VIDMM_POLICY_DEFAULT, VIDMM_POLICY_ADAPTIVE, "policy");
     if (desc.instance == nullptr || desc.physical_device == nullptr || desc.device == nullptr ||
         desc.get_instance_proc_addr == nullptr) {

@@ -59,7 +59,7 @@ std::vector<Capability> capabilities_of(const PhysicalDeviceInfo& device) {
         {"memory_priority", "passing priorities to the driver", has(VIDMM_FEATURE_MEMORY_PRIORITY)},
         {"device_address", "buffer device addresses", has(VIDMM_FEATURE_DEVICE_ADDRESS)},
         {"host_import", "wrapping host memory", has(VIDMM_FEATURE_HOST_IMPORT)},
-        {"external_memory", "exporting memory to other processes", device.has_external_memory_fd},
+        {"external_memory", "sharing with other processes", has(VIDMM_FEATURE_EXTERNAL_MEMORY)},
         {"bc_compression", "BC-compressed images", device.has_bc_compression},
     };
 }

@@ -157,6 +157,7 @@ Outcome Resources::place_pinned(const Spec& spec, Needs needs, Slot& slot) {
     }
     Request request = Residency::request_for(slot, needs);
     request.extras.chain = spec.memory_chain;
+    if (spec.import != nullptr) Sharing::direct_to(*spec.import, slot, request);
     const Outcome outcome = mm_.residency.place(slot, request, Claim::video_if_possible);
     if (outcome.is_no_room()) mm_.residency.fail_for_room(slot, needs.size);
     const bool restockable = outcome.ok() && key != kNone && slot.block->pool->key == fit.pool_key;
@@ -169,6 +170,7 @@ Outcome Resources::create_locked(const Spec& spec, NewObject& object, vidmm_reso
     Draft draft(mm_, Role::resource);
     fill(spec, object.needs, *draft);
     if (parent != nullptr) {
+        Sharing::require_private(*parent, "is shared, and can take no further children");
         mm_.slots.extra(*parent);
         mm_.slots.extra(*draft);
     }

@@ -121,6 +121,7 @@ struct AllocationExtras {
     const Recipe* recipe = nullptr;  // With `object`: what a dedicated allocation is for.
     uint64_t object = 0;
     const void* chain = nullptr;  // The caller's own structures.
+    int import_descriptor = -1;   // Borrowed: another manager's memory, to take instead of new.
 };
 
 struct Endpoint {

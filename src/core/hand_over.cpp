@@ -17,6 +17,7 @@ Outcome Transfers::hand_over(Slot& resource, uint32_t queue) {
     if (resource.kind != VIDMM_KIND_BUFFER && !resource.is_image()) {
         fail_on(resource, VIDMM_ERROR_WRONG_KIND, "belongs to no queue family");
     }
+    mm_.sharing.admit(resource);
     Offers::require_not_offered(resource);
     if (resource.is_member()) fail_on(resource, VIDMM_ERROR_SET_MEMBER, "is a member of a set");
     if (resource.locks != 0 || mm_.locks.has_renames(resource)) {

@@ -3,15 +3,8 @@
 namespace vidmm::core {
 namespace {
 
-// A wait looks up this often to see whether another thread has found the device lost.
-constexpr uint64_t kWaitSliceNs = 20'000'000;
 // How long teardown gives a lost device to stop.
 constexpr uint64_t kLostGraceNs = 1'000'000'000;
-
-uint64_t nanoseconds_since(std::chrono::steady_clock::time_point start) {
-    const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
-    return static_cast<uint64_t>(elapsed.count());
-}
 
 }  // namespace
 
@@ -38,7 +31,8 @@ Manager::Manager(HostMemory* host_memory, Device& gpu, const vidmm_manager_desc&
       transfers(*this),
       locks(*this),
       offers(*this),
-      sets(*this) {
+      sets(*this),
+      sharing(*this) {
     heaps.set_limit(desc.budget);
 }
 

@@ -16,6 +16,7 @@
 #include "core/residency.hpp"
 #include "core/resources.hpp"
 #include "core/sets.hpp"
+#include "core/sharing.hpp"
 #include "core/thread_caches.hpp"
 #include "core/transfers.hpp"
 #include "core/upkeep.hpp"
@@ -23,6 +24,14 @@
 #include "core/windows.hpp"
 
 namespace vidmm::core {
+
+// A wait looks up this often to see whether another thread has found the device lost.
+constexpr uint64_t kWaitSliceNs = 20'000'000;
+
+inline uint64_t nanoseconds_since(std::chrono::steady_clock::time_point start) {
+    const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
+    return static_cast<uint64_t>(elapsed.count());
+}
 
 // How long a call may block on the GPU.
 struct Patience {
@@ -95,6 +104,7 @@ public:
     Locks locks;
     Offers offers;
     Sets sets;
+    Sharing sharing;
 
 private:
     using Instant = std::chrono::steady_clock::time_point;

@@ -60,6 +60,7 @@ Outcome Batches::check_usable(Slot& resource, uint64_t kind) {
     if (resource.kind == VIDMM_KIND_GROUP || (resource.bits() & kind) != kind) {
         fail_on(resource, VIDMM_ERROR_WRONG_KIND, "is not of a kind that this call can name");
     }
+    mm_.sharing.admit(resource);
     Offers::require_not_offered(resource);
     mm_.locks.require_usable(resource);
     if (resource.flags.in_transit) return Outcome::submit_first();

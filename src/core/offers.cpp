@@ -13,7 +13,8 @@ IndexList& Offers::list_of(const Slot& resource) {
 
 void Offers::list(Slot& resource) noexcept {
     const Slot& storage = *mm_.renaming.body_of(resource).slot;
-    // What could not be made again is never dropped.
+    // What another process may need, or what could not be made again, is never dropped.
+    if (resource.is_shared()) return;
     if (storage.block == nullptr || (resource.recipe != nullptr && !resource.recipe->is_complete))
         return;
     const uint8_t place = is_pageable(resource) ? kListedAsPageable
@@ -94,6 +95,7 @@ void Offers::forget(Slot& resource) noexcept {
 void Offers::offer(std::span<const vidmm_resource> handles, vidmm_offer_priority priority) {
     for (const vidmm_resource handle : handles) {
         Slot& root = mm_.slots.resolve(handle);
+        if (root.is_shared()) Sharing::require_turn(root);
         if (root.offer != 0) fail_on(root, VIDMM_ERROR_OFFERED, "is offered already");
         Resources::for_tree(mm_.slots, root, [this](const Slot& resource) {
             vidmm_result code = VIDMM_OK;
@@ -112,6 +114,7 @@ void Offers::offer(std::span<const vidmm_resource> handles, vidmm_offer_priority
 void Offers::reclaim(std::span<const vidmm_resource> handles, vidmm_contents* contents) {
     for (const vidmm_resource handle : handles) {
         const Slot& root = mm_.slots.resolve(handle);
+        if (root.is_shared()) Sharing::require_turn(root);
         if (root.offer == 0) fail_on(root, VIDMM_ERROR_NOT_OFFERED, "is not offered");
     }
     // The verdicts come first, since a parent and its child may both be listed.
@@ -125,6 +128,14 @@ void Offers::reclaim(std::span<const vidmm_resource> handles, vidmm_contents* co
         Resources::for_tree(mm_.slots, mm_.slots[index_of(handle)],
                             [this](Slot& resource) { take_back(resource); });
     }
+}
+
+void Offers::follow(Slot& root, vidmm_offer_priority priority) noexcept {
+    if (priority == priority_of(root)) return;
+    Resources::for_tree(mm_.slots, root, [&](Slot& resource) {
+        take_back(resource);
+        if (priority != VIDMM_OFFER_AUTO) begin(resource, priority);
+    });
 }
 
 void Offers::enter_background() {

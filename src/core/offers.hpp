@@ -20,6 +20,11 @@ public:
 
     void offer(std::span<const vidmm_resource> handles, vidmm_offer_priority priority);
     void reclaim(std::span<const vidmm_resource> handles, vidmm_contents* contents);
+    // In these two, automatic stands for not offered. `follow` repeats what another view has done.
+    [[nodiscard]] static vidmm_offer_priority priority_of(const Slot& resource) {
+        return static_cast<vidmm_offer_priority>(resource.offer & kPriorityMask);
+    }
+    void follow(Slot& root, vidmm_offer_priority priority) noexcept;
     void enter_background();
     void leave_background(Vector<Verdict>& verdicts);
     [[nodiscard]] vidmm_offer_state state_of(Slot& resource) const;

@@ -60,6 +60,7 @@ void Resources::release_slowly(Slot& slot) noexcept {
 void Resources::destroy_slowly(vidmm_resource handle) {
     const std::lock_guard lock(mm_.mutex);
     Slot& root = mm_.slots.resolve(handle);
+    if (root.is_shared()) mm_.sharing.prepare_to_destroy(root);
     for (Slot* slot = &root;;) {
         while (slot->extra != nullptr && slot->extra->first_child != kNone) {
             slot = &mm_.slots[slot->extra->first_child];

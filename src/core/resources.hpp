@@ -6,6 +6,7 @@
 namespace vidmm::core {
 
 class Manager;
+struct Import;
 
 // A checked descriptor.
 struct Spec {
@@ -25,6 +26,7 @@ struct Spec {
     const void* object_chain = nullptr;
     const void* memory_chain = nullptr;
     const vidmm_host_memory_desc* host_memory = nullptr;
+    const Import* import = nullptr;
     vidmm_resource parent = 0;
     const char* name = nullptr;
     uint64_t tag = 0;

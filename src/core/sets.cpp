@@ -60,6 +60,7 @@ Outcome Sets::add(Slot& set, Slot& member) {
     if (std::ranges::find(sets_of(member), set.index, &Membership::set) != sets_of(member).end()) {
         fail_on(member, VIDMM_ERROR_SET_MEMBER, "is in this set already");
     }
+    Sharing::require_private(member, "is shared, so each batch must name it, and not a set");
     Offers::require_not_offered(member);
     mm_.locks.require_usable(member);
     if (member.flags.in_transit) return Outcome::submit_first();

@@ -51,6 +51,8 @@ struct Membership {
     uint32_t position;
 };
 
+class Share;
+
 // What most resources do without.
 struct Extra {
     explicit Extra(HostMemory* memory) : name(memory), sets(memory), members(memory) {}
@@ -64,9 +66,11 @@ struct Extra {
     uint32_t max_versions = 0;
     uint32_t versions = 0;  // Carriers, retiring ones included.
     uint32_t next_held = kNone;
-    uint64_t held_by = 0;  // Open batches that reach it through a set, as a mask.
+    bool is_taken_over = false;  // Shared, and now its own queue family's.
+    uint64_t held_by = 0;        // Open batches that reach it through a set, as a mask.
     Vector<Membership> sets;
     Vector<uint32_t> members;
+    std::shared_ptr<Share> share;
 };
 
 // Swapped when a resource moves, along with its range, its link and the flags that describe them.
@@ -145,6 +149,7 @@ struct alignas(64) Slot : SlotHeader, SlotData {
     [[nodiscard]] bool is_movable() const { return residence != VIDMM_PINNED; }
     [[nodiscard]] bool is_mapped() const { return intent != VIDMM_INTENT_GPU; }
     [[nodiscard]] bool is_member() const { return extra != nullptr && !extra->sets.empty(); }
+    [[nodiscard]] bool is_shared() const { return extra != nullptr && extra->share != nullptr; }
     [[nodiscard]] bool in_video() const { return block != nullptr && block->is_video; }
     [[nodiscard]] bool in_shared_buffer() const { return is_slice() || flags.parked; }
     [[nodiscard]] uint64_t alignment() const { return 1ULL << alignment_log2; }

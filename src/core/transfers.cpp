@@ -73,6 +73,7 @@ void Transfers::require_size(const Slot& resource, const Extent& extent, uint64_
 }
 
 Outcome Transfers::reach(Slot& resource, Body& body) {
+    mm_.sharing.admit(resource);
     Offers::require_not_offered(resource);
     if (resource.flags.in_transit) return Outcome::submit_first();
     if (resource.is(state::kDynamic)) {

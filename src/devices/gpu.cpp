@@ -60,7 +60,9 @@ std::vector<const char*> choose_extensions(const PhysicalDeviceInfo& info) {
     if ((info.features & VIDMM_FEATURE_HOST_IMPORT) != 0) {
         names.push_back(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
     }
-    if (info.has_external_memory_fd) names.push_back(VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME);
+    if ((info.features & VIDMM_FEATURE_EXTERNAL_MEMORY) != 0) {
+        names.push_back(VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME);
+    }
     return names;
 }
 

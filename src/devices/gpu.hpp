@@ -35,7 +35,6 @@ struct PhysicalDeviceInfo {
     std::vector<uint64_t> heap_budgets;  // Empty without VK_EXT_memory_budget.
     std::vector<VkQueueFamilyProperties> queue_families;
     uint32_t features = 0;  // vidmm_feature_bits
-    bool has_external_memory_fd = false;
     bool has_bc_compression = false;
     std::string unusable_because;  // Empty if a Gpu can be opened on it.
 };

@@ -53,8 +53,9 @@ PhysicalDeviceInfo describe_physical_device(const Functions& vk, VkPhysicalDevic
     if (has_extension(extensions, VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME)) {
         info.features |= VIDMM_FEATURE_HOST_IMPORT;
     }
-    info.has_external_memory_fd =
-        has_extension(extensions, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME);
+    if (has_extension(extensions, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME)) {
+        info.features |= VIDMM_FEATURE_EXTERNAL_MEMORY;
+    }
     info.has_bc_compression = features.features.textureCompressionBC != VK_FALSE;
 
     if (v12.timelineSemaphore == VK_FALSE) info.unusable_because = "it lacks timeline semaphores";

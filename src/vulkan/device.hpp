@@ -3,6 +3,7 @@
 
 #include "vulkan/queue.hpp"
 #include "vulkan/recipes.hpp"
+#include "vulkan/share_record.hpp"
 
 namespace vidmm::vulkan {
 
@@ -45,6 +46,11 @@ public:
     [[nodiscard]] uint64_t import_alignment() const { return import_alignment_; }
     [[nodiscard]] uint32_t importable_types(void* data) const;
 
+    [[nodiscard]] DeviceIdentity identity() const;
+    // Why it cannot be shared, or null.
+    [[nodiscard]] const char* sharing_refusal(const VulkanRecipe& recipe) const;
+    [[nodiscard]] os::Descriptor export_memory(const core::DeviceMemory& memory) const;
+
 private:
     struct CachedView {
         VkImageViewCreateInfo info;
@@ -54,6 +60,7 @@ private:
     [[nodiscard]] bool has(uint32_t feature) const { return (features_ & feature) != 0; }
     void read_limits();
     void describe_slices(const vidmm_manager_desc& desc);
+    VkResult import_memory(VkMemoryAllocateInfo info, int borrowed, VkDeviceMemory& memory) const;
     VkBuffer create_buffer(const VkBufferCreateInfo& info, core::Needs& needs) const;
     uint64_t bind_buffer(VkBuffer buffer, VkBufferUsageFlags usage,
                          const core::DeviceMemory& memory, uint64_t offset) const;

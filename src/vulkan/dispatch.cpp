@@ -31,6 +31,11 @@ Dispatch::Dispatch(const vidmm_manager_desc& desc)
     if ((desc.features & VIDMM_FEATURE_DEBUG_NAMES) != 0) {
         VIDMM_LOAD(vkSetDebugUtilsObjectNameEXT)
     }
+    const bool shares = (desc.features & VIDMM_FEATURE_EXTERNAL_MEMORY) != 0;
+    if (shares) {
+        VIDMM_LOAD(vkGetPhysicalDeviceExternalBufferProperties)
+        VIDMM_LOAD(vkGetPhysicalDeviceImageFormatProperties2)
+    }
 #undef VIDMM_LOAD
 #define VIDMM_LOAD(name) require(name, vkGetDeviceProcAddr(device, #name), #name);
     VIDMM_LIBRARY_DEVICE_FUNCTIONS(VIDMM_LOAD)
@@ -39,6 +44,9 @@ Dispatch::Dispatch(const vidmm_manager_desc& desc)
     }
     if ((desc.features & VIDMM_FEATURE_HOST_IMPORT) != 0) {
         VIDMM_LOAD(vkGetMemoryHostPointerPropertiesEXT)
+    }
+    if (shares) {
+        VIDMM_LOAD(vkGetMemoryFdKHR)
     }
 #undef VIDMM_LOAD
 }

@@ -61,6 +61,9 @@ struct Dispatch {
     VIDMM_LIBRARY_DEVICE_FUNCTIONS(VIDMM_DECLARE)
     VIDMM_DECLARE(vkGetBufferDeviceAddress)
     VIDMM_DECLARE(vkGetMemoryHostPointerPropertiesEXT)
+    VIDMM_DECLARE(vkGetPhysicalDeviceExternalBufferProperties)
+    VIDMM_DECLARE(vkGetPhysicalDeviceImageFormatProperties2)
+    VIDMM_DECLARE(vkGetMemoryFdKHR)
     VIDMM_DECLARE(vkSetDebugUtilsObjectNameEXT)
 #undef VIDMM_DECLARE
 };

@@ -53,6 +53,27 @@ uint64_t hash_of(const RecipeKey& key) {
 
 }  // namespace
 
+VkImageCreateInfo RecipeKey::image_info() const {
+    return {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+            .flags = flags,
+            .imageType = type,
+            .format = format,
+            .extent = extent,
+            .mipLevels = mips,
+            .arrayLayers = layers,
+            .samples = samples,
+            .tiling = tiling,
+            .usage = usage,
+            .initialLayout = initial_layout};
+}
+
+bool is_within(const VkImageCreateInfo& info, const VkImageFormatProperties& limits) {
+    return info.extent.width <= limits.maxExtent.width &&
+           info.extent.height <= limits.maxExtent.height &&
+           info.extent.depth <= limits.maxExtent.depth && info.mipLevels <= limits.maxMipLevels &&
+           info.arrayLayers <= limits.maxArrayLayers && (limits.sampleCounts & info.samples) != 0;
+}
+
 VulkanRecipe::VulkanRecipe(const Dispatch& vk, const RecipeKey& description,
                            ViewFormats view_formats)
     : key(description), view_format_count(static_cast<uint32_t>(view_formats.size())) {
@@ -83,20 +104,10 @@ VulkanRecipe::VulkanRecipe(const Dispatch& vk, const RecipeKey& description,
         }
         return;
     }
-    image_info = {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
-                  .flags = key.flags,
-                  .imageType = key.type,
-                  .format = key.format,
-                  .extent = key.extent,
-                  .mipLevels = key.mips,
-                  .arrayLayers = key.layers,
-                  .samples = key.samples,
-                  .tiling = key.tiling,
-                  .usage = key.usage,
-                  .sharingMode = sharing,
-                  .queueFamilyIndexCount = family_count,
-                  .pQueueFamilyIndices = families_.data(),
-                  .initialLayout = key.initial_layout};
+    image_info = key.image_info();
+    image_info.sharingMode = sharing;
+    image_info.queueFamilyIndexCount = family_count;
+    image_info.pQueueFamilyIndices = families_.data();
     describe_image(vk);
 }
 
@@ -129,10 +140,7 @@ void VulkanRecipe::describe_image(const Dispatch& vk) {
                 vk.physical_device, key.format, key.type, key.tiling, usage, key.flags, &limits);
             if (result == VK_ERROR_FORMAT_NOT_SUPPORTED) return false;
             check(result, "vkGetPhysicalDeviceImageFormatProperties");
-            return key.extent.width <= limits.maxExtent.width &&
-                   key.extent.height <= limits.maxExtent.height &&
-                   key.extent.depth <= limits.maxExtent.depth && key.mips <= limits.maxMipLevels &&
-                   key.layers <= limits.maxArrayLayers && (limits.sampleCounts & key.samples) != 0;
+            return is_within(image_info, limits);
         };
         transfers = (key.usage & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT) == 0 &&
                     fits(key.usage | kImageTransfer);

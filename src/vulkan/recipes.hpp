@@ -31,9 +31,14 @@ struct RecipeKey {
     VkImageLayout initial_layout{};
     VkImageLayout resting_layout{};
     VkImageUsageFlags stencil_usage = 0;
+
+    // Exclusive, and with no chain.
+    [[nodiscard]] VkImageCreateInfo image_info() const;
 };
 
 using ViewFormats = std::span<const VkFormat>;
+
+bool is_within(const VkImageCreateInfo& info, const VkImageFormatProperties& limits);
 
 class VulkanRecipe final : public core::Recipe {
 public:
@@ -43,6 +48,9 @@ public:
     [[nodiscard]] bool matches(const RecipeKey& other, ViewFormats view_formats) const;
     const char* measure(const vidmm_region& region, core::Extent& extent) const override;
 
+    [[nodiscard]] ViewFormats listed_formats() const {
+        return std::span(view_formats_).first(view_format_count);
+    }
     [[nodiscard]] VkExtent3D mip_extent(uint32_t mip) const;
     [[nodiscard]] VkImageSubresourceRange whole_range() const {
         return {aspects, 0, key.mips, 0, key.layers};

@@ -89,7 +89,9 @@ bool VulkanDevice::allocate(core::DeviceMemory& memory, const core::AllocationEx
     }
 
     VkDeviceMemory handle = VK_NULL_HANDLE;
-    const VkResult result = vk_.vkAllocateMemory(vk_.device, &info, vk_.allocator, &handle);
+    const VkResult result = extras.import_descriptor >= 0
+                                ? import_memory(info, extras.import_descriptor, handle)
+                                : vk_.vkAllocateMemory(vk_.device, &info, vk_.allocator, &handle);
     if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_TOO_MANY_OBJECTS)
         return false;
     check(result, "vkAllocateMemory");

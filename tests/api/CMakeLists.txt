@@ -31,6 +31,7 @@ vidmm_add_tests(api_tests
     event_test.cpp
     eviction_test.cpp
     fault_sweep_test.cpp
+    keyed_mutex_test.cpp
     lock_test.cpp
     manager_test.cpp
     misuse_test.cpp
@@ -41,6 +42,9 @@ vidmm_add_tests(api_tests
     race_test.cpp
     resource_test.cpp
     set_test.cpp
+    share_process_test.cpp
+    share_record_test.cpp
+    sharing_test.cpp
     simulation_test.cpp
     stock_test.cpp
     transfer_test.cpp

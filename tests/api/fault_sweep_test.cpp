@@ -1,6 +1,7 @@
 // One scenario that covers the API, run once for each place where something can fail.
 #include <cstdlib>
 
+#include "support/sharing.hpp"
 #include "support/testing.hpp"
 
 namespace vidmm::test {
@@ -37,6 +38,9 @@ void sweep_paging(Rig& rig) {
     OK(vidmm_set_priority(rig.mm, parent, VIDMM_PRIORITY_LOW));
     rig.set_budget(kSweepBudget / 2);
     rig.frames(1);
+    vidmm_frame_stats frame{};
+    OK(vidmm_get_frame_stats(rig.mm, &frame));
+    REQUIRE(frame.frames != 0);
     rig.set_budget(kSweepBudget);
     rig.draw({all[2]});
     rig.destroy(all[0]);
@@ -128,6 +132,21 @@ void sweep_raw_memory(Rig& rig) {
     rig.draw(made);
 }
 
+void sweep_sharing(Rig& rig) {
+    const std::vector<Spec> specs{{.format = kRgba8, .width = 8, .height = 8},
+                                  {.size = 300, .intent = VIDMM_INTENT_UPLOAD}};
+    const vidmm_resource original = create_shared(rig, specs);
+    const vidmm_resource view = open_shared(rig, export_shared(rig, original), specs);
+    acquire(rig, original, 0);
+    write_on_gpu(rig, original, 1);
+    rig.offer({original});
+    release(rig, original, 1);
+    acquire(rig, view, 1);
+    REQUIRE(query_shared(rig, view).is_acquired && rig.reclaim(view) == VIDMM_INTACT);
+    expect_on_gpu(rig, view, 1);
+    release(rig, view, 0);
+}
+
 // Arms the fault for n = 1, 2, ... until a run ends without reaching it, and returns that n. The
 // rig repeats a call that fails cleanly, and the scenario checks every byte afterwards.
 uint64_t sweep(void (*scenario)(Rig&), void (*arm)(Rig&, uint64_t n)) {
@@ -157,10 +176,12 @@ uint64_t sweep(void (*scenario)(Rig&), void (*arm)(Rig&, uint64_t n)) {
 // Part by part, since the cost of a sweep is the square of its length.
 uint64_t sweep_all(void (*arm)(Rig&, uint64_t n)) {
     uint64_t places = 0;
-    for (const auto scenario :
-         {sweep_paging, sweep_locks, sweep_queues, sweep_offers_and_sets, sweep_raw_memory}) {
+    const size_t descriptors = open_descriptors();
+    for (const auto scenario : {sweep_paging, sweep_locks, sweep_queues, sweep_offers_and_sets,
+                                sweep_raw_memory, sweep_sharing}) {
         places += sweep(scenario, arm);
     }
+    EXPECT_EQ(open_descriptors(), descriptors);
     return places;
 }
 

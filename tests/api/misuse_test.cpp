@@ -25,6 +25,8 @@ void all_calls_give(Rig& rig, vidmm_result expected, vidmm_resource resource) {
     vidmm_binding binding{};
     vidmm_memory_range memory{};
     vidmm_resource_info info{};
+    vidmm_shared_info shared_info{};
+    vidmm_share share{};
     std::array<uint8_t, 4> bytes{};
     GIVES(expected, vidmm_destroy(mm, resource));
     GIVES(expected, vidmm_get_buffer(mm, resource, &binding.buffer));
@@ -57,6 +59,10 @@ void all_calls_give(Rig& rig, vidmm_result expected, vidmm_resource resource) {
     GIVES(expected, vidmm_set_add(mm, resource, good, nullptr));
     GIVES(expected, vidmm_set_remove(mm, set, resource));
     GIVES(expected, vidmm_touch(mm, 1, &resource));
+    GIVES(expected, vidmm_export_shared(mm, resource, &share));
+    GIVES(expected, vidmm_query_shared(mm, resource, &shared_info));
+    GIVES(expected, vidmm_acquire_shared(mm, resource, 0, 0));
+    GIVES(expected, vidmm_release_shared(mm, resource, 0, 0));
     if (resource != 0) {
         uint32_t count = 0;
         vidmm_resource child = 0;
@@ -105,13 +111,28 @@ TEST(Misuse, ANullManagerOrBatch) {
     vidmm_binding binding{};
     vidmm_mapping mapping{};
     vidmm_stats stats{};
-    for (const vidmm_result result :
-         {vidmm_create_manager(nullptr, nullptr), create_resource(nullptr, {}, &resource),
-          vidmm_destroy(nullptr, 1), vidmm_begin(nullptr, 0, &batch), vidmm_device_status(nullptr),
-          vidmm_lock(nullptr, 1, nullptr, &mapping), vidmm_unlock(nullptr, 1, 1),
-          vidmm_rename(nullptr, 1, 1), vidmm_flush(nullptr, 0), vidmm_wait(nullptr, 0, 0, 0),
-          vidmm_trim(nullptr, 0, 0), vidmm_set_budget(nullptr, 0), vidmm_get_stats(nullptr, &stats),
-          vidmm_enter_background(nullptr), vidmm_report_device_lost(nullptr)}) {
+    for (const vidmm_result result : {vidmm_create_manager(nullptr, nullptr),
+                                      create_resource(nullptr, {}, &resource),
+                                      vidmm_destroy(nullptr, 1),
+                                      vidmm_begin(nullptr, 0, &batch),
+                                      vidmm_device_status(nullptr),
+                                      vidmm_lock(nullptr, 1, nullptr, &mapping),
+                                      vidmm_unlock(nullptr, 1, 1),
+                                      vidmm_rename(nullptr, 1, 1),
+                                      vidmm_flush(nullptr, 0),
+                                      vidmm_wait(nullptr, 0, 0, 0),
+                                      vidmm_trim(nullptr, 0, 0),
+                                      vidmm_set_budget(nullptr, 0),
+                                      vidmm_get_stats(nullptr, &stats),
+                                      vidmm_enter_background(nullptr),
+                                      vidmm_report_device_lost(nullptr),
+                                      vidmm_get_frame_stats(nullptr, nullptr),
+                                      vidmm_create_shared(nullptr, nullptr, &resource),
+                                      vidmm_open_shared(nullptr, nullptr, &resource),
+                                      vidmm_export_shared(nullptr, 1, nullptr),
+                                      vidmm_query_shared(nullptr, 1, nullptr),
+                                      vidmm_acquire_shared(nullptr, 1, 0, 0),
+                                      vidmm_release_shared(nullptr, 1, 0, 0)}) {
         EXPECT_EQ(result, VIDMM_ERROR_NULL_ARGUMENT);
     }
     for (const vidmm_result result :
@@ -122,6 +143,7 @@ TEST(Misuse, ANullManagerOrBatch) {
     }
     EXPECT_EQ(vidmm_pending_queues(nullptr), 0U);
     vidmm_last_error(nullptr, nullptr, 0);
+    vidmm_close_share(nullptr);
 }
 
 TEST(Misuse, ANullArgument) {
@@ -162,6 +184,16 @@ TEST(Misuse, ANullArgument) {
     GIVES(kNull, vidmm_reclaim(mm, 1, nullptr, nullptr));
     GIVES(kNull, vidmm_touch(mm, 1, nullptr));
     GIVES(kNull, vidmm_get_stats(mm, nullptr));
+    GIVES(kNull, vidmm_get_frame_stats(mm, nullptr));
+    const vidmm_shared_desc no_shared_info{.buffer = &no_buffer_info};
+    const vidmm_open_desc no_share{};
+    GIVES(kNull, vidmm_create_shared(mm, nullptr, &made));
+    GIVES(kNull, vidmm_create_shared(mm, &no_shared_info, &made));
+    GIVES(kNull, vidmm_create_shared(mm, &no_shared_info, nullptr));
+    GIVES(kNull, vidmm_open_shared(mm, nullptr, &made));
+    GIVES(kNull, vidmm_open_shared(mm, &no_share, &made));
+    GIVES(kNull, vidmm_export_shared(mm, buffer, nullptr));
+    GIVES(kNull, vidmm_query_shared(mm, buffer, nullptr));
 }
 
 TEST(Misuse, ABadManagerDescriptor) {
@@ -210,6 +242,20 @@ TEST(Misuse, AWrongDescriptorSize) {
     GIVES(VIDMM_ERROR_STRUCT_SIZE, vidmm_query(rig.mm, buffer, &resource_info));
     GIVES(VIDMM_ERROR_STRUCT_SIZE, vidmm_get_stats(rig.mm, &stats));
     GIVES(VIDMM_ERROR_STRUCT_SIZE, rig.try_lock(buffer, {.struct_size = 12}));
+
+    vidmm_frame_stats frame_stats{.struct_size = 12};
+    vidmm_share share{.struct_size = 12};
+    vidmm_shared_info shared_info{.struct_size = 12};
+    GIVES(VIDMM_ERROR_STRUCT_SIZE, vidmm_get_frame_stats(rig.mm, &frame_stats));
+    GIVES(VIDMM_ERROR_STRUCT_SIZE, vidmm_export_shared(rig.mm, buffer, &share));
+    GIVES(VIDMM_ERROR_STRUCT_SIZE, vidmm_query_shared(rig.mm, buffer, &shared_info));
+    for (const vidmm_shared_desc& desc :
+         {vidmm_shared_desc{.struct_size = 12}, {.buffer = &buffer_desc}}) {
+        GIVES(VIDMM_ERROR_STRUCT_SIZE, vidmm_create_shared(rig.mm, &desc, &made));
+    }
+    for (const vidmm_open_desc& desc : {vidmm_open_desc{.struct_size = 12}, {.share = &share}}) {
+        GIVES(VIDMM_ERROR_STRUCT_SIZE, vidmm_open_shared(rig.mm, &desc, &made));
+    }
 }
 
 TEST(Misuse, BadFlags) {

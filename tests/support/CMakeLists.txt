@@ -3,6 +3,7 @@ add_library(vidmm_test_support STATIC
   page_meter.cpp
   recorder.cpp
   rig.cpp
+  sharing.cpp
   spec.cpp
   work.cpp
 )

@@ -180,9 +180,13 @@ void Rig::check(vidmm_result expected, vidmm_result actual, const Call& call, co
 vidmm_resource Rig::create(const Spec& spec) {
     vidmm_resource resource = 0;
     expect_served(VIDMM_OK, CALL(create_resource(mm, spec, &resource)));
+    adopt(resource, spec);
+    return resource;
+}
+
+void Rig::adopt(vidmm_resource resource, const Spec& spec) {
     const std::scoped_lock lock(mutex_);
     REQUIRE(resource != 0 && specs_.emplace(resource, spec).second);
-    return resource;
 }
 
 vidmm_resource Rig::create_filled(const Spec& spec) {

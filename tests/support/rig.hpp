@@ -79,6 +79,8 @@ public:
     // ---- Resources. A seed names a pattern, and 0 is the resource's own.
 
     vidmm_resource create(const Spec& spec);
+    // For one that was made in another way.
+    void adopt(vidmm_resource resource, const Spec& spec);
     vidmm_resource create_filled(const Spec& spec);
     Resources create_filled(size_t count, const Spec& spec);
     // Each is named for writing by a batch of its own, so the manager must keep its contents.

@@ -60,36 +60,37 @@ VkImageCreateInfo image_info(const Spec& spec) {
             .usage = spec.usage != 0 ? spec.usage : VkFlags{VK_IMAGE_USAGE_SAMPLED_BIT}};
 }
 
+Description::Description(const Spec& spec)
+    : buffer{.struct_size = sizeof buffer,
+             .flags = spec.flags,
+             .info = &buffer_info_,
+             .residence = spec.residence,
+             .intent = spec.intent,
+             .priority = spec.priority,
+             .queue = spec.queue,
+             .max_versions = spec.max_versions,
+             .alignment = spec.alignment,
+             .parent = spec.parent,
+             .name = spec.name,
+             .tag = spec.tag},
+      image{.struct_size = sizeof image,
+            .flags = spec.flags,
+            .info = &image_info_,
+            .residence = spec.residence,
+            .priority = spec.priority,
+            .resting_layout = spec.resting_layout,
+            .queue = spec.queue,
+            .max_versions = spec.max_versions,
+            .parent = spec.parent,
+            .name = spec.name,
+            .tag = spec.tag},
+      buffer_info_(buffer_info(spec)),
+      image_info_(image_info(spec)) {}
+
 vidmm_result create_resource(vidmm_manager* mm, const Spec& spec, vidmm_resource* resource) {
-    if (spec.is_image()) {
-        const VkImageCreateInfo info = image_info(spec);
-        const vidmm_image_desc desc{.struct_size = sizeof desc,
-                                    .flags = spec.flags,
-                                    .info = &info,
-                                    .residence = spec.residence,
-                                    .priority = spec.priority,
-                                    .resting_layout = spec.resting_layout,
-                                    .queue = spec.queue,
-                                    .max_versions = spec.max_versions,
-                                    .parent = spec.parent,
-                                    .name = spec.name,
-                                    .tag = spec.tag};
-        return vidmm_create_image(mm, &desc, resource);
-    }
-    const VkBufferCreateInfo info = buffer_info(spec);
-    const vidmm_buffer_desc desc{.struct_size = sizeof desc,
-                                 .flags = spec.flags,
-                                 .info = &info,
-                                 .residence = spec.residence,
-                                 .intent = spec.intent,
-                                 .priority = spec.priority,
-                                 .queue = spec.queue,
-                                 .max_versions = spec.max_versions,
-                                 .alignment = spec.alignment,
-                                 .parent = spec.parent,
-                                 .name = spec.name,
-                                 .tag = spec.tag};
-    return vidmm_create_buffer(mm, &desc, resource);
+    const Description described(spec);
+    return spec.is_image() ? vidmm_create_image(mm, &described.image, resource)
+                           : vidmm_create_buffer(mm, &described.buffer, resource);
 }
 
 VkImageAspectFlags aspects_of(VkFormat format) {

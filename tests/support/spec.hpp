@@ -46,6 +46,21 @@ struct Spec {
     [[nodiscard]] bool is_image() const { return format != VK_FORMAT_UNDEFINED; }
 };
 
+// A Spec as the C API takes it, read as either kind.
+class Description {
+public:
+    explicit Description(const Spec& spec);
+    Description(const Description&) = delete;
+    Description& operator=(const Description&) = delete;
+
+    const vidmm_buffer_desc buffer;
+    const vidmm_image_desc image;
+
+private:
+    const VkBufferCreateInfo buffer_info_;
+    const VkImageCreateInfo image_info_;
+};
+
 vidmm_result create_resource(vidmm_manager* mm, const Spec& spec, vidmm_resource* resource);
 VkBufferCreateInfo buffer_info(const Spec& spec);
 VkImageCreateInfo image_info(const Spec& spec);

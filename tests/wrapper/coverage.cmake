@@ -1,7 +1,9 @@
 # Fails if vidmm.h declares a function that vidmm.hpp does not call.
 file(READ ${HEADERS}/vidmm.h c_api)
-file(READ ${HEADERS}/stats.h stats_api)
-string(APPEND c_api "${stats_api}")
+foreach(part IN ITEMS sharing.h stats.h)
+  file(READ ${HEADERS}/${part} more_api)
+  string(APPEND c_api "${more_api}")
+endforeach()
 file(READ ${HEADERS}/vidmm.hpp wrapper)
 string(REGEX MATCHALL "\nVIDMM_API [^(]*" declarations "${c_api}")
 if(NOT declarations)

@@ -1,5 +1,6 @@
 #include <vidmm/vidmm.hpp>
 
+#include <fcntl.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -19,7 +20,7 @@ template <class... Owners>
 constexpr bool kMoveOnly = (... && (std::is_nothrow_move_constructible_v<Owners> &&
                                     std::is_nothrow_move_assignable_v<Owners> &&
                                     !std::is_copy_constructible_v<Owners>));
-static_assert(kMoveOnly<Manager, Resource, Batch, Ticket, Lock>);
+static_assert(kMoveOnly<Manager, Resource, Batch, Ticket, Lock, Share>);
 static_assert(std::is_convertible_v<const Resource&, vidmm_resource>);
 static_assert(!std::is_convertible_v<Resource, vidmm_resource>, "A temporary's handle is stale");
 
@@ -290,10 +291,28 @@ TEST_F(Wrapper, MaintainListsTheMembersThatALowerBudgetMoved) {
     EXPECT_EQ(take(manager.get_stats()).video_budget, 1U);
 
     const auto changes = take(manager.maintain());
+    EXPECT_EQ(take(manager.get_frame_stats()).frames, 1U);
     ASSERT_EQ(changes.size(), 1U);
     EXPECT_EQ(changes[0].tag, 42U);
     EXPECT_NE(changes[0].binding.buffer.buffer, before);
     EXPECT_EQ(manager.set_remove(set, member), VIDMM_OK);
+}
+
+TEST_F(Wrapper, AShareOpensAViewAndClosesItsDescriptors) {
+    const VkBufferCreateInfo info{.size = kBytes};
+    const vidmm_buffer_desc buffer_desc{.info = &info};
+    const Resource original = take(manager.create_shared({.buffer = &buffer_desc}));
+    Share share = take(manager.export_shared(original));
+    const Resource view = take(manager.open_shared({.share = share.get()}));
+    const int descriptor = share.get()->fds[0];
+    share = {};
+    EXPECT_EQ(fcntl(descriptor, F_GETFD), -1);
+
+    EXPECT_EQ(manager.acquire_shared(original, 0), VIDMM_OK);
+    EXPECT_EQ(manager.acquire_shared(view, 1, 0), VIDMM_TIMEOUT);
+    EXPECT_EQ(manager.release_shared(original, 1), VIDMM_OK);
+    EXPECT_EQ(manager.acquire_shared(view, 1), VIDMM_OK);
+    EXPECT_TRUE(take(manager.query_shared(view)).is_acquired);
 }
 
 TEST_F(Wrapper, OwnersStillEndAfterADeviceLoss) {

@@ -37,6 +37,12 @@ void get_properties2(VkPhysicalDevice physical, VkPhysicalDeviceProperties2* out
     const Layer& layer = layer_of(physical);
     layer.vk.vkGetPhysicalDeviceProperties2(physical, out);
     patch_limits(layer, physical, out->properties);
+    auto* ids = find_output<VkPhysicalDeviceIDProperties>(
+        out->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES);
+    // Each profile numbers its memory types in its own way, so it is a device of its own.
+    if (ids != nullptr && emulates(layer, physical)) {
+        ids->deviceUUID[0] ^= static_cast<uint8_t>(layer.model.profile);
+    }
 }
 
 void get_features2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2* out) {

@@ -43,6 +43,7 @@ struct Memory {
     std::byte* data = nullptr;  // In `pages` or imported. Null while it is not backed.
     uint64_t address = 0;       // 0 without VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT.
     bool is_mapped = false;
+    bool is_exportable = false;
     VkBuffer dedicated_buffer = VK_NULL_HANDLE;
     VkImage dedicated_image = VK_NULL_HANDLE;
 };

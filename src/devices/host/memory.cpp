@@ -16,6 +16,21 @@ bool back(Memory& memory) {
     return memory.data != nullptr;
 }
 
+VkResult share(const void* chain, Memory& memory) {
+    if (const auto* import = find_input<VkImportMemoryFdInfoKHR>(
+            chain, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR)) {
+        memory.pages = import_pages(import->fd, memory.size);
+        if (!memory.pages) return VK_ERROR_INVALID_EXTERNAL_HANDLE;
+    } else if (find_input<VkExportMemoryAllocateInfo>(
+                   chain, VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO) != nullptr) {
+        memory.pages = allocate_shared_pages(memory.size);
+        if (!memory.pages) return VK_ERROR_OUT_OF_HOST_MEMORY;
+        memory.is_exportable = true;
+    }
+    if (memory.pages) memory.data = memory.pages.get();
+    return VK_SUCCESS;
+}
+
 VkResult allocate_memory(VkDevice handle, const VkMemoryAllocateInfo* info,
                          const VkAllocationCallbacks*, VkDeviceMemory* out) {
     const Locked device(handle);
@@ -35,6 +50,7 @@ VkResult allocate_memory(VkDevice handle, const VkMemoryAllocateInfo* info,
         }
         memory.data = static_cast<std::byte*>(import->pHostPointer);
     }
+    if (const VkResult shared = share(info->pNext, memory); shared != VK_SUCCESS) return shared;
     if (device->options.backs_memory && !back(memory)) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
 
     if (const auto* dedicated = find_input<VkMemoryDedicatedAllocateInfo>(
@@ -94,6 +110,18 @@ VkResult get_host_pointer_properties(VkDevice, VkExternalMemoryHandleTypeFlagBit
     return is_importable(pointer) ? VK_SUCCESS : VK_ERROR_INVALID_EXTERNAL_HANDLE;
 }
 
+VkResult get_memory_fd(VkDevice handle, const VkMemoryGetFdInfoKHR* info, int* out) {
+    const Locked device(handle);
+    const Memory* memory = device->find(device->memories, info->memory, "vkGetMemoryFdKHR");
+    if (memory == nullptr) return kRefused;
+    if (!memory->is_exportable) {
+        device->report("vkGetMemoryFdKHR", "the memory was not allocated for export");
+        return kRefused;
+    }
+    *out = export_pages(memory->pages);
+    return *out >= 0 ? VK_SUCCESS : VK_ERROR_TOO_MANY_OBJECTS;
+}
+
 }  // namespace
 
 EntryPoints memory_entry_points() {
@@ -105,6 +133,7 @@ EntryPoints memory_entry_points() {
         VIDMM_ENTRY(vkFlushMappedMemoryRanges, flush_or_invalidate),
         VIDMM_ENTRY(vkInvalidateMappedMemoryRanges, flush_or_invalidate),
         VIDMM_ENTRY(vkGetMemoryHostPointerPropertiesEXT, get_host_pointer_properties),
+        VIDMM_ENTRY(vkGetMemoryFdKHR, get_memory_fd),
     };
     return table;
 }

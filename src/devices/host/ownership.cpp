@@ -12,7 +12,10 @@ const char* Owner::apply(const Claim& claim) {
 
     if (claim.kind == Claim::Kind::overwrite) return nullptr;
     if (claim.kind == Claim::Kind::acquire) {
-        const bool matches = is_external(claim.other) || before == Owner{claim.other, claim.family};
+        // Another device's release cannot be seen, but it must have followed one of ours.
+        const bool matches = is_external(claim.other)
+                                 ? before == Owner{} || is_external(before.released_to)
+                                 : before == Owner{claim.other, claim.family};
         return matches ? nullptr : "is acquired without a matching release";
     }
     if (before.released_to != VK_QUEUE_FAMILY_IGNORED) return "was released and not acquired";
@@ -24,7 +27,9 @@ const char* Owner::apply(const Claim& claim) {
 
 const char* BufferOwners::apply(const Claim& claim, uint64_t begin, uint64_t end) {
     // First use takes the whole buffer.
-    if (runs_.empty()) runs_.push_back({0, {claim.family}});
+    if (runs_.empty()) {
+        runs_.push_back({0, claim.kind == Claim::Kind::acquire ? Owner{} : Owner{claim.family}});
+    }
     const bool transfers = claim.kind == Claim::Kind::release || claim.kind == Claim::Kind::acquire;
     if (!transfers && runs_.size() == 1 && runs_[0].owner == Owner{claim.family}) return nullptr;
 

@@ -17,11 +17,18 @@ constexpr uint32_t kMaxLayers = 2048;
 constexpr VkSampleCountFlags kSampleCounts =
     VK_SAMPLE_COUNT_1_BIT | VK_SAMPLE_COUNT_2_BIT | VK_SAMPLE_COUNT_4_BIT | VK_SAMPLE_COUNT_8_BIT;
 
-constexpr std::array<VkExtensionProperties, 3> kExtensions{{
+constexpr VkExternalMemoryProperties kFdProperties{
+    VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT | VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT, 0,
+    VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
+
+constexpr auto kExtensions = std::to_array<VkExtensionProperties>({
     {VK_EXT_MEMORY_BUDGET_EXTENSION_NAME, VK_EXT_MEMORY_BUDGET_SPEC_VERSION},
     {VK_EXT_MEMORY_PRIORITY_EXTENSION_NAME, VK_EXT_MEMORY_PRIORITY_SPEC_VERSION},
     {VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME, VK_EXT_EXTERNAL_MEMORY_HOST_SPEC_VERSION},
-}};
+#ifdef __linux__
+    {VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME, VK_KHR_EXTERNAL_MEMORY_FD_SPEC_VERSION},
+#endif
+});
 
 VkResult enumerate_physical_devices(VkInstance instance, uint32_t* count, VkPhysicalDevice* out) {
     const std::array devices{reinterpret_cast<VkPhysicalDevice>(instance)};
@@ -77,6 +84,12 @@ void get_properties2(VkPhysicalDevice handle, VkPhysicalDeviceProperties2* out) 
     if (auto* import = find_output<VkPhysicalDeviceExternalMemoryHostPropertiesEXT>(
             out->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT)) {
         import->minImportedHostPointerAlignment = kHostPointerAlignment;
+    }
+    if (auto* ids = find_output<VkPhysicalDeviceIDProperties>(
+            out->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES)) {
+        *ids = {.sType = ids->sType, .pNext = ids->pNext};
+        std::memcpy(ids->deviceUUID, kDeviceName, VK_UUID_SIZE);
+        std::memcpy(ids->driverUUID, kDriverName, sizeof kDriverName);
     }
     if (auto* driver = find_output<VkPhysicalDeviceDriverProperties>(
             out->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES)) {
@@ -187,7 +200,15 @@ VkResult get_image_format_properties2(VkPhysicalDevice,
                                       VkImageFormatProperties2* out) {
     const auto* external = find_input<VkPhysicalDeviceExternalImageFormatInfo>(
         info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_IMAGE_FORMAT_INFO);
-    if (external != nullptr && external->handleType != 0) return VK_ERROR_FORMAT_NOT_SUPPORTED;
+    if (external != nullptr && external->handleType != 0) {
+        if (external->handleType != kFdProperties.compatibleHandleTypes) {
+            return VK_ERROR_FORMAT_NOT_SUPPORTED;
+        }
+        if (auto* memory = find_output<VkExternalImageFormatProperties>(
+                out->pNext, VK_STRUCTURE_TYPE_EXTERNAL_IMAGE_FORMAT_PROPERTIES)) {
+            memory->externalMemoryProperties = kFdProperties;
+        }
+    }
     return image_format_properties(info->format, info->type, info->tiling, info->flags,
                                    &out->imageFormatProperties);
 }
@@ -199,6 +220,8 @@ void get_external_buffer_properties(VkPhysicalDevice,
     if (info->handleType == VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT) {
         out->externalMemoryProperties.externalMemoryFeatures =
             VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT;
+    } else if (info->handleType == kFdProperties.compatibleHandleTypes) {
+        out->externalMemoryProperties = kFdProperties;
     }
 }
 

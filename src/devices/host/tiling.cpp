@@ -65,8 +65,11 @@ Tiling::Tiling(const VkImageCreateInfo& info, uint64_t serial) : mips_(info.mipL
         }
     }
     size_ = round_up(size_, kImageAlignment);
-    // Images made to alias one another must agree.
-    const bool may_alias = (info.flags & VK_IMAGE_CREATE_ALIAS_BIT) != 0;
+    // Images made to alias one another, here or in another process, must agree.
+    const bool may_alias =
+        (info.flags & VK_IMAGE_CREATE_ALIAS_BIT) != 0 ||
+        find_input<VkExternalMemoryImageCreateInfo>(
+            info.pNext, VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO) != nullptr;
     if (!is_linear) rotation_ = 1 + (may_alias ? 1 : serial) * kRotationStep % (size_ - 1);
 }
 
