@@ -18,7 +18,7 @@ Simulation::Simulation(const Scenario& scenario, Tally& tally)
       random_(scenario.seed),
       has_immovables_(!one_in(3)),
       is_cramped_(one_in(5)),
-      shrink_(one_in(8) ? 1 : 8),
+      shrink_(one_in(8) || scenario.driver == Driver::vulkan ? 1 : 8),
       rig(draw_options()),
       budget_(rig.options.budget) {
     for (vidmm_resource& set : sets_) set = rig.create_set();
