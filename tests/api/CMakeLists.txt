@@ -27,6 +27,7 @@ vidmm_add_tests(api_tests
     cost_test.cpp
     device_loss_test.cpp
     discard_test.cpp
+    driver_extension_test.cpp
     edge_case_test.cpp
     event_test.cpp
     eviction_test.cpp
