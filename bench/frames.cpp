@@ -177,6 +177,15 @@ struct HashSetUses {
     }
 };
 
+std::shared_ptr<VidmmUses> make_uses(Subject& subject, std::vector<vidmm_resource>& resources) {
+    resources.resize(size_t{4} * kDraws);
+    for (vidmm_resource& buffer : resources) {
+        buffer = subject.create_buffer(4 * KiB, VK_BUFFER_USAGE_VERTEX_BUFFER_BIT,
+                                       {.residence = VIDMM_REQUIRED});
+    }
+    return std::make_shared<VidmmUses>(VidmmUses{subject, DrawList(resources)});
+}
+
 }  // namespace
 
 void discards(Run& run) {
@@ -203,17 +212,20 @@ void discards(Run& run) {
 void uses(Run& run) {
     const Device device(Path::direct);
     Subject subject(device);
-    std::vector<vidmm_resource> resources(size_t{4} * kDraws);
-    for (vidmm_resource& buffer : resources) {
-        buffer = subject.create_buffer(4 * KiB, VK_BUFFER_USAGE_VERTEX_BUFFER_BIT,
-                                       {.residence = VIDMM_REQUIRED});
-    }
-    const auto ours = std::make_shared<VidmmUses>(VidmmUses{subject, DrawList(resources)});
+    const Device discrete(Path::phantom);
+    vidmm_manager_desc desc = discrete.desc;
+    desc.budget = 18 * MiB;
+    Subject nearly_full(discrete, desc);
+    std::vector<vidmm_resource> resources;
+    const auto tight = make_uses(nearly_full, resources);
+    const auto ours = make_uses(subject, resources);
     const auto theirs = std::make_shared<HashSetUses>(HashSetUses{DrawList(resources)});
     theirs->named.reserve(kDraws);
-    run.report_ratio(
-        "use_vs_hash_set", 2,
-        run.race({frame_loop("vidmm", ours), frame_loop("std::unordered_set", theirs)}));
+    const std::vector<Score> scores =
+        run.race({frame_loop("vidmm", ours), frame_loop("std::unordered_set", theirs),
+                  frame_loop("vidmm, with the budget nearly full", tight)});
+    run.report_ratio("use_vs_hash_set", 2, std::span(scores).first(2));
+    run.report({"use_when_tight_vs_hash_set", scores[1].value / scores[2].value}, {&scores[2], 1});
     run.report({"use_p999_ns", frame_tail_latency(*ours), "ns"});
 }
 

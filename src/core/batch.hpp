@@ -36,7 +36,8 @@ struct Written {
     uint64_t size;
 };
 
-// Besides vidmm_access_bits, of which VIDMM_READ is always set: the batch made a new version.
+// Besides vidmm_access_bits, of which VIDMM_READ is always set: the batch may have made a new
+// version.
 constexpr uint8_t kMarkRenamed = 4;
 
 struct Batch {
@@ -87,7 +88,7 @@ inline bool Batch::try_name(uint32_t index, uint8_t mark) noexcept {
     const std::atomic_ref own(marks[index]);
     const uint8_t old = own.load(std::memory_order_relaxed);
     if (old != 0) {
-        own.store(old | mark, std::memory_order_relaxed);
+        if ((old | mark) != old) own.store(old | mark, std::memory_order_relaxed);
         return true;
     }
     if (named.size() == named.capacity()) return false;
@@ -132,7 +133,8 @@ inline bool Batch::try_discard(vidmm_resource handle, vidmm_buffer_range& range)
     constexpr uint64_t kNeeded = state::kOpen | state::kBumps;
     Slot* slot = slots.find(handle);
     if (slot == nullptr || !state_is(slot->bits(), handle, kNeeded) ||
-        !try_name(index_of(handle), VIDMM_READ) || !state_is(slot->state.load(), handle, kNeeded)) {
+        !try_name(index_of(handle), VIDMM_READ | kMarkRenamed) ||
+        !state_is(slot->state.load(), handle, kNeeded)) {
         return false;
     }
     Cursor& cursor = cursor_for(*slot);
@@ -140,7 +142,6 @@ inline bool Batch::try_discard(vidmm_resource handle, vidmm_buffer_range& range)
     const uint64_t size = slot->size;
     if (offset + size > cursor.whole.size) return false;
     cursor.next = offset + size;
-    try_name(index_of(handle), kMarkRenamed);
     slot->link.store(Version::at(cursor.chunk->index, offset), std::memory_order_release);
     range.buffer = cursor.whole.buffer;
     range.offset = cursor.whole.offset + offset;

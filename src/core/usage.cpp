@@ -54,8 +54,9 @@ void Usage::note_use(const Slot& slot) noexcept {
     const bool has_entered = slot.flags.ranked && !is_member;
     policy_->used(slot, has_entered);
     if (is_member) member_policy_->used(slot, slot.flags.ranked);
+    const bool is_first_use = heat.period == 0;
     heat.note_use(history_.now);
-    if (!has_entered || tight_ticks_ != 0) return;
+    if (!has_entered || is_first_use || tight_ticks_ != 0) return;
     policy_->pause(slot);
     heat.is_paused = 1;
     paused_.push_back(slots_, slot.index);

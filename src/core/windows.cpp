@@ -3,9 +3,8 @@
 namespace vidmm::core {
 namespace {
 
-constexpr size_t kCandidates = 64;
 // Moving a victim aside, and evicting a candidate for it, counts as this many evictions.
-constexpr double kMoveSurcharge = 2;
+constexpr double kMoveSurcharge = 1.3;
 // Once a window is known, a search gives up on a better one after this many ranges.
 constexpr size_t kEnoughVisits = 4096;
 
@@ -45,7 +44,7 @@ double Windows::cost_of(uint32_t range_index) const {
 // A small, hot neighbour of what should go need not go too: something cheap elsewhere can.
 bool Windows::is_worth_moving(const Slot& slot, double value) const {
     return inner_ != nullptr && rules_.search_everywhere && slot.priority == going_priority_ &&
-           value > kMoveSurcharge * going_rate_ && going_rate_ > 0 && slot.size < fit_.size / 4;
+           value > kMoveSurcharge * going_rate_ && going_rate_ > 0 && slot.size < fit_.size / 2;
 }
 
 Slot* Windows::remove(Slot& victim, const Stretch& window) {
@@ -135,6 +134,31 @@ void Windows::search_block(const Block& block) {
     slide();
 }
 
+// The cheapest resources are often tiny, and then neither make room nor show what room costs. So
+// candidates are counted in bytes, and after the first few only sizeable ones are searched around.
+size_t Windows::choose_seeds(Seeds& seeds) {
+    constexpr size_t kAlwaysSearched = 8;
+    size_t chosen = 0;
+    for (const size_t asked : {seeds.size(), candidates_.size()}) {
+        const size_t count = mm_.usage.candidates(std::span(candidates_).first(asked), false);
+        uint64_t bytes = 0;
+        chosen = 0;
+        for (size_t i = 0; i < count && chosen < seeds.size(); ++i) {
+            const Slot& slot = mm_.slots[candidates_[i]];
+            if (mm_.residency.obstacle(slot) != Obstacle::none) continue;
+            if (bytes < 2 * fit_.size) {
+                going_rate_ = mm_.usage.value(slot);
+                going_priority_ = int{slot.priority};
+            }
+            bytes += slot.size;
+            if (chosen < kAlwaysSearched || slot.size >= fit_.size / 32)
+                seeds[chosen++] = slot.index;
+        }
+        if (count < asked || bytes >= 8 * fit_.size) break;
+    }
+    return chosen;
+}
+
 void Windows::search() {
     best_ = {};
     visited_ = 0;
@@ -143,18 +167,12 @@ void Windows::search() {
     for (const uint32_t index : mm_.lifetime.recently_retired()) {
         if (index != kNone && mm_.slots[index].is(state::kRetiring)) search_around(index);
     }
-    std::array<uint32_t, kCandidates> seeds{};
+    Seeds seeds{};
     const auto search_seeds = [&](size_t count) {
         for (size_t i = 0; i < count; ++i) search_around(seeds[i]);
     };
     search_seeds(mm_.offers.pageable(seeds));
-    const size_t count = mm_.usage.candidates(seeds, false);
-    if (count != 0) {
-        const Slot& typical = mm_.slots[seeds[count / 4]];
-        going_rate_ = mm_.usage.value(typical);
-        going_priority_ = int{typical.priority};
-    }
-    search_seeds(count);
+    search_seeds(choose_seeds(seeds));
     if (mm_.upkeep.is_maintaining()) search_seeds(mm_.usage.candidates(seeds, true));
 
     const Pool* pool = mm_.heaps.pool(fit_.pool_key);

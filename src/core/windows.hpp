@@ -33,6 +33,7 @@ public:
     Slot* displace(Slot& slot, const WindowRules& rules);
 
 private:
+    using Seeds = std::array<uint32_t, 64>;  // Slots to search around.
     struct Step {
         uint32_t range;
         double cost;
@@ -49,6 +50,7 @@ private:
     void search_around(uint32_t slot_index);
     void search_block(const Block& block);
     void slide();
+    size_t choose_seeds(Seeds& seeds);
     void search();
     uint32_t vacate(const Window& window);
     [[nodiscard]] bool is_worth_moving(const Slot& slot, double value) const;
@@ -61,8 +63,9 @@ private:
     WindowRules rules_;
     Window best_;
     size_t visited_ = 0;
-    double going_rate_ = 0;  // What the policy's candidates are worth, per byte.
+    double going_rate_ = 0;  // Per byte, of the cheapest resources that together make the room.
     int going_priority_ = 0;
+    std::array<uint32_t, 512> candidates_{};
     Vector<Step> run_;  // Adjacent ranges that could all be cleared.
     Vector<uint32_t> cleared_;
     Vector<Slot*> victims_;
