@@ -51,10 +51,10 @@ constexpr unsigned long long ull(uint64_t value) {
     return value;
 }
 
-// Starts to fetch a cache line that is about to be written.
+// Starts to fetch a cache line that will soon be needed.
 inline void prefetch([[maybe_unused]] const void* address) {
 #ifdef __GNUC__
-    __builtin_prefetch(address, 1);
+    __builtin_prefetch(address);
 #endif
 }
 

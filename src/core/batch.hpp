@@ -36,8 +36,7 @@ struct Written {
     uint64_t size;
 };
 
-// Besides vidmm_access_bits, of which VIDMM_READ is always set: the batch may have made a new
-// version.
+// Besides vidmm_access_bits, of which VIDMM_READ is always set: the batch made a new version.
 constexpr uint8_t kMarkRenamed = 4;
 
 struct Batch {
@@ -58,6 +57,8 @@ struct Batch {
                         uint64_t& size) noexcept;
     bool try_discard(vidmm_resource handle, vidmm_buffer_range& range) noexcept;
 
+    // To a slot that it names.
+    void add_mark(uint32_t index, uint8_t mark) noexcept;
     [[nodiscard]] uint8_t mark_of(uint32_t index) const {
         return index < marks.size() ? std::atomic_ref(const_cast<uint8_t&>(marks[index])).load()
                                     : 0;
@@ -83,12 +84,17 @@ struct Batch {
     uint32_t queue = 0;
 };
 
+inline void Batch::add_mark(uint32_t index, uint8_t mark) noexcept {
+    const std::atomic_ref own(marks[index]);
+    const uint8_t old = own.load(std::memory_order_relaxed);
+    if ((old | mark) != old) own.store(old | mark, std::memory_order_relaxed);
+}
+
 inline bool Batch::try_name(uint32_t index, uint8_t mark) noexcept {
     if (index >= marks.size()) return false;
     const std::atomic_ref own(marks[index]);
-    const uint8_t old = own.load(std::memory_order_relaxed);
-    if (old != 0) {
-        if ((old | mark) != old) own.store(old | mark, std::memory_order_relaxed);
+    if (own.load(std::memory_order_relaxed) != 0) {
+        add_mark(index, mark);
         return true;
     }
     if (named.size() == named.capacity()) return false;
@@ -101,6 +107,7 @@ inline const Slot* Batch::try_use(vidmm_resource handle, uint64_t kind, uint8_t 
                                   uint64_t& skip, uint64_t& size) noexcept {
     Slot* slot = slots.find(handle);
     if (slot == nullptr) return nullptr;
+    prefetch(&slot->last_use);  // For the submission.
     uint64_t bits = slot->bits();
     if (!state_is(bits, handle, state::kAlive | kind) || !try_name(index_of(handle), mark)) {
         return nullptr;
@@ -133,8 +140,7 @@ inline bool Batch::try_discard(vidmm_resource handle, vidmm_buffer_range& range)
     constexpr uint64_t kNeeded = state::kOpen | state::kBumps;
     Slot* slot = slots.find(handle);
     if (slot == nullptr || !state_is(slot->bits(), handle, kNeeded) ||
-        !try_name(index_of(handle), VIDMM_READ | kMarkRenamed) ||
-        !state_is(slot->state.load(), handle, kNeeded)) {
+        !try_name(index_of(handle), VIDMM_READ) || !state_is(slot->state.load(), handle, kNeeded)) {
         return false;
     }
     Cursor& cursor = cursor_for(*slot);
@@ -142,6 +148,7 @@ inline bool Batch::try_discard(vidmm_resource handle, vidmm_buffer_range& range)
     const uint64_t size = slot->size;
     if (offset + size > cursor.whole.size) return false;
     cursor.next = offset + size;
+    add_mark(index_of(handle), kMarkRenamed);
     slot->link.store(Version::at(cursor.chunk->index, offset), std::memory_order_release);
     range.buffer = cursor.whole.buffer;
     range.offset = cursor.whole.offset + offset;
