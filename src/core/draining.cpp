@@ -356,7 +356,10 @@ bool Draining::vacate(Block& block) {
         }
         constexpr uint64_t kStuckFrames = 32;
         block.stuck_until = mm_.heaps.frame() + kStuckFrames;
-        block.resisted_eviction = block.drain == Drain::evict;
+        // A survey sees these two for itself, and only for as long as they last.
+        const bool is_seen =
+            obstacle == Obstacle::permanent || (slot.is_member() && slot.flags.needs_video);
+        block.resisted_eviction = block.drain == Drain::evict && !is_seen;
         mm_.heaps.set_drain(block, Drain::none);
         return false;
     }

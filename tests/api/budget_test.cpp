@@ -199,5 +199,23 @@ TEST(Trim, WithoutWaitingDropsOnlyWhatIsIdle) {
     EXPECT_EQ(rig.reclaim(buffers[1]), VIDMM_INTACT);
 }
 
+TEST(Budget, ALockThatOnceKeptABlockDoesNotFailALaterCall) {
+    Rig rig({.budget = 16 * MiB, .move_limit = 64 * MiB});
+    const vidmm_resource large = rig.create_filled({.size = 12 * MiB, .residence = VIDMM_REQUIRED});
+    Work work(rig);
+    work.use(large);
+    rig.set_budget(8 * MiB);
+    rig.maintain();
+    work.abandon();
+    const vidmm_mapping mapping = rig.lock(large, VIDMM_LOCK_READ_ONLY);
+    rig.maintain();
+    rig.unlock(large, mapping);
+    ASSERT_TRUE(rig.in_video(large));
+
+    rig.draw({rig.create(
+        {.size = 4 * MiB, .residence = VIDMM_REQUIRED, .flags = VIDMM_CREATE_DEDICATED})});
+    rig.verify(large);
+}
+
 }  // namespace
 }  // namespace vidmm::test
