@@ -1,5 +1,9 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <chrono>
 
+#include "support/sharing.hpp"
 #include "support/testing.hpp"
 
 namespace vidmm::test {
@@ -30,6 +34,7 @@ void lose_under_waiters(Rig& rig, const std::function<void()>& lose) {
     EXPECT_EQ(rig.losses, 1);
 }
 
+// Scenario 20
 TEST_ON_BOTH(DeviceLoss, WakesEveryWaiter) {
     Rig rig({.driver = driver});
     lose_under_waiters(rig, [&] { rig.emulation().lose_device(); });
@@ -38,6 +43,44 @@ TEST_ON_BOTH(DeviceLoss, WakesEveryWaiter) {
 TEST_ON_BOTH(DeviceLoss, OneThatTheCallerReportsWakesEveryWaiter) {
     Rig rig({.driver = driver});
     lose_under_waiters(rig, [&] { OK(vidmm_report_device_lost(rig.mm)); });
+}
+
+// Lives on until `leave` is closed, so that it is not its death which frees the keyed mutex.
+[[noreturn]] void hold_and_lose(const Share& share, int leave) {
+    try {
+        Rig rig;
+        acquire(rig, open_shared(rig, share, {{}}), 1);
+        lose_under_waiters(rig, [&] { rig.emulation().lose_device(); });
+    } catch (const std::exception& error) {
+        ADD_FAILURE() << error.what();
+    }
+    char byte = 0;
+    _exit(read(leave, &byte, 1) != 0 || testing::Test::HasFailure() ? 1 : 0);
+}
+
+TEST(DeviceLoss, InAnotherProcessAbandonsWhatThatHeldAndLeavesThisDevice) {
+    Rig rig;
+    const vidmm_resource shared = create_shared(rig, {{}});
+    acquire(rig, shared, 0);
+    release(rig, shared, 1);
+    const Share share = export_shared(rig, shared);
+    std::array<int, 2> ends{};
+    ASSERT_EQ(pipe(ends.data()), 0);
+    const pid_t child = fork();
+    ASSERT_GE(child, 0);
+    close(ends[child == 0]);
+    if (child == 0) hold_and_lose(share, ends[0]);
+
+    EXPECT_EQ(rig.attempt(CALL(vidmm_acquire_shared(rig.mm, shared, 2, 60'000'000'000))),
+              VIDMM_ABANDONED);
+    close(ends[1]);
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+    write_on_gpu(rig, shared, 1);
+    expect_on_gpu(rig, shared, 1);
+    rig.drain();
+    EXPECT_EQ(rig.losses, 0);
 }
 
 TEST(DeviceLoss, EndsEveryKindOfWait) {
