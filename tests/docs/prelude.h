@@ -36,6 +36,7 @@ void record(VkImageView view);
 void send_to_worker(vidmm_resource resource, uint64_t cookie);
 void write_descriptor(uint64_t index, VkImageView view);
 void recover(void);
+void queue_reload(uint64_t tag, const char* name);
 void shrink_own_caches(void);
 
 #ifdef __cplusplus
