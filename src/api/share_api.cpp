@@ -119,6 +119,10 @@ private:
         spec.parent = root_;
         vidmm_resource handle = 0;
         const vidmm_result result = mm_.core.resources.create(spec, handle);
+        if (result != VIDMM_OK && root_ != 0) {
+            const std::lock_guard lock(mm_.core.mutex);
+            mm_.core.sharing.keep_room_of(mm_.core.slots.resolve(root_));
+        }
         if (result != VIDMM_OK) return result;
         static_cast<void>(reference.release());
         if (root_ == 0) root_ = handle;

@@ -128,6 +128,7 @@ public:
     void set_limit(uint64_t bytes) { video_limit_ = bytes == 0 ? UINT64_MAX : bytes; }
     // Keeps requests that are not urgent from taking the last `bytes` of the budget.
     void set_aside(uint64_t bytes) { set_aside_ = bytes; }
+    void widen_set_aside(uint64_t bytes) { set_aside_ += set_aside_ != 0 ? bytes : 0; }
     // Also forgets what failed allocations have taught.
     void reread_budget();
     [[nodiscard]] uint64_t video_budget() const;

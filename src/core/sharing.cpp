@@ -42,6 +42,12 @@ void Sharing::direct_to(const Import& import, const Slot& draft, Request& reques
     request.extras.import_descriptor = import.descriptor;
 }
 
+void Sharing::keep_room_of(Slot& root) noexcept {
+    for_parts(root, [this](const Slot& part, uint64_t) {
+        if (part.in_video()) mm_.heaps.widen_set_aside(part.block->size);
+    });
+}
+
 void Sharing::attach(Slot& root, const std::shared_ptr<Share>& share) {
     // Children have their Extra already, so a failure leaves nothing half shared.
     mm_.slots.extra(root);

@@ -51,6 +51,9 @@ public:
     static void require_turn(const Slot& root);
 
     static void direct_to(const Import& import, const Slot& draft, Request& request);
+    // For a group that is destroyed half made, until there is room for its next part. Otherwise
+    // hot data would come back into the room of the first parts, and no try would get further.
+    void keep_room_of(Slot& root) noexcept;
     // Makes a new resource and its children a view.
     void attach(Slot& root, const std::shared_ptr<Share>& share);
 

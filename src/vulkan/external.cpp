@@ -69,6 +69,10 @@ const char* VulkanDevice::sharing_refusal(const VulkanRecipe& recipe) const {
     if (key.tiling > VK_IMAGE_TILING_LINEAR || key.initial_layout != VK_IMAGE_LAYOUT_UNDEFINED) {
         return "has a tiling or initial layout that a shared one cannot have";
     }
+    const uint32_t samples = key.samples;
+    if (samples > 1 && (!std::has_single_bit(samples) || key.mips > 1)) {
+        return "has a sample count that is not valid, or is multisampled and has mips";
+    }
     const bool can = recipe.is_image ? can_share_image(vk_, recipe.image_info)
                                      : can_share_buffer(vk_, recipe.buffer_info);
     return can ? nullptr : "is of a kind that the device cannot export and import";

@@ -152,6 +152,7 @@ TEST(Sharing, ExportedDescriptorsAreTheCallersAndAViewClosesItsOwn) {
 }
 
 TEST(Sharing, RunningOutOfDescriptorsAnywhereLeaksNone) {
+    if (kIsSanitized) GTEST_SKIP() << "UBSan needs descriptors of its own to check a pointer";
     Rig rig;
     rlimit usual{};
     REQUIRE(getrlimit(RLIMIT_NOFILE, &usual) == 0);
@@ -201,6 +202,21 @@ TEST(Sharing, AViewMakesRoomForItselfAndThenNeverMoves) {
     rig.trim();
     REQUIRE(rig.query(child).memory == memory && rig.count_in_video(rig.children(view)) == 3);
     rig.verify(movable);
+}
+
+TEST(Sharing, AGroupFindsRoomThoughHotDataIsDrawnBetweenTries) {
+    Rig rig({.backs_memory = false, .budget = 32 * MiB});
+    const Resources hot = rig.create_used(160, {.size = 256 * KiB});
+    const std::vector<Spec> specs(8, pinned({.size = 3 * MiB}));
+    const vidmm_group_desc group{};
+    vidmm_resource view = 0;
+    size_t tries = 0;
+    while (rig.attempt(CALL(try_create_shared(rig.mm, specs, &group, &view))) != VIDMM_OK) {
+        REQUIRE(++tries <= specs.size());
+        rig.draw(hot);
+        rig.frames(1);
+    }
+    REQUIRE(rig.count_in_video(rig.children(view)) == specs.size());
 }
 
 TEST(Sharing, AGroupThatDoesNotFitLeavesNothing) {

@@ -186,6 +186,21 @@ TEST_F(HostChecks, HalvesOfATransferThatAreMissingOrDisagree) {
     EXPECT_TRUE(reported("other layouts than the release"));
 }
 
+TEST_F(HostChecks, ComingBackFromAnotherDeviceNeedsARelease) {
+    const auto change_owner = [&](uint32_t from, uint32_t to) {
+        run([&](VkCommandBuffer commands) {
+            transition(commands, picture, kReadable, kReadable, VK_IMAGE_ASPECT_COLOR_BIT, from,
+                       to);
+        });
+    };
+    change_owner(VK_QUEUE_FAMILY_EXTERNAL, 0);
+    change_owner(0, VK_QUEUE_FAMILY_EXTERNAL);
+    change_owner(VK_QUEUE_FAMILY_EXTERNAL, 0);
+    EXPECT_TRUE(gpu.take_messages().empty());
+    change_owner(VK_QUEUE_FAMILY_EXTERNAL, 0);
+    EXPECT_TRUE(reported("acquired without a matching release"));
+}
+
 TEST_F(HostChecks, BuffersAreOwnedByRange) {
     run(copy(first, second));
     hand_over_first(0, 128);
