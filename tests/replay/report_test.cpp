@@ -84,7 +84,7 @@ FigureMap figures_of_timeline(const std::string& timeline) {
         const uint64_t bytes = argument.error() == simdjson::SUCCESS ? whole(argument) : 0;
         if (phase == "X") {
             double& until = busy_until[whole(event["tid"])];
-            EXPECT_GE(event["ts"].get_double() + 0.0001, until) << event;
+            EXPECT_GE(event["ts"].get_double().value(), until) << event;
             until = event["ts"].get_double() + event["dur"].get_double();
         }
         if (name.starts_with("frame ")) ++figures["frames"];

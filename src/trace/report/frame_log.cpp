@@ -1,5 +1,6 @@
 #include "trace/report/frame_log.hpp"
 
+#include <array>
 #include <utility>
 
 namespace vidmm::trace::report {
@@ -30,23 +31,34 @@ uint64_t weigh_row(const Row& row) {
     return row.tally.kind == Kind::put_off ? kTier + row.tally.count : row.tally.bytes;
 }
 
-void raise(uint64_t& peak, uint64_t value) {
+// Each kind gets a few rows first, so that a flood of uploads does not hide what they pushed out.
+void choose_rows(std::vector<Row>& rows) {
+    constexpr size_t kRowsOfAKind = 3;
+    keep_heaviest(rows, rows.size(), weigh_row);
+    std::array<size_t, replay::kKindNames.size()> seen{};
+    keep_heaviest(rows, FrameLog::kRowsInAColumn, [&seen](const Row& row) {
+        return uint64_t{++seen[static_cast<size_t>(row.tally.kind)] <= kRowsOfAKind};
+    });
+    keep_heaviest(rows, rows.size(), weigh_row);
+}
+
+void raise_peak(uint64_t& peak, uint64_t value) {
     peak = std::max(peak, value);
 }
 
 void join(Column& column, Column next) {
     for (const Tally& tally : next.peaks.list()) {
         Tally& peak = column.peaks.at(tally.kind, VIDMM_REASON_NONE);
-        raise(peak.count, tally.count);
-        raise(peak.bytes, tally.bytes);
-        raise(peak.ns, tally.ns);
+        raise_peak(peak.count, tally.count);
+        raise_peak(peak.bytes, tally.bytes);
+        raise_peak(peak.ns, tally.ns);
     }
     for (size_t index = 0; index < column.levels.size(); ++index) {
-        raise(column.levels[index].committed, next.levels[index].committed);
-        raise(column.levels[index].used, next.levels[index].used);
-        raise(column.levels[index].budget, next.levels[index].budget);
+        raise_peak(column.levels[index].committed, next.levels[index].committed);
+        raise_peak(column.levels[index].used, next.levels[index].used);
+        raise_peak(column.levels[index].budget, next.levels[index].budget);
     }
-    raise(column.live_bytes, next.live_bytes);
+    raise_peak(column.live_bytes, next.live_bytes);
     if (next.tallies.cost() <= column.tallies.cost()) return;
     column.frame = next.frame;
     column.tallies = std::move(next.tallies);
@@ -79,7 +91,7 @@ void FrameLog::keep_rows(size_t count) {
 }
 
 void FrameLog::end_frame(const replay::FrameEnd& frame, std::span<const replay::Gauge> gauges) {
-    keep_heaviest(rows_, kRowsInAColumn, weigh_row);
+    choose_rows(rows_);
     row_places_.clear();
     Column column{frame, std::exchange(tallies_, {}), std::exchange(rows_, {})};
     for (const Tally& tally : column.tallies.list()) {

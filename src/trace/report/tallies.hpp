@@ -78,7 +78,7 @@ private:
 // The places of the `count` largest weights, largest first. Ties go to the earlier one.
 std::vector<size_t> heaviest(const std::vector<uint64_t>& weights, size_t count);
 
-// Leaves the `count` heaviest items, heaviest first.
+// Leaves the `count` heaviest items, heaviest first. Each is weighed once, in order.
 template <class Item, class Weigh>
 void keep_heaviest(std::vector<Item>& items, size_t count, Weigh weigh) {
     std::vector<uint64_t> weights;

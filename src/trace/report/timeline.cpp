@@ -12,6 +12,9 @@ namespace vidmm::trace::report {
 namespace {
 
 constexpr size_t kTimelineFlushBytes = size_t{256} << 10;
+// Viewers drop slices that cross. Two threads can wait at once under --via wddm, and slices that
+// touch can cross once their times are rounded.
+constexpr uint64_t kSliceGapNs = 10;
 constexpr std::array kTrackNames{"Frames",    "Submissions", "Stalls",  "Pacing",
                                  "Moves",     "Uploads",     "Renames", "Offers",
                                  "Resources", "Blocks",      "Budget"};
@@ -70,7 +73,8 @@ Timeline::Track Timeline::track_of(Kind kind) {
     return Track::budget;
 }
 
-Timeline::Timeline(OutputFile& file, std::string_view trace) : file_(file) {
+Timeline::Timeline(OutputFile& file, std::string_view trace)
+    : file_(file), free_from_ns_(kTrackNames.size()) {
     append(text_,
            R"({{"displayTimeUnit":"ms","traceEvents":[)"
            "\n"
@@ -100,10 +104,10 @@ void Timeline::note(const Happening& happening) {
 
     const Track track = track_of(happening.kind);
     uint64_t start_ns = happening.end_ns - std::min(happening.end_ns, happening.duration_ns);
-    if (track == Track::stalls) {
-        // Two threads can wait at once under --via wddm, and slices must not cross.
-        start_ns = std::min(std::max(start_ns, stalled_until_ns_), happening.end_ns);
-        stalled_until_ns_ = happening.end_ns;
+    if (happening.duration_ns != 0) {
+        uint64_t& free_from_ns = free_from_ns_[static_cast<size_t>(track)];
+        start_ns = std::min(std::max(start_ns, free_from_ns), happening.end_ns);
+        free_from_ns = happening.end_ns + kSliceGapNs;
     }
     std::string name = replay::kKindNames[static_cast<size_t>(happening.kind)];
     if (happening.reason != VIDMM_REASON_NONE) {
@@ -145,7 +149,11 @@ void Timeline::open_event(std::string_view name, Track track, uint64_t start_ns,
     append(text_, ",\n{{\"ph\":\"{}\",\"pid\":1,\"tid\":{},", is_slice ? 'X' : 'i',
            static_cast<size_t>(track) + 1);
     append_time(text_, "ts", start_ns);
-    if (is_slice) append_time(text_, "dur", duration_ns);
+    if (is_slice) {
+        append_time(text_, "dur", duration_ns);
+    } else {
+        text_ += R"("s":"t",)";
+    }
     append(text_, R"("name":"{}","args":{{"frame":{})", name, frame_);
 }
 

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "trace/output_file.hpp"
 #include "trace/report/tallies.hpp"
@@ -35,7 +36,7 @@ private:
     std::span<const replay::Gauge> gauges_;
     Tallies tallies_;  // Of the frame under way.
     uint64_t frame_ = 0;
-    uint64_t stalled_until_ns_ = 0;
+    std::vector<uint64_t> free_from_ns_;  // For each track.
 };
 
 }  // namespace vidmm::trace::report

@@ -2,7 +2,7 @@
 
 const ACTIVITIES = {
   now: 'used in the frame',
-  recent: `in the ${data.recent_frames} before`,
+  recent: `in the last ${data.recent_frames}`,
   idle: 'idle',
   dynamic: 'dynamic',
   pinned: 'pinned',
@@ -18,7 +18,7 @@ const maps = data.maps.map(([frame, leftOut, blocks]) => ({
 }));
 let shownMap = null;
 
-function drawPatch([offset, extent, count, activityIndex, resourceIndex], block) {
+function drawPatch([offset, extent, count, activityIndex, resourceIndex], block, bytesInARow) {
   const resource = resources[resourceIndex];
   const activity = data.activities[activityIndex];
   const explain = (event) => {
@@ -29,6 +29,7 @@ function drawPatch([offset, extent, count, activityIndex, resourceIndex], block)
             `${formatBytes(extent)} at ${formatBytes(offset)} in block ${block.number}`);
   };
   return svg('rect', {
+    class: extent > bytesInARow / 300 ? 'wide' : undefined,
     x: `${100 * offset / block.size}%`,
     width: `${100 * extent / block.size}%`,
     height: '100%',
@@ -45,18 +46,20 @@ function drawBlock(block, bytesInARow) {
     style: `width:${100 * block.size / bytesInARow}%`,
     pointermove: (event) => showTip(event, `Block ${block.number}: ${label}`),
     pointerleave: hideTip,
-  }, svg('svg', {}, block.patches.map((patch) => drawPatch(patch, block))), label);
+  }, svg('svg', {}, block.patches.map((patch) => drawPatch(patch, block, bytesInARow))),
+     html('span', {class: 'size'}, formatBytes(block.size)), html('span', {class: 'contents'}, `, ${contents}`));
 }
 
 function drawMap(map) {
   if (map === shownMap) return;
   shownMap = map;
   byId('map-frame').selectedIndex = maps.indexOf(map);
-  const sizes = map.blocks.map((block) => block.size);
-  const bytesInARow = Math.max(most(sizes), sum(sizes) / 5);
   const heaps = data.gauges.map((gauge, index) => {
     const blocks = map.blocks.filter((block) => block.gauge === index).sort((a, b) => a.number - b.number);
     if (blocks.length === 0) return null;
+    const sizes = blocks.map((block) => block.size);
+    const rows = clamp(Math.floor(blocks.length / 4), 1, 12);
+    const bytesInARow = Math.max(most(sizes), 1.08 * sum(sizes) / rows);  // With room for the gaps.
     const total = (key) => formatBytes(sum(blocks.map((block) => block[key])));
     return [
       html('h3', {}, gauge.name, ' ', html('span', {class: 'note'},

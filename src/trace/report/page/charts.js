@@ -66,9 +66,12 @@ function tickStep(range, count) {
 }
 
 function heightAt(chart, index) {
-  const stack = sum(chart.layers.map((layer) => layer.shape === 'bar' ? layer.values[index] : 0));
-  const levels = chart.layers.map(({values, ceiling}) => values[index] > ceiling ? 0 : values[index]);
-  return Math.max(stack, ...levels);
+  let height = 0;
+  for (const {shape, values, ceiling = Infinity} of chart.layers) {
+    if (shape === 'bar') height += values[index];
+    else if (values[index] <= ceiling) height = Math.max(height, values[index]);
+  }
+  return height;
 }
 
 // Where several columns share two pixels, the tallest stands for them, so no spike is lost.
@@ -181,7 +184,7 @@ class Plot {
     this.cursor.replaceChildren();
     if (view.chosen < view.first || view.chosen >= view.end) return;
     const middle = this.x(view.chosen + 0.5);
-    const width = Math.max(this.x(view.chosen + 1) - this.x(view.chosen), 5);
+    const width = 4;
     this.cursor.append(
         svg('rect', {class: 'cursor', x: middle - width / 2, width, y: MARGIN.top, height: this.floor - MARGIN.top}),
         svg('path', {class: 'marker', d: `M${middle - 4} 1h8l-4 6Z`}));

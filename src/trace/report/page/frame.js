@@ -41,18 +41,18 @@ function sentenceFor({kind, reason, count, bytes}) {
   }
 }
 
-const CULPRITS = {'uploaded': 'uploads', 'paged in': 'paging in', 'paged out': 'paging out', 'waited': 'waits for the GPU'};
+const CULPRITS = {'uploads': ['uploaded'], 'paging': ['paged in', 'paged out'], 'waits for the GPU': ['waited']};
 const costliestInView = () => descending(columns.slice(view.first, view.end), (column) => column.tallies.cost);
 
 function verdictOn({tallies}) {
   if (tallies.cost === 0) return html('p', {class: 'verdict'}, 'Nothing was uploaded, paged or waited for.');
-  const kinds = descending(Object.keys(CULPRITS), (kind) => tallies.of(kind).cost);
-  const shares = kinds.map((kind) =>
+  const costOf = (culprit) => sum(CULPRITS[culprit].map((kind) => tallies.of(kind).cost));
+  const [culprit] = descending(Object.keys(CULPRITS), costOf);
+  const shares = Object.values(CULPRITS).flat().map((kind) =>
     html('span', {style: `flex:${tallies.of(kind).cost / tallies.cost};background:${colorOf(kind)}`}));
-  const share = formatShare(tallies.of(kinds[0]).cost, tallies.cost);
   return [
-    html('p', {class: 'verdict'}, 'Memory cost it about ', html('b', {}, formatTime(tallies.cost)),
-         `, ${share} of that in `, html('b', {}, CULPRITS[kinds[0]]), '.'),
+    html('p', {class: 'verdict'}, 'Estimated cost ', html('b', {}, formatTime(tallies.cost)),
+         `, ${formatShare(costOf(culprit), tallies.cost)} of it in `, html('b', {}, culprit), '.'),
     html('div', {class: 'share'}, shares),
   ];
 }
@@ -85,16 +85,16 @@ function factsOf(column, index) {
   const sized = (kind) => `${formatCount(of(kind).count)} (${formatBytes(of(kind).bytes)})`;
   const video = data.gauges[0];
   const facts = [
-    [`Video memory${span > 1 ? ' in these frames' : ''}`,
-     `${formatBytes(video.committed[index])} at most; budget ${formatBytes(video.budget[index])}`],
+    ['Video memory',
+     `${formatBytes(video.committed[index])} at most${span > 1 ? ' in these frames' : ''}; budget ${formatBytes(video.budget[index])}`],
     ['Submissions', `${formatCount(of('submitted').count)}, and ${formatCount(of('split').count)} early`],
     ['Resources', `created ${sized('created')}, destroyed ${sized('destroyed')}`],
     ['Blocks', `allocated ${sized('block allocated')}, freed ${sized('block freed')}`],
     ['Renames, offers', `${formatCount(of('renamed').count)} renamed, ${formatCount(of('offered').count)} offered`],
     ['Time in this replay', `${formatTime(column.ns)}, ${formatTime(of('paced').ns)} of it pacing`],
   ];
-  return [html('h3', {}, 'In all'), html('table', {}, facts.map(([label, text]) =>
-    html('tr', {}, html('th', {scope: 'row'}, label), html('td', {}, text))))];
+  return [html('h3', {}, 'In all'), html('table', {}, html('tbody', {}, facts.map(([label, text]) =>
+    html('tr', {}, html('th', {scope: 'row'}, label), html('td', {}, text)))))];
 }
 
 function placeOf(column, index) {
@@ -106,7 +106,7 @@ function placeOf(column, index) {
 }
 
 function drawCostliest() {
-  const costliest = costliestInView().slice(0, 8).filter((column) => column.tallies.cost > 0);
+  const costliest = costliestInView().slice(0, data.frames < 1e4 ? 8 : 6).filter((column) => column.tallies.cost > 0);
   const label = view.end - view.first < columns.length ? 'Costliest in view' : 'Costliest';
   show('costliest', costliest.length ? html('span', {class: 'note'}, label) : null, costliest.map((column) =>
     html('button', {

@@ -25,9 +25,15 @@ class Tallies {
 
   // For all reasons together.
   of(kind) {
-    const all = this.list.filter((tally) => tally.kind === kind);
-    const total = (key) => sum(all.map((tally) => tally[key]));
-    return {count: total('count'), bytes: total('bytes'), ns: total('ns'), cost: total('cost')};
+    const total = {count: 0, bytes: 0, ns: 0, cost: 0};
+    for (const tally of this.list) {
+      if (tally.kind !== kind) continue;
+      total.count += tally.count;
+      total.bytes += tally.bytes;
+      total.ns += tally.ns;
+      total.cost += tally.cost;
+    }
+    return total;
   }
 }
 
@@ -47,7 +53,7 @@ const columnOf = (frame) => clamp(Math.floor(frame / span), 0, columns.length - 
 
 const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
 const bytePower = (bytes) => clamp(Math.floor(Math.log2(bytes) / 10), 0, BYTE_UNITS.length - 1);
-const formatCount = (count) => count.toLocaleString('en-US');
+const formatCount = new Intl.NumberFormat('en-US').format;
 const counted = (count, noun, plural = `${noun}s`) => `${formatCount(count)} ${count === 1 ? noun : plural}`;
 const formatShare = (part, whole, digits = 0) => `${(whole ? 100 * part / whole : 0).toFixed(digits)}%`;
 
