@@ -47,12 +47,13 @@ void print_import_json(const trace::import::Summary& summary) {
 
 void print_import_text(const trace::import::Summary& summary, const std::string& output) {
     const trace::Totals& totals = summary.totals;
-    fmt::print("Wrote {} from {} calls.\n", output, summary.calls);
-    fmt::print("  {} frames, {} draws, {} submissions\n", totals.frames, summary.draws,
-               totals.submissions);
-    fmt::print("  {} buffers and {} images made, at most {} live at once\n", totals.buffers,
-               totals.images, format_bytes(totals.peak_live_bytes));
-    fmt::print("  {} discards, {} no-overwrite writes\n", totals.discards, totals.no_overwrites);
+    fmt::print("Wrote {} from {}.\n", output, counted(summary.calls, "call"));
+    fmt::print("  {}, {}, {}\n", counted(totals.frames, "frame"), counted(summary.draws, "draw"),
+               counted(totals.submissions, "submission"));
+    fmt::print("  {} and {} made, at most {} live at once\n", counted(totals.buffers, "buffer"),
+               counted(totals.images, "image"), format_bytes(totals.peak_live_bytes));
+    fmt::print("  {}, {}\n", counted(totals.discards, "discard"),
+               counted(totals.no_overwrites, "no-overwrite write"));
 
     if (summary.gaps.counts().empty()) return;
     std::fflush(stdout);
@@ -63,8 +64,9 @@ void print_import_text(const trace::import::Summary& summary, const std::string&
 }
 
 Exit run_import(const ImportArguments& arguments) {
-    if (arguments.output.empty() || arguments.output == "-") {
-        throw UsageError("--output must name a file");
+    if (arguments.output == "-") throw UsageError("--output must name a file");
+    if (arguments.output.ends_with(".gz") || arguments.output.ends_with(".xz")) {
+        throw UsageError("--output is compressed only with zstd; end its name in .zst");
     }
     const trace::import::Summary summary = import_with_progress(arguments);
     if (arguments.json) {

@@ -8,6 +8,7 @@
 
 #include "cli/command.hpp"
 #include "trace/error.hpp"
+#include "trace/text.hpp"
 
 namespace vidmm::cli {
 namespace {
@@ -23,6 +24,11 @@ std::vector<Command> all_commands() {
     };
 }
 
+// The parser would take the option after one whose value was forgotten, or an unset variable.
+std::string check_value(const std::string& value) {
+    return value.empty() || value.starts_with("--") ? "needs a value" : "";
+}
+
 void add_argument(CLI::App& app, const Argument& argument) {
     const auto add = [&](auto* value) {
         if constexpr (std::is_same_v<decltype(value), bool*>) {
@@ -34,6 +40,9 @@ void add_argument(CLI::App& app, const Argument& argument) {
         }
     };
     CLI::Option* option = std::visit(add, argument.value)->required(argument.required);
+    if (option->nonpositional() && std::holds_alternative<std::string*>(argument.value)) {
+        option->check(check_value);
+    }
     if (argument.help.empty()) option->group("");
     if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
 }
@@ -59,6 +68,10 @@ Exit run(int argc, char** argv) {
         app.exit(request);
         return Exit::ok;
     } catch (const CLI::ParseError& error) {
+        if (app.get_subcommands().empty() && argc > 1 && argv[1][0] != '-') {
+            throw UsageError("there is no subcommand " + trace::excerpt(argv[1]) + "\n" +
+                             app.help());
+        }
         throw UsageError(std::string(error.what()) + "\nRun with --help for usage.");
     }
     for (const Command& command : commands) {

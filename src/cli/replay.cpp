@@ -128,16 +128,17 @@ void print_memory_rows(const ReplayArguments& arguments, const Outcome& outcome)
 
 void print_replay_summary(const ReplayArguments& arguments, const Outcome& outcome,
                           double seconds) {
-    fmt::print("Replayed {}: {} frames, {} submissions, in {:.1f} s\n\n", arguments.path,
-               outcome.trace.frames, outcome.trace.submissions, seconds);
+    fmt::print("Replayed {}: {}, {}, in {:.1f} s\n\n", arguments.path,
+               counted(outcome.trace.frames, "frame"),
+               counted(outcome.trace.submissions, "submission"), seconds);
     print_row("Device", outcome.device_name);
     if (outcome.profile != devices::Profile::none) print_row("", describe_emulation(outcome));
     print_memory_rows(arguments, outcome);
     if (outcome.trace.discards != 0) {
-        print_row(
-            "Renaming",
-            fmt::format("{} discards got fresh storage; the extra versions took {} at most",
-                        outcome.trace.discards, format_bytes(outcome.manager.peak_rename_bytes)));
+        print_row("Renaming",
+                  fmt::format("{} got fresh storage; the extra versions took {} at most",
+                              counted(outcome.trace.discards, "discard"),
+                              format_bytes(outcome.manager.peak_rename_bytes)));
     }
     if (outcome.player.reclaimed_intact + outcome.player.reclaimed_discarded != 0) {
         print_row("Offers",
@@ -194,6 +195,9 @@ trace::report::Caption caption_of(const ReplayArguments& arguments, const Outcom
 }
 
 void print_outputs(const ReplayArguments& arguments, const Outcome& outcome) {
+    if (arguments.report.empty() && !arguments.json && outcome.passed()) {
+        fmt::print("To see each frame, add --report report.html.\n");
+    }
     for (const std::string& path : {arguments.timeline, arguments.report}) {
         if (path.empty()) continue;
         if (!outcome.passed()) {

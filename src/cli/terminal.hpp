@@ -11,6 +11,9 @@ namespace vidmm::cli {
 // Such as "512 B" or "96.0 MiB".
 std::string format_bytes(uint64_t bytes);
 
+// Such as "1 frame" or "2 frames".
+std::string counted(uint64_t count, std::string_view noun);
+
 // One line on standard error, redrawn at most ten times a second and erased at the end. It prints
 // nothing unless standard error is a terminal.
 class Progress {

@@ -27,6 +27,7 @@ using JsonValue = simdjson::dom::element;
 inline uint64_t to_integer(JsonValue value, std::string_view key, uint64_t limit = INT64_MAX) {
     uint64_t integer = 0;
     if (value.get(integer) != simdjson::SUCCESS) {
+        if (value.is_string()) fail_type(key, "a whole number, without quotes");
         double real = 0;
         if (value.get(real) != simdjson::SUCCESS || real < 0 || real != std::floor(real)) {
             fail_type(key, "a whole number that is not negative");

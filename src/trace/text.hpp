@@ -27,11 +27,20 @@ inline bool equal_ignoring_case(std::string_view a, std::string_view b) {
                       [&](char x, char y) { return lower(x) == lower(y); });
 }
 
-// A user's text for a message: quoted, cut short, and with nothing that a terminal would act on.
+// A user's text for a message: quoted, cut short, and with other bytes than printable ASCII as
+// \xNN, so that invisible ones show and a terminal acts on none.
 inline std::string excerpt(std::string_view text) {
     constexpr size_t kLength = 60;
     std::string result = "\"";
-    for (const char c : text.substr(0, kLength)) result += c >= ' ' && c <= '~' ? c : '?';
+    for (const char c : text.substr(0, kLength)) {
+        if (c >= ' ' && c <= '~') {
+            result += c;
+        } else {
+            constexpr std::string_view kDigits = "0123456789abcdef";
+            const auto byte = static_cast<unsigned char>(c);
+            result += {'\\', 'x', kDigits[byte / 16], kDigits[byte % 16]};
+        }
+    }
     return result + (text.size() > kLength ? "...\"" : "\"");
 }
 

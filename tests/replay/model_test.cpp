@@ -164,7 +164,7 @@ TEST(ReplayBudget, IsASizeOrAShare) {
     EXPECT_EQ(bytes("1.5 gib"), 3U << 29);
     EXPECT_EQ(bytes("2MB"), 2'000'000U);
     for (const char* text :
-         {"", "%", "0", "0%", "-5MiB", "lots", "5 apples", "inf", "50%%", "1e3"}) {
+         {"", "%", "0", "0%", "-5MiB", "lots", "5 apples", "inf", "50%%", "1e3", "0.5"}) {
         EXPECT_FALSE(parse_budget(text)) << text;
     }
 }

@@ -53,12 +53,15 @@ TEST_F(Command, BadUsageGivesStatusTwoAndNamesTheCause) {
     dir.write("d", small_dump);
     for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
              {"", "a subcommand is needed"},
-             {"frobnicate", "frobnicate"},
              {"import d", "--output"},
              {"import d -o -", "must name a file"},
              {"import d -o t --submit-every -1", "--submit-every"},
              {"import missing -o t", "missing: No such file"},
              {"import d -o missing/t", "missing/t: cannot be written"},
+             {"import d -o --json", "--output: needs a value"},
+             {"import d -o ''", "--output: needs a value"},
+             {"import d -o t.gz", "end its name in .zst"},
+             {"imprt d", "there is no subcommand \"imprt\""},
              {"import d -o .", "is a directory"},
              {"import d -o ./d", "is also the input"}}) {
         EXPECT_EQ(run(arguments), 2) << arguments;
@@ -73,7 +76,7 @@ TEST_F(Command, ImportReadsStandardInputAndSaysWhatItDidNotUnderstand) {
     dir.write("d", small_dump);
     ASSERT_EQ(run("import - -o t.jsonl.zst --submit-every 1 <d"), 0) << err;
     EXPECT_EQ(read_events(dir.read("t.jsonl.zst")), (Lines{"submit", "submit", "frame"}));
-    EXPECT_TRUE(has(out, "1 frames, 2 draws")) << out;
+    EXPECT_TRUE(has(out, "1 frame, 2 draws")) << out;
     EXPECT_TRUE(has(err, "1  glDrawPixels: not supported")) << err;
 }
 

@@ -48,6 +48,8 @@ std::optional<BudgetChoice> parse_budget(std::string_view text) {
     std::string_view unit(rest, end);
     if (unit.starts_with(' ')) unit.remove_prefix(1);
     if (unit == "%") return BudgetChoice{amount, true};
+    // A bare 0.5 is more likely meant as a share, or as GiB.
+    if (unit.empty() && amount != std::floor(amount)) return std::nullopt;
     const auto lower = [](unsigned char letter) { return std::tolower(letter); };
     for (const SizeUnit& known : kSizeUnits) {
         if (std::ranges::equal(unit, known.name, {}, lower))
