@@ -22,4 +22,5 @@ endfunction()
 
 vidmm_add_fuzzer(fuzz_dump vidmm_trace)
 vidmm_add_fuzzer(fuzz_miniport vidmm_wddm)
+vidmm_add_fuzzer(fuzz_share vidmm vidmm_devices)
 vidmm_add_fuzzer(fuzz_trace vidmm_trace)
