@@ -29,6 +29,9 @@ if(WIN32)
   return()
 endif()
 
+add_library(vidmm_empty_driver MODULE empty_driver.c)
+target_include_directories(vidmm_empty_driver PRIVATE ${PROJECT_SOURCE_DIR}/include)
+
 find_package(nlohmann_json REQUIRED)
 vidmm_add_tests(wddm_tests
   SOURCES
@@ -40,11 +43,12 @@ vidmm_add_tests(wddm_tests
     kernel_rig.cpp
     runtime_test.cpp
   LIBRARIES vidmm_conform vidmm_planted_bugs nlohmann_json::nlohmann_json)
-add_dependencies(wddm_tests vidmm_cli vidmm_no_driver vidmm_planted vidmm_reference)
+add_dependencies(wddm_tests vidmm_cli vidmm_empty_driver vidmm_no_driver vidmm_planted vidmm_reference)
 target_compile_definitions(wddm_tests PRIVATE
   VIDMM_COMMAND="$<TARGET_FILE:vidmm_cli>"
   VIDMM_REFERENCE_LIBRARY="$<TARGET_FILE:vidmm_reference>"
   VIDMM_PLANTED_LIBRARY="$<TARGET_FILE:vidmm_planted>"
+  VIDMM_EMPTY_LIBRARY="$<TARGET_FILE:vidmm_empty_driver>"
   VIDMM_NO_DRIVER_LIBRARY="$<TARGET_FILE:vidmm_no_driver>"
   VIDMM_RULES_PAGE="${PROJECT_SOURCE_DIR}/docs/conformance-rules.md")
 set_target_properties(wddm_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

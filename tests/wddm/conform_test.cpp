@@ -117,6 +117,14 @@ TEST(Conform, ADriverThatCannotBeOpenedBreaksOneRuleAndNotAll) {
     }
 }
 
+TEST(Conform, ADriverThatDoesNothingPassesNothing) {
+    const KitRun run = run_kit("'" VIDMM_EMPTY_LIBRARY "' --miniport '" VIDMM_REFERENCE_LIBRARY
+                               "' --device host --json");
+    EXPECT_EQ(run.status, 1);
+    EXPECT_TRUE(run.with("fail").contains("RES-15"));
+    EXPECT_TRUE(run.with("pass").empty()) << run.output;
+}
+
 TEST(Conform, ARunThatDoesNotStartLeavesNoReportAndKeepsAnEarlierOne) {
     const conform::TemporaryFile earlier;
     std::ofstream(earlier.path()) << "earlier";

@@ -76,6 +76,7 @@ void sweep(Session& session, const runtime::DeviceOptions& options,
         } catch (const OpenError&) {
             if (count < target) throw;  // Not for the fault.
         }
+        if (count == 0) skip("the driver made no callback");
         if (count < target) return;
     }
 }
