@@ -36,8 +36,8 @@ typedef enum vidmm_event_kind {
     VIDMM_EVENT_BLOCK_ALLOCATED = 12,
     VIDMM_EVENT_BLOCK_FREED = 13,
 
-    /* `batch`, `queue`. A ticket gives one for each of its batches, or one with batch 0 if it has
-     * none. */
+    /* `batch`, `queue`, `signal_value`. A ticket gives one for each of its batches, or one with
+     * batch 0 if it has none. */
     VIDMM_EVENT_SUBMITTED = 14,
     VIDMM_EVENT_ABANDONED = 15,  /* `batch`, `queue` */
     VIDMM_EVENT_FRAME = 16,      /* vidmm_maintain is starting, which ends frame `frame`. */
@@ -113,6 +113,7 @@ struct vidmm_event {
     VkDeviceMemory memory;
     const vidmm_region* region;
     const vidmm_creation* creation;
+    uint64_t signal_value; /* The ticket's, so the same for batches that were submitted together. */
 };
 
 #ifdef __cplusplus

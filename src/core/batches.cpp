@@ -108,15 +108,19 @@ void Batches::report(uint32_t queue, uint64_t value, bool submitted) {
         mm_.lanes.finish(mm_.lanes.of_queue(queue), submitted);
         if (submitted) mm_.timelines.note_carried(*ticket.packet, point);
     }
+    const auto tell_of = [&](uint64_t batch) {
+        mm_.events.send(
+            {.kind = VIDMM_EVENT_SUBMITTED, .batch = batch, .queue = queue, .signal_value = value});
+    };
     if (submitted) {
         ++mm_.events.totals.submissions;
         if (ticket.batches != 0) mm_.upkeep.tick();
-        if (ticket.batches == 0) mm_.events.send({.kind = VIDMM_EVENT_SUBMITTED, .queue = queue});
+        if (ticket.batches == 0) tell_of(0);
     }
     for (uint64_t rest = ticket.batches; rest != 0; rest &= rest - 1) {
         Batch& batch = *all_[static_cast<size_t>(std::countr_zero(rest))];
         if (submitted) {
-            mm_.events.send({.kind = VIDMM_EVENT_SUBMITTED, .batch = batch.id(), .queue = queue});
+            tell_of(batch.id());
             finish(batch, &ticket, point);
         } else {
             batch.serial.store(batch.last_serial, std::memory_order_relaxed);
