@@ -6,6 +6,9 @@ if(NOT MSVC)
   target_compile_options(vidmm_objects PRIVATE -fno-tree-slp-vectorize)
 endif()
 
+vidmm_add_library(vidmm_record record
+  record/json_line.cpp record/record_api.cpp record/trace_file.cpp record/transcriber.cpp)
+
 if(VIDMM_BUILD_TOOLS OR VIDMM_BUILD_TESTS OR VIDMM_BUILD_BENCH)
   add_subdirectory(devices)
 endif()
