@@ -32,6 +32,8 @@ add_library(vidmm_scene_parts STATIC
   content/model.cpp
 )
 vidmm_configure_target(vidmm_scene_parts)
+# The time of a run is the driver's, so more would only slow the build.
+target_compile_options(vidmm_scene_parts PRIVATE -O1)
 target_include_directories(vidmm_scene_parts PUBLIC .)
 target_include_directories(vidmm_scene_parts SYSTEM PUBLIC ${SCENE_GLM_DIR} PRIVATE ${spirv})
 target_link_libraries(vidmm_scene_parts

@@ -1,7 +1,6 @@
 #include "memory.hpp"
 
 #include <array>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -27,7 +26,7 @@ Memory::Memory(const Device& vk, vidmm_manager_desc desc, uint64_t budget, vidmm
 
 void Memory::check(vidmm_result code) const {
     if (code == VIDMM_OK) return;
-    if (code == VIDMM_SUBMIT_FIRST || code == VIDMM_MAINTAIN_FIRST) throw PutOff{code};
+    if (code == VIDMM_SUBMIT_FIRST || code == VIDMM_MAINTAIN_FIRST) throw PutOff(code);
     std::array<char, 512> message{};
     throw std::runtime_error(manager_.last_error(message));
 }

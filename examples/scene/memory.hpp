@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <span>
+#include <stdexcept>
 #include <vidmm/vidmm.hpp>
 
 #include "device.hpp"
@@ -42,7 +43,8 @@ public:
     uint64_t submissions = 0;
 
 private:
-    struct PutOff {
+    struct PutOff : std::runtime_error {
+        explicit PutOff(vidmm_result why) : runtime_error(vidmm::result_name(why)), code(why) {}
         vidmm_result code;
     };
 

@@ -1,6 +1,8 @@
 // A frame from start to end. Begin reading here.
 #pragma once
 
+#include <optional>
+
 #include "draw_context.hpp"
 #include "shadow_cache.hpp"
 #include "tour.hpp"

@@ -123,7 +123,7 @@ Shape knot(float turns, float loops, float winding, float thickness) {
         const vec3 out = outward(uv.x);
         const vec3 side =
             glm::normalize(glm::cross(path(uv.x + 0.004F) - path(uv.x - 0.004F), out));
-        return path(uv.x) + thickness * (out * wave(uv.y + 0.25F) - side * wave(uv.y));
+        return path(uv.x) + thickness * (out * wave(uv.y + 0.25F) + side * wave(uv.y));
     };
 }
 
@@ -243,7 +243,7 @@ std::shared_ptr<const Material> paint_landscape(uint32_t seed) {
         const float disc = smoothstep(0.075F, 0.08F, glm::length((uv - sun) * vec2(1.5F, 1)));
         return {mix(rgb(0xfff4dc), air, disc), 0.9F};
     };
-    return make_material("picture " + std::to_string(seed + 1), {1080, 720}, Relief::flat, paint);
+    return make_material("picture " + std::to_string(seed + 1), {1200, 800}, Relief::flat, paint);
 }
 
 }  // namespace scene

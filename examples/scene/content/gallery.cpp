@@ -9,15 +9,16 @@
 namespace scene {
 namespace {
 
+// With their pictures, a quarter of what even the barest scene needs holds the default targets.
 constexpr size_t kFewestBays = 8;
 // In a bay's own space the plinth stands at the origin, and the visitor towards +z.
-constexpr float kBayWidth = 3;
+constexpr float kBayWidth = 3;  // As in shaders/lit.frag.
 constexpr float kSide = kBayWidth / 2;
 constexpr float kWall = -1.1F;
 constexpr float kFront = 3;
 constexpr float kCeiling = 4.5F;
 constexpr float kPlinthTop = 0.8F;
-constexpr Bounds kCanvas{{-0.9F, 1.35F, kWall}, {0.9F, 2.55F, kWall + 0.04F}};
+constexpr Bounds kCanvas{{-0.84F, 1.3F, kWall}, {0.84F, 2.42F, kWall + 0.04F}};
 
 glm::mat4 moved(float x, float y = 0) {
     return glm::translate(glm::mat4(1), {x, y, 0});
