@@ -44,6 +44,8 @@ private:
 
 }  // namespace vidmm::api
 
+// The members are in the order in which they have to be made.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 struct vidmm_manager {
     explicit vidmm_manager(const vidmm_manager_desc& desc)
         : memory(desc.allocator), device(&memory, desc), core(&memory, device, desc) {

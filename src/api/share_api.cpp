@@ -223,8 +223,7 @@ std::shared_ptr<SharedView> join(vidmm_manager& mm, const vidmm_share& share,
         fail(VIDMM_ERROR_BAD_RECORD, "the record needs %zu descriptors, and the share has %u",
              1 + record.parts.size(), share.fd_count);
     }
-    const auto view =
-        make_view(mm, share.fds[0], {share.record, share.record_size}, record.identity);
+    auto view = make_view(mm, share.fds[0], {share.record, share.record_size}, record.identity);
     for (const vulkan::SharedPart& part : record.parts) {
         const size_t index = 1 + view->memory.size();
         if (os::file_id(share.fds[index]) != part.file) {

@@ -104,7 +104,7 @@ TEST_ON_BOTH(SharingProcesses, SmallImagesKeepTheirColoursAfterTheCreatorIsKille
     const Spec spec{.format = kRgba8, .width = 256, .height = 256};
     const std::array<Bytes, 2> colours{{{255, 0, 0, 255}, {0, 0, 255, 255}}};
     const auto filled_with = [](const Bytes& colour) {
-        Bytes texels(256 * 256 * colour.size());
+        Bytes texels(colour.size() * 256 * 256);
         for (size_t at = 0; at < texels.size(); at += 4) std::memcpy(&texels[at], colour.data(), 4);
         return texels;
     };

@@ -233,13 +233,13 @@ TEST(Sharing, OwnershipFollowsEachViewsQueueFamily) {
     const Spec spec{.format = kRgba8};
     const vidmm_resource original = create_shared(first, {spec});
     const vidmm_resource view = open_shared(rig, export_shared(first, original), {spec}, kTransfer);
-    for (const auto& [from, to] : {std::pair(kTransfer, kGraphics), {kGraphics, kTransfer}}) {
+    for (const uint32_t from : {kTransfer, kGraphics}) {
         acquire(first, original, 0);
         write_on_gpu(first, original, 1 + from, kSecondGraphics);
         release(first, original, 0);
         acquire(rig, view, 0);
         expect_on_gpu(rig, view, 1 + from, from);
-        SERVED(vidmm_hand_over(rig.mm, view, to));
+        SERVED(vidmm_hand_over(rig.mm, view, from == kTransfer ? kGraphics : kTransfer));
         release(rig, view, 0);
     }
 }
