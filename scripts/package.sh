@@ -55,6 +55,20 @@ with_cmake() {
     runs_cleanly "$build/minimal"
 }
 
+# with_recorder NAME: in a build that with_cmake has made.
+with_recorder() {
+    cmake --build "$work/$1" --target recorded
+    "$work/$1/recorded" "$work/$1.jsonl"
+    grep '"version"' "$work/$1.jsonl"
+}
+
+with_each_recorder() {
+    with_recorder static
+    with_recorder shared
+    PKG_CONFIG_PATH=$(find "$prefix" -name pkgconfig) pkg-config --libs vidmm_record |
+        grep -E -- '-lvidmm_record .*-lvidmm\b'
+}
+
 # with_pkg_config static|shared COMPILER ARGUMENT...
 with_pkg_config() {
     local flags libdir program=$work/from-pkg-config
@@ -147,6 +161,7 @@ run_package() {
     step "find_package from C, static" with_cmake static static -DCMAKE_PREFIX_PATH="$prefix"
     step "find_package from C, shared" with_cmake shared shared -DCMAKE_PREFIX_PATH="$prefix" \
         -DBUILD_SHARED_LIBS=ON
+    step "The recorder, static and shared" with_each_recorder
     step "pkg-config from C, static" with_pkg_config static gcc -std=c99 minimal.c gpu.c
     step "pkg-config from C++ without exceptions or RTTI, shared" with_pkg_config shared \
         clang++ -std=c++20 -fno-exceptions -fno-rtti command_stream.cpp -x c++ gpu.c -x none

@@ -13,3 +13,6 @@ find_package(Vulkan REQUIRED)
 
 add_executable(minimal minimal.c gpu.c)
 target_link_libraries(minimal PRIVATE vidmm::vidmm Vulkan::Vulkan)
+
+add_executable(recorded EXCLUDE_FROM_ALL recorded.c)
+target_link_libraries(recorded PRIVATE vidmm::record)
