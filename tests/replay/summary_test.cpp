@@ -13,7 +13,7 @@ using report::Summary;
 
 Outcome summarize(Script& script, Options options, Summary& summary) {
     options.observers = {&summary};
-    const Outcome outcome = script.replay(options);
+    Outcome outcome = script.replay(options);
     EXPECT_TRUE(is_clean(outcome));
     return outcome;
 }

@@ -53,4 +53,8 @@ cp "$here/hostile.jsonl" "$hostile"
 expect '^passed$' "$work/trace.empty"
 expect '^passed$' "$hostile"
 expect '^passed$' "$work/trace.long"
-expect 'a name is not shown as text' "$hostile" "s/, title}, resource.name)/, title}).appendChild(Object.assign(html('i', {}), {innerHTML: resource.name}))/"
+
+faults="s/, title}, resource.name)/, title}).appendChild(Object.assign(html('i', {}), {innerHTML: resource.name}))/
+s/figure('frames', data.frames/& + 1/
+s/^document.body.dataset.state.*/& missing();/"
+expect 'script error.*frames differs.*a name is not shown as text' "$hostile" "$faults"
