@@ -71,3 +71,8 @@ typedef struct {
     VIDMM_MINIPORT_SERVICES Services;
 } MY_ADAPTER;
 #endif
+
+#ifdef PAGE_sharing
+extern vidmm_image_desc image_desc;
+extern vidmm_resource frame, view;
+#endif
