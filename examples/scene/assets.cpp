@@ -112,7 +112,7 @@ void Assets::add_material(const Material& material, VkDescriptorSetLayout layout
 }
 
 VkSampler Assets::sampler(const Sampling& sampling) {
-    Owned<VkSampler>& known = samplers_[sampling];
+    Owned<VkSampler>& known = samplers_[{sampling.filter, sampling.wrap_u, sampling.wrap_v}];
     if (!known) {
         known = vk_.make(vk_.vkCreateSampler, vk_.vkDestroySampler,
                          {.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,

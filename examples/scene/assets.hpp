@@ -3,6 +3,7 @@
 
 #include <bitset>
 #include <map>
+#include <tuple>
 
 #include "content/gallery.hpp"
 #include "memory.hpp"
@@ -57,7 +58,8 @@ private:
     const Device& vk_;
     Memory& memory_;
     Owned<VkDescriptorPool> pool_;
-    std::map<Sampling, Owned<VkSampler>> samplers_;
+    std::map<std::tuple<VkFilter, VkSamplerAddressMode, VkSamplerAddressMode>, Owned<VkSampler>>
+        samplers_;
     std::vector<Image> images_;  // By tag.
     std::map<const Texture*, size_t> image_indices_;
     std::map<const Mesh*, vidmm::Resource> meshes_;

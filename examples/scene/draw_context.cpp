@@ -55,15 +55,15 @@ VkDescriptorSet DrawContext::write_constants(const vidmm::Batch& batch, const Co
 
     const Device& vk = shared_.vk;
     const VkDescriptorBufferInfo range{fresh.buffer, fresh.offset, fresh.size};
-    const VkWriteDescriptorSet write{
-        .sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-        .dstSet = vk.allocate_set(pools_[slot_].descriptors.get(),
-                                  shared_.pipelines.constants_layout.get()),
-        .descriptorCount = 1,
-        .descriptorType = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
-        .pBufferInfo = &range};
+    VkDescriptorSet set =
+        vk.allocate_set(pools_[slot_].descriptors.get(), shared_.pipelines.constants_layout.get());
+    const VkWriteDescriptorSet write{.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+                                     .dstSet = set,
+                                     .descriptorCount = 1,
+                                     .descriptorType = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
+                                     .pBufferInfo = &range};
     vk.vkUpdateDescriptorSets(vk.handle, 1, &write, 0, nullptr);
-    return write.dstSet;
+    return set;
 }
 
 void DrawContext::draw(const vidmm::Batch& batch, const Draw& draw) {

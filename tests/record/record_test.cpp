@@ -152,14 +152,14 @@ TEST_F(Record, ImagesKeepTheirShapeAndLaterWrites) {
     const vidmm_region corner{.mip = 1, .layer = 1, .x = 28, .y = 8};
     OK(vidmm_upload(rig.mm, array, &corner, Bytes(16).data(), 16));
     rig.unlock(video, rig.lock(video, VIDMM_LOCK_DISCARD, {.height = 8}));
+    const std::string depth =
+        "image id:3 format:D32_SFLOAT width:64 height:64 layers:4 target:true residence:pinned";
     EXPECT_EQ(
         finish(),
         (Lines{"image id:1 format:BC1_RGBA_UNORM_BLOCK width:64 height:32 mips:3 layers:2",
                "image id:2 format:R8G8B8A8_UNORM width:64 height:64 depth:4 residence:required",
-               "image id:3 format:D32_SFLOAT width:64 height:64 layers:4 target:true "
-               "residence:pinned",
-               "image id:4 format:R8G8B8A8_UNORM width:64 height:64 dynamic:true", "use read:[1]",
-               "submit", "write id:1 mip:1 layer:1 box:[28,8,0,4,8,1]",
+               depth, "image id:4 format:R8G8B8A8_UNORM width:64 height:64 dynamic:true",
+               "use read:[1]", "submit", "write id:1 mip:1 layer:1 box:[28,8,0,4,8,1]",
                "write id:4 box:[0,0,0,64,8,1] mode:discard"}));
 }
 

@@ -123,8 +123,9 @@ Gallery build_gallery(const std::vector<Model>& exhibits) {
         add(furniture.parts, moved(0));
         if (i == 0) add({furniture.end_wall}, moved(-kSide));
         if (i + 1 == gallery.size()) add({furniture.end_wall}, moved(kSide));
-        std::ranges::stable_partition(
-            bay.parts, [](const Part& part) { return part.material->alpha != Alpha::blend; });
+        std::stable_partition(bay.parts.begin(), bay.parts.end(), [](const Part& part) {
+            return part.material->alpha != Alpha::blend;
+        });
 
         bay.bounds = {{x - kSide, 0, kWall}, {x + kSide, kCeiling, kFront}};
         bay.lamp = looking({x - 0.55F, 3.9F, 1.9F}, {x, 1.25F, -0.3F}, 62, 1);

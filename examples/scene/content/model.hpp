@@ -46,8 +46,6 @@ struct Sampling {
     VkFilter filter = VK_FILTER_LINEAR;
     VkSamplerAddressMode wrap_u = VK_SAMPLER_ADDRESS_MODE_REPEAT;
     VkSamplerAddressMode wrap_v = VK_SAMPLER_ADDRESS_MODE_REPEAT;
-
-    auto operator<=>(const Sampling&) const = default;
 };
 
 struct Map {
