@@ -56,7 +56,8 @@ void Simulation::draw() {
         const bool writes = entity->gpu_writes && one_in(2);
         named.push_back(entity);
         items.push_back({entity->handle, writes ? VIDMM_WRITE : VIDMM_READ});
-        video_bytes += rig.query(entity->handle).size;
+        // The manager allows a page of padding for each when it plans where they all go.
+        video_bytes += rig.query(entity->handle).size + 4 * KiB;
         note(entity->name + (writes ? "(write)" : ""));
     }
     std::vector<vidmm_binding> bindings(items.size());
