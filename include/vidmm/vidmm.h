@@ -30,8 +30,8 @@ extern "C" {
  * come with a message (vidmm_last_error, vidmm_manager_desc.on_message). */
 typedef enum vidmm_result {
     VIDMM_OK = 0,
-    /* The call needs work that has not been submitted. Submit the open batches and flush the
-     * queues of vidmm_pending_queues, then call again. The second call may wait for the GPU. */
+    /* The call needs work that has not been submitted. Submit the open batches, flush
+     * VIDMM_ALL_QUEUES, and call again. The second call may wait for the GPU. */
     VIDMM_SUBMIT_FIRST = 1,
     /* The call would have had to wait, and was told not to. */
     VIDMM_STILL_DRAWING = 2,
@@ -99,6 +99,7 @@ typedef struct vidmm_batch {
 } vidmm_batch;
 
 #define VIDMM_MAX_QUEUES 8u
+#define VIDMM_ALL_QUEUES 0xFFFFFFFFu /* For vidmm_flush. */
 #define VIDMM_MAX_OPEN_BATCHES 64u
 #define VIDMM_MAX_RESOURCES (1u << 24) /* With old storage that has not retired yet. */
 #define VIDMM_MAX_RESOURCE_SIZE (1ull << 40)
@@ -506,7 +507,8 @@ VIDMM_API vidmm_result vidmm_submitted(vidmm_manager* mm, const vidmm_ticket* ti
  * signals, may be null. Unless the result is VIDMM_OK the batch stays open. These two functions
  * take turns on a queue; the caller keeps other users of the VkQueue away meanwhile. */
 VIDMM_API vidmm_result vidmm_submit(vidmm_batch batch, VkCommandBuffer commands, uint64_t* value);
-/* Submits the pending moves and uploads of the queue's family, if it has any. */
+/* Submits the pending moves and uploads of the queue's family, if it has any. VIDMM_ALL_QUEUES does
+ * so for each queue that was given a VkQueue. */
 VIDMM_API vidmm_result vidmm_flush(vidmm_manager* mm, uint32_t queue);
 
 /* Bit i is set if the family of queue i has moves or uploads to submit. */

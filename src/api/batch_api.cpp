@@ -173,6 +173,11 @@ vidmm_result submit_batches(vidmm_manager& mm, uint32_t queue, std::span<const v
     return VIDMM_OK;
 }
 
+vidmm_result flush_queue(vidmm_manager& mm, uint32_t queue) {
+    if ((vidmm_pending_queues(&mm) >> queue & 1) == 0) return VIDMM_OK;
+    return submit_batches(mm, queue, {}, nullptr, nullptr);
+}
+
 }  // namespace
 
 vidmm_result vidmm_begin(vidmm_manager* mm, uint32_t queue, vidmm_batch* batch) {
@@ -291,8 +296,15 @@ vidmm_result vidmm_submit(vidmm_batch batch, VkCommandBuffer commands, uint64_t*
 vidmm_result vidmm_flush(vidmm_manager* mm, uint32_t queue) {
     return guarded(mm, [&] {
         mm->core.require_device();
-        if ((vidmm_pending_queues(mm) >> checked_queue(*mm, queue) & 1) == 0) return VIDMM_OK;
-        return submit_batches(*mm, queue, {}, nullptr, nullptr);
+        if (queue != VIDMM_ALL_QUEUES) return flush_queue(*mm, checked_queue(*mm, queue));
+        // The second round carries the hand-overs that the first has released.
+        const uint32_t count = mm->core.config.queue_count;
+        for (uint32_t turn = 0; turn < 2 * count; ++turn) {
+            if (!mm->device.queue(turn % count).can_submit()) continue;
+            const vidmm_result result = flush_queue(*mm, turn % count);
+            if (result != VIDMM_OK) return result;
+        }
+        return VIDMM_OK;
     });
 }
 

@@ -183,6 +183,24 @@ Outcome Transfers::upload(Slot& resource, const vidmm_region& region, const void
     return mm_.events.blame(outcome, VIDMM_REASON_BUSY, resource.handle());
 }
 
+// A long copy is made without the lock, so that a loading thread does not hold up the frame.
+void Transfers::fill_staging(const Slot& resource, Body staging, const void* data, uint64_t size) {
+    constexpr uint64_t kLongCopy = 64 * kKiB;
+    std::byte* const target = pointer(staging);
+    if (size < kLongCopy) {
+        std::memcpy(target, data, size);
+    } else {
+        const vidmm_resource handle = resource.handle();
+        mm_.mutex.unlock();
+        std::memcpy(target, data, size);
+        mm_.mutex.lock();
+        mm_.require_device();
+        if (mm_.slots.resolve(handle).locks != 0)
+            fail_on(resource, VIDMM_ERROR_LOCKED, "is locked");
+    }
+    flush(staging, size);
+}
+
 Outcome Transfers::upload(Slot& resource, const Extent& extent, const void* data) {
     const uint64_t size = extent.size;
     if (resource.locks != 0) fail_on(resource, VIDMM_ERROR_LOCKED, "is locked");
@@ -209,19 +227,18 @@ Outcome Transfers::upload(Slot& resource, const Extent& extent, const void* data
     if (staging_bytes_ + size > mm_.config.staging_limit && !uploads_.empty()) {
         return wait_for_staging(resource);
     }
-    reserve_more(uploads_);
     Body staging;
     if (const Outcome staged = stage(resource, extent, VIDMM_INTENT_UPLOAD, staging);
         !staged.ok()) {
         return staged;
     }
     const Retiring retiring(mm_.lifetime, *staging.slot);
-    // Making room for the staging may have moved the resource.
+    fill_staging(resource, staging, data, size);
+    // Making room for the staging, or another thread, may have moved the resource.
     if (const Outcome reached = reach(resource, body); !reached.ok()) return reached;
     if (const Outcome admitted = admit(resource, body, VIDMM_WRITE); !admitted.ok())
         return admitted;
-    std::memcpy(pointer(staging), data, size);
-    flush(staging, size);
+    reserve_more(uploads_);
     const Fence point = copy(resource, body, VIDMM_WRITE, extent, staging);
     if (uploads_.empty() || uploads_.back() != point) uploads_.push_back(point);
     return {};

@@ -55,6 +55,7 @@ private:
     };
 
     Outcome upload(Slot& resource, const Extent& extent, const void* data);
+    void fill_staging(const Slot& resource, Body staging, const void* data, uint64_t size);
     [[nodiscard]] Outcome wait_for_staging(const Slot& resource) const;
     void stamp(Slot& resource, Body body, uint32_t access, Fence point) noexcept;
     Fence push_ownership(Slot& storage, Transfer::Kind kind, uint32_t on_lane,

@@ -1,8 +1,8 @@
 // How hot each movable resource is, and the policies' view of them. Under the manager's lock.
 //
 // Keeping a policy's order costs more than the rest of a use together. So while video memory is
-// plentiful a resource that is used is paused: only its heat is kept, and the policy catches up when
-// memory gets tight.
+// plentiful a resource that is used is paused: only its heat is kept, and the policy catches up
+// when memory gets tight.
 #pragma once
 
 #include "core/index_list.hpp"

@@ -14,6 +14,16 @@ TEST(Queues, WorkIsPendingOnTheFamilyThatOwnsTheResource) {
     EXPECT_EQ(vidmm_pending_queues(rig.mm), 0U);
 }
 
+TEST(Queues, OneFlushOfAllQueuesCarriesUploadsAndHandOvers) {
+    Rig rig;
+    rig.create_filled({.queue = kGraphics});
+    const vidmm_resource buffer = rig.create_filled({.queue = kTransfer});
+    OK(vidmm_hand_over(rig.mm, buffer, kGraphics));
+    OK(vidmm_flush(rig.mm, VIDMM_ALL_QUEUES));
+    EXPECT_EQ(vidmm_pending_queues(rig.mm), 0U);
+    rig.verify(buffer);
+}
+
 TEST(Queues, ABatchThatDependsOnAnotherQueuesUploadAsksForItAndThenWaitsOnTheGpu) {
     Rig rig;
     const vidmm_resource slice =

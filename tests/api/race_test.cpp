@@ -266,6 +266,35 @@ TEST_ON_BOTH(Races, SubmitOfferReclaimAndTrimOnFourThreadsLoseNothingUnreported)
               std::vector<std::string>{});
 }
 
+TEST(Races, LongUploadsArriveThoughAnotherThreadPagesTheirTargets) {
+    Rig rig;
+    const Spec spec{.size = 256 * KiB};
+    const Resources buffers = rig.create_filled(8, spec);
+    constexpr uint64_t kRounds = 20;
+    std::atomic<bool> stop = false;
+    const auto load = [&] {
+        for (uint64_t seed = 1; seed <= kRounds; ++seed) {
+            const Bytes bytes = pattern(seed, spec, parts_of(spec)[0]);
+            for (const vidmm_resource buffer : buffers) {
+                REQUIRE(vidmm_upload(rig.mm, buffer, nullptr, bytes.data(), spec.size) == VIDMM_OK);
+                rig.flush();
+            }
+        }
+        stop = true;
+    };
+    const auto page = [&] {
+        for (uint64_t turn = 0; !stop; ++turn) {
+            rig.set_budget(turn % 2 == 0 ? spec.size : 0);
+            REQUIRE(vidmm_touch(rig.mm, 8, buffers.data()) == VIDMM_OK);
+            REQUIRE(vidmm_maintain(rig.mm, kGraphics, nullptr, nullptr) == VIDMM_OK);
+            rig.flush();
+            REQUIRE(vidmm_wait(rig.mm, kGraphics, VIDMM_NO_LIMIT, VIDMM_NO_LIMIT) == VIDMM_OK);
+        }
+    };
+    run_threads({load, page}, stop);
+    for (const vidmm_resource buffer : buffers) rig.verify(buffer, kRounds);
+}
+
 TEST(Races, UsingAResourceBeforeItsRefillIsCaught) {
     Rig rig;
     EXPECT_FALSE(OfferRace(rig, true).run(1000).empty());
