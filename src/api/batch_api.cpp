@@ -178,6 +178,20 @@ vidmm_result flush_queue(vidmm_manager& mm, uint32_t queue) {
     return submit_batches(mm, queue, {}, nullptr, nullptr);
 }
 
+vidmm_result flush_all(vidmm_manager& mm) {
+    vidmm_result result = VIDMM_OK;
+    // The second round carries what had to follow the first, such as a hand-over's other half.
+    for (int round = 0; round < 2; ++round) {
+        result = VIDMM_OK;
+        for (uint32_t queue = 0; queue < mm.core.config.queue_count; ++queue) {
+            if (!mm.device.queue(queue).can_submit()) continue;
+            const vidmm_result flushed = flush_queue(mm, queue);
+            if (flushed != VIDMM_OK) result = flushed;
+        }
+    }
+    return result;
+}
+
 }  // namespace
 
 vidmm_result vidmm_begin(vidmm_manager* mm, uint32_t queue, vidmm_batch* batch) {
@@ -296,15 +310,8 @@ vidmm_result vidmm_submit(vidmm_batch batch, VkCommandBuffer commands, uint64_t*
 vidmm_result vidmm_flush(vidmm_manager* mm, uint32_t queue) {
     return guarded(mm, [&] {
         mm->core.require_device();
-        if (queue != VIDMM_ALL_QUEUES) return flush_queue(*mm, checked_queue(*mm, queue));
-        // The second round carries the hand-overs that the first has released.
-        const uint32_t count = mm->core.config.queue_count;
-        for (uint32_t turn = 0; turn < 2 * count; ++turn) {
-            if (!mm->device.queue(turn % count).can_submit()) continue;
-            const vidmm_result result = flush_queue(*mm, turn % count);
-            if (result != VIDMM_OK) return result;
-        }
-        return VIDMM_OK;
+        return queue == VIDMM_ALL_QUEUES ? flush_all(*mm)
+                                         : flush_queue(*mm, checked_queue(*mm, queue));
     });
 }
 
