@@ -133,10 +133,13 @@ Outcome Batches::use(Batch& batch, std::span<const vidmm_use_item> items, uint64
     }
 
     // Those with no choice go before those that could do without video memory.
-    for (const bool needs_video : {true, false}) {
+    // One sort at a time, since a new block is made just large enough for the rest of its sort.
+    const size_t last_turn = company.absent.size();
+    for (size_t turn = 0; turn <= last_turn; ++turn) {
         for (const vidmm_use_item& item : items) {
             Slot& storage = storage_of(item);
-            if (storage.flags.needs_video != needs_video || Residency::is_usable(storage)) continue;
+            const size_t own = storage.flags.needs_video ? Company::sort_of(storage) : last_turn;
+            if (own != turn || Residency::is_usable(storage)) continue;
             const Outcome placed = mm_.residency.make_usable(storage, company);
             if (!placed.ok()) return placed;
             uint64_t& absent = company.absent[Company::sort_of(storage)];

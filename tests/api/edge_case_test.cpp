@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstring>
 
 #include "support/testing.hpp"
@@ -116,6 +117,23 @@ TEST(EdgeCases, ParkedImagesAreRepackedTogetherThoughTheyAreDedicatedInVideoMemo
     EXPECT_LE(rig.stats().system_committed, 5 * MiB / 2);
     EXPECT_LE(rig.stats().heaps[1].block_count, 4U);
     rig.verify(rest);
+}
+
+TEST(EdgeCases, ResourcesThatJustFitTogetherAreNamedInAnyOrder) {
+    std::vector<Spec> specs{{.size = MiB, .format = kRgba8, .width = 512, .height = 512},
+                            {.size = 3 * MiB},
+                            {.size = 4 * MiB}};
+    do {
+        Rig rig({.budget = KiB});
+        std::vector<vidmm_use_item> items;
+        for (Spec spec : specs) {
+            spec.residence = VIDMM_REQUIRED;
+            items.push_back({rig.create(spec), VIDMM_WRITE});
+        }
+        rig.set_budget(8 * MiB);
+        Work work(rig);
+        SERVED(vidmm_use(work.batch(), 3, items.data(), nullptr));
+    } while (std::ranges::next_permutation(specs, {}, &Spec::size).found);
 }
 
 }  // namespace
