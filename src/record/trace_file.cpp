@@ -27,7 +27,8 @@ TraceFile::TraceFile(const char* path) : path_(path) {
         open(path_, "r+b");
     }
     if (is_regular_file(status) || (!exists(status) && path_.has_filename())) {
-        part_ = path_;
+        // The program may change its directory before the trace is complete.
+        part_ = path_ = absolute(path_);
         part_ += ".part";
     }
     file_ = open(part_.empty() ? path_ : part_, "wb");

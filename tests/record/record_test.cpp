@@ -330,6 +330,15 @@ TEST_F(Record, APipeAndALinkStayWhatTheyAre) {
     EXPECT_EQ(read_lines(path), lines);
 }
 
+TEST_F(Record, ARelativePathOutlastsAChangeOfDirectory) {
+    const fs::path usual = fs::current_path();
+    fs::current_path(folder);
+    EXPECT_EQ(create_recorder(path.filename()), VIDMM_OK);
+    fs::current_path(usual);
+    EXPECT_EQ(stop(), VIDMM_OK) << message;
+    EXPECT_EQ(read_lines(path), Lines{"trace version:1"});
+}
+
 TEST_F(Record, AManagerThatDoesNotReportUsesIsAnError) {
     Rig& rig = start({.events = VIDMM_EVENTS_DEFAULT});
     rig.draw({rig.create_filled({})});
