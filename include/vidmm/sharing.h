@@ -111,7 +111,7 @@ VIDMM_API vidmm_result vidmm_query_shared(vidmm_manager* mm, vidmm_resource reso
 VIDMM_API vidmm_result vidmm_acquire_shared(vidmm_manager* mm, vidmm_resource resource,
                                             uint64_t key, uint64_t timeout_ns);
 
-/* Waits for this view's GPU work, and frees the mutex for one acquirer of `key`. If the GPU has
+/* Waits for this view's GPU work, and frees the mutex for one acquirer of `key`. If the turn has
  * touched the resource, the first call queues its release to VK_QUEUE_FAMILY_EXTERNAL and gives
  * VIDMM_SUBMIT_FIRST. Locks must have ended. Unless the result is VIDMM_OK the view still holds the
  * mutex, except that VIDMM_ERROR_DEVICE_LOST abandons it. */

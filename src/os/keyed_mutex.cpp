@@ -63,7 +63,7 @@ KeyedMutex::State& KeyedMutex::state() const {
 }
 
 bool KeyedMutex::has_other_users() const {
-    return file_.is_marked(1, kNumbers);
+    return file_.is_marked(1, number_ - 1) || file_.is_marked(number_ + 1, kNumbers - number_);
 }
 
 std::optional<KeyedMutex::Grant> KeyedMutex::try_acquire(uint64_t key) {

@@ -29,7 +29,7 @@ public:
     KeyedMutex(const KeyedMutex&) = delete;
     KeyedMutex& operator=(const KeyedMutex&) = delete;
 
-    [[nodiscard]] Descriptor share() const { return file_.reopen(); }
+    [[nodiscard]] Descriptor share() const { return file_.share(); }
     [[nodiscard]] bool has_other_users() const;
 
     std::optional<Grant> try_acquire(uint64_t key);

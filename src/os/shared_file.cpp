@@ -21,9 +21,9 @@ constexpr int kSeals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL;
 Descriptor open_again(int descriptor) {
     std::array<char, 32> path{};
     std::snprintf(path.data(), path.size(), "/proc/self/fd/%d", descriptor);
-    const Descriptor opened(open(path.data(), O_RDWR | O_CLOEXEC));
+    Descriptor opened(open(path.data(), O_RDWR | O_CLOEXEC));
     if (opened.get() < 0) fail_to("open a keyed mutex through /proc/self/fd");
-    return Descriptor::duplicate(opened.get());
+    return opened;
 }
 
 struct flock write_lock(uint32_t first, uint32_t count) {
@@ -53,8 +53,8 @@ bool SharedFile::is_one(int descriptor, size_t size) noexcept {
            static_cast<size_t>(status.st_size) == size;
 }
 
-SharedFile::SharedFile(int descriptor, size_t size) : own_(open_again(descriptor)), size_(size) {
-    // A mapping keeps its description open, so one of `own_` would prolong the marks.
+SharedFile::SharedFile(int descriptor, size_t size)
+    : own_(Descriptor::duplicate(descriptor)), size_(size) {
     void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (data == MAP_FAILED) fail_to("map a keyed mutex");
     data_ = static_cast<std::byte*>(data);
@@ -62,18 +62,23 @@ SharedFile::SharedFile(int descriptor, size_t size) : own_(open_again(descriptor
 
 SharedFile::~SharedFile() {
     munmap(data_, size_);
+    if (anchor_ != nullptr) munmap(anchor_, size_);
 }
 
-Descriptor SharedFile::reopen() const {
-    return open_again(own_.get());
-}
-
+// The lock lasts as long as its open file description. A forked child would inherit a descriptor of
+// that, and outlive its parent with it; so only a mapping is kept, and children do not get that.
 void SharedFile::mark(uint32_t number) {
+    const Descriptor locked = open_again(own_.get());
     struct flock range = write_lock(number, 1);
-    if (fcntl(own_.get(), F_OFD_SETLK, &range) != 0) fail_to("lock the file of a keyed mutex");
+    if (fcntl(locked.get(), F_OFD_SETLK, &range) != 0) fail_to("lock the file of a keyed mutex");
+    void* anchor = mmap(nullptr, size_, PROT_NONE, MAP_SHARED, locked.get(), 0);
+    if (anchor == MAP_FAILED) fail_to("map a keyed mutex");
+    anchor_ = anchor;
+    if (madvise(anchor, size_, MADV_DONTFORK) != 0) fail_to("hide a keyed mutex from children");
 }
 
 bool SharedFile::is_marked(uint32_t first, uint32_t count) const {
+    if (count == 0) return false;  // To the kernel it means all the rest.
     struct flock range = write_lock(first, count);
     if (fcntl(own_.get(), F_OFD_GETLK, &range) != 0) fail_to("test the file of a keyed mutex");
     return range.l_type != F_UNLCK;
@@ -106,9 +111,6 @@ bool SharedFile::is_one(int, size_t) noexcept {
 SharedFile::SharedFile(int descriptor, size_t size)
     : own_(Descriptor::duplicate(descriptor)), size_(size) {}
 SharedFile::~SharedFile() = default;
-Descriptor SharedFile::reopen() const {
-    return {};
-}
 void SharedFile::mark(uint32_t) {}
 bool SharedFile::is_marked(uint32_t, uint32_t) const {
     return false;

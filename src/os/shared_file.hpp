@@ -19,12 +19,13 @@ public:
     SharedFile& operator=(const SharedFile&) = delete;
 
     [[nodiscard]] std::byte* data() const { return data_; }
-    // For another process. It does not keep this object's marks alive.
-    [[nodiscard]] Descriptor reopen() const;
+    // For another process. It does not keep this object's mark alive.
+    [[nodiscard]] Descriptor share() const { return Descriptor::duplicate(own_.get()); }
 
     // A mark is a number that stays set until this object or its process ends, however that comes.
+    // An object sets at most one.
     void mark(uint32_t number);
-    // Whether another object has set one in the range.
+    // Whether any object has set one in the range.
     [[nodiscard]] bool is_marked(uint32_t first, uint32_t count) const;
 
     // `word` lies in the file. Returns at once unless it equals `expected`, and may return early.
@@ -32,8 +33,9 @@ public:
     static void wake_all(const std::atomic<uint32_t>& word) noexcept;
 
 private:
-    Descriptor own_;  // Shares its open file description, which holds the marks, with no other.
+    Descriptor own_;
     std::byte* data_ = nullptr;
+    void* anchor_ = nullptr;  // The mapping that keeps the mark.
     size_t size_;
 };
 

@@ -178,5 +178,23 @@ TEST_ON_BOTH(SharingProcesses, TakeTurnsUntilTheHolderIsKilled) {
     expect_on_gpu(rig, successor, 1);
 }
 
+TEST(SharingProcesses, AChildThatTheHolderForkedDoesNotKeepItAlive) {
+    SecondProcess holder(Driver::host, [](Rig& rig, int socket) {
+        acquire(rig, open_shared(rig, receive_share(socket), {{}}), 0);
+        const pid_t helper = fork();
+        REQUIRE(helper >= 0);
+        // It lives until the test closes the other end.
+        if (char nothing = 0; helper == 0) _exit(read(socket, &nothing, 1) != 0);
+    });
+    Rig rig;
+    const vidmm_resource original = create_shared(rig, {{}});
+    send_share(holder.socket, export_shared(rig, original));
+    holder.await_success();
+    GIVES(VIDMM_TIMEOUT, vidmm_acquire_shared(rig.mm, original, 0, 0));
+    holder.kill();
+    GIVES(VIDMM_ABANDONED, vidmm_acquire_shared(rig.mm, original, 0, 0));
+    REQUIRE(query_shared(rig, original).is_only_view);
+}
+
 }  // namespace
 }  // namespace vidmm::test
