@@ -127,6 +127,9 @@ vidmm_result Manager::run(Step step, Patience patience) {
         try {
             outcome = step();
         } catch (const Error& error) {
+            const bool lacks_room = error.code == VIDMM_ERROR_OUT_OF_VIDEO_MEMORY ||
+                                    error.code == VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY;
+            if (lacks_room && transfers.wait_for_fills()) continue;
             if (error.missing_bytes == 0 || !std::exchange(may_ask_program, false)) {
                 draining.forget_resistance();
                 throw;

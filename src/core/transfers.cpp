@@ -187,18 +187,31 @@ Outcome Transfers::upload(Slot& resource, const vidmm_region& region, const void
 void Transfers::fill_staging(const Slot& resource, Body staging, const void* data, uint64_t size) {
     constexpr uint64_t kLongCopy = 64 * kKiB;
     std::byte* const target = pointer(staging);
-    if (size < kLongCopy) {
+    // A stream of new fills would keep a waiter waiting.
+    if (size < kLongCopy || fill_waiters_ != 0) {
         std::memcpy(target, data, size);
     } else {
         const vidmm_resource handle = resource.handle();
+        ++fills_;
         mm_.mutex.unlock();
         std::memcpy(target, data, size);
         mm_.mutex.lock();
+        if (--fills_ == 0) fills_ended_.notify_all();
         mm_.require_device();
         if (mm_.slots.resolve(handle).locks != 0)
             fail_on(resource, VIDMM_ERROR_LOCKED, "is locked");
     }
     flush(staging, size);
+}
+
+bool Transfers::wait_for_fills() {
+    if (fills_ == 0) return false;
+    ++fill_waiters_;
+    std::unique_lock lock(mm_.mutex, std::adopt_lock);
+    fills_ended_.wait(lock, [this] { return fills_ == 0; });
+    static_cast<void>(lock.release());
+    --fill_waiters_;
+    return true;
 }
 
 Outcome Transfers::upload(Slot& resource, const Extent& extent, const void* data) {
@@ -224,8 +237,9 @@ Outcome Transfers::upload(Slot& resource, const Extent& extent, const void* data
 
     if (staging_bytes_ + size > mm_.config.staging_limit) mm_.lifetime.collect();
     std::erase_if(uploads_, [this](Fence fence) { return mm_.timelines.passed(fence); });
-    if (staging_bytes_ + size > mm_.config.staging_limit && !uploads_.empty()) {
-        return wait_for_staging(resource);
+    if (staging_bytes_ + size > mm_.config.staging_limit) {
+        if (!uploads_.empty()) return wait_for_staging(resource);
+        if (wait_for_fills()) return Outcome::wait_for({});
     }
     Body staging;
     if (const Outcome staged = stage(resource, extent, VIDMM_INTENT_UPLOAD, staging);

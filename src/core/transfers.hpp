@@ -1,6 +1,8 @@
 // Copies between a resource and the CPU, in order with the GPU's work, and hand-overs.
 #pragma once
 
+#include <condition_variable>
+
 #include "core/slots.hpp"
 
 namespace vidmm::core {
@@ -41,6 +43,9 @@ public:
     void tell_of_write(const Slot& resource, const Extent& extent,
                        uint32_t lock_flags) const noexcept;
     Outcome upload(Slot& resource, const vidmm_region& region, const void* data, uint64_t size);
+    // Staging that another thread is filling has no fence to wait for yet. If there is any, this
+    // waits without the lock until there is none, and returns true: the step must start again.
+    bool wait_for_fills();
     Outcome read_back(Slot& source, const vidmm_region& region, Slot& buffer, uint64_t offset);
 
     Outcome hand_over(Slot& resource, uint32_t queue);
@@ -65,6 +70,9 @@ private:
     uint64_t staging_bytes_ = 0;
     Vector<Fence> uploads_;  // When staged uploads end, oldest first.
     Vector<HandOver> hand_overs_;
+    uint32_t fills_ = 0;  // Copies under way without the lock.
+    uint32_t fill_waiters_ = 0;
+    std::condition_variable fills_ended_;
 };
 
 }  // namespace vidmm::core

@@ -295,6 +295,32 @@ TEST(Races, LongUploadsArriveThoughAnotherThreadPagesTheirTargets) {
     for (const vidmm_resource buffer : buffers) rig.verify(buffer, kRounds);
 }
 
+TEST(Races, AnUploadThatFindsAnotherInItsWayIsPutOff) {
+    const Spec spec{.format = kRgba8, .width = 2048, .height = 1024, .residence = VIDMM_PINNED};
+    const Bytes bytes(8 * MiB);
+    // Each has room for the staging of one.
+    for (RigOptions options : {RigOptions{.staging_limit = 12 * MiB},
+                               {.system_heap = 12 * MiB},
+                               {.profile = Profile::integrated, .budget = 30 * MiB}}) {
+        options.events = VIDMM_EVENT_BIT(VIDMM_EVENT_BLOCK_ALLOCATED);
+        Rig rig(options);
+        const Resources images{rig.create(spec), rig.create(spec)};
+        const auto upload = [&](vidmm_resource image) {
+            return vidmm_upload(rig.mm, image, nullptr, bytes.data(), bytes.size());
+        };
+        // The first upload allocates its staging just before it starts to copy.
+        std::atomic<bool> has_begun = false;
+        rig.on_event = [&](const vidmm_event&) { has_begun = true; };
+        const auto follow = [&] {
+            while (!has_begun) std::this_thread::yield();
+            GIVES(VIDMM_SUBMIT_FIRST, upload(images[1]));
+        };
+        run_threads({follow, [&] { OK(upload(images[0])); }}, has_begun);
+        rig.on_event = nullptr;
+        SERVED(upload(images[1]));
+    }
+}
+
 TEST(Races, UsingAResourceBeforeItsRefillIsCaught) {
     Rig rig;
     EXPECT_FALSE(OfferRace(rig, true).run(1000).empty());
