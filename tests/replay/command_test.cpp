@@ -85,6 +85,18 @@ TEST(ReplayCommand, AUseThatCannotFitHasStatus1) {
     EXPECT_TRUE(says(ran.err, script.path() + ":"));
     EXPECT_TRUE(says(ran.err, "terrain"));
     EXPECT_TRUE(says(ran.err, "VIDMM_ERROR_OUT_OF_VIDEO_MEMORY"));
+    EXPECT_TRUE(says(ran.err, "must fit in the budget together"));
+}
+
+TEST(ReplayCommand, ADeviceThatCannotPageSaysSo) {
+    Script script;
+    script.buffers(8, 16 * kMiB).cycle(8, 1);
+    for (const std::string via : {"api", "wddm"}) {
+        const Ran ran = run_replay_command(
+            script, "--device host --emulate integrated --budget 25% --via " + via);
+        EXPECT_EQ(ran.status, 1) << via;
+        EXPECT_TRUE(says(ran.err, "nowhere to page to"));
+    }
 }
 
 }  // namespace

@@ -114,6 +114,19 @@ TEST_P(Kinds, AnImageThatTheDeviceCannotMakeIsNamedWithItsLine) {
     const std::string failure = failure_of(script, checked(GetParam()));
     EXPECT_NE(failure.find(":2: the device cannot make a 50x50x1 image"), std::string::npos)
         << failure;
+    EXPECT_EQ(failure.find("try --device host") != std::string::npos,
+              GetParam() != devices::Driver::host)
+        << failure;
+}
+
+TEST(KindsOnTheHost, EveryCoreFormatIsMadeAsItIs) {
+    Script script;
+    for (Id id = 1; id <= VK_FORMAT_ASTC_12x12_SRGB_BLOCK; ++id) {
+        script.add(CreateImage{id, {static_cast<VkFormat>(id), 25, 13}}).use({}, {id});
+    }
+    const Outcome outcome = script.replay(checked(devices::Driver::host));
+    EXPECT_TRUE(is_clean(outcome));
+    EXPECT_TRUE(outcome.player.substitutes.empty());
 }
 
 TEST(KindsOnTheHost, ATraceLargerThanTheMachineIsRefusedBeforeAnyWork) {

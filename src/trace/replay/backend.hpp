@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <stdexcept>
 #include <vector>
 
 #include "trace/event.hpp"
@@ -18,6 +19,12 @@ namespace vidmm::trace::replay {
 // The most that one `write` and one `read`, `read_back` or `gpu_write` is asked to move.
 inline constexpr uint64_t kMaxWriteBytes = uint64_t{16} << 20;
 inline constexpr uint64_t kMaxReadBytes = uint64_t{2} << 20;
+
+// A call was refused for want of room.
+class NoRoom : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
 
 class EventQueue;
 

@@ -86,11 +86,14 @@ VkFormat supported_format(const devices::Gpu& gpu, const CreateImage& image) {
         info.format = substitute;
         if (copies_alike(shape.format, substitute) && device_can_make(gpu, info)) return substitute;
     }
+    const char* advice = gpu.info().driver == devices::Driver::host
+                             ? ""
+                             : "; try --device host, which has every core format";
     throw std::runtime_error(fmt::format(
         "the device cannot make a {}x{}x{} {} (mips: {}, layers: {}) in {}, or in another format "
-        "with texels of that size",
+        "with texels of that size{}",
         shape.width, shape.height, shape.depth, image.target ? "target" : "image", shape.mips,
-        shape.layers, format_name(shape.format)));
+        shape.layers, format_name(shape.format), advice));
 }
 
 }  // namespace vidmm::trace::replay

@@ -18,7 +18,9 @@ Manager::Manager(const vidmm_manager_desc& desc) {
 void Manager::fail(vidmm_result result) const {
     std::array<char, 512> message{"the manager gave an answer that the replayer cannot follow"};
     if (result < 0) vidmm_last_error(mm_, message.data(), message.size());
-    throw std::runtime_error(fmt::format("{} ({})", message.data(), vidmm_result_name(result)));
+    const std::string text = fmt::format("{} ({})", message.data(), vidmm_result_name(result));
+    if (result == VIDMM_ERROR_OUT_OF_VIDEO_MEMORY) throw NoRoom(text);
+    throw std::runtime_error(text);
 }
 
 }  // namespace vidmm::trace::replay

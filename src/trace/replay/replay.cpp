@@ -77,6 +77,15 @@ void collect_messages(devices::Gpu& gpu, Outcome& outcome) {
     }
 }
 
+const char* advice_on_room(const devices::Gpu& gpu) {
+    if (gpu.info().memory.memoryHeapCount == 1) {
+        return "The device has one heap and so nowhere to page to. Give it a budget that holds the "
+               "whole workload, or use --emulate discrete.";
+    }
+    return "What one line names must fit in the budget together, beside the pinned resources, if "
+           "it is required or is a target that only video memory can hold.";
+}
+
 void play_all(const Options& options, devices::Gpu& gpu, Backend& backend, EventQueue* events,
               Outcome& outcome) {
     if (options.budget) backend.set_budget(options.budget->bytes(outcome.trace.peak_live_bytes));
@@ -108,6 +117,9 @@ void play_all(const Options& options, devices::Gpu& gpu, Backend& backend, Event
         player.verify_survivors();
     } catch (const InputError&) {
         throw;
+    } catch (const NoRoom& error) {
+        throw std::runtime_error(fmt::format("{}:{}: {}\n{}", options.path, reader.line(),
+                                             error.what(), advice_on_room(gpu)));
     } catch (const std::runtime_error& error) {
         throw std::runtime_error(
             fmt::format("{}:{}: {}", options.path, reader.line(), error.what()));

@@ -24,9 +24,9 @@ constexpr size_t kBuffersInADraw = 16;
 
 void require_success(HRESULT result) {
     if (SUCCEEDED(result)) return;
-    const char* cause =
-        result == E_OUTOFMEMORY ? ": what one command needs does not fit in memory" : "";
-    throw std::runtime_error("the driver gave " + wddm::result_name(result) + cause);
+    const std::string text = "the driver gave " + wddm::result_name(result);
+    if (result != E_OUTOFMEMORY) throw std::runtime_error(text);
+    throw NoRoom(text + ": what one command needs does not fit in memory");
 }
 
 // Resources are checked to be smaller than 4 GiB.
