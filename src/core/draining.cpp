@@ -123,9 +123,7 @@ Outcome Draining::make_room(uint32_t type, uint64_t bytes) {
     survey_video(nullptr);
     // Trying such a block again at each retry would have the caller retry for ever.
     for (Survey& survey : surveys_) {
-        if (survey.block->resisted_eviction && survey.block->stuck_until > mm_.heaps.frame()) {
-            survey.obstacle = Obstacle::permanent;
-        }
+        if (survey.block->resists(mm_.heaps.frame())) survey.obstacle = Obstacle::permanent;
     }
     for (const Obstacle tolerated : {Obstacle::none, Obstacle::submit, Obstacle::maintain}) {
         Shortfall rest = needed;

@@ -41,6 +41,13 @@ struct Block : DeviceMemory {
     void* release_data = nullptr;
 
     [[nodiscard]] bool is_open() const { return drain == Drain::none && !is_dedicated; }
+    [[nodiscard]] bool resists(uint64_t frame) const {
+        return resisted_eviction && stuck_until > frame;
+    }
+    void resist_until(uint64_t frame) {
+        resisted_eviction = true;
+        stuck_until = std::max(stuck_until, frame);
+    }
 };
 
 struct Pool {

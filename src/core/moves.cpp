@@ -100,7 +100,8 @@ Outcome Residency::give_storage(Slot& slot, Claim claim, Company company) {
     company.resource = &slot;
     const Outcome outcome = place(*draft, request, claim, company);
     if (outcome.is_no_room() && claim >= Claim::anywhere) {
-        fail_for_room(slot, std::max(request.needs.size, company.total));
+        fail_for_room(slot, std::max(request.needs.size, company.total),
+                      company.total > align_up(request.needs.size, 4 * kKiB));
     }
     if (outcome.ok()) mm_.lifetime.retire(swap_storage(slot, draft));
     return outcome;

@@ -204,7 +204,7 @@ bool Residency::place_without_paging(Slot& draft, const Request& request, bool p
     return range != kNone;
 }
 
-void Residency::fail_for_room(const Slot& slot, uint64_t bytes) {
+void Residency::fail_for_room(const Slot& slot, uint64_t bytes, bool has_company) {
     const Slot* resource = mm_.renaming.resource_of(slot);
     const Message what = describe(resource != nullptr ? *resource : slot);
     const uint64_t budget = mm_.heaps.video_budget();
@@ -218,9 +218,10 @@ void Residency::fail_for_room(const Slot& slot, uint64_t bytes) {
     error.code = VIDMM_ERROR_OUT_OF_VIDEO_MEMORY;
     error.missing_bytes = bytes;
     std::snprintf(error.text.data(), error.text.size(),
-                  "%.200s needs %llu bytes of video memory; the budget is %llu, and paging cannot "
+                  "%.200s%s %llu bytes of video memory; the budget is %llu, and paging cannot "
                   "free enough of it",
-                  what.data(), ull(bytes), ull(budget));
+                  what.data(), has_company ? " and the others that the call names need" : " needs",
+                  ull(bytes), ull(budget));
     throw Error(error);
 }
 

@@ -54,7 +54,7 @@ public:
     void bind(Slot& slot);
     // Gives the storage's own buffer or image the resource's name, for debuggers.
     void label(const Slot& storage, const Slot& resource) const noexcept;
-    [[noreturn]] void fail_for_room(const Slot& slot, uint64_t bytes);
+    [[noreturn]] void fail_for_room(const Slot& slot, uint64_t bytes, bool has_company = false);
 
     // A new movable resource: it gets video memory if there is some free.
     void admit(Slot& slot, const Needs& needs);

@@ -26,7 +26,7 @@ double Windows::cost_of(uint32_t range_index) const {
     if (slot.is(state::kRetiring))
         return mm_.lanes.can_follow(rules_.lane, slot.last_use) ? 0 : kStays;
     if (mm_.residency.obstacle(slot) != Obstacle::none || slot.lane != rules_.lane ||
-        !mm_.heaps.has_system_memory()) {
+        !mm_.heaps.has_system_memory() || slot.block->resists(mm_.heaps.frame())) {
         return kStays;
     }
     // The old storage of a member outlives the batches that are open.
@@ -164,6 +164,7 @@ void Windows::search() {
     visited_ = 0;
     going_rate_ = 0;
     run_.clear();
+    mm_.usage.catch_up();
     for (const uint32_t index : mm_.lifetime.recently_retired()) {
         if (index != kNone && mm_.slots[index].is(state::kRetiring)) search_around(index);
     }
@@ -224,7 +225,11 @@ uint32_t Windows::vacate(const Window& window) {
             }
             Slot* old = remove(victim, stretch);
             is_clear = old != nullptr;
-            if (!is_clear) break;
+            if (!is_clear) {
+                // System memory is full. Each retry would shuffle the window's other victims again.
+                if (rules_.search_everywhere) block.resist_until(mm_.heaps.frame() + 2);
+                break;
+            }
             take_range(*old);
             mm_.lifetime.retire(*old);
         }

@@ -53,6 +53,17 @@ TEST(Simulation, RandomProgramsMatchTheModelOnEveryProfile) {
     EXPECT_GT(tally.losses, 0U);
 }
 
+// They stand for their faults only as long as the simulation draws the same steps from them.
+TEST(Simulation, SeedsThatTheSoakFoundFaultsWithPass) {
+    for (const uint64_t seed : {3696U}) {
+        SCOPED_TRACE(seed);
+        Tally tally;
+        Simulation(simulation::scenario_of(seed, Driver::host, simulation::kStepsOnHost), tally)
+            .run();
+        EXPECT_GT(tally.operations, 0U);
+    }
+}
+
 TEST(Simulation, ASeedAlwaysGivesTheSameRun) {
     EXPECT_EQ(simulate(Driver::host, 5, 500), simulate(Driver::host, 5, 500));
 }
