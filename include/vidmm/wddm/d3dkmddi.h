@@ -7,7 +7,7 @@
 #include "detail/kernel_flags.h"
 #include "detail/paging.h"
 
-/* NOLINTBEGIN(modernize-*,bugprone-reserved-identifier): C, with Windows' own names. */
+/* NOLINTBEGIN(modernize-*): C, with Windows' own names. */
 
 typedef struct _DXGK_ALLOCATIONUSAGEHINT DXGK_ALLOCATIONUSAGEHINT;
 
@@ -202,6 +202,6 @@ VIDMM_WDDM_PIN(DXGK_QUERYSEGMENTOUT, 32, PagingBufferPrivateDataSize, 24);
 VIDMM_WDDM_PIN(DXGK_ALLOCATIONLIST, 24, VirtualAddress, 16);
 VIDMM_WDDM_PIN(DXGK_PATCHFLAGS, 4, Value, 0);
 
-/* NOLINTEND(modernize-*,bugprone-reserved-identifier) */
+/* NOLINTEND(modernize-*) */
 
 #endif

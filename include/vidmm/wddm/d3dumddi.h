@@ -7,7 +7,7 @@
 #include "detail/arguments.h"
 #include "detail/callbacks.h"
 
-/* NOLINTBEGIN(modernize-*,bugprone-reserved-identifier): C, with Windows' own names. */
+/* NOLINTBEGIN(modernize-*): C, with Windows' own names. */
 
 /* ---- Device ---------------------------------------------------------------------------------- */
 
@@ -268,6 +268,6 @@ typedef HRESULT(APIENTRY* PFND3DDDI_OPENADAPTER)(D3DDDIARG_OPENADAPTER* pOpenDat
 
 #include "detail/pins.h"
 
-/* NOLINTEND(modernize-*,bugprone-reserved-identifier) */
+/* NOLINTEND(modernize-*) */
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "common.h"
 
-/* NOLINTBEGIN(modernize-*,bugprone-reserved-identifier): C, with Windows' own names. */
+/* NOLINTBEGIN(modernize-*): C, with Windows' own names. */
 
 typedef struct _D3DDDIARG_GETCAPS {
     D3DDDICAPS_TYPE Type;
@@ -295,6 +295,6 @@ typedef struct _DXGI_DDI_ARG_RECLAIMRESOURCES1 {
     UINT Resources;
 } DXGI_DDI_ARG_RECLAIMRESOURCES1;
 
-/* NOLINTEND(modernize-*,bugprone-reserved-identifier) */
+/* NOLINTEND(modernize-*) */
 
 #endif

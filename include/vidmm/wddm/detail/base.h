@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* NOLINTBEGIN(modernize-*,bugprone-reserved-identifier): C, with Windows' own names. */
+/* NOLINTBEGIN(modernize-*): C, with Windows' own names. */
 
 #ifdef _WIN32
 #include <windows.h>
@@ -141,6 +141,6 @@ typedef struct _POINT {
 #define VIDMM_WDDM_PIN(type, size, last, offset) \
     static_assert(sizeof(type) == (size) && offsetof(type, last) == (offset), #type)
 
-/* NOLINTEND(modernize-*,bugprone-reserved-identifier) */
+/* NOLINTEND(modernize-*) */
 
 #endif

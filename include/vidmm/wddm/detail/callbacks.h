@@ -5,7 +5,7 @@
 
 #include "common.h"
 
-/* NOLINTBEGIN(modernize-*,bugprone-reserved-identifier): C, with Windows' own names. */
+/* NOLINTBEGIN(modernize-*): C, with Windows' own names. */
 
 /* ---- Arguments ------------------------------------------------------------------------------- */
 
@@ -365,6 +365,6 @@ typedef struct _D3DDDI_DEVICECALLBACKS {
 #endif
 } D3DDDI_DEVICECALLBACKS;
 
-/* NOLINTEND(modernize-*,bugprone-reserved-identifier) */
+/* NOLINTEND(modernize-*) */
 
 #endif

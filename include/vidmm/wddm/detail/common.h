@@ -7,7 +7,7 @@
 #include "enums.h"
 #include "flags.h"
 
-/* NOLINTBEGIN(modernize-*,bugprone-reserved-identifier): C, with Windows' own names. */
+/* NOLINTBEGIN(modernize-*): C, with Windows' own names. */
 
 typedef UINT D3DKMT_HANDLE; /* Names a kernel object: an allocation's instance, or a resource. */
 typedef UINT D3DDDI_VIDEO_PRESENT_SOURCE_ID;
@@ -174,6 +174,6 @@ typedef struct _D3DDDI_PATCHLOCATIONLIST {
     UINT SplitOffset;
 } D3DDDI_PATCHLOCATIONLIST;
 
-/* NOLINTEND(modernize-*,bugprone-reserved-identifier) */
+/* NOLINTEND(modernize-*) */
 
 #endif

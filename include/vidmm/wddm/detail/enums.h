@@ -3,7 +3,7 @@
 #ifndef VIDMM_WDDM_DETAIL_ENUMS_H
 #define VIDMM_WDDM_DETAIL_ENUMS_H
 
-/* NOLINTBEGIN(modernize-*,bugprone-reserved-identifier): C, with Windows' own names. */
+/* NOLINTBEGIN(modernize-*): C, with Windows' own names. */
 
 typedef enum _D3DDDI_POOL {
     D3DDDIPOOL_SYSTEMMEM = 1,
@@ -283,6 +283,6 @@ typedef enum _D3DPRIMITIVETYPE {
 } D3DPRIMITIVETYPE;
 #endif
 
-/* NOLINTEND(modernize-*,bugprone-reserved-identifier) */
+/* NOLINTEND(modernize-*) */
 
 #endif

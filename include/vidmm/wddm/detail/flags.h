@@ -5,7 +5,7 @@
 
 #include "base.h"
 
-/* NOLINTBEGIN(modernize-*,bugprone-reserved-identifier): C, with Windows' own names. */
+/* NOLINTBEGIN(modernize-*): C, with Windows' own names. */
 
 typedef struct _D3DDDICB_LOCKFLAGS {
     union {
@@ -322,6 +322,6 @@ typedef struct _D3DDDICB_DESTROYALLOCATION2FLAGS {
     };
 } D3DDDICB_DESTROYALLOCATION2FLAGS;
 
-/* NOLINTEND(modernize-*,bugprone-reserved-identifier) */
+/* NOLINTEND(modernize-*) */
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "common.h"
 
-/* NOLINTBEGIN(modernize-*,bugprone-reserved-identifier): C, with Windows' own names. */
+/* NOLINTBEGIN(modernize-*): C, with Windows' own names. */
 
 typedef LONG NTSTATUS;
 typedef LARGE_INTEGER PHYSICAL_ADDRESS;
@@ -246,6 +246,6 @@ typedef struct _DXGK_PATCHFLAGS {
     };
 } DXGK_PATCHFLAGS;
 
-/* NOLINTEND(modernize-*,bugprone-reserved-identifier) */
+/* NOLINTEND(modernize-*) */
 
 #endif

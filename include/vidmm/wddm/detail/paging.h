@@ -6,7 +6,7 @@
 
 #include "kernel_flags.h"
 
-/* NOLINTBEGIN(modernize-*,bugprone-reserved-identifier): C, with Windows' own names. */
+/* NOLINTBEGIN(modernize-*): C, with Windows' own names. */
 
 typedef struct _MDL MDL, *PMDL;
 
@@ -233,6 +233,6 @@ VIDMM_WDDM_PIN(DXGK_SUBMITCOMMANDFLAGS, 4, Value, 0);
 VIDMM_WDDM_PIN(DXGKARG_SUBMITCOMMAND, 96, NodeOrdinal, 88);
 VIDMM_WDDM_PIN(DXGKARG_BUILDPAGINGBUFFER, 320, DmaBufferWriteOffset, 312);
 
-/* NOLINTEND(modernize-*,bugprone-reserved-identifier) */
+/* NOLINTEND(modernize-*) */
 
 #endif

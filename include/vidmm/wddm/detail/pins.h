@@ -3,7 +3,7 @@
 #ifndef VIDMM_WDDM_DETAIL_PINS_H
 #define VIDMM_WDDM_DETAIL_PINS_H
 
-/* NOLINTBEGIN(modernize-*,bugprone-reserved-identifier): C, with Windows' own names. */
+/* NOLINTBEGIN(modernize-*): C, with Windows' own names. */
 
 static_assert(sizeof(void*) == 8, "vidmm declares only the 64-bit interface");
 
@@ -116,6 +116,6 @@ VIDMM_WDDM_PIN(D3DDDI_DEVICECALLBACKS, 496, pfnSubmitSignalSyncObjectsToHwQueueC
 static_assert(sizeof(D3DDDI_DEVICEFUNCS) == VIDMM_WDDM_DEVICEFUNCS_SIZE(D3D_UMD_INTERFACE_VERSION),
               "D3DDDI_DEVICEFUNCS");
 
-/* NOLINTEND(modernize-*,bugprone-reserved-identifier) */
+/* NOLINTEND(modernize-*) */
 
 #endif
