@@ -17,7 +17,7 @@ struct PlantedFaults {
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
+// The linker chooses these names.
 extern "C" {
 decltype(vidmm_use) __real_vidmm_use;
 decltype(vidmm_discard) __real_vidmm_discard;
@@ -53,7 +53,6 @@ vidmm_result __wrap_vidmm_reclaim(vidmm_manager* mm, uint32_t count,
     return result;
 }
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 namespace vidmm::trace::replay::test {
 namespace {

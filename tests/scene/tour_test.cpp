@@ -131,7 +131,7 @@ TEST(SceneTour, RealModelsDrawTheSamePixelsInAQuarterOfTheMemory) {
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker gives these names.
+// The linker gives these names.
 extern "C" {
 decltype(vidmm_maintain) __real_vidmm_maintain;
 decltype(vidmm_reclaim) __real_vidmm_reclaim;
@@ -164,6 +164,5 @@ vidmm_result __wrap_vidmm_use(vidmm_batch batch, uint32_t count, const vidmm_use
     return __real_vidmm_use(batch, count, items, bindings);
 }
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 }  // namespace scene::test
