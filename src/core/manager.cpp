@@ -40,8 +40,8 @@ Manager::~Manager() {
     for (uint32_t index = 0; index < slots.size(); ++index) lifetime.destroy_objects(slots[index]);
 }
 
-vidmm_result Manager::wait(std::unique_lock<std::mutex>& lock, Fence fence,
-                           const Patience& patience, Motive motive, std::optional<Instant>& start) {
+vidmm_result Manager::wait(std::unique_lock<Mutex>& lock, Fence fence, const Patience& patience,
+                           Motive motive, std::optional<Instant>& start) {
     if (!timelines.is_submitted(fence)) return VIDMM_SUBMIT_FIRST;
     lifetime.collect();
     if (timelines.passed(fence)) return VIDMM_OK;
@@ -55,7 +55,7 @@ vidmm_result Manager::wait(std::unique_lock<std::mutex>& lock, Fence fence,
     return result;
 }
 
-vidmm_result Manager::block(std::unique_lock<std::mutex>& lock, Fence fence, uint64_t timeout_ns,
+vidmm_result Manager::block(std::unique_lock<Mutex>& lock, Fence fence, uint64_t timeout_ns,
                             Instant start) {
     Clock points{};
     timelines.raise(points, fence);

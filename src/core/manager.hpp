@@ -11,6 +11,7 @@
 #include "core/lanes.hpp"
 #include "core/lifetime.hpp"
 #include "core/locks.hpp"
+#include "core/mutex.hpp"
 #include "core/offers.hpp"
 #include "core/renaming.hpp"
 #include "core/residency.hpp"
@@ -84,7 +85,7 @@ public:
     vidmm_manager* shell = nullptr;  // For entry points that are given only a batch.
 
     alignas(64) SlotTable slots;
-    alignas(64) std::mutex mutex;
+    alignas(64) Mutex mutex;
     Events events;
     Timelines timelines;
     Lanes lanes;
@@ -109,9 +110,9 @@ public:
 private:
     using Instant = std::chrono::steady_clock::time_point;
     // Releases the lock meanwhile. `start` is when the call first waited.
-    vidmm_result wait(std::unique_lock<std::mutex>& lock, Fence fence, const Patience& patience,
+    vidmm_result wait(std::unique_lock<Mutex>& lock, Fence fence, const Patience& patience,
                       Motive motive, std::optional<Instant>& start);
-    vidmm_result block(std::unique_lock<std::mutex>& lock, Fence fence, uint64_t timeout_ns,
+    vidmm_result block(std::unique_lock<Mutex>& lock, Fence fence, uint64_t timeout_ns,
                        Instant start);
 };
 

@@ -196,7 +196,7 @@ void Transfers::fill_staging(const Slot& resource, Body staging, const void* dat
         mm_.mutex.unlock();
         std::memcpy(target, data, size);
         mm_.mutex.lock();
-        if (--fills_ == 0) fills_ended_.notify_all();
+        --fills_;
         mm_.require_device();
         if (mm_.slots.resolve(handle).locks != 0)
             fail_on(resource, VIDMM_ERROR_LOCKED, "is locked");
@@ -207,9 +207,11 @@ void Transfers::fill_staging(const Slot& resource, Body staging, const void* dat
 bool Transfers::wait_for_fills() {
     if (fills_ == 0) return false;
     ++fill_waiters_;
-    std::unique_lock lock(mm_.mutex, std::adopt_lock);
-    fills_ended_.wait(lock, [this] { return fills_ == 0; });
-    static_cast<void>(lock.release());
+    while (fills_ != 0) {
+        mm_.mutex.unlock();
+        std::this_thread::sleep_for(std::chrono::microseconds(50));
+        mm_.mutex.lock();
+    }
     --fill_waiters_;
     return true;
 }

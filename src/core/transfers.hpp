@@ -1,8 +1,6 @@
 // Copies between a resource and the CPU, in order with the GPU's work, and hand-overs.
 #pragma once
 
-#include <condition_variable>
-
 #include "core/slots.hpp"
 
 namespace vidmm::core {
@@ -72,7 +70,6 @@ private:
     Vector<HandOver> hand_overs_;
     uint32_t fills_ = 0;  // Copies under way without the lock.
     uint32_t fill_waiters_ = 0;
-    std::condition_variable fills_ended_;
 };
 
 }  // namespace vidmm::core
