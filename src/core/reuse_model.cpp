@@ -19,6 +19,7 @@ void ReuseModel::arrive(uint32_t group, uint32_t age) noexcept {
     if (age >= kMemory) return;
     Group& target = groups_[group];
     ++target.waiting[(now_ - age) % kMemory];
+    ++target.population;
     target.last_arrival = now_;
     target.is_populated = true;
 }
@@ -26,6 +27,7 @@ void ReuseModel::arrive(uint32_t group, uint32_t age) noexcept {
 void ReuseModel::leave(uint32_t group, uint32_t age, bool is_used) noexcept {
     if (age >= kMemory) return;
     --groups_[group].waiting[(now_ - age) % kMemory];
+    --groups_[group].population;
     if (is_used) ++groups_[group].used[band_of(age)];
 }
 
@@ -34,9 +36,9 @@ void ReuseModel::tick() noexcept {
     ++now_;
     for (Group& group : groups_) {
         if (!group.is_populated) continue;
-        group.waiting[now_ % kMemory] = 0;
+        group.population -= std::exchange(group.waiting[now_ % kMemory], 0);
         group.is_populated = now_ - group.last_arrival < kMemory;
-        for (uint32_t band = 1; band < kBands; ++band) {
+        for (uint32_t band = 1; band < kBands && group.population != 0; ++band) {
             group.reached[band] +=
                 static_cast<float>(group.waiting[(now_ - band_start(band)) % kMemory]);
         }

@@ -26,6 +26,7 @@ private:
 
     struct Group {
         std::array<uint32_t, kMemory> waiting{};  // By the tick of arrival, modulo kMemory.
+        uint32_t population = 0;                  // The sum of `waiting`.
         uint32_t last_arrival = 0;
         bool is_populated = false;
         std::array<float, kBands> reached{};
