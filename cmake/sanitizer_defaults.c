@@ -13,7 +13,9 @@ const char* __lsan_default_options(void) {
 
 const char* __tsan_default_suppressions(void) {
     return "race:libvulkan_lvp.so\n"
-           "race:libVkLayer_khronos_validation.so\n";
+           "race:libVkLayer_khronos_validation.so\n"
+           /* The layer takes its own locks in both orders. The host device's tests check ours. */
+           "deadlock:libVkLayer_khronos_validation.so\n";
 }
 
 const char* __ubsan_default_options(void) {

@@ -15,6 +15,12 @@ namespace {
 // No call has a reason to ask more often; one that does would ask for ever.
 constexpr int kMostSubmitRequests = 64;
 
+// What is in the way may be the ticket of a thread that has lost its core.
+void let_other_threads_finish(int round) {
+    constexpr int kEagerRounds = 8;
+    if (round > kEagerRounds) std::this_thread::sleep_for(std::chrono::milliseconds(2 * round));
+}
+
 devices::GpuOptions gpu_options(const RigOptions& options) {
     return {.driver = options.driver,
             .emulate = devices::EmulationOptions{.profile = options.profile,
@@ -151,6 +157,7 @@ vidmm_result Rig::serve(const Call& call) {
     for (int round = 0; round < kMostSubmitRequests; ++round) {
         const vidmm_result result = attempt(call);
         if (result != VIDMM_SUBMIT_FIRST) return result;
+        let_other_threads_finish(round);
         flush();
     }
     throw Failure(call.describe() + " keeps asking to submit first");
@@ -373,6 +380,7 @@ void Rig::flush() {
             if (result != VIDMM_SUBMIT_FIRST) check(VIDMM_OK, result, call, nullptr);
         }
         if (is_done) return;
+        let_other_threads_finish(round);
     }
     throw Failure("the queues keep waiting for each other");
 }
