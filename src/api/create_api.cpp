@@ -117,6 +117,15 @@ void describe_usage(const vidmm_manager& mm, core::Spec& spec, VkBufferUsageFlag
     }
 }
 
+core::Spec checked_buffer(const vidmm_manager& mm, const vidmm_buffer_desc& desc,
+                          uint32_t own_flag) {
+    core::Spec spec = placed_spec(mm, desc, VIDMM_KIND_BUFFER, own_flag);
+    spec.intent = checked_in(spec, desc.intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
+    set_size(spec, desc.info->size, desc.alignment);
+    describe_usage(mm, spec, desc.info->usage);
+    return spec;
+}
+
 void check_image_shape(const core::Spec& spec, const VkImageCreateInfo& info) {
     const VkExtent3D& extent = info.extent;
     const uint32_t longest = std::max({extent.width, extent.height, extent.depth});
@@ -144,11 +153,7 @@ vidmm_result create_empty(vidmm_manager* mm, const vidmm_group_desc* desc, vidmm
 }  // namespace
 
 core::Spec api::buffer_spec(const vidmm_manager& mm, const vidmm_buffer_desc& desc) {
-    core::Spec spec = placed_spec(mm, desc, VIDMM_KIND_BUFFER, 0);
-    spec.intent = checked_in(spec, desc.intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
-    set_size(spec, desc.info->size, desc.alignment);
-    describe_usage(mm, spec, desc.info->usage);
-    return spec;
+    return checked_buffer(mm, desc, 0);
 }
 
 core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc) {
@@ -165,13 +170,9 @@ core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc
                                                   vidmm_resource* buffer) {
     return guarded(mm, [&] {
         required(buffer, "buffer") = 0;
-        core::Spec spec = placed_spec(*mm, descriptor(desc, "the buffer's descriptor"),
-                                      VIDMM_KIND_BUFFER, VIDMM_CREATE_SLICE);
+        core::Spec spec =
+            checked_buffer(*mm, descriptor(desc, "the buffer's descriptor"), VIDMM_CREATE_SLICE);
         const VkBufferCreateInfo& info = *desc->info;
-        spec.intent =
-            checked_in(spec, desc->intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
-        set_size(spec, info.size, desc->alignment);
-        describe_usage(*mm, spec, info.usage);
         if ((spec.flags & (VIDMM_CREATE_SLICE | VIDMM_CREATE_DYNAMIC)) == 0) {
             return create_from(*mm, spec, mm->device.recipes().for_buffer(info), info.pNext,
                                *buffer);

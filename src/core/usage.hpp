@@ -43,13 +43,12 @@ public:
 
     void tick(bool is_tight) noexcept;
     void note_use(const Slot& slot) noexcept;
-    // Before values are compared.
+    // Before candidates are asked for, or values compared.
     void catch_up() noexcept;
     [[nodiscard]] uint32_t now() const { return history_.now; }
 
     // Members of sets are ranked apart, since they can only leave in `maintain`.
     size_t candidates(std::span<uint32_t> slots, bool members) noexcept {
-        catch_up();
         return (members ? member_policy_ : policy_)->candidates(slots);
     }
     [[nodiscard]] double value(const Slot& slot) const noexcept;

@@ -117,8 +117,7 @@ bool VulkanRecipe::matches(const RecipeKey& other, ViewFormats view_formats) con
                key.concurrent_families == other.concurrent_families &&
                key.has_foreign_chain == other.has_foreign_chain;
     }
-    return key == other &&
-           std::ranges::equal(view_formats, std::span(view_formats_).first(view_format_count));
+    return key == other && std::ranges::equal(view_formats, listed_formats());
 }
 
 void VulkanRecipe::describe_image(const Dispatch& vk) {
