@@ -25,6 +25,7 @@ VkPhysicalDevice choose_physical_device(const Instance& instance, uint32_t index
 Emulation::Below device_below(const Instance& instance, VkPhysicalDevice physical) {
     Emulation::Below below{instance.vk().vkGetInstanceProcAddr, instance.handle(), physical};
     below.mirror_timelines = instance.needs_timeline_mirror();
+    below.is_validated = instance.has_debug_utils();
     if (HostDevice* host = instance.host()) {
         below.release_work = [host] { host->set_execution(Execution::immediate); };
     }

@@ -68,6 +68,25 @@ TEST_F(Validation, SeesAHazardInsideACommandBuffer) {
     EXPECT_TRUE(reported("WRITE_AFTER_WRITE"));
 }
 
+TEST_F(Validation, KeepsACompressedImageApartFromTheMemoryAllocatedAfterIt) {
+    constexpr VkImageLayout kTarget = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL;
+    const MappedBuffer texels = buffer(Bytes(4096));
+    for (uint32_t side = 5; side < 40; ++side) {
+        VkImage compressed = image(image_info(VK_FORMAT_BC1_RGBA_UNORM_BLOCK, {side, side + 1, 1}));
+        const MappedBuffer next = buffer(Bytes(64));
+        const VkBufferImageCopy all_but_the_first_column{.imageSubresource = kFirstColor,
+                                                         .imageOffset = {4, 0, 0},
+                                                         .imageExtent = {side - 4, side + 1, 1}};
+        run([&](VkCommandBuffer commands) {
+            transition(commands, compressed, VK_IMAGE_LAYOUT_UNDEFINED, kTarget);
+            vk.vkCmdCopyBufferToImage(commands, texels.handle, compressed, kTarget, 1,
+                                      &all_but_the_first_column);
+            vk.vkCmdFillBuffer(commands, next.handle, 0, VK_WHOLE_SIZE, 0);
+        });
+        EXPECT_EQ(gpu.take_messages(), std::vector<std::string>{}) << side;
+    }
+}
+
 TEST_F(Validation, SeesAHazardBetweenSubmissions) {
     submit({.commands = record(write), .signal = {done, 1}});
     submit({.commands = record(write), .signal = {done, 2}});

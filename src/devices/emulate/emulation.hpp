@@ -99,6 +99,7 @@ public:
         std::function<void()> release_work;
         // For an older validation layer, on a device with one queue: see TimelineMirror.
         bool mirror_timelines = false;
+        bool is_validated = false;  // By the Khronos layer.
     };
 
     // Throws std::runtime_error if the device or the options cannot serve the profile.

@@ -139,6 +139,21 @@ void get_image_requirements2(VkDevice device, const VkImageMemoryRequirementsInf
     restrict_image_types(layer, info->image, out->memoryRequirements);
 }
 
+// Synchronization validation gives each image and allocation the next free addresses of a space of
+// its own, and lets a copy to a compressed image run past the image's end. A passing allocation
+// leaves a gap there, so that the overrun is not reported as a hazard on a neighbour.
+void leave_gap_after(Layer& layer, const ImageRecord& image) {
+    const vulkan::TexelBlock block = vulkan::texel_block(image.format, VK_IMAGE_ASPECT_COLOR_BIT);
+    if (!layer.below.is_validated || block.width == 1) return;
+    const VkMemoryAllocateInfo info{
+        .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+        .allocationSize = uint64_t{image.extent.width + block.width} * block.bytes};
+    VkDeviceMemory gap = VK_NULL_HANDLE;
+    if (layer.vk.vkAllocateMemory(layer.device, &info, nullptr, &gap) == VK_SUCCESS) {
+        layer.vk.vkFreeMemory(layer.device, gap, nullptr);
+    }
+}
+
 VkResult bind_one_image(Layer& layer, const char* call, const VkBindImageMemoryInfo& info) {
     const std::lock_guard lock(layer.accounts.mutex);
     const auto found = layer.accounts.images.find(info.image);
@@ -158,8 +173,10 @@ VkResult bind_one_image(Layer& layer, const char* call, const VkBindImageMemoryI
     binding.offset = info.memoryOffset;
     if (!check_binding(layer, call, needs, binding)) return kMisuse;
     const VkResult result = layer.vk.vkBindImageMemory2(layer.device, 1, &info);
-    if (result == VK_SUCCESS) image.binding = binding;
-    return result;
+    if (result != VK_SUCCESS) return result;
+    image.binding = binding;
+    leave_gap_after(layer, image);
+    return VK_SUCCESS;
 }
 
 template <class Info>
