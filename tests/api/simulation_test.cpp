@@ -17,13 +17,22 @@ uint64_t from_environment(const char* name, uint64_t otherwise) {
     return text != nullptr ? std::stoull(text) : otherwise;
 }
 
-Tally simulate(Driver driver, uint64_t runs, uint64_t steps) {
+bool has_exercised_all(const Tally& tally) {
+    return tally.checked_bytes > 10 * MiB && tally.paged_in_bytes > MiB &&
+           tally.paged_out_bytes > MiB && tally.compacted_bytes > 0 && tally.discarded_bytes > 0 &&
+           tally.submit_requests > 100;
+}
+
+// `spare_runs` more are made while the runs so far have left something untried.
+Tally simulate(Driver driver, uint64_t runs, uint64_t steps, uint64_t spare_runs = 0) {
     const uint64_t first = from_environment("VIDMM_SIMULATION_SEED", 1);
+    if (std::getenv("VIDMM_SIMULATION_RUNS") != nullptr) spare_runs = 0;
     runs = from_environment("VIDMM_SIMULATION_RUNS", runs);
     Tally tally;
-    for (uint64_t seed = first; seed < first + runs && !testing::Test::HasFailure(); ++seed) {
-        const Scenario scenario = simulation::scenario_of(seed, driver, steps);
-        SCOPED_TRACE("VIDMM_SIMULATION_SEED=" + std::to_string(seed) + " (" +
+    for (uint64_t run = 0; run < runs + spare_runs && !testing::Test::HasFailure(); ++run) {
+        if (run >= runs && has_exercised_all(tally)) break;
+        const Scenario scenario = simulation::scenario_of(first + run, driver, steps);
+        SCOPED_TRACE("VIDMM_SIMULATION_SEED=" + std::to_string(scenario.seed) + " (" +
                      std::string(devices::profile_name(scenario.profile)) + ")");
         try {
             Simulation(scenario, tally).run();
@@ -36,12 +45,10 @@ Tally simulate(Driver driver, uint64_t runs, uint64_t steps) {
 
 void expect_all_exercised(const Tally& tally) {
     if (testing::Test::HasFailure() || std::getenv("VIDMM_SIMULATION_RUNS") != nullptr) return;
-    EXPECT_GT(tally.checked_bytes, 10 * MiB);
-    EXPECT_GT(tally.paged_in_bytes, MiB);
-    EXPECT_GT(tally.paged_out_bytes, MiB);
-    EXPECT_GT(tally.compacted_bytes, 0U);
-    EXPECT_GT(tally.discarded_bytes, 0U);
-    EXPECT_GT(tally.submit_requests, 100U);
+    EXPECT_TRUE(has_exercised_all(tally))
+        << tally.checked_bytes << " bytes checked, " << tally.paged_in_bytes << " paged in, "
+        << tally.paged_out_bytes << " out, " << tally.compacted_bytes << " compacted, "
+        << tally.discarded_bytes << " discarded; " << tally.submit_requests << " submit requests";
 }
 
 TEST(Simulation, RandomProgramsMatchTheModelOnEveryProfile) {
@@ -68,8 +75,9 @@ TEST(Simulation, ASeedAlwaysGivesTheSameRun) {
     EXPECT_EQ(simulate(Driver::host, 5, 500), simulate(Driver::host, 5, 500));
 }
 
+// A driver's pace changes the course of a run, and so how much of the manager it reaches.
 TEST(SimulationOnVulkan, RandomProgramsMatchTheModelOnEveryProfile) {
-    expect_all_exercised(simulate(Driver::vulkan, 5, 1500));
+    expect_all_exercised(simulate(Driver::vulkan, 5, 1500, 25));
 }
 
 TEST(Simulation, NoticesCorruptedCopies) {
