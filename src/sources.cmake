@@ -47,12 +47,13 @@ set(vidmm_sources
   vulkan/share_record.cpp
   vulkan/storage.cpp
   api/batch_api.cpp
-  api/create_api.cpp
+  api/creation.cpp
   api/entry.cpp
   api/event_names.cpp
   api/keyed_mutex_api.cpp
   api/lock_api.cpp
   api/manager_api.cpp
+  api/plain_api.cpp
   api/pressure_monitor.cpp
   api/resource_api.cpp
   api/result_name.cpp

@@ -1,4 +1,6 @@
 // Entry points for batches and tickets. Naming and discarding first try to do without the lock.
+#include <tuple>
+
 #include "api/entry.hpp"
 
 using namespace vidmm;
@@ -82,18 +84,66 @@ void check_access(std::span<const vidmm_use_item> items) {
     });
 }
 
-// For the calls that take one resource; `out` is a member of vidmm_binding.
+// The calls that take one resource differ in what they give: a buffer's range or an image's
+// handles.
 template <class Out>
-[[gnu::noinline]] vidmm_result use_one_locked(vidmm_batch handle, size_t first, vidmm_use_item item,
-                                              uint64_t kind, Out vidmm_binding::*member, Out* out) {
+constexpr uint64_t kKindOf =
+    std::is_same_v<Out, vidmm_buffer_range> ? core::state::kBuffer : core::state::kImage;
+
+template <class Out>
+Out handles_of(const Slot& storage, uint64_t skip, uint64_t size) {
+    if constexpr (kKindOf<Out> == core::state::kBuffer) {
+        return storage.buffer_range(skip, size);
+    } else {
+        return storage.image_handles();
+    }
+}
+
+template <class Out>
+[[gnu::noinline]] vidmm_result use_one_locked(vidmm_batch handle, vidmm_resource resource,
+                                              uint32_t access, Out* out, size_t first) {
     if (out == nullptr)
         return with_batch(handle, [](vidmm_manager&, Batch&) {
             fail(VIDMM_ERROR_NULL_ARGUMENT, "the place for the handles is NULL");
         });
+    const vidmm_use_item item{resource, access};
     vidmm_binding binding{};
-    const vidmm_result result = use_locked(handle, first, 1, &item, kind, &binding);
-    if (result == VIDMM_OK) *out = binding.*member;
+    const vidmm_result result = use_locked(handle, first, 1, &item, kKindOf<Out>, &binding);
+    if (result == VIDMM_OK) *out = std::get<Out&>(std::tie(binding.buffer, binding.image));
     return result;
+}
+
+// For a dynamic resource, or the first use of a pinned one.
+template <class Out>
+[[gnu::noinline, gnu::flatten]] vidmm_result use_one_unready(vidmm_batch handle,
+                                                             vidmm_resource resource,
+                                                             uint32_t access, Out* out) {
+    Batch& batch = *state_of(handle);
+    const size_t first = batch.named.size();
+    uint64_t skip = 0;
+    uint64_t size = 0;
+    const Slot* storage = batch.try_use(resource, kKindOf<Out>, mark_for(access), skip, size);
+    if (storage == nullptr) return use_one_locked(handle, resource, access, out, first);
+    *out = handles_of<Out>(*storage, skip, size);
+    return VIDMM_OK;
+}
+
+template <class Out>
+vidmm_result use_one(vidmm_batch handle, vidmm_resource resource, uint32_t access, Out* out) {
+    Batch* batch = usable(handle);
+    if (batch == nullptr || out == nullptr || !is_access(access))
+        return use_one_locked(handle, resource, access, out, kNoTry);
+    uint64_t bits = 0;
+    const Slot* slot = batch->find_ready(resource, kKindOf<Out>, bits);
+    if (slot == nullptr) return use_one_unready(handle, resource, access, out);
+    const auto first = batch->named.end();
+    if (!batch->try_name(core::index_of(resource), mark_for(access)) ||
+        slot->state.load() != bits) {
+        return use_one_locked(handle, resource, access, out,
+                              static_cast<size_t>(first - batch->named.begin()));
+    }
+    *out = handles_of<Out>(*slot, 0, slot->size);
+    return VIDMM_OK;
 }
 
 [[gnu::noinline]] vidmm_result discard_locked(vidmm_batch handle, size_t first,
@@ -104,6 +154,16 @@ template <class Out>
                                             required(range, "range"));
         });
     });
+}
+
+[[gnu::noinline, gnu::flatten]] vidmm_result discard_first(vidmm_batch batch, vidmm_resource buffer,
+                                                           vidmm_buffer_range* range) {
+    size_t first = kNoTry;
+    if (Batch* open = usable(batch, true); open != nullptr && range != nullptr) {
+        first = open->named.size();
+        if (open->try_discard(buffer, *range)) return VIDMM_OK;
+    }
+    return discard_locked(batch, first, buffer, range);
 }
 
 bool try_use_all(Batch& batch, std::span<const vidmm_use_item> items, vidmm_binding* bindings) {
@@ -215,36 +275,12 @@ vidmm_result vidmm_begin(vidmm_manager* mm, uint32_t queue, vidmm_batch* batch) 
 
 [[gnu::flatten]] vidmm_result vidmm_use_buffer(vidmm_batch batch, vidmm_resource buffer,
                                                uint32_t access, vidmm_buffer_range* range) {
-    size_t first = kNoTry;
-    if (Batch* open = usable(batch); open != nullptr && range != nullptr && is_access(access)) {
-        first = open->named.size();
-        uint64_t skip = 0;
-        uint64_t size = 0;
-        if (const Slot* storage =
-                open->try_use(buffer, core::state::kBuffer, mark_for(access), skip, size)) {
-            *range = storage->buffer_range(skip, size);
-            return VIDMM_OK;
-        }
-    }
-    return use_one_locked(batch, first, {buffer, access}, core::state::kBuffer,
-                          &vidmm_binding::buffer, range);
+    return use_one(batch, buffer, access, range);
 }
 
 [[gnu::flatten]] vidmm_result vidmm_use_image(vidmm_batch batch, vidmm_resource image,
                                               uint32_t access, vidmm_image_handles* handles) {
-    size_t first = kNoTry;
-    if (Batch* open = usable(batch); open != nullptr && handles != nullptr && is_access(access)) {
-        first = open->named.size();
-        uint64_t skip = 0;
-        uint64_t size = 0;
-        if (const Slot* storage =
-                open->try_use(image, core::state::kImage, mark_for(access), skip, size)) {
-            *handles = storage->image_handles();
-            return VIDMM_OK;
-        }
-    }
-    return use_one_locked(batch, first, {image, access}, core::state::kImage, &vidmm_binding::image,
-                          handles);
+    return use_one(batch, image, access, handles);
 }
 
 vidmm_result vidmm_use_view(vidmm_batch batch, vidmm_resource image, uint32_t access,
@@ -268,12 +304,11 @@ vidmm_result vidmm_use_view(vidmm_batch batch, vidmm_resource image, uint32_t ac
 
 [[gnu::flatten]] vidmm_result vidmm_discard(vidmm_batch batch, vidmm_resource buffer,
                                             vidmm_buffer_range* range) {
-    size_t first = kNoTry;
-    if (Batch* open = usable(batch, true); open != nullptr && range != nullptr) {
-        first = open->named.size();
-        if (open->try_discard(buffer, *range)) return VIDMM_OK;
-    }
-    return discard_locked(batch, first, buffer, range);
+    Batch* open = usable(batch, true);
+    if (open != nullptr && range != nullptr &&
+        open->try_discard_again(batch.serial, buffer, *range))
+        return VIDMM_OK;
+    return discard_first(batch, buffer, range);
 }
 
 vidmm_result vidmm_abandon(vidmm_batch batch) {

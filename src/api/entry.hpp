@@ -126,12 +126,24 @@ inline void check_flags(uint32_t flags, uint32_t known, const char* name) {
 
 // C lets an enumeration hold any int, so it is read as one.
 template <class Enum>
-Enum checked(const Enum& value, Enum least, Enum most, const char* name) {
+int32_t number_in(const Enum& value) {
     int32_t number = 0;
     static_assert(sizeof number == sizeof value);
     std::memcpy(&number, &value, sizeof number);
-    if (number < static_cast<int32_t>(least) || number > static_cast<int32_t>(most)) {
-        fail(VIDMM_ERROR_BAD_FLAGS, "%s is %d, which is not one of its values", name, number);
+    return number;
+}
+
+template <class Enum>
+bool is_between(const Enum& value, Enum least, Enum most) {
+    return number_in(value) >= static_cast<int32_t>(least) &&
+           number_in(value) <= static_cast<int32_t>(most);
+}
+
+template <class Enum>
+Enum checked(const Enum& value, Enum least, Enum most, const char* name) {
+    if (!is_between(value, least, most)) {
+        fail(VIDMM_ERROR_BAD_FLAGS, "%s is %d, which is not one of its values", name,
+             number_in(value));
     }
     return value;
 }
@@ -148,10 +160,6 @@ inline void require_kind(const Slot& slot, vidmm_kind kind) {
     if (slot.kind != kind)
         core::fail_on(slot, VIDMM_ERROR_WRONG_KIND, "is not of the kind that this call takes");
 }
-
-// Check the descriptor of a buffer or image that is to have an object of its own.
-core::Spec buffer_spec(const vidmm_manager& mm, const vidmm_buffer_desc& desc);
-core::Spec image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc);
 
 // Checks what vidmm_get_view and vidmm_use_view take.
 void check_view(const Slot& image, const VkImageViewCreateInfo* info);

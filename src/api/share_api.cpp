@@ -1,6 +1,7 @@
 // Entry points that make, export and open shared resources.
 #include <random>
 
+#include "api/creation.hpp"
 #include "api/shared_view.hpp"
 
 using namespace vidmm;

@@ -42,6 +42,13 @@ constexpr uint64_t align_up(uint64_t value, uint64_t alignment) {
 constexpr uint64_t round_up(uint64_t value, uint64_t multiple) {
     return (value + multiple - 1) / multiple * multiple;
 }
+// By value: the references of std::max and std::min keep their operands out of registers.
+constexpr uint64_t larger(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+constexpr uint64_t smaller(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
 // Stops at zero.
 constexpr uint64_t minus(uint64_t a, uint64_t b) {
     return a > b ? a - b : 0;
@@ -51,10 +58,12 @@ constexpr unsigned long long ull(uint64_t value) {
     return value;
 }
 
-// Starts to fetch a cache line that will soon be needed.
-inline void prefetch([[maybe_unused]] const void* address) {
+// Starts to fetch the cache line `skip` bytes on, which need not exist. GCC drops a call to a
+// function that does no more than this, unless it is inlined first.
+[[gnu::always_inline]] inline void prefetch([[maybe_unused]] const void* address,
+                                            [[maybe_unused]] uintptr_t skip = 0) {
 #ifdef __GNUC__
-    __builtin_prefetch(address);
+    __builtin_prefetch(std::bit_cast<const void*>(std::bit_cast<uintptr_t>(address) + skip));
 #endif
 }
 

@@ -24,9 +24,42 @@ struct Version {
 struct Cursor {
     Slot* chunk = nullptr;
     vidmm_buffer_range whole{};  // The chunk's, kept here to spare each discard the way there.
+    uint64_t version = Version::kAbsent;  // Of the chunk's first byte.
     uint64_t next = 0;
     uint64_t flushed = 0;
     uint64_t last_frame = 0;  // In which it advanced.
+};
+
+// A small dynamic buffer that a batch has discarded, and so names. Most draws discard the same few.
+struct alignas(64) Discarded {
+    vidmm_resource handle = 0;
+    uint64_t serial = 0;  // Of the batch then.
+    Slot* slot = nullptr;
+    uint64_t state = 0;  // The slot's, which must still be so.
+    Cursor* cursor = nullptr;
+    uint64_t size = 0;
+    uint64_t alignment = 0;
+
+    // Cuts its next version. False if the chunk is full.
+    bool bump(vidmm_buffer_range& range) const noexcept {
+        const vidmm_buffer_range& whole = cursor->whole;
+        const uint64_t offset = align_up(cursor->next, alignment);
+        if (offset + size > whole.size) return false;
+        cursor->next = offset + size;
+        range.size = size;
+        range.data = static_cast<std::byte*>(whole.data) + offset;
+        range.buffer = whole.buffer;
+        range.offset = whole.offset + offset;
+        range.address = whole.address != 0 ? whole.address + offset : 0;
+        slot->link.store(cursor->version + offset, std::memory_order_release);
+        // The writes of later versions then find their lines in the cache.
+        constexpr uint64_t kAhead = 2 * kKiB;
+        prefetch(range.data, kAhead);
+        prefetch(range.data, kAhead + 64);
+        prefetch(range.data, kAhead + 128);
+        prefetch(range.data, kAhead + 192);
+        return true;
+    }
 };
 
 // Storage that the CPU may write until the batch closes. It holds a reference.
@@ -56,6 +89,12 @@ struct Batch {
     const Slot* try_use(vidmm_resource handle, uint64_t kind, uint8_t mark, uint64_t& skip,
                         uint64_t& size) noexcept;
     bool try_discard(vidmm_resource handle, vidmm_buffer_range& range) noexcept;
+    // Null unless the resource is open, has storage of its own, and needs only to be named. After
+    // `try_name`, its state must be found still to be `bits`.
+    Slot* find_ready(vidmm_resource handle, uint64_t kind, uint64_t& bits) const noexcept;
+    // For a buffer that it has lately discarded in the life that has this serial.
+    bool try_discard_again(uint64_t life, vidmm_resource handle,
+                           vidmm_buffer_range& range) noexcept;
 
     // To a slot that it names.
     void add_mark(uint32_t index, uint8_t mark) noexcept;
@@ -77,6 +116,7 @@ struct Batch {
     Vector<uint8_t> marks;
     Vector<uint32_t> named;  // The slots that are marked.
     std::array<Cursor, 2> cursors;
+    std::array<Discarded, 8> discarded;  // By the low bits of the handle.
     Vector<Written> written;
     size_t chunks_named = 0;  // The names that it began with.
     uint64_t last_serial = 0;
@@ -103,11 +143,18 @@ inline bool Batch::try_name(uint32_t index, uint8_t mark) noexcept {
     return true;
 }
 
+inline Slot* Batch::find_ready(vidmm_resource handle, uint64_t kind,
+                               uint64_t& bits) const noexcept {
+    Slot* slot = slots.find(handle);
+    if (slot == nullptr) return nullptr;
+    bits = (handle & ~kIndexMask) | state::kAlive | state::kOpen | kind;
+    return slot->bits() == bits ? slot : nullptr;
+}
+
 inline const Slot* Batch::try_use(vidmm_resource handle, uint64_t kind, uint8_t mark,
                                   uint64_t& skip, uint64_t& size) noexcept {
     Slot* slot = slots.find(handle);
     if (slot == nullptr) return nullptr;
-    prefetch(&slot->last_use);  // For the submission.
     uint64_t bits = slot->bits();
     if (!state_is(bits, handle, state::kAlive | kind) || !try_name(index_of(handle), mark)) {
         return nullptr;
@@ -140,22 +187,23 @@ inline bool Batch::try_discard(vidmm_resource handle, vidmm_buffer_range& range)
     constexpr uint64_t kNeeded = state::kOpen | state::kBumps;
     Slot* slot = slots.find(handle);
     if (slot == nullptr || !state_is(slot->bits(), handle, kNeeded) ||
-        !try_name(index_of(handle), VIDMM_READ) || !state_is(slot->state.load(), handle, kNeeded)) {
+        !try_name(index_of(handle), VIDMM_READ))
         return false;
-    }
-    Cursor& cursor = cursor_for(*slot);
-    const uint64_t offset = align_up(cursor.next, slot->alignment());
-    const uint64_t size = slot->size;
-    if (offset + size > cursor.whole.size) return false;
-    cursor.next = offset + size;
+    const uint64_t bits = slot->state.load();
+    if (!state_is(bits, handle, kNeeded)) return false;
+    const Discarded buffer{handle,     last_serial,      slot, bits, &cursor_for(*slot),
+                           slot->size, slot->alignment()};
+    if (!buffer.bump(range)) return false;
     add_mark(index_of(handle), kMarkRenamed);
-    slot->link.store(Version::at(cursor.chunk->index, offset), std::memory_order_release);
-    range.buffer = cursor.whole.buffer;
-    range.offset = cursor.whole.offset + offset;
-    range.size = size;
-    range.data = static_cast<std::byte*>(cursor.whole.data) + offset;
-    range.address = cursor.whole.address != 0 ? cursor.whole.address + offset : 0;
+    discarded[handle % discarded.size()] = buffer;
     return true;
+}
+
+inline bool Batch::try_discard_again(uint64_t life, vidmm_resource handle,
+                                     vidmm_buffer_range& range) noexcept {
+    const Discarded& buffer = discarded[handle % discarded.size()];
+    return buffer.handle == handle && buffer.serial == life &&
+           buffer.slot->state.load() == buffer.state && buffer.bump(range);
 }
 
 }  // namespace vidmm::core

@@ -130,7 +130,9 @@ void Batches::report(uint32_t queue, uint64_t value, bool submitted) {
 }
 
 void Batches::stamp(Fence& fence, const Ticket& ticket, Fence point) noexcept {
-    fence = mm_.timelines.within(fence, ticket.covers) ? point : mm_.timelines.join(fence, point);
+    const bool is_covered =
+        fence.timeline() == point.timeline() || mm_.timelines.within(fence, ticket.covers);
+    fence = is_covered ? point : mm_.timelines.join(fence, point);
 }
 
 void Batches::release_held(const Batch& batch, const Ticket* ticket, Fence point) noexcept {
@@ -183,8 +185,8 @@ void Batches::finish(Batch& batch, const Ticket* ticket, Fence point) noexcept {
         // The usual case: read again on the same queue, and nothing else to be told of it.
         if (ticket != nullptr && own.load(std::memory_order_relaxed) == VIDMM_READ &&
             slot.last_use.timeline() == point.timeline() &&
-            (slot.flags.ranked ? shortcut.note_use(index)
-                               : !slot.is_movable() && slot.is(state::kAlive))) {
+            (slot.bits() & (state::kAlive | state::kDynamic)) == state::kAlive &&
+            (!slot.is_movable() || shortcut.note_use(index))) {
             slot.last_use = point;
             own.store(0, std::memory_order_relaxed);
         } else {

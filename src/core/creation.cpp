@@ -1,5 +1,5 @@
 // The part of Resources that makes them.
-#include "core/manager.hpp"
+#include "core/plain.hpp"
 
 namespace vidmm::core {
 namespace {
@@ -12,23 +12,15 @@ bool has_name(const Spec& spec) {
     return spec.name != nullptr && *spec.name != '\0';
 }
 
-uint64_t live_state(const Spec& spec) {
-    return state::kAlive | (spec.kind == VIDMM_KIND_BUFFER ? state::kBuffer : 0) |
-           (spec.kind == VIDMM_KIND_IMAGE ? state::kImage : 0);
-}
-
 }  // namespace
 
 // The buffer or image of a resource being made. It is made outside the lock, and outlives waits.
 class Resources::NewObject {
 public:
-    NewObject(Device& device, const Spec& spec) : device_(device), recipe_(spec.recipe) {
-        if (recipe_ == nullptr) {
-            needs = spec.needs;
-        } else {
-            Needs asked;
-            handle = device.create_object(*recipe_, spec.needs.size, spec.object_chain, asked);
-            needs = asked;
+    NewObject(Device& device, const Spec& spec)
+        : needs(spec.needs), device_(device), recipe_(spec.recipe) {
+        if (recipe_ != nullptr) {
+            handle = device.create_object(*recipe_, spec.needs.size, spec.object_chain, needs);
             needs.alignment = std::max(needs.alignment, spec.needs.alignment);
         }
         if (has(spec, VIDMM_CREATE_DEDICATED)) needs.dedication = Dedication::required;
@@ -36,11 +28,8 @@ public:
     ~NewObject() {
         if (handle != 0) device_.destroy_object(*recipe_, handle);
     }
-    NewObject(NewObject&& other) noexcept
-        : needs(other.needs),
-          handle(std::exchange(other.handle, 0)),
-          device_(other.device_),
-          recipe_(other.recipe_) {}
+    NewObject(const NewObject&) = delete;
+    NewObject& operator=(const NewObject&) = delete;
 
     Needs needs;
     uint64_t handle = 0;
@@ -51,48 +40,37 @@ private:
 };
 
 void Resources::fill(const Spec& spec, const Needs& needs, Slot& slot) const {
-    slot.size = spec.kind == VIDMM_KIND_IMAGE ? needs.size : spec.needs.size;
-    slot.kind = static_cast<uint8_t>(spec.kind);
-    slot.intent = static_cast<uint8_t>(spec.intent);
-    slot.alignment_log2 = static_cast<uint8_t>(std::countr_zero(needs.alignment));
+    const bool is_image = spec.kind == VIDMM_KIND_IMAGE;
+    const bool has_contents = spec.residence == VIDMM_PINNED && !has(spec, VIDMM_CREATE_DYNAMIC) &&
+                              (!is_image || has(spec, VIDMM_CREATE_CALLER_INITIALIZES));
+    Plain{spec.kind,
+          spec.intent,
+          spec.priority,
+          spec.queue,
+          is_image ? needs.size : spec.needs.size,
+          spec.tag,
+          spec.addressable,
+          spec.gpu_writable,
+          has_contents}
+        .fill(slot, needs.alignment, mm_.lanes);
     slot.residence = static_cast<uint8_t>(spec.residence);
-    slot.priority = static_cast<int8_t>(spec.priority);
-    slot.lane = mm_.lanes.of_queue(spec.queue);
-    slot.tag = spec.tag;
-    Flags flags{};
-    flags.dedicated = has(spec, VIDMM_CREATE_DEDICATED);
-    flags.addressable = spec.addressable;
-    flags.gpu_writable = spec.gpu_writable;
-    flags.background = has(spec, VIDMM_CREATE_OFFER_IN_BACKGROUND);
-    flags.initialized =
-        spec.residence == VIDMM_PINNED && !has(spec, VIDMM_CREATE_DYNAMIC) &&
-        (spec.kind != VIDMM_KIND_IMAGE || has(spec, VIDMM_CREATE_CALLER_INITIALIZES));
-    slot.flags = flags;
-    if (has_name(spec)) mm_.slots.set_name(slot, spec.name);
+    slot.flags.dedicated = has(spec, VIDMM_CREATE_DEDICATED);
+    slot.flags.background = has(spec, VIDMM_CREATE_OFFER_IN_BACKGROUND);
+    if (has_name(spec)) mm_.slots.extra(slot).name = spec.name;
 }
 
-// kNone unless the resource can come from, and go back to, a thread's stock.
-uint32_t Resources::stock_key(const Spec& spec, const Needs& needs, Fit& fit) const {
+StockOrder Resources::stock_order(const Spec& spec, const Needs& needs) const {
     if (spec.residence != VIDMM_PINNED || spec.parent != 0 || has(spec, VIDMM_CREATE_DYNAMIC) ||
         needs.dedication != Dedication::none || needs.size == 0) {
-        return kNone;
+        return {};
     }
-    const Topology& topology = mm_.heaps.topology();
-    const uint32_t type =
-        topology.best_type(spec.intent, topology.types_for(spec.intent, needs.accepted_types));
-    if (type == kNone) return kNone;
-    fit = mm_.heaps.fit(needs, PoolClass::pinned, spec.priority, type);
-    if (fit.size > mm_.caches.largest_size()) return kNone;
-    const uint32_t size_class = ThreadCaches::class_of(fit.size);
-    fit.size = ThreadCaches::size_of(size_class);
     const bool is_slice = spec.kind == VIDMM_KIND_BUFFER && spec.recipe == nullptr;
-    return ThreadCaches::key_of(fit.pool_key, is_slice, size_class);
+    return mm_.caches.order_for(needs, spec.intent, spec.priority, is_slice);
 }
 
 Slot* Resources::create_from_stock(const Spec& spec, NewObject& object) {
-    Fit fit;
-    const uint32_t key = stock_key(spec, object.needs, fit);
-    Slot* slot = key == kNone ? nullptr : mm_.caches.take(key, fit.alignment);
+    const StockOrder order = stock_order(spec, object.needs);
+    Slot* slot = order.is_possible() ? mm_.caches.take(order) : nullptr;
     if (slot == nullptr) return nullptr;
     try {
         fill(spec, object.needs, *slot);
@@ -102,12 +80,11 @@ Slot* Resources::create_from_stock(const Spec& spec, NewObject& object) {
     } catch (...) {
         slot->recipe = nullptr;
         slot->object = 0;
-        release_slowly(*slot);
+        release(*slot);
         throw;
     }
     object.handle = 0;
-    if (has_name(spec)) mm_.residency.label(*slot, *slot);
-    slot->set_state(live_state(spec) | state::kUntouched, std::memory_order_release);
+    mm_.residency.label(*slot, *slot);
     return slot;
 }
 
@@ -149,19 +126,19 @@ void Resources::place_wrapped(const Spec& spec, const Needs& needs, Slot& slot) 
 }
 
 Outcome Resources::place_pinned(const Spec& spec, Needs needs, Slot& slot) {
-    Fit fit;
-    const uint32_t key = stock_key(spec, needs, fit);
-    if (key != kNone) {
-        mm_.caches.prepare(key);
-        needs.size = fit.size;
+    const StockOrder order = stock_order(spec, needs);
+    if (order.is_possible()) {
+        mm_.caches.prepare(order);
+        needs.size = ThreadCaches::size_of(order.size_class);
     }
     Request request = Residency::request_for(slot, needs);
     request.extras.chain = spec.memory_chain;
     if (spec.import != nullptr) Sharing::direct_to(*spec.import, slot, request);
     const Outcome outcome = mm_.residency.place(slot, request, Claim::video_if_possible);
     if (outcome.is_no_room()) mm_.residency.fail_for_room(slot, needs.size);
-    const bool restockable = outcome.ok() && key != kNone && slot.block->pool->key == fit.pool_key;
-    slot.count = restockable ? key : kNone;
+    const bool restockable =
+        outcome.ok() && order.is_possible() && slot.block->pool->key == order.pool_key();
+    slot.count = restockable ? order.key() : kNone;
     return outcome;
 }
 
@@ -179,7 +156,7 @@ Outcome Resources::create_locked(const Spec& spec, NewObject& object, vidmm_reso
     const bool has_storage = spec.kind != VIDMM_KIND_GROUP && spec.kind != VIDMM_KIND_SET;
     if (has_storage) check_types(spec, object.needs, *draft);
 
-    uint64_t flags = live_state(spec);
+    uint64_t flags = live_state(spec.kind);
     if (spec.kind == VIDMM_KIND_SET) {
         mm_.slots.extra(*draft);
         flags |= state::kOpen;
@@ -224,19 +201,14 @@ Outcome Resources::create_locked(const Spec& spec, NewObject& object, vidmm_reso
     return {};
 }
 
-vidmm_result Resources::create_slowly(const Spec& spec, NewObject object, vidmm_resource& handle) {
-    return mm_.run([&] { return create_locked(spec, object, handle); });
-}
-
 vidmm_result Resources::create(const Spec& spec, vidmm_resource& handle) {
     mm_.require_device();
     NewObject object(mm_.device, spec);
-    if (const Slot* slot = create_from_stock(spec, object)) {
-        handle = slot->handle();
+    if (Slot* slot = create_from_stock(spec, object)) {
+        handle = publish(*slot, spec.kind);
         return VIDMM_OK;
     }
-    // It gets copies, so that the path above can keep both in registers.
-    return create_slowly(Spec(spec), std::move(object), handle);
+    return mm_.run([&] { return create_locked(spec, object, handle); });
 }
 
 }  // namespace vidmm::core

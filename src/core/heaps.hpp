@@ -78,6 +78,14 @@ struct Fit {
     uint32_t type = 0;
     uint64_t size = 0;
     uint64_t alignment = 0;
+
+    // From the fit of the smallest request that is otherwise like `needs`.
+    [[nodiscard]] Fit grown_to(const Needs& needs) const {
+        const uint64_t both = larger(alignment, needs.alignment);
+        // Rounding to a small alignment saves tracking slivers that little could use.
+        const uint64_t unit = needs.fills_alignment ? both : larger(alignment, smaller(both, 256));
+        return {pool_key, type, align_up(needs.size, unit), both};
+    }
 };
 
 // Bytes of blocks that have to go.
@@ -204,15 +212,12 @@ inline Fit Heaps::fit(const Needs& needs, PoolClass pool_class, int priority, ui
     uint64_t unit = kRangeUnit;
     if (needs.is_optimal && !apart) unit = std::max(unit, topology_.granularity);
     if ((topology_.noncoherent_types >> type & 1) != 0) unit = std::max(unit, topology_.flush_atom);
-    const uint64_t alignment = std::max(unit, needs.alignment);
-    // Rounding to a small alignment saves tracking slivers that little could use.
-    unit = std::max(unit, needs.fills_alignment ? alignment : std::min<uint64_t>(alignment, 256));
 
     // The manager ranks movable resources itself; pinned ones are the driver's to rank.
     const bool ranked = topology_.has_priorities && pool_class == PoolClass::pinned;
     const auto tier = static_cast<uint32_t>(1 + (ranked ? std::clamp(priority, -1, 1) : 0));
     const uint32_t key = ((type * 3 + static_cast<uint32_t>(pool_class)) * 2 + apart) * 3 + tier;
-    return {key, type, align_up(needs.size, unit), alignment};
+    return Fit{key, type, unit, unit}.grown_to(needs);
 }
 
 }  // namespace vidmm::core

@@ -37,8 +37,8 @@ public:
         if (slot.is(state::kDoomed)) retire(slot);
     }
     void release(Slot& slot) noexcept;
-    // These two need no lock if the slot is untouched.
     void destroy_objects(Slot& slot) noexcept;
+    // Needs no lock if the slot is untouched.
     static void drop_recipe(Slot& slot) noexcept;
 
     // Asks the GPU how far it is, and releases what it has passed.

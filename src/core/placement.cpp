@@ -34,15 +34,10 @@ Request Residency::make_object(Slot& draft) {
 }
 
 void Residency::bind(Slot& slot) {
-    uint64_t address = 0;
-    if (slot.in_shared_buffer()) {
-        slot.object = slot.block->buffer;
-        if (slot.flags.addressable && slot.block->address != 0) {
-            address = slot.block->address + slot.offset;
-        }
-    } else if (slot.recipe != nullptr) {
-        address = mm_.device.bind(*slot.recipe, slot.object, *slot.block, slot.offset);
-    }
+    if (slot.in_shared_buffer()) return slot.bind_as_slice();
+    const uint64_t address = slot.recipe != nullptr ? mm_.device.bind(*slot.recipe, slot.object,
+                                                                      *slot.block, slot.offset)
+                                                    : 0;
     slot.link.store(address, std::memory_order_relaxed);
 }
 

@@ -248,6 +248,7 @@ bool Renaming::refill(Batch& batch, Cursor& cursor, const Slot& resource) {
     Slot& chunk = enlist(draft);
     cursor = {.chunk = &chunk,
               .whole = chunk.buffer_range(0, chunk_size_),
+              .version = Version::at(chunk.index, 0),
               .last_frame = mm_.heaps.frame()};
     batch.try_name(cursor.chunk->index, VIDMM_READ);
     note_peak();

@@ -36,29 +36,17 @@ void Resources::end(Slot& resource) noexcept {
     mm_.lifetime.retire(resource);
 }
 
-void Resources::destroy(vidmm_resource handle) {
-    Slot* slot = mm_.slots.find(handle);
-    if (slot == nullptr) return destroy_slowly(handle);
-    // Both of its cache lines are fetched at once, as the exchange below holds up later loads.
-    prefetch(&slot->extra);
-    uint64_t bits = slot->bits();
-    if (!state_is(bits, handle, state::kAlive | state::kUntouched) ||
-        !slot->state.compare_exchange_strong(bits, bits & ~kIndexMask)) {
-        return destroy_slowly(handle);
-    }
-    mm_.lifetime.destroy_objects(*slot);
-    Lifetime::drop_recipe(*slot);
-    if (slot->extra != nullptr) mm_.slots.drop_extra(*slot);
-    if (!SlotTable::next_generation(*slot) || !mm_.caches.put(*slot)) release_slowly(*slot);
+void Resources::restock(Slot& slot) noexcept {
+    mm_.slots.drop_extra(slot);
+    if (!mm_.caches.put(slot)) release(slot);
 }
 
-void Resources::release_slowly(Slot& slot) noexcept {
+void Resources::release(Slot& slot) noexcept {
     const std::lock_guard lock(mm_.mutex);
     mm_.lifetime.release(slot);
 }
 
-void Resources::destroy_slowly(vidmm_resource handle) {
-    const std::lock_guard lock(mm_.mutex);
+void Resources::destroy(vidmm_resource handle) {
     Slot& root = mm_.slots.resolve(handle);
     if (root.is_shared()) mm_.sharing.prepare_to_destroy(root);
     for (Slot* slot = &root;;) {

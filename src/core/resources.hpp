@@ -1,11 +1,10 @@
 // Creating, describing and destroying resources, and the tree that they form.
 #pragma once
 
-#include "core/slots.hpp"
+#include "core/thread_caches.hpp"
 
 namespace vidmm::core {
 
-class Manager;
 struct Import;
 
 // A checked descriptor.
@@ -36,8 +35,12 @@ class Resources {
 public:
     explicit Resources(Manager& mm) : mm_(mm) {}
 
-    // These two take the lock when they need it.
+    // These three take the lock when they need it.
     vidmm_result create(const Spec& spec, vidmm_resource& handle);
+    // For a slot that was taken from stock or seized, and that nothing else knows of.
+    void restock(Slot& slot) noexcept;
+    [[gnu::noinline]] void release(Slot& slot) noexcept;
+
     void destroy(vidmm_resource handle);
 
     // Calls `visit` on a resource and then its descendants. It must leave the tree as it is.
@@ -55,17 +58,11 @@ public:
 private:
     class NewObject;
     Slot* create_from_stock(const Spec& spec, NewObject& object);
-    // Entry points inline everything that they call but these three, which take the lock.
-    [[gnu::noinline]] vidmm_result create_slowly(const Spec& spec, NewObject object,
-                                                 vidmm_resource& handle);
-    [[gnu::noinline]] void destroy_slowly(vidmm_resource handle);
-    [[gnu::noinline]] void release_slowly(Slot& slot) noexcept;
-
     Outcome create_locked(const Spec& spec, NewObject& object, vidmm_resource& handle);
     Outcome place_pinned(const Spec& spec, Needs needs, Slot& slot);
     void place_wrapped(const Spec& spec, const Needs& needs, Slot& slot);
     void check_types(const Spec& spec, const Needs& needs, Slot& slot) const;
-    [[nodiscard]] uint32_t stock_key(const Spec& spec, const Needs& needs, Fit& fit) const;
+    [[nodiscard]] StockOrder stock_order(const Spec& spec, const Needs& needs) const;
     void fill(const Spec& spec, const Needs& needs, Slot& slot) const;
     void link_child(Slot& parent, Slot& child) noexcept;
     void unlink_child(Slot& child) noexcept;

@@ -102,7 +102,9 @@ void SlotTable::release(Slot& slot) noexcept {
     static_cast<SlotData&>(slot) = {};
     slot.index = index;
     slot.link.store(0, std::memory_order_relaxed);
-    if (next_generation(slot)) slot.next = std::exchange(free_, index);
+    const uint64_t next = state_after(slot.bits());
+    slot.state.store(next, std::memory_order_release);
+    if (next != 0) slot.next = std::exchange(free_, index);
 }
 
 }  // namespace vidmm::core

@@ -98,18 +98,22 @@ struct Flags {
     bool offered_by_background : 1;
 };
 
-// Written under the manager's lock, unless the slot is untouched. A batch that names an open slot
-// reads the members up to `residence` without it.
-struct SlotData : Storage {
+// With the slot's header and the start of its Storage, all that most uses and their submission
+// touch. That is one cache line.
+struct SlotSummary {
     uint64_t size = 0;
     const Recipe* recipe = nullptr;  // Null for slices and raw memory.
+    Fence last_use;
     uint32_t index = 0;
     uint8_t kind = 0;  // vidmm_kind
     uint8_t intent = 0;
     uint8_t alignment_log2 = 0;
     uint8_t residence = 0;
+};
 
-    Fence last_use;
+// Written under the manager's lock, unless the slot is untouched. A batch that names an open slot
+// reads its Storage, and its summary but for `last_use`, without it.
+struct SlotData : SlotSummary, Storage {
     Fence last_write;
     Fence ready;       // The manager's last transfer on it, which batches must follow.
     uint64_t tag = 0;  // The caller's. A carrier keeps its resource's handle here.
@@ -142,6 +146,11 @@ struct alignas(64) Slot : SlotHeader, SlotData {
         state.store((bits() & ~kIndexMask) | flags, order);
     }
     void open() { state.store(bits() | state::kOpen, std::memory_order_release); }
+    void bind_as_slice() {
+        object = block->buffer;
+        link.store(flags.addressable && block->address != 0 ? block->address + offset : 0,
+                   std::memory_order_relaxed);
+    }
     void close() { state.store(bits() & ~state::kOpen); }
 
     [[nodiscard]] bool is_image() const { return kind == VIDMM_KIND_IMAGE; }
@@ -196,16 +205,13 @@ public:
     [[nodiscard]] Slot* find(vidmm_resource handle) const {
         return index_of(handle) < size() ? &(*this)[index_of(handle)] : nullptr;
     }
-    // Ends the slot's handle for good. False if it has no generation left.
-    static bool next_generation(Slot& slot) noexcept {
-        const uint64_t next = (slot.bits() & ~kIndexMask) + (1ULL << kIndexBits);
-        const bool wrapped = next >> kMarkShift != slot.bits() >> kMarkShift;
-        slot.state.store(wrapped ? 0 : next, std::memory_order_release);
-        return !wrapped;
+    // Of a slot whose handle has ended for good. 0 if it has no generation left.
+    static constexpr uint64_t state_after(vidmm_resource handle) {
+        const uint64_t next = (handle | kIndexMask) + 1;
+        return (next ^ handle) >> kMarkShift == 0 ? next : 0;
     }
-    [[gnu::noinline]] void drop_extra(Slot& slot) const noexcept;
+    void drop_extra(Slot& slot) const noexcept;
     Extra& extra(Slot& slot) const;
-    [[gnu::noinline]] void set_name(Slot& slot, const char* name) const { extra(slot).name = name; }
 
     // The caller's live resource, or an error that says what else the handle is.
     Slot& resolve(vidmm_resource handle) const;

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "core/slots.hpp"
+#include "core/policy.hpp"
 
 namespace vidmm::core {
 
@@ -22,6 +22,19 @@ inline uintptr_t thread_number() noexcept {
 #endif
 }
 
+// What a resource needs from a stock.
+struct StockOrder {
+    static constexpr uint32_t kClasses = 128;
+
+    uint32_t shelf = kNone;  // Two for each pool: slices need blocks that have a spanning buffer.
+    uint32_t size_class = 0;
+    uint64_t alignment = 1;
+
+    [[nodiscard]] bool is_possible() const { return shelf != kNone; }
+    [[nodiscard]] uint32_t pool_key() const { return shelf / 2; }
+    [[nodiscard]] uint32_t key() const { return shelf * kClasses + size_class; }
+};
+
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps threads' lines apart.
 class ThreadCaches {
 public:
@@ -37,32 +50,33 @@ public:
         const uint32_t shift = std::max(size_class / 8, 1U) - 1;
         return (uint64_t{size_class - shift * 8 + 1} << shift) * kRangeUnit;
     }
-    // Names a stock. Slices have their own, as their blocks have a spanning buffer.
-    static constexpr uint32_t key_of(uint32_t pool_key, bool is_slice, uint32_t size_class) {
-        return (pool_key * 2 + is_slice) * kClasses + size_class;
-    }
+
+    static uint64_t room_in(const Slot& stocked) { return kSizes[stocked.count % kClasses]; }
 
     explicit ThreadCaches(Manager& mm);
 
-    // 0 while the program follows creations or destructions, since events need the lock.
-    [[nodiscard]] uint64_t largest_size() const { return largest_size_; }
-
-    // These two need no lock. A slot in stock is dead, has its key in `count`, and holds only its
-    // range. `put` refuses when the thread has enough.
-    Slot* take(uint32_t key, uint64_t alignment) noexcept;
+    // These five need no lock. A slot in stock is dead, has its order's key in `count`, and holds
+    // only its range. `put` refuses when the thread has enough.
+    [[nodiscard]] StockOrder order_for(const Needs& needs, uint32_t intent, int priority,
+                                       bool is_slice) const noexcept;
+    Slot* take(StockOrder order) noexcept;
     bool put(Slot& slot) noexcept;
+    // The same with no call, for a thread that has a stock of its own and a resource that accepts
+    // the best memory type of its intent.
+    Slot* take_usual(const Needs& needs, uint32_t intent, int priority, bool is_slice) noexcept;
+    bool put_own(Slot& slot) noexcept;
 
     // Makes `put` possible for the calling thread.
-    void prepare(uint32_t key);
+    void prepare(StockOrder order);
     // Releases all stock, or only that of threads which have taken nothing since the last call.
     void drain(bool idle_only = false) noexcept;
 
 private:
-    static constexpr uint32_t kClasses = 128;
-    static constexpr uint32_t kShards = 32;
-    static constexpr uint32_t kShelves = 8;
+    static constexpr uint32_t kClasses = StockOrder::kClasses;
+    static constexpr uint32_t kMostOwners = 32;
     static constexpr uint32_t kLongestStock = 63;
     static constexpr uint64_t kShardBytes = 8 * kMiB;
+    static const std::array<uint32_t, kClasses> kSizes;
 
     // For a value that needs no atomic update, and orders nothing, but that other threads read.
     template <class T>
@@ -75,121 +89,133 @@ private:
         std::atomic<T> value_{};
     };
 
-    // A stack that only its shard's thread pushes and pops. A slot belongs to whoever exchanges its
-    // entry for null, so `drain` can take slots from under that thread, and pushing needs no fence.
-    struct Stock {
-        Gauge<uint8_t>& length;
-        std::span<std::atomic<Slot*>, kLongestStock> entries;
-    };
-    // The lengths share two cache lines, and the odd stride spreads the stacks over the cache.
+    // A stack for each size class, which only its shard's thread pushes and pops. A slot belongs to
+    // whoever exchanges its entry for null, so `drain` can take slots from under that thread, and
+    // pushing needs no fence.
     struct Shelf {
-        Stock operator[](uint32_t size_class) { return {lengths[size_class], entries[size_class]}; }
+        // The lengths share two cache lines, and the odd stride spreads the stacks over the cache.
         std::array<Gauge<uint8_t>, kClasses> lengths;
-        std::array<std::array<std::atomic<Slot*>, kLongestStock>, kClasses> entries{};
+        std::array<std::array<std::atomic<Slot*>, kLongestStock>, kClasses> stacks{};
     };
 
     struct alignas(128) Shard {
+        explicit Shard(HostMemory* memory) : owned(memory) {}
+        [[nodiscard]] uint64_t bytes() const { return kept_bytes.get() - drained_bytes.get(); }
+        Slot* take(StockOrder order) noexcept;
+        bool put(Slot& slot) noexcept;
+
         Gauge<bool> was_used;
         Gauge<uint64_t> kept_bytes;  // Put and not taken again.
-        Gauge<uint64_t>
-            drained_bytes;  // Of those. This and the shelves change under the manager's lock.
-        std::atomic<uint32_t> shelf_count{0};
-        std::array<uint32_t, kShelves> shelf_keys{};
-        std::array<Owned<Shelf>, kShelves> shelves;
-
-        [[nodiscard]] uint64_t bytes() const { return kept_bytes.get() - drained_bytes.get(); }
-        Shelf* find(uint32_t key) noexcept;
-        Slot* take(uint32_t key, uint64_t alignment) noexcept;
-        bool put(Slot& slot) noexcept;
+        // The rest changes under the manager's lock.
+        Gauge<uint64_t> drained_bytes;  // Of those kept.
+        Vector<Owned<Shelf>> owned;
+        std::array<std::atomic<Shelf*>, 2 * size_t{Heaps::kPoolKeys}> shelves{};
     };
 
-    // Calls `action` on the thread's own shard, or under a lock on the one that the rest share.
-    template <class Action>
-    auto with_shard(Action action) noexcept;
-    // Null if there is none left for the thread.
-    Shard* own_shard() noexcept;
-    [[gnu::noinline]] Shard* claim_shard(uintptr_t thread, uint32_t home) noexcept;
-    void drain_stock(Shard& shard, Stock stock) noexcept;
+    // Written once, under the manager's lock, by the thread itself.
+    struct Owner {
+        std::atomic<uintptr_t> thread{0};
+        Shard* shard = nullptr;
+    };
+
+    static size_t home_of(uintptr_t thread) { return thread * 0x9E3779B97F4A7C15ULL >> 58; }
+    [[nodiscard]] Shard* own_shard() const noexcept;
+    Shard& claim_shard();
+    // Its type is kMaxTypes if none will do.
+    [[nodiscard]] Fit smallest_fit(uint32_t intent, int priority, bool is_optimal,
+                                   uint32_t accepted_types) const noexcept;
+    [[nodiscard]] StockOrder order_from(const Fit& smallest, const Needs& needs,
+                                        bool is_slice) const noexcept;
+    void drain_shelf(Shard& shard, Shelf& shelf) noexcept;
 
     Manager& mm_;
+    // 0 while the program follows creations or destructions, since events need the lock.
     const uint64_t largest_size_;
-    alignas(64) std::array<std::atomic<uintptr_t>, kShards> owners_{};
-    std::array<Shard, kShards + 1> shards_;  // The last is the shared one.
-    SpinLock shared_lock_;
+    // For what accepts the best memory type of its intent. By intent, optimal tiling and priority.
+    std::array<std::array<std::array<Fit, kPriorities>, 2>, 4> usual_fits_;
+    std::array<Owner, 2 * size_t{kMostOwners}> owners_;  // A hash table.
+    Vector<Owned<Shard>> shards_;
+    std::atomic<Shard*> shared_{nullptr};  // For the threads that came too late to own one.
+    alignas(64) SpinLock shared_lock_;
 };
 
-inline ThreadCaches::Shelf* ThreadCaches::Shard::find(uint32_t key) noexcept {
-    const uint32_t count = shelf_count.load(std::memory_order_acquire);
-    for (uint32_t i = 0; i < count; ++i) {
-        if (shelf_keys[i] == key / kClasses) return shelves[i].get();
-    }
-    return nullptr;
+inline constexpr std::array<uint32_t, ThreadCaches::kClasses> ThreadCaches::kSizes = [] {
+    std::array<uint32_t, kClasses> sizes{};
+    for (uint32_t size_class = 0; size_class < kClasses; ++size_class)
+        sizes[size_class] = static_cast<uint32_t>(size_of(size_class));
+    return sizes;
+}();
+
+inline StockOrder ThreadCaches::order_from(const Fit& smallest, const Needs& needs,
+                                           bool is_slice) const noexcept {
+    const Fit fit = smallest.grown_to(needs);
+    if (fit.size > largest_size_) return {};
+    return {fit.pool_key * 2 + is_slice, class_of(fit.size), fit.alignment};
 }
 
-inline Slot* ThreadCaches::Shard::take(uint32_t key, uint64_t alignment) noexcept {
+inline Slot* ThreadCaches::Shard::take(StockOrder order) noexcept {
     was_used.set(true);
-    Shelf* shelf = find(key);
+    Shelf* shelf = shelves[order.shelf].load(std::memory_order_acquire);
     if (shelf == nullptr) return nullptr;
-    const Stock stock = (*shelf)[key % kClasses];
-    for (uint8_t length = stock.length.get(); length != 0;) {
-        std::atomic<Slot*>& entry = stock.entries[--length];
-        if (const Slot* likely = entry.load(std::memory_order_relaxed)) {
-            prefetch(likely);
-            prefetch(&likely->extra);
-        }
+    Gauge<uint8_t>& length = shelf->lengths[order.size_class];
+    for (size_t rest = length.get(); rest != 0;) {
+        std::atomic<Slot*>& entry = shelf->stacks[order.size_class][--rest];
         Slot* slot = entry.exchange(nullptr, std::memory_order_acquire);
-        if (slot != nullptr && (slot->offset & (alignment - 1)) != 0) {
+        if (slot != nullptr && (slot->offset & (order.alignment - 1)) != 0) [[unlikely]] {
             entry.store(slot, std::memory_order_release);
             return nullptr;
         }
-        stock.length.set(length);
-        if (slot == nullptr) continue;
-        kept_bytes.set(kept_bytes.get() - size_of(key % kClasses));
+        length.set(static_cast<uint8_t>(rest));
+        if (slot == nullptr) [[unlikely]]
+            continue;
+        kept_bytes.set(kept_bytes.get() - kSizes[order.size_class]);
         return slot;
     }
     return nullptr;
 }
 
 inline bool ThreadCaches::Shard::put(Slot& slot) noexcept {
-    const uint32_t key = slot.count;
-    Shelf* shelf = find(key);
-    if (shelf == nullptr || bytes() >= kShardBytes) return false;
-    const Stock stock = (*shelf)[key % kClasses];
-    uint8_t length = stock.length.get();
+    const uint32_t size_class = slot.count % kClasses;
+    const uint64_t size = kSizes[size_class];
+    Shelf* shelf = shelves[slot.count / kClasses].load(std::memory_order_acquire);
+    // Large ranges are refused first: they hold the most memory for the time that they save.
+    if (shelf == nullptr || bytes() + 8 * size > kShardBytes) return false;
+    auto& stack = shelf->stacks[size_class];
+    size_t length = shelf->lengths[size_class].get();
     // Drained entries stay until they are popped. A thread that only destroys does that here.
-    if (length == kLongestStock) {
-        while (length != 0 && stock.entries[length - 1].load(std::memory_order_relaxed) == nullptr)
+    if (length == kLongestStock) [[unlikely]] {
+        while (length != 0 && stack[length - 1].load(std::memory_order_relaxed) == nullptr)
             --length;
         if (length == kLongestStock) return false;
     }
-    kept_bytes.set(kept_bytes.get() + size_of(key % kClasses));
-    stock.length.set(static_cast<uint8_t>(length + 1));
-    stock.entries[length].store(&slot, std::memory_order_release);
+    kept_bytes.set(kept_bytes.get() + size);
+    shelf->lengths[size_class].set(static_cast<uint8_t>(length + 1));
+    stack[length].store(&slot, std::memory_order_release);
     return true;
 }
 
-inline ThreadCaches::Shard* ThreadCaches::own_shard() noexcept {
+inline ThreadCaches::Shard* ThreadCaches::own_shard() const noexcept {
     const uintptr_t thread = thread_number();
-    const auto home = static_cast<uint32_t>(thread * 0x9E3779B97F4A7C15ULL >> 59);
-    const bool is_home = owners_[home].load(std::memory_order_relaxed) == thread;
-    return is_home ? &shards_[home] : claim_shard(thread, home);
+    for (size_t place = home_of(thread);; place = (place + 1) % owners_.size()) {
+        const uintptr_t known = owners_[place].thread.load(std::memory_order_relaxed);
+        if (known == thread) [[likely]]
+            return owners_[place].shard;
+        if (known == 0) return nullptr;
+    }
 }
 
-template <class Action>
-auto ThreadCaches::with_shard(Action action) noexcept {
+inline Slot* ThreadCaches::take_usual(const Needs& needs, uint32_t intent, int priority,
+                                      bool is_slice) noexcept {
+    const Fit& smallest = usual_fits_[intent][needs.is_optimal][priority_rank(priority)];
+    if ((uint64_t{needs.accepted_types} >> smallest.type & 1) == 0) return nullptr;
+    const StockOrder order = order_from(smallest, needs, is_slice);
+    Shard* own = order.is_possible() ? own_shard() : nullptr;
+    return own != nullptr ? own->take(order) : nullptr;
+}
+
+inline bool ThreadCaches::put_own(Slot& slot) noexcept {
     Shard* own = own_shard();
-    if (own == nullptr) shared_lock_.lock();
-    const auto result = action(own != nullptr ? *own : shards_.back());
-    if (own == nullptr) shared_lock_.unlock();
-    return result;
-}
-
-inline Slot* ThreadCaches::take(uint32_t key, uint64_t alignment) noexcept {
-    return with_shard([&](Shard& shard) { return shard.take(key, alignment); });
-}
-
-inline bool ThreadCaches::put(Slot& slot) noexcept {
-    return with_shard([&](Shard& shard) { return shard.put(slot); });
+    return own != nullptr && own->put(slot);
 }
 
 }  // namespace vidmm::core

@@ -82,11 +82,11 @@ uint64_t VulkanDevice::slice_alignment(VkBufferUsageFlags usage) const {
         VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT;
     uint64_t alignment = 16;
     if ((usage & VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT) != 0)
-        alignment = std::max(alignment, limits_.minUniformBufferOffsetAlignment);
+        alignment = core::larger(alignment, limits_.minUniformBufferOffsetAlignment);
     if ((usage & VK_BUFFER_USAGE_STORAGE_BUFFER_BIT) != 0)
-        alignment = std::max(alignment, limits_.minStorageBufferOffsetAlignment);
+        alignment = core::larger(alignment, limits_.minStorageBufferOffsetAlignment);
     if ((usage & kTexel) != 0)
-        alignment = std::max(alignment, limits_.minTexelBufferOffsetAlignment);
+        alignment = core::larger(alignment, limits_.minTexelBufferOffsetAlignment);
     return alignment;
 }
 

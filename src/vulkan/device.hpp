@@ -38,6 +38,11 @@ public:
         return queues_[queue]->record(transfers, value, completed_value);
     }
 
+    // For plain recipes, whose objects never require memory of their own.
+    uint64_t create_plain_buffer(const VulkanRecipe& recipe, uint64_t size,
+                                 VkMemoryRequirements2& needs) const;
+    uint64_t create_plain_image(const VulkanRecipe& recipe, VkMemoryRequirements2& needs) const;
+
     [[nodiscard]] Recipes& recipes() { return recipes_; }
     [[nodiscard]] Queue& queue(uint32_t index) { return *queues_[index]; }
     [[nodiscard]] VkBufferUsageFlags slice_usage() const { return spanning_info_.usage; }

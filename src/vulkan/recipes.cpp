@@ -9,8 +9,6 @@
 namespace vidmm::vulkan {
 namespace {
 
-constexpr VkImageUsageFlags kImageTransfer =
-    VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
 constexpr VkImageUsageFlags kViewUsage =
     VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
     VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT | VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT;
@@ -28,7 +26,8 @@ uint64_t family_mask(VkSharingMode mode, uint32_t count, const uint32_t* familie
     return mask;
 }
 
-VkImageLayout default_layout(VkImageUsageFlags usage) {
+VkImageLayout layout_for(VkImageLayout wanted, VkImageUsageFlags usage) {
+    if (wanted != VK_IMAGE_LAYOUT_UNDEFINED) return wanted;
     if ((usage & VK_IMAGE_USAGE_STORAGE_BIT) != 0) return VK_IMAGE_LAYOUT_GENERAL;
     if ((usage & VK_IMAGE_USAGE_SAMPLED_BIT) != 0) return VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL;
     if ((usage & VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT) != 0)
@@ -40,14 +39,15 @@ VkImageLayout default_layout(VkImageUsageFlags usage) {
 }
 
 // Of the members in which recipes usually differ.
-uint64_t hash_of(const RecipeKey& key) {
+uint64_t hash_of(uint32_t flags, uint32_t usage, const VkExtent3D& extent = {}, uint32_t layers = 0,
+                 uint32_t mips = 0, VkFormat format = {}) {
     const auto mix = [](uint64_t high, uint64_t low, uint64_t odd) {
         return (high << 24 ^ low) * odd;
     };
-    const uint64_t sum = mix(key.flags, key.usage, 0x9E3779B97F4A7C15) +
-                         mix(key.extent.width, key.extent.height, 0xC2B2AE3D27D4EB4F) +
-                         mix(key.extent.depth, key.layers, 0x165667B19E3779F9) +
-                         mix(key.mips, static_cast<uint32_t>(key.format), 0xD6E8FEB86659FD93);
+    const uint64_t sum = mix(flags, usage, 0x9E3779B97F4A7C15) +
+                         mix(extent.width, extent.height, 0xC2B2AE3D27D4EB4F) +
+                         mix(extent.depth, layers, 0x165667B19E3779F9) +
+                         mix(mips, static_cast<uint32_t>(format), 0xD6E8FEB86659FD93);
     return (sum ^ sum >> 32) * 0x9E3779B97F4A7C15;
 }
 
@@ -91,8 +91,7 @@ VulkanRecipe::VulkanRecipe(const Dispatch& vk, const RecipeKey& description,
     if (!is_image) {
         buffer_info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                        .flags = key.flags,
-                       .usage = key.usage | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
-                                VK_BUFFER_USAGE_TRANSFER_DST_BIT,
+                       .usage = key.usage | kBufferTransfer,
                        .sharingMode = sharing,
                        .queueFamilyIndexCount = family_count,
                        .pQueueFamilyIndices = families_.data()};
@@ -102,6 +101,7 @@ VulkanRecipe::VulkanRecipe(const Dispatch& vk, const RecipeKey& description,
         if ((key.usage & VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR) != 0) {
             immobility = "holds acceleration structures, which cannot be copied as bytes";
         }
+        is_plain = is_complete && is_exclusive && key.flags == 0;
         return;
     }
     image_info = key.image_info();
@@ -109,29 +109,25 @@ VulkanRecipe::VulkanRecipe(const Dispatch& vk, const RecipeKey& description,
     image_info.queueFamilyIndexCount = family_count;
     image_info.pQueueFamilyIndices = families_.data();
     describe_image(vk);
+    is_plain = is_complete && is_exclusive && refusal == nullptr && image_info.pNext == nullptr;
 }
 
 bool VulkanRecipe::matches(const RecipeKey& other, ViewFormats view_formats) const {
-    if (other.is_image == 0) {
-        return key.is_image == 0 && key.usage == other.usage && key.flags == other.flags &&
-               key.concurrent_families == other.concurrent_families &&
-               key.has_foreign_chain == other.has_foreign_chain;
-    }
     return key == other && std::ranges::equal(view_formats, listed_formats());
 }
 
 void VulkanRecipe::describe_image(const Dispatch& vk) {
     aspects = format_aspects(key.format);
     layout = key.resting_layout;
-    const bool is_plain = texel_block(key.format, aspects & (0 - aspects)).bytes != 0;
-    has_view = is_plain && (key.usage & kViewUsage) != 0 &&
+    const bool has_one_plane = texel_block(key.format, aspects & (0 - aspects)).bytes != 0;
+    has_view = has_one_plane && (key.usage & kViewUsage) != 0 &&
                (key.flags & VK_IMAGE_CREATE_EXTENDED_USAGE_BIT) == 0;
     if ((key.flags & (VK_IMAGE_CREATE_SPARSE_BINDING_BIT | VK_IMAGE_CREATE_DISJOINT_BIT)) != 0) {
         refusal = "is sparse or disjoint; bind raw memory to it instead";
         return;
     }
 
-    bool transfers = (key.usage & kImageTransfer) == kImageTransfer;
+    transfers = (key.usage & kImageTransfer) == kImageTransfer;
     if (key.tiling <= VK_IMAGE_TILING_LINEAR) {
         const auto fits = [&](VkImageUsageFlags usage) {
             VkImageFormatProperties limits{};
@@ -150,8 +146,8 @@ void VulkanRecipe::describe_image(const Dispatch& vk) {
         }
     }
     if (transfers) image_info.usage |= kImageTransfer;
-    is_copyable = transfers && is_plain && key.samples == VK_SAMPLE_COUNT_1_BIT;
-    if (!transfers || !is_plain || (key.flags & VK_IMAGE_CREATE_PROTECTED_BIT) != 0 ||
+    is_copyable = transfers && has_one_plane && key.samples == VK_SAMPLE_COUNT_1_BIT;
+    if (!transfers || !has_one_plane || (key.flags & VK_IMAGE_CREATE_PROTECTED_BIT) != 0 ||
         key.initial_layout != VK_IMAGE_LAYOUT_UNDEFINED) {
         immobility = "is of a kind that cannot be copied";
     }
@@ -218,22 +214,20 @@ const VulkanRecipe& Recipes::for_buffer(const VkBufferCreateInfo& info) {
 
 const VulkanRecipe& Recipes::for_image(const VkImageCreateInfo& info,
                                        VkImageLayout resting_layout) {
-    RecipeKey key{
-        .is_image = 1,
-        .flags = info.flags,
-        .usage = info.usage,
-        .concurrent_families =
-            family_mask(info.sharingMode, info.queueFamilyIndexCount, info.pQueueFamilyIndices),
-        .type = info.imageType,
-        .format = info.format,
-        .extent = info.extent,
-        .mips = info.mipLevels,
-        .layers = info.arrayLayers,
-        .samples = info.samples,
-        .tiling = info.tiling,
-        .initial_layout = info.initialLayout,
-        .resting_layout = resting_layout != VK_IMAGE_LAYOUT_UNDEFINED ? resting_layout
-                                                                      : default_layout(info.usage)};
+    RecipeKey key{.is_image = 1,
+                  .flags = info.flags,
+                  .usage = info.usage,
+                  .concurrent_families = family_mask(info.sharingMode, info.queueFamilyIndexCount,
+                                                     info.pQueueFamilyIndices),
+                  .type = info.imageType,
+                  .format = info.format,
+                  .extent = info.extent,
+                  .mips = info.mipLevels,
+                  .layers = info.arrayLayers,
+                  .samples = info.samples,
+                  .tiling = info.tiling,
+                  .initial_layout = info.initialLayout,
+                  .resting_layout = layout_for(resting_layout, info.usage)};
     ViewFormats view_formats;
     for (const void* next = info.pNext; next != nullptr;) {
         VkBaseInStructure base;
@@ -253,26 +247,53 @@ const VulkanRecipe& Recipes::for_image(const VkImageCreateInfo& info,
     return intern(key, view_formats);
 }
 
-std::pair<size_t, const VulkanRecipe*> Recipes::find_permanent(const RecipeKey& key,
-                                                               ViewFormats view_formats,
-                                                               uint64_t hash) const {
+template <class Matches>
+std::pair<size_t, const VulkanRecipe*> Recipes::find_permanent(uint64_t hash,
+                                                               Matches matches) const {
     for (size_t place = (hash >> 32) % permanent_.size();;
          place = (place + 1) % permanent_.size()) {
         const VulkanRecipe* recipe = permanent_[place].load(std::memory_order_acquire);
-        if (recipe == nullptr) return {place, recipe};
-        core::prefetch(&recipe->image_info.usage);
-        if (recipe->matches(key, view_formats)) return {place, recipe};
+        if (recipe == nullptr || matches(*recipe)) return {place, recipe};
     }
 }
 
-const VulkanRecipe& Recipes::intern(const RecipeKey& key, ViewFormats view_formats) {
-    const uint64_t hash = hash_of(key);
-    const VulkanRecipe* permanent = find_permanent(key, view_formats, hash).second;
-    return permanent != nullptr ? *permanent : intern_locked(RecipeKey(key), view_formats, hash);
+const VulkanRecipe* Recipes::find_plain_buffer(VkBufferUsageFlags usage) const {
+    return find_permanent(hash_of(0, usage),
+                          [usage](const VulkanRecipe& recipe) {
+                              return recipe.is_plain && !recipe.is_image &&
+                                     recipe.key.usage == usage;
+                          })
+        .second;
 }
 
-const VulkanRecipe& Recipes::intern_locked(const RecipeKey& key, ViewFormats view_formats,
-                                           uint64_t hash) {
+const VulkanRecipe* Recipes::find_plain_image(const VkImageCreateInfo& info,
+                                              VkImageLayout resting_layout) const {
+    if (info.pNext != nullptr || info.sharingMode != VK_SHARING_MODE_EXCLUSIVE) return nullptr;
+    const uint64_t hash =
+        hash_of(info.flags, info.usage, info.extent, info.arrayLayers, info.mipLevels, info.format);
+    return find_permanent(hash,
+                          [&](const VulkanRecipe& recipe) {
+                              const RecipeKey& key = recipe.key;
+                              return key.extent == info.extent && recipe.is_plain &&
+                                     recipe.is_image && key.flags == info.flags &&
+                                     key.usage == info.usage && key.type == info.imageType &&
+                                     key.format == info.format && key.mips == info.mipLevels &&
+                                     key.layers == info.arrayLayers &&
+                                     key.samples == info.samples && key.tiling == info.tiling &&
+                                     key.initial_layout == info.initialLayout &&
+                                     key.resting_layout == layout_for(resting_layout, info.usage);
+                          })
+        .second;
+}
+
+const VulkanRecipe& Recipes::intern(const RecipeKey& key, ViewFormats view_formats) {
+    const uint64_t hash =
+        hash_of(key.flags, key.usage, key.extent, key.layers, key.mips, key.format);
+    const auto matches = [&](const VulkanRecipe& recipe) {
+        return recipe.matches(key, view_formats);
+    };
+    if (const VulkanRecipe* permanent = find_permanent(hash, matches).second) return *permanent;
+
     const std::lock_guard guard(lock_);
     auto [found, end] = recipes_.equal_range(hash);
     while (found != end && !found->second->matches(key, view_formats)) ++found;
@@ -287,8 +308,8 @@ const VulkanRecipe& Recipes::intern_locked(const RecipeKey& key, ViewFormats vie
             recipes_.emplace(hash, core::make_owned<VulkanRecipe>(memory_, vk_, key, view_formats));
         if (recipes_.size() <= kMostPermanent) {
             found->second->is_permanent = true;
-            permanent_[find_permanent(key, view_formats, hash).first].store(
-                found->second.get(), std::memory_order_release);
+            permanent_[find_permanent(hash, matches).first].store(found->second.get(),
+                                                                  std::memory_order_release);
         }
     }
     found->second->retain();

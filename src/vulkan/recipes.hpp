@@ -12,7 +12,6 @@ constexpr bool operator==(const VkExtent3D& a, const VkExtent3D& b) {
     return a.width == b.width && a.height == b.height && a.depth == b.depth;
 }
 
-// Small enough to be built and compared in registers.
 struct RecipeKey {
     bool operator==(const RecipeKey&) const = default;
 
@@ -40,7 +39,35 @@ using ViewFormats = std::span<const VkFormat>;
 
 bool is_within(const VkImageCreateInfo& info, const VkImageFormatProperties& limits);
 
-class VulkanRecipe final : public core::Recipe {
+constexpr VkBufferUsageFlags kBufferTransfer =
+    VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+constexpr VkImageUsageFlags kImageTransfer =
+    VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+
+// What the next object of a recipe will need, going by the first. Vulkan promises the same types
+// and alignment, and for an image the same size. Any thread may use it.
+class Forecast {
+public:
+    void learn(const core::Needs& needs) {
+        if (needs.size > UINT32_MAX || size_.load(std::memory_order_relaxed) != 0) return;
+        size_.store(static_cast<uint32_t>(needs.size), std::memory_order_relaxed);
+        alignment_.store(static_cast<uint32_t>(needs.alignment), std::memory_order_relaxed);
+        types_.store(needs.accepted_types, std::memory_order_release);
+    }
+    void give_up() { types_.store(0, std::memory_order_relaxed); }
+
+    // To be read first. 0 if there is no forecast.
+    [[nodiscard]] uint32_t types() const { return types_.load(std::memory_order_acquire); }
+    [[nodiscard]] uint64_t size() const { return size_.load(std::memory_order_relaxed); }
+    [[nodiscard]] uint64_t alignment() const { return alignment_.load(std::memory_order_relaxed); }
+
+private:
+    std::atomic<uint32_t> types_{0};
+    std::atomic<uint32_t> size_{0};
+    std::atomic<uint32_t> alignment_{1};
+};
+
+class alignas(64) VulkanRecipe final : public core::Recipe {
 public:
     static constexpr uint32_t kMostViewFormats = 16;
 
@@ -67,13 +94,17 @@ public:
     template <class Visit>
     uint64_t for_planes(uint64_t start, Visit visit) const;
 
-    // What creation reads comes first.
+    // All that the making of a plain object reads is in the first two cache lines.
+    bool is_plain =
+        false;  // Exclusive, with no chain, and not refused. A buffer also has no flags.
+    bool transfers = false;  // The image can have transfer usage, and is given it.
+    mutable Forecast forecast;
     const RecipeKey key;
+    VkImageCreateInfo image_info{};
     VkImageAspectFlags aspects = 0;
     uint32_t view_format_count = 0;
     const char* refusal = nullptr;     // Why the device cannot make it.
     const char* immobility = nullptr;  // Why it must be pinned.
-    VkImageCreateInfo image_info{};
     VkBufferCreateInfo buffer_info{};
 
 private:
@@ -93,17 +124,19 @@ public:
     // From any thread. The caller gets a reference.
     const VulkanRecipe& for_buffer(const VkBufferCreateInfo& info);
     const VulkanRecipe& for_image(const VkImageCreateInfo& info, VkImageLayout resting_layout);
+    // From any thread. Null unless an exclusive object with no chain has a permanent recipe that
+    // the device can make.
+    [[nodiscard]] const VulkanRecipe* find_plain_buffer(VkBufferUsageFlags usage) const;
+    [[nodiscard]] const VulkanRecipe* find_plain_image(const VkImageCreateInfo& info,
+                                                       VkImageLayout resting_layout) const;
 
 private:
     static constexpr size_t kMostPermanent = 1024;
 
     const VulkanRecipe& intern(const RecipeKey& key, ViewFormats view_formats = {});
-    [[gnu::noinline]] const VulkanRecipe& intern_locked(const RecipeKey& key,
-                                                        ViewFormats view_formats, uint64_t hash);
-    // Where the search of `permanent_` for a key ends: at its recipe, or at null.
-    std::pair<size_t, const VulkanRecipe*> find_permanent(const RecipeKey& key,
-                                                          ViewFormats view_formats,
-                                                          uint64_t hash) const;
+    // Where the search of `permanent_` ends: at a recipe that matches, or at null.
+    template <class Matches>
+    std::pair<size_t, const VulkanRecipe*> find_permanent(uint64_t hash, Matches matches) const;
 
     core::HostMemory* memory_;
     const Dispatch& vk_;

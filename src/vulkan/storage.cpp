@@ -195,7 +195,32 @@ uint64_t VulkanDevice::create_object(const core::Recipe& recipe, uint64_t size, 
     if (recipe.accepted_types.load(std::memory_order_relaxed) == 0) {
         recipe.accepted_types.store(needs.accepted_types, std::memory_order_relaxed);
     }
+    if (needs.dedication == core::Dedication::none) own(recipe).forecast.learn(needs);
     return object;
+}
+
+uint64_t VulkanDevice::create_plain_buffer(const VulkanRecipe& recipe, uint64_t size,
+                                           VkMemoryRequirements2& needs) const {
+    const VkBufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                                  .size = size,
+                                  .usage = recipe.key.usage | kBufferTransfer};
+    VkBufferMemoryRequirementsInfo2 query{.sType =
+                                              VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2};
+    check(vk_.vkCreateBuffer(vk_.device, &info, vk_.allocator, &query.buffer), "vkCreateBuffer");
+    vk_.vkGetBufferMemoryRequirements2(vk_.device, &query, &needs);
+    return bits_of(query.buffer);
+}
+
+uint64_t VulkanDevice::create_plain_image(const VulkanRecipe& recipe,
+                                          VkMemoryRequirements2& needs) const {
+    VkImageMemoryRequirementsInfo2 query{.sType =
+                                             VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2};
+    // The key is in the cache already, and the recipe's own copy of this is not.
+    VkImageCreateInfo info = recipe.key.image_info();
+    if (recipe.transfers) info.usage |= kImageTransfer;
+    check(vk_.vkCreateImage(vk_.device, &info, vk_.allocator, &query.image), "vkCreateImage");
+    vk_.vkGetImageMemoryRequirements2(vk_.device, &query, &needs);
+    return bits_of(query.image);
 }
 
 uint64_t VulkanDevice::bind(const core::Recipe& recipe, uint64_t object,

@@ -39,6 +39,7 @@ vidmm_add_tests(api_tests
     offer_test.cpp
     paging_test.cpp
     placement_test.cpp
+    plain_test.cpp
     queue_test.cpp
     race_test.cpp
     resource_test.cpp

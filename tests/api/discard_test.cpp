@@ -91,6 +91,31 @@ TEST(Discards, UseAndDiscardAllocateNothingOnceWarm) {
     EXPECT_EQ(objects, 0U);
 }
 
+TEST(Discards, ARepeatIsCheckedLikeTheFirst) {
+    Rig rig;
+    const vidmm_resource constants = rig.create(kConstants);
+    vidmm_buffer_range range{};
+    vidmm_batch ended{};
+    for (int life = 0; life < 2; ++life) {
+        Work work(rig);
+        if (life != 0) GIVES(VIDMM_ERROR_STALE_HANDLE, vidmm_discard(ended, constants, &range));
+        for (int draw = 0; draw < 3; ++draw) work.discard(constants, 1);
+        GIVES(VIDMM_SUBMIT_FIRST, rig.try_lock(constants));
+        ended = work.batch();
+        work.submit();
+        GIVES(VIDMM_ERROR_STALE_HANDLE, vidmm_discard(ended, constants, &range));
+    }
+    Work work(rig);
+    for (int draw = 0; draw < 3; ++draw) work.discard(constants, 1);
+    GIVES(VIDMM_ERROR_NULL_HANDLE, vidmm_discard(work.batch(), 0, &range));
+    rig.offer({constants});
+    GIVES(VIDMM_ERROR_OFFERED, vidmm_discard(work.batch(), constants, &range));
+    rig.reclaim(constants);
+    for (int draw = 0; draw < 3; ++draw) work.discard(constants, 1);
+    rig.destroy(constants);
+    GIVES(VIDMM_ERROR_STALE_HANDLE, vidmm_discard(work.batch(), constants, &range));
+}
+
 TEST(Discards, AResourceRenamesWhateverItsResidenceAndOnEveryProfile) {
     for (const Profile profile : devices::kEmulatedProfiles) {
         Rig rig({.profile = profile});

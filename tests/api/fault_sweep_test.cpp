@@ -49,6 +49,14 @@ void sweep_paging(Rig& rig) {
     rig.destroy(parent);
 }
 
+void sweep_stock(Rig& rig) {
+    for (Spec spec : {Spec{}, Spec{.format = kRgba8, .width = 16, .height = 16}}) {
+        spec.residence = VIDMM_PINNED;
+        spec.name = nullptr;
+        for (int round = 0; round < 2; ++round) rig.destroy(rig.create(spec));
+    }
+}
+
 void sweep_locks(Rig& rig) {
     for (Spec spec : {Spec{}, Spec{.format = kRgba8, .width = 16, .height = 16}}) {
         spec.flags = VIDMM_CREATE_DYNAMIC;
@@ -177,8 +185,8 @@ uint64_t sweep(void (*scenario)(Rig&), void (*arm)(Rig&, uint64_t n)) {
 uint64_t sweep_all(void (*arm)(Rig&, uint64_t n)) {
     uint64_t places = 0;
     const size_t descriptors = open_descriptors();
-    for (const auto scenario : {sweep_paging, sweep_locks, sweep_queues, sweep_offers_and_sets,
-                                sweep_raw_memory, sweep_sharing}) {
+    for (const auto scenario : {sweep_paging, sweep_stock, sweep_locks, sweep_queues,
+                                sweep_offers_and_sets, sweep_raw_memory, sweep_sharing}) {
         places += sweep(scenario, arm);
     }
     EXPECT_EQ(open_descriptors(), descriptors);

@@ -63,6 +63,20 @@ TEST(Stocks, TrimRacesWithMoreThreadsThanHaveAStockAndLeavesNothing) {
     EXPECT_EQ(rig.stats().system_committed, 0U);
 }
 
+TEST(Stocks, AreBoundedAndDrainOnceTheirThreadIsIdle) {
+    Rig rig;
+    Resources all;
+    for (uint64_t i = 0; i < 2000; ++i) {
+        all.push_back(
+            rig.create({.size = (1 + i % 128) * KiB, .residence = VIDMM_PINNED, .name = nullptr}));
+    }
+    for (const vidmm_resource each : all) rig.destroy(each);
+    EXPECT_GT(rig.stats().heaps[0].used, 0U);
+    EXPECT_LE(rig.stats().heaps[0].used, 8 * MiB);
+    rig.frames(16);
+    EXPECT_EQ(rig.stats().heaps[0].used, 0U);
+}
+
 TEST(Stocks, ManyKindsOfImageCostBoundedHostMemory) {
     Rig rig;
     const auto make_kinds = [&](uint32_t first_width) {

@@ -278,7 +278,7 @@ void Rig::verify(vidmm_resource resource, uint64_t seed) {
     for (const vidmm_region& part : parts_of(spec)) {
         const std::string wrong = difference(download(resource, part).data(),
                                              pattern(seed != 0 ? seed : resource, spec, part));
-        if (!wrong.empty()) throw Failure(std::string(spec.name) + ", downloaded: " + wrong);
+        if (!wrong.empty()) throw Failure(spec.label() + ", downloaded: " + wrong);
     }
 }
 

@@ -43,6 +43,7 @@ struct Spec {
     const char* name = "unnamed";
     uint64_t tag = 0;
 
+    [[nodiscard]] std::string label() const { return name != nullptr ? name : "a resource"; }
     [[nodiscard]] bool is_image() const { return format != VK_FORMAT_UNDEFINED; }
 };
 

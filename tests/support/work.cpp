@@ -129,7 +129,7 @@ void Work::expect(const vidmm_binding& binding, const Spec& spec, uint64_t seed)
     for (const vidmm_region& part : parts_of(spec)) {
         check_later([&rig = rig, actual = read(binding, spec, part), spec, part, seed] {
             const std::string wrong = difference(actual, pattern(seed, spec, part));
-            if (!wrong.empty()) rig.report(std::string(spec.name) + ", read by the GPU: " + wrong);
+            if (!wrong.empty()) rig.report(spec.label() + ", read by the GPU: " + wrong);
         });
     }
 }

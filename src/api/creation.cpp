@@ -1,7 +1,6 @@
-// Entry points that turn descriptors into resources.
-#include <cstdio>
+#include "api/creation.hpp"
 
-#include "api/entry.hpp"
+#include <cstdio>
 
 using namespace vidmm;
 using namespace vidmm::api;
@@ -12,9 +11,7 @@ const char* shown(const char* name) {
     return name != nullptr ? name : "";
 }
 
-// Inlined, so that the spec's address is never taken and it can live in registers.
-[[noreturn, gnu::always_inline]] inline void refuse_spec(const core::Spec& spec, vidmm_result code,
-                                                         const char* what) {
+[[noreturn]] void refuse_spec(const core::Spec& spec, vidmm_result code, const char* what) {
     const char* kind = spec.kind == VIDMM_KIND_BUFFER  ? "buffer"
                        : spec.kind == VIDMM_KIND_IMAGE ? "image"
                                                        : "memory";
@@ -107,23 +104,12 @@ vidmm_result create_from(vidmm_manager& mm, core::Spec& spec, const vulkan::Vulk
 }
 
 void describe_usage(const vidmm_manager& mm, core::Spec& spec, VkBufferUsageFlags usage) {
-    spec.addressable = (usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0;
-    spec.gpu_writable =
-        spec.addressable || (usage & (VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
-                                      VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT)) != 0;
-    if (spec.addressable && (mm.core.config.features & VIDMM_FEATURE_DEVICE_ADDRESS) == 0) {
+    spec.addressable = is_addressable(usage);
+    spec.gpu_writable = gpu_can_write_buffer(usage);
+    if (!can_address(mm, usage)) {
         refuse_spec(spec, VIDMM_ERROR_NOT_SUPPORTED,
                     "has device-address usage without VIDMM_FEATURE_DEVICE_ADDRESS");
     }
-}
-
-core::Spec checked_buffer(const vidmm_manager& mm, const vidmm_buffer_desc& desc,
-                          uint32_t own_flag) {
-    core::Spec spec = placed_spec(mm, desc, VIDMM_KIND_BUFFER, own_flag);
-    spec.intent = checked_in(spec, desc.intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
-    set_size(spec, desc.info->size, desc.alignment);
-    describe_usage(mm, spec, desc.info->usage);
-    return spec;
 }
 
 void check_image_shape(const core::Spec& spec, const VkImageCreateInfo& info) {
@@ -152,26 +138,38 @@ vidmm_result create_empty(vidmm_manager* mm, const vidmm_group_desc* desc, vidmm
 
 }  // namespace
 
-core::Spec api::buffer_spec(const vidmm_manager& mm, const vidmm_buffer_desc& desc) {
-    return checked_buffer(mm, desc, 0);
-}
-
-core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc) {
-    core::Spec spec = placed_spec(mm, desc, VIDMM_KIND_IMAGE, 0);
-    check_image_shape(spec, *desc.info);
-    spec.image_info = desc.info;
-    if (desc.resting_layout == VK_IMAGE_LAYOUT_PREINITIALIZED) {
-        refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS, "cannot rest in the preinitialized layout");
-    }
+core::Spec api::buffer_spec(const vidmm_manager& mm, const vidmm_buffer_desc& desc,
+                            uint32_t own_flag) {
+    core::Spec spec = placed_spec(mm, desc, VIDMM_KIND_BUFFER, own_flag);
+    spec.intent = checked_in(spec, desc.intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
+    set_size(spec, desc.info->size, desc.alignment);
+    describe_usage(mm, spec, desc.info->usage);
     return spec;
 }
 
-[[gnu::flatten]] vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc,
-                                                  vidmm_resource* buffer) {
+core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc,
+                           uint32_t own_flag) {
+    core::Spec spec = placed_spec(mm, desc, VIDMM_KIND_IMAGE, own_flag);
+    check_image_shape(spec, *desc.info);
+    spec.image_info = desc.info;
+    if ((spec.flags & VIDMM_CREATE_CALLER_INITIALIZES) != 0 &&
+        (spec.residence != VIDMM_PINNED || (spec.flags & VIDMM_CREATE_DYNAMIC) != 0)) {
+        refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS,
+                    "is movable or dynamic, so the manager must initialize it");
+    }
+    if (desc.resting_layout == VK_IMAGE_LAYOUT_PREINITIALIZED) {
+        refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS, "cannot rest in the preinitialized layout");
+    }
+    spec.gpu_writable = gpu_can_write_image(desc.info->usage);
+    return spec;
+}
+
+vidmm_result api::create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc,
+                                vidmm_resource* buffer) {
     return guarded(mm, [&] {
         required(buffer, "buffer") = 0;
         core::Spec spec =
-            checked_buffer(*mm, descriptor(desc, "the buffer's descriptor"), VIDMM_CREATE_SLICE);
+            buffer_spec(*mm, descriptor(desc, "the buffer's descriptor"), VIDMM_CREATE_SLICE);
         const VkBufferCreateInfo& info = *desc->info;
         if ((spec.flags & (VIDMM_CREATE_SLICE | VIDMM_CREATE_DYNAMIC)) == 0) {
             return create_from(*mm, spec, mm->device.recipes().for_buffer(info), info.pNext,
@@ -197,34 +195,20 @@ core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc
     });
 }
 
-[[gnu::flatten]] vidmm_result vidmm_create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
-                                                 vidmm_resource* image) {
+vidmm_result api::create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
+                               vidmm_resource* image) {
     return guarded(mm, [&] {
         required(image, "image") = 0;
-        core::Spec spec = placed_spec(*mm, descriptor(desc, "the image's descriptor"),
-                                      VIDMM_KIND_IMAGE, VIDMM_CREATE_CALLER_INITIALIZES);
+        core::Spec spec = image_spec(*mm, descriptor(desc, "the image's descriptor"),
+                                     VIDMM_CREATE_CALLER_INITIALIZES);
         const VkImageCreateInfo& info = *desc->info;
-        check_image_shape(spec, info);
-        spec.image_info = &info;
-        if ((spec.flags & VIDMM_CREATE_CALLER_INITIALIZES) != 0 &&
-            (spec.residence != VIDMM_PINNED || (spec.flags & VIDMM_CREATE_DYNAMIC) != 0)) {
-            refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS,
-                        "is movable or dynamic, so the manager must initialize it");
-        }
-        if (desc->resting_layout == VK_IMAGE_LAYOUT_PREINITIALIZED) {
-            refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS, "cannot rest in the preinitialized layout");
-        }
-        spec.gpu_writable =
-            (info.usage & (VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
-                           VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT)) != 0;
         return create_from(*mm, spec, mm->device.recipes().for_image(info, desc->resting_layout),
                            info.pNext, *image);
     });
 }
 
-[[gnu::flatten]] vidmm_result vidmm_allocate_memory(vidmm_manager* mm,
-                                                    const vidmm_memory_desc* desc,
-                                                    vidmm_resource* memory) {
+vidmm_result api::allocate_memory(vidmm_manager* mm, const vidmm_memory_desc* desc,
+                                  vidmm_resource* memory) {
     return guarded(mm, [&] {
         required(memory, "memory") = 0;
         core::Spec spec =
@@ -287,8 +271,4 @@ vidmm_result vidmm_create_group(vidmm_manager* mm, const vidmm_group_desc* desc,
 vidmm_result vidmm_create_set(vidmm_manager* mm, const vidmm_group_desc* desc,
                               vidmm_resource* set) {
     return create_empty(mm, desc, VIDMM_KIND_SET, set);
-}
-
-[[gnu::flatten]] vidmm_result vidmm_destroy(vidmm_manager* mm, vidmm_resource resource) {
-    return guarded(mm, [&] { mm->core.resources.destroy(resource); });
 }

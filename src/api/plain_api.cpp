@@ -1,0 +1,206 @@
+// The entry points that create and destroy. They serve plain resources from the thread's stock, and
+// pass all else on, mistakes included.
+#include "api/creation.hpp"
+#include "core/plain.hpp"
+
+using namespace vidmm;
+using namespace vidmm::api;
+
+namespace {
+
+using core::Needs;
+using core::Plain;
+using vulkan::VulkanRecipe;
+
+template <class Desc>
+bool is_plain(const vidmm_manager* mm, const Desc* desc, const vidmm_resource* handle,
+              uint32_t allowed_flags) {
+    return mm != nullptr && desc != nullptr && handle != nullptr &&
+           (desc->struct_size == 0 || desc->struct_size == sizeof(Desc)) &&
+           (desc->flags & ~allowed_flags) == 0 && desc->parent == 0 && desc->name == nullptr &&
+           is_between(desc->priority, VIDMM_PRIORITY_MINIMUM, VIDMM_PRIORITY_MAXIMUM) &&
+           !mm->core.lost.load(std::memory_order_relaxed);
+}
+
+template <class Desc>
+bool is_pinned(const vidmm_manager& mm, const Desc& desc) {
+    return desc.info != nullptr && is_between(desc.residence, VIDMM_PINNED, VIDMM_PINNED) &&
+           desc.max_versions == 0 && desc.queue < mm.core.config.queue_count;
+}
+
+bool is_small(const vidmm_intent& intent, uint64_t size, uint64_t alignment) {
+    return is_between(intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM) &&
+           size - 1 < core::ThreadCaches::kLargestSize &&
+           alignment <= core::ThreadCaches::kLargestSize && (alignment & (alignment - 1)) == 0;
+}
+
+bool is_plain_buffer(const vidmm_manager* mm, const vidmm_buffer_desc* desc,
+                     const vidmm_resource* handle, uint32_t allowed_flags) {
+    return is_plain(mm, desc, handle, allowed_flags) && is_pinned(*mm, *desc) &&
+           is_small(desc->intent, desc->info->size, desc->alignment) && desc->info->flags == 0 &&
+           desc->info->pNext == nullptr && desc->info->sharingMode == VK_SHARING_MODE_EXCLUSIVE &&
+           can_address(*mm, desc->info->usage);
+}
+
+Plain plain_buffer(const vidmm_buffer_desc& desc) {
+    const VkBufferUsageFlags usage = desc.info->usage;
+    return {VIDMM_KIND_BUFFER,
+            desc.intent,
+            desc.priority,
+            desc.queue,
+            desc.info->size,
+            desc.tag,
+            is_addressable(usage),
+            gpu_can_write_buffer(usage),
+            true};
+}
+
+[[gnu::noinline, gnu::flatten]] vidmm_result create_slice(vidmm_manager* mm,
+                                                          const vidmm_buffer_desc* desc,
+                                                          vidmm_resource* handle) {
+    if (!is_plain_buffer(mm, desc, handle, VIDMM_CREATE_SLICE) ||
+        (desc->info->usage & ~mm->device.slice_usage()) != 0) {
+        return create_buffer(mm, desc, handle);
+    }
+    const Needs needs{desc->info->size,
+                      core::larger(desc->alignment, mm->device.slice_alignment(desc->info->usage)),
+                      mm->device.topology().slice_types};
+    Slot* slot = mm->core.caches.take_usual(needs, desc->intent, desc->priority, true);
+    if (slot == nullptr) return create_buffer(mm, desc, handle);
+    plain_buffer(*desc).fill(*slot, needs.alignment, mm->core.lanes);
+    slot->bind_as_slice();
+    *handle = core::publish(*slot, VIDMM_KIND_BUFFER);
+    return VIDMM_OK;
+}
+
+// Gives a slot from stock its object, and so the caller a handle. The slot was taken beforehand, on
+// what the recipe's earlier objects needed, so that fetching it overlaps with the driver's work.
+// `otherwise` is the long way, for a driver that now asks for more.
+template <class Create, class Otherwise>
+vidmm_result finish(vidmm_manager* mm, Slot& slot, const VulkanRecipe& recipe, vidmm_kind kind,
+                    vidmm_resource& handle, Create create, Otherwise otherwise) {
+    handle = 0;
+    slot.recipe = &recipe;
+    try {
+        VkMemoryRequirements2 asked{.sType = VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2};
+        slot.object = create(asked);
+        const VkMemoryRequirements& needs = asked.memoryRequirements;
+        if (core::can_hold(slot, needs.size, needs.alignment, needs.memoryTypeBits)) [[likely]] {
+            slot.link.store(mm->device.bind(recipe, slot.object, *slot.block, slot.offset),
+                            std::memory_order_relaxed);
+            handle = core::publish(slot, kind);
+            return VIDMM_OK;
+        }
+    } catch (...) {
+        mm->core.resources.release(slot);
+        return report_exception(*mm);
+    }
+    recipe.forecast.give_up();
+    mm->core.resources.release(slot);
+    return otherwise();
+}
+
+[[gnu::noinline, gnu::flatten]] vidmm_result create_own_buffer(vidmm_manager* mm,
+                                                               const vidmm_buffer_desc* desc,
+                                                               vidmm_resource* handle) {
+    const auto otherwise = [=] { return create_buffer(mm, desc, handle); };
+    const VulkanRecipe* recipe = is_plain_buffer(mm, desc, handle, 0)
+                                     ? mm->device.recipes().find_plain_buffer(desc->info->usage)
+                                     : nullptr;
+    if (recipe == nullptr) return otherwise();
+    const uint32_t types = recipe->forecast.types();
+    const uint64_t alignment = recipe->forecast.alignment();
+    const Needs needs{core::align_up(desc->info->size, alignment),
+                      core::larger(alignment, desc->alignment), types};
+    Slot* slot = mm->core.caches.take_usual(needs, desc->intent, desc->priority, false);
+    if (slot == nullptr) return otherwise();
+    plain_buffer(*desc).fill(*slot, needs.alignment, mm->core.lanes);
+    const auto create = [&](VkMemoryRequirements2& asked) {
+        return mm->device.create_plain_buffer(*recipe, desc->info->size, asked);
+    };
+    return finish(mm, *slot, *recipe, VIDMM_KIND_BUFFER, *handle, create, otherwise);
+}
+
+[[gnu::noinline]] vidmm_result destroy_locked(vidmm_manager* mm, vidmm_resource resource) {
+    return locked(mm, [&] { mm->core.resources.destroy(resource); });
+}
+
+[[gnu::noinline]] vidmm_result restock_slowly(vidmm_manager& mm, Slot& slot) {
+    mm.core.resources.restock(slot);
+    return VIDMM_OK;
+}
+
+vidmm_result restock(vidmm_manager& mm, Slot& slot) {
+    slot.object = 0;
+    return slot.extra == nullptr && mm.core.caches.put_own(slot) ? VIDMM_OK
+                                                                 : restock_slowly(mm, slot);
+}
+
+[[gnu::noinline, gnu::flatten]] vidmm_result destroy_object(vidmm_manager& mm, Slot& slot) {
+    mm.device.destroy_object(*slot.recipe, slot.object);
+    core::Lifetime::drop_recipe(slot);
+    return restock(mm, slot);
+}
+
+}  // namespace
+
+vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc,
+                                 vidmm_resource* buffer) {
+    return desc != nullptr && desc->flags == VIDMM_CREATE_SLICE
+               ? create_slice(mm, desc, buffer)
+               : create_own_buffer(mm, desc, buffer);
+}
+
+[[gnu::flatten]] vidmm_result vidmm_create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
+                                                 vidmm_resource* image) {
+    const auto otherwise = [=] { return create_image(mm, desc, image); };
+    // A recipe is only made from a description that has passed the checks.
+    const VulkanRecipe* recipe =
+        is_plain(mm, desc, image, VIDMM_CREATE_CALLER_INITIALIZES) && is_pinned(*mm, *desc)
+            ? mm->device.recipes().find_plain_image(*desc->info, desc->resting_layout)
+            : nullptr;
+    if (recipe == nullptr) return otherwise();
+    const uint32_t types = recipe->forecast.types();
+    const Needs needs{recipe->forecast.size(), recipe->forecast.alignment(), types,
+                      desc->info->tiling != VK_IMAGE_TILING_LINEAR};
+    Slot* slot = mm->core.caches.take_usual(needs, VIDMM_INTENT_GPU, desc->priority, false);
+    if (slot == nullptr) return otherwise();
+    Plain{
+        VIDMM_KIND_IMAGE, VIDMM_INTENT_GPU, desc->priority, desc->queue,
+        needs.size,       desc->tag,        false,          gpu_can_write_image(desc->info->usage),
+        desc->flags != 0}
+        .fill(*slot, needs.alignment, mm->core.lanes);
+    const auto create = [&](VkMemoryRequirements2& asked) {
+        return mm->device.create_plain_image(*recipe, asked);
+    };
+    return finish(mm, *slot, *recipe, VIDMM_KIND_IMAGE, *image, create, otherwise);
+}
+
+[[gnu::flatten]] vidmm_result vidmm_allocate_memory(vidmm_manager* mm,
+                                                    const vidmm_memory_desc* desc,
+                                                    vidmm_resource* memory) {
+    if (!is_plain(mm, desc, memory, VIDMM_CREATE_LINEAR) || desc->allocate_next != nullptr ||
+        !is_small(desc->intent, desc->requirements.size, desc->requirements.alignment)) {
+        return allocate_memory(mm, desc, memory);
+    }
+    const bool is_linear = desc->flags != 0;
+    const Needs needs{.size = desc->requirements.size,
+                      .alignment = core::larger(desc->requirements.alignment,
+                                                is_linear ? 1 : mm->device.topology().granularity),
+                      .accepted_types = desc->requirements.memoryTypeBits,
+                      .fills_alignment = !is_linear};
+    Slot* slot = mm->core.caches.take_usual(needs, desc->intent, desc->priority, false);
+    if (slot == nullptr) return allocate_memory(mm, desc, memory);
+    Plain{VIDMM_KIND_MEMORY, desc->intent, desc->priority, 0,   desc->requirements.size,
+          desc->tag,         false,        false,          true}
+        .fill(*slot, needs.alignment, mm->core.lanes);
+    slot->link.store(0, std::memory_order_relaxed);
+    *memory = core::publish(*slot, VIDMM_KIND_MEMORY);
+    return VIDMM_OK;
+}
+
+[[gnu::flatten]] vidmm_result vidmm_destroy(vidmm_manager* mm, vidmm_resource resource) {
+    Slot* slot = mm != nullptr ? core::seize(mm->core.slots, resource) : nullptr;
+    if (slot == nullptr) return destroy_locked(mm, resource);
+    return slot->recipe != nullptr ? destroy_object(*mm, *slot) : restock(*mm, *slot);
+}
