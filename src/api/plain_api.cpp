@@ -44,15 +44,13 @@ bool is_plain_buffer(const vidmm_manager* mm, const vidmm_buffer_desc* desc,
 
 Plain plain_buffer(const vidmm_buffer_desc& desc) {
     const VkBufferUsageFlags usage = desc.info->usage;
-    return {VIDMM_KIND_BUFFER,
-            desc.intent,
-            desc.priority,
-            desc.queue,
-            desc.info->size,
-            desc.tag,
-            is_addressable(usage),
-            gpu_can_write_buffer(usage),
-            true};
+    return {.intent = desc.intent,
+            .priority = desc.priority,
+            .queue = desc.queue,
+            .size = desc.info->size,
+            .tag = desc.tag,
+            .addressable = is_addressable(usage),
+            .gpu_writable = gpu_can_write_buffer(usage)};
 }
 
 [[gnu::noinline, gnu::flatten]] vidmm_result create_slice(vidmm_manager* mm,
@@ -165,11 +163,14 @@ vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* des
                       desc->info->tiling != VK_IMAGE_TILING_LINEAR};
     Slot* slot = mm->core.caches.take_usual(needs, VIDMM_INTENT_GPU, desc->priority, false);
     if (slot == nullptr) return otherwise();
-    Plain{
-        VIDMM_KIND_IMAGE, VIDMM_INTENT_GPU, desc->priority, desc->queue,
-        needs.size,       desc->tag,        false,          gpu_can_write_image(desc->info->usage),
-        desc->flags != 0}
-        .fill(*slot, needs.alignment, mm->core.lanes);
+    const Plain plain{.kind = VIDMM_KIND_IMAGE,
+                      .priority = desc->priority,
+                      .queue = desc->queue,
+                      .size = needs.size,
+                      .tag = desc->tag,
+                      .gpu_writable = gpu_can_write_image(desc->info->usage),
+                      .initialized = desc->flags == VIDMM_CREATE_CALLER_INITIALIZES};
+    plain.fill(*slot, needs.alignment, mm->core.lanes);
     const auto create = [&](VkMemoryRequirements2& asked) {
         return mm->device.create_plain_image(*recipe, asked);
     };
@@ -191,9 +192,12 @@ vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* des
                       .fills_alignment = !is_linear};
     Slot* slot = mm->core.caches.take_usual(needs, desc->intent, desc->priority, false);
     if (slot == nullptr) return allocate_memory(mm, desc, memory);
-    Plain{VIDMM_KIND_MEMORY, desc->intent, desc->priority, 0,   desc->requirements.size,
-          desc->tag,         false,        false,          true}
-        .fill(*slot, needs.alignment, mm->core.lanes);
+    const Plain plain{.kind = VIDMM_KIND_MEMORY,
+                      .intent = desc->intent,
+                      .priority = desc->priority,
+                      .size = needs.size,
+                      .tag = desc->tag};
+    plain.fill(*slot, needs.alignment, mm->core.lanes);
     slot->link.store(0, std::memory_order_relaxed);
     *memory = core::publish(*slot, VIDMM_KIND_MEMORY);
     return VIDMM_OK;

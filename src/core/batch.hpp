@@ -116,12 +116,12 @@ struct Batch {
     Vector<uint8_t> marks;
     Vector<uint32_t> named;  // The slots that are marked.
     std::array<Cursor, 2> cursors;
-    std::array<Discarded, 8> discarded;  // By the low bits of the handle.
     Vector<Written> written;
     size_t chunks_named = 0;  // The names that it began with.
     uint64_t last_serial = 0;
     uint32_t number = 0;  // Its bit in masks of batches.
     uint32_t queue = 0;
+    std::array<Discarded, 8> discarded;  // By the low bits of the handle.
 };
 
 inline void Batch::add_mark(uint32_t index, uint8_t mark) noexcept {

@@ -43,16 +43,16 @@ void Resources::fill(const Spec& spec, const Needs& needs, Slot& slot) const {
     const bool is_image = spec.kind == VIDMM_KIND_IMAGE;
     const bool has_contents = spec.residence == VIDMM_PINNED && !has(spec, VIDMM_CREATE_DYNAMIC) &&
                               (!is_image || has(spec, VIDMM_CREATE_CALLER_INITIALIZES));
-    Plain{spec.kind,
-          spec.intent,
-          spec.priority,
-          spec.queue,
-          is_image ? needs.size : spec.needs.size,
-          spec.tag,
-          spec.addressable,
-          spec.gpu_writable,
-          has_contents}
-        .fill(slot, needs.alignment, mm_.lanes);
+    const Plain plain{.kind = spec.kind,
+                      .intent = spec.intent,
+                      .priority = spec.priority,
+                      .queue = spec.queue,
+                      .size = is_image ? needs.size : spec.needs.size,
+                      .tag = spec.tag,
+                      .addressable = spec.addressable,
+                      .gpu_writable = spec.gpu_writable,
+                      .initialized = has_contents};
+    plain.fill(slot, needs.alignment, mm_.lanes);
     slot.residence = static_cast<uint8_t>(spec.residence);
     slot.flags.dedicated = has(spec, VIDMM_CREATE_DEDICATED);
     slot.flags.background = has(spec, VIDMM_CREATE_OFFER_IN_BACKGROUND);

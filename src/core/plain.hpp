@@ -8,15 +8,15 @@ namespace vidmm::core {
 
 // What its slot needs of a checked descriptor. Unlike a Spec, it fits in registers.
 struct Plain {
-    vidmm_kind kind;
-    vidmm_intent intent;
-    vidmm_priority priority;
-    uint32_t queue;
-    uint64_t size;
-    uint64_t tag;
-    bool addressable;
-    bool gpu_writable;
-    bool initialized;
+    vidmm_kind kind = VIDMM_KIND_BUFFER;
+    vidmm_intent intent = VIDMM_INTENT_GPU;
+    vidmm_priority priority = VIDMM_PRIORITY_NORMAL;
+    uint32_t queue = 0;
+    uint64_t size = 0;
+    uint64_t tag = 0;
+    bool addressable = false;
+    bool gpu_writable = false;
+    bool initialized = true;
 
     void fill(Slot& slot, uint64_t alignment, const Lanes& lanes) const {
         slot.size = size;

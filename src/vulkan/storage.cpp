@@ -195,7 +195,8 @@ uint64_t VulkanDevice::create_object(const core::Recipe& recipe, uint64_t size, 
     if (recipe.accepted_types.load(std::memory_order_relaxed) == 0) {
         recipe.accepted_types.store(needs.accepted_types, std::memory_order_relaxed);
     }
-    if (needs.dedication == core::Dedication::none) own(recipe).forecast.learn(needs);
+    if (chain == nullptr && needs.dedication == core::Dedication::none)
+        own(recipe).forecast.learn(needs);
     return object;
 }
 
