@@ -193,8 +193,8 @@ TEST(Plain, ADriverThatAsksForMoreThanWasForeseenGetsIt) {
 
     padding = KiB;
     const uint64_t made_before = rig.emulation().objects(ObjectKind::buffer).created;
-    std::vector<uint64_t> offsets;
-    for (int i = 0; i < 3; ++i) offsets.push_back(rig.query(rig.create(spec)).memory_offset);
+    std::array<uint64_t, 3> offsets{};
+    for (uint64_t& offset : offsets) offset = rig.query(rig.create(spec)).memory_offset;
     std::ranges::sort(offsets);
     EXPECT_GE(std::min(offsets[1] - offsets[0], offsets[2] - offsets[1]), 5 * KiB);
     EXPECT_EQ(rig.emulation().objects(ObjectKind::buffer).created - made_before, 4U)
