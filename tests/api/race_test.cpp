@@ -2,6 +2,7 @@
 #include <condition_variable>
 #include <cstring>
 #include <deque>
+#include <random>
 #include <utility>
 
 #include "support/testing.hpp"
@@ -148,29 +149,29 @@ public:
     // Ends when each outcome has been seen `times` times, or a GPU read was wrong.
     std::vector<std::string> run(uint64_t times) {
         std::vector<std::string> problems;
-        const auto repeat = [&](void (OfferRace::*step)(Entry&), size_t stride) {
-            return [this, step, stride] {
-                for (size_t turn = 0; !stop_; turn += stride) {
-                    (this->*step)(entries_[turn % entries_.size()]);
-                    std::this_thread::yield();
+        const auto judge = [&] {
+            problems = rig.take_problems();
+            const bool has_seen_all =
+                discarded_ >= times && (publishes_early_ || (reads_ >= times && intact_ >= times));
+            if (has_seen_all || !problems.empty()) stop_ = true;
+        };
+        // Threads that only yielded could fall into a rhythm in which some outcome never occurs.
+        const auto repeat = [&](uint32_t seed, auto step) {
+            return [this, seed, step] {
+                for (std::minstd_rand random(seed); !stop_;) {
+                    step(entries_[random() % entries_.size()]);
+                    if (random() % 4 == 0) nap();
                 }
             };
         };
-        const auto submit_and_judge = [&] {
-            for (size_t turn = 0; !stop_; ++turn) {
-                submit(entries_[turn % entries_.size()]);
-                problems = rig.take_problems();
-                if (!problems.empty() ||
-                    (!publishes_early_ && reads_ >= times && intact_ >= times &&
-                     discarded_ >= times) ||
-                    (publishes_early_ && discarded_ >= times)) {
-                    stop_ = true;
-                }
-                std::this_thread::yield();
-            }
-        };
-        run_threads({submit_and_judge, repeat(&OfferRace::offer, 5), repeat(&OfferRace::reclaim, 7),
-                     repeat(&OfferRace::trim, 1)},
+        run_threads({repeat(1,
+                            [&](Entry& entry) {
+                                submit(entry);
+                                judge();
+                            }),
+                     repeat(2, [&](Entry& entry) { offer(entry); }),
+                     repeat(3, [&](Entry& entry) { reclaim(entry); }),
+                     repeat(4, [&](Entry& entry) { trim(entry); })},
                     stop_);
         rig.drain();
         for (std::string& problem : rig.take_problems()) problems.push_back(std::move(problem));
@@ -188,6 +189,8 @@ private:
 
     static uint64_t seed_of(const Entry& entry) { return entry.resource * 1000 + entry.refills; }
 
+    static void nap() { std::this_thread::sleep_for(std::chrono::microseconds(20)); }
+
     void submit(Entry& entry) {
         Work work(rig);
         const uint64_t epoch = entry.epoch;
@@ -198,7 +201,7 @@ private:
         if (result == VIDMM_ERROR_OFFERED) return;
         REQUIRE(result == VIDMM_OK);
         if (epoch % 2 == 0 && entry.epoch == epoch) {
-            std::this_thread::yield();
+            if (reads_ % 4 == 0) nap();
             work.expect(binding, rig.spec_of(entry.resource), seed);
             ++reads_;
         }
@@ -206,7 +209,10 @@ private:
     }
 
     void offer(Entry& entry) {
-        if (entry.is_offered) return;
+        // Leaving half in use gives the submitter something to read.
+        const auto offered = std::ranges::count_if(
+            entries_, [](const Entry& each) { return each.is_offered.load(); });
+        if (entry.is_offered || offered >= std::ssize(entries_) / 2) return;
         rig.offer({entry.resource}, static_cast<vidmm_offer_priority>(entry.epoch / 2 % 4));
         entry.is_offered = true;
     }
@@ -220,12 +226,10 @@ private:
         if (publishes_early_) {
             ++entry.epoch;
             const uint64_t until = reads_ + entries_.size();
-            while (is_lost && reads_ < until && !stop_) std::this_thread::yield();
+            while (is_lost && reads_ < until && !stop_) nap();
         }
         if (is_lost) refill(entry);
         if (!publishes_early_) ++entry.epoch;
-        // Staying in use for a while gives the submitter something to read.
-        if (++turns_ % 2 == 0) std::this_thread::yield();
         entry.is_offered = false;
     }
 
@@ -234,7 +238,7 @@ private:
         const Bytes bytes = pattern(seed_of(entry), spec, parts_of(spec)[0]);
         vidmm_result result = VIDMM_SUBMIT_FIRST;
         // It waits for the submitter, whose open batch may name the resource.
-        for (; result == VIDMM_SUBMIT_FIRST; std::this_thread::yield()) {
+        for (; result == VIDMM_SUBMIT_FIRST; nap()) {
             result = vidmm_upload(rig.mm, entry.resource, nullptr, bytes.data(), bytes.size());
             if (result == VIDMM_SUBMIT_FIRST) rig.flush();
         }
@@ -243,8 +247,8 @@ private:
 
     void trim(Entry& entry) {
         const auto turn = &entry - entries_.data();
-        if (turn % 4 != 0) return;
-        const uint32_t flags = turn % 8 == 0 ? 0 : VIDMM_TRIM_NO_WAIT;
+        if (turn > 1) return;
+        const uint32_t flags = turn == 0 ? 0 : VIDMM_TRIM_NO_WAIT;
         const vidmm_result result = vidmm_trim(rig.mm, kGraphics, flags);
         REQUIRE(result == VIDMM_OK || result == VIDMM_SUBMIT_FIRST);
         rig.flush();
@@ -257,7 +261,6 @@ private:
     std::atomic<uint64_t> reads_ = 0;
     std::atomic<uint64_t> intact_ = 0;
     std::atomic<uint64_t> discarded_ = 0;
-    uint64_t turns_ = 0;  // The reclaiming thread's.
 };
 
 TEST_ON_BOTH(Races, SubmitOfferReclaimAndTrimOnFourThreadsLoseNothingUnreported) {
