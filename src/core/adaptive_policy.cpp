@@ -1,9 +1,10 @@
 // Evicts what is expected to earn the fewest uses for the time that it would stay.
 //
-// Resources are grouped by their last and their mean gap between uses, and ReuseModel learns what
-// each group is worth at each age. A group's members are listed in order of use, and its worth
-// rises and falls once with age, so the cheapest are at the two ends of the lists: the oldest where
-// reuse fades, as LRU assumes, and the youngest in a frame that repeats.
+// Resources are grouped by their Habit, and ReuseModel learns what each group is worth at each age.
+// A group's members are listed in order of use, and its worth rises and falls once with age, so the
+// cheapest are at the two ends of the lists: the oldest where reuse fades, as LRU assumes, and the
+// youngest in a frame that repeats.
+#include "core/frame_order.hpp"
 #include "core/index_list.hpp"
 #include "core/policy.hpp"
 #include "core/reuse_model.hpp"
@@ -19,8 +20,8 @@ public:
     void begin(const Slot& slot) override {
         if (!model_) model_ = make_owned<ReuseModel>(memory_);
         records_.grow_to(slot.index + 1);
-        records_[slot.index] = {.group = kNeverUsed};
-        model_->arrive(kNeverUsed);
+        records_[slot.index] = {};
+        model_->arrive(Habit::kNeverUsed);
     }
     void end(const Slot& slot) noexcept override {
         model_->leave(records_[slot.index].group, history_.age(slot.index), false);
@@ -36,16 +37,11 @@ public:
         const uint32_t gap = history_.age(slot.index);
         if (has_entered) left(slot);
         model_->leave(record.group, gap, true);
-        if (record.group == kNeverUsed) {
-            record.group = kUsedOnce;
-        } else {
-            const uint32_t scaled = scaled_gap(gap);
-            const uint32_t weight = std::min<uint32_t>(record.gaps, kLongestMean - 1);
-            record.gaps = static_cast<uint8_t>(weight + 1);
-            record.mean_gap = static_cast<uint16_t>(
-                (weight * record.mean_gap + scaled + weight / 2) / (weight + 1));
-            record.group = group_of(scaled, record.mean_gap);
-        }
+        const bool is_drifting_out = order_.note_use(record.place, history_.now, gap);
+        record.group = static_cast<uint8_t>(
+            record.group == Habit::kNeverUsed
+                ? Habit::kUsedOnce
+                : record.habit.note_gap(gap, order_.length(), is_drifting_out));
         model_->arrive(record.group);
         if (has_entered) join(slot, record.group);
     }
@@ -58,9 +54,8 @@ public:
         // Of the uses in between only the period is known, which stands in for their mean.
         const uint32_t period = history_.heat[slot.index].period;
         Record& record = records_[slot.index];
-        record.mean_gap = static_cast<uint16_t>(scaled_gap(std::max(period, 1U)));
-        record.gaps = 1;
-        record.group = group_of(record.mean_gap, record.mean_gap);
+        record.habit = {};
+        record.group = static_cast<uint8_t>(record.habit.note_gap(std::max(period, 1U), 0, false));
         model_->arrive(record.group, history_.age(slot.index));
         join(slot, record.group);
     }
@@ -68,6 +63,7 @@ public:
     void tick() noexcept override {
         if (model_) model_->tick();
     }
+    void start_frame() noexcept override { order_.start_frame(history_.now); }
 
     size_t candidates(std::span<uint32_t> slots) noexcept override {
         size_t count = 0;
@@ -80,36 +76,18 @@ public:
     }
 
 private:
-    static constexpr uint32_t kTrends = 5;
-    static constexpr uint32_t kOctaves = 12;
-    static constexpr uint32_t kLongestMean = 12;
-    static constexpr uint8_t kNeverUsed = kOctaves * kTrends;
-    static constexpr uint8_t kUsedOnce = kNeverUsed + 1;
-    static constexpr uint8_t kNewcomers = ReuseModel::kGroups;
-    static constexpr uint32_t kGapScale = 16;
-    static_assert(kUsedOnce + 1 == ReuseModel::kGroups);
+    static constexpr uint8_t kNewcomers = Habit::kGroups;
 
     struct Record {
         uint32_t previous = kNone;
         uint32_t next = kNone;
-        uint16_t mean_gap = 0;  // In ticks times kGapScale.
-        uint8_t group = 0;
+        Habit habit;
+        uint16_t place = 0;  // See FrameOrder.
+        uint8_t group = Habit::kNeverUsed;
         uint8_t list = 0;
-        uint8_t gaps = 0;  // How many the mean is of.
     };
+    static_assert(sizeof(Record) == 16);
     using Lists = std::array<IndexList, kNewcomers + 1>;
-
-    static uint32_t scaled_gap(uint32_t ticks) {
-        return std::min(ticks, ReuseModel::kMemory - 1) * kGapScale;
-    }
-    // The octave of the mean gap, and how the last gap compares with the mean.
-    static uint8_t group_of(uint32_t gap, uint32_t mean) {
-        const auto octave =
-            static_cast<uint32_t>(std::bit_width((mean + kGapScale / 2) / kGapScale - 1));
-        const int trend =
-            (3 * gap > mean) + (4 * gap > 3 * mean) + (3 * gap > 4 * mean) + (gap > 3 * mean);
-        return static_cast<uint8_t>(octave * kTrends + static_cast<uint32_t>(trend));
-    }
 
     IndexList& list_of(const Slot& slot) {
         return lists_[priority_rank(slot.priority)][records_[slot.index].list];
@@ -158,6 +136,7 @@ private:
     const History& history_;
     ChunkedArray<Record> records_;
     Owned<ReuseModel> model_;  // Made for the first movable resource.
+    FrameOrder order_;
     std::array<Lists, kPriorities> lists_;
 };
 

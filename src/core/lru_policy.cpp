@@ -23,6 +23,7 @@ public:
     void pause(const Slot& slot) noexcept override { left(slot); }
     void resume(const Slot& slot) noexcept override { entered(slot); }
     void tick() noexcept override {}
+    void start_frame() noexcept override {}
 
     size_t candidates(std::span<uint32_t> slots) noexcept override {
         size_t count = 0;

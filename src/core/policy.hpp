@@ -10,7 +10,7 @@ constexpr size_t priority_rank(int priority) {
     return static_cast<size_t>(priority - VIDMM_PRIORITY_MINIMUM);
 }
 
-// Time is counted in ticks: one for each submission that names something, and one for each frame.
+// Time is counted in ticks: one for each submission (see Usage::tick), and one for each frame.
 struct Heat {
     uint32_t last_tick = 0;
     // A slowly fading maximum of the gaps between uses; 0 before the second.
@@ -53,6 +53,8 @@ public:
     virtual void resume(const Slot& slot) noexcept = 0;
     // Before the uses of each tick.
     virtual void tick() noexcept = 0;
+    // After the tick that lies between two frames.
+    virtual void start_frame() noexcept = 0;
 
     // Fills in the slots that are cheapest to lose, lowest priority first, and returns how many.
     virtual size_t candidates(std::span<uint32_t> slots) noexcept = 0;

@@ -1,17 +1,20 @@
 // Learns, for groups of resources with a like history, how soon they come back.
 #pragma once
 
-#include "core/base.hpp"
+#include <span>
+
+#include "core/habit.hpp"
 
 namespace vidmm::core {
 
 // Ages are in ticks since the last use. The model counts how many members of a group reach each
 // age and how many are used at it, so those that never return count too, and it never visits a
-// resource.
+// resource. Past their group's horizon it forgets them, and they are ranked by age alone.
 class ReuseModel {
 public:
-    static constexpr uint32_t kGroups = 62;
-    static constexpr uint32_t kMemory = 2048;  // Older than this, all are alike.
+    ReuseModel();
+    ReuseModel(const ReuseModel&) = delete;
+    ReuseModel& operator=(const ReuseModel&) = delete;
 
     // A resource began to wait in a group `age` ticks ago.
     void arrive(uint32_t group, uint32_t age = 0) noexcept;
@@ -22,22 +25,32 @@ public:
     [[nodiscard]] float value(uint32_t group, uint32_t age) const noexcept;
 
 private:
-    static constexpr uint32_t kBands = 40;  // Of ages: one each up to 7, then four an octave.
+    static constexpr uint32_t kBands = band_of(Habit::kLongestGap + 1);
 
     struct Group {
-        std::array<uint32_t, kMemory> waiting{};  // By the tick of arrival, modulo kMemory.
-        uint32_t population = 0;                  // The sum of `waiting`.
-        uint32_t last_arrival = 0;
-        bool is_populated = false;
+        std::span<uint32_t> waiting;  // By the tick of arrival, as far back as the horizon.
+        uint32_t bands = 0;           // That lie within the horizon.
+        uint32_t population = 0;      // The sum of `waiting`.
         std::array<float, kBands> reached{};
         std::array<float, kBands> used{};
         mutable std::array<float, kBands> values{};
         mutable uint32_t fresh_until = 0;
-    };
 
+        [[nodiscard]] uint32_t& arrived_at(uint32_t tick) const {
+            return waiting[tick & (waiting.size() - 1)];
+        }
+    };
+    static constexpr uint32_t kAllHorizons = [] {
+        uint32_t sum = 0;
+        for (uint32_t group = 0; group < Habit::kGroups; ++group) sum += Habit::horizon(group);
+        return sum;
+    }();
+
+    [[nodiscard]] static float share_returning(const Group& group) noexcept;
     void estimate(const Group& group) const noexcept;
 
-    std::array<Group, kGroups> groups_{};
+    std::array<uint32_t, kAllHorizons> waiting_{};
+    std::array<Group, Habit::kGroups> groups_{};
     uint32_t now_ = 0;
 };
 

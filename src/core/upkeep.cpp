@@ -173,6 +173,7 @@ uint64_t Upkeep::maintain(uint32_t queue) {
     mm_.lifetime.collect();
     mm_.transfers.finish_hand_overs();
     tick();
+    mm_.usage.start_frame();
     next_frame();
     const uint64_t excess = meet_budget();
     if (frame.limit == 0) allowance_ = kUsualAllowance;

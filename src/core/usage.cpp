@@ -41,12 +41,26 @@ void Usage::rank(Slot& slot) noexcept {
 }
 
 void Usage::tick(bool is_tight) noexcept {
+    tight_ticks_ = is_tight ? kTightTicks : static_cast<uint32_t>(minus(tight_ticks_, 1));
+    is_tick_due_ = true;
+    // Uploads come in bursts that would blur the rhythm of the frame, so a submission counts only
+    // once it turns out to use something movable. The shortcut cannot wait for that.
+    if (tight_ticks_ == 0) take_due_tick();
+}
+
+void Usage::take_due_tick() noexcept {
+    if (!std::exchange(is_tick_due_, false)) return;
     ++history_.now;
     policy_->tick();
-    tight_ticks_ = is_tight ? kTightTicks : static_cast<uint32_t>(minus(tight_ticks_, 1));
+}
+
+void Usage::start_frame() noexcept {
+    take_due_tick();
+    policy_->start_frame();
 }
 
 void Usage::note_use(const Slot& slot) noexcept {
+    take_due_tick();
     Heat& heat = history_.heat[slot.index];
     if (heat.last_tick == history_.now) return;
     resume(slot);
@@ -101,7 +115,7 @@ double Usage::value(const Slot& slot) const noexcept {
     // So far apart that age hardly ever outweighs a step in priority.
     constexpr std::array<double, kPriorities> kWeights{1e-12, 1e-6, 1, 1e6, 1e12};
     if (slot.offer != 0) return 1e-24;
-    return kWeights[priority_rank(slot.priority)] * policy_of(slot).value(slot);
+    return kWeights[priority_rank(slot.priority)] * use_rate(slot);
 }
 
 bool Usage::is_cold(const Slot& resident, const Slot& rival) const noexcept {

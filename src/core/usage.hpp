@@ -42,6 +42,8 @@ public:
     void rank(Slot& slot) noexcept;
 
     void tick(bool is_tight) noexcept;
+    // After the tick that ends a frame.
+    void start_frame() noexcept;
     void note_use(const Slot& slot) noexcept;
     // Before candidates are asked for, or values compared.
     void catch_up() noexcept;
@@ -51,6 +53,8 @@ public:
     size_t candidates(std::span<uint32_t> slots, bool members) noexcept {
         return (members ? member_policy_ : policy_)->candidates(slots);
     }
+    // The uses that it is expected to earn in a tick, and that weighted by its priority.
+    [[nodiscard]] double use_rate(const Slot& slot) const { return policy_of(slot).value(slot); }
     [[nodiscard]] double value(const Slot& slot) const noexcept;
     // Whether `resident` has been idle for so long that giving its place to `rival`, which could
     // do without, will not be undone.
@@ -61,6 +65,7 @@ private:
         return slot.is_member() ? *member_policy_ : *policy_;
     }
 
+    void take_due_tick() noexcept;
     void resume(const Slot& slot) noexcept;
     void sort_paused() noexcept;
 
@@ -68,6 +73,7 @@ private:
     History history_;
     IndexList paused_;          // Linked through the slots.
     uint32_t tight_ticks_ = 0;  // Until pausing starts again.
+    bool is_tick_due_ = false;
     Owned<EvictionPolicy> policy_;
     Owned<EvictionPolicy> member_policy_;
 };

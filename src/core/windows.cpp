@@ -4,7 +4,12 @@ namespace vidmm::core {
 namespace {
 
 // Moving a victim aside, and evicting a candidate for it, counts as this many evictions.
-constexpr double kMoveSurcharge = 1.3;
+constexpr double kMoveSurcharge = 1.1;
+// A window that costs this share of the going rate is as good as any, and the first such keeps to
+// the policy's order.
+constexpr double kNegligible = 0.1;
+// Room that a window frees beyond the request lies unused for about this many ticks.
+constexpr double kTicksToFill = 8;
 // Once a window is known, a search gives up on a better one after this many ranges.
 constexpr size_t kEnoughVisits = 4096;
 
@@ -37,14 +42,15 @@ double Windows::cost_of(uint32_t range_index) const {
         (!rules_.search_everywhere && !mm_.upkeep.can_spend(slot.size))) {
         return kStays;
     }
-    return (is_worth_moving(slot, value) ? kMoveSurcharge * going_rate_ : value) *
-           static_cast<double>(range.size);
+    const double loss = is_worth_moving(slot, value) ? kMoveSurcharge * going_rate_ : value;
+    // A trace of the loss remains, so that free ranges and offers are still cheaper.
+    return std::max(loss - refund_, 1e-4 * loss) * static_cast<double>(range.size);
 }
 
-// A small, hot neighbour of what should go need not go too: something cheap elsewhere can.
+// A smaller, hot neighbour of what should go need not go too: something cheap elsewhere can.
 bool Windows::is_worth_moving(const Slot& slot, double value) const {
     return inner_ != nullptr && rules_.search_everywhere && slot.priority == going_priority_ &&
-           value > kMoveSurcharge * going_rate_ && going_rate_ > 0 && slot.size < fit_.size / 2;
+           value > kMoveSurcharge * going_rate_ && going_rate_ > 0 && slot.size < fit_.size;
 }
 
 Slot* Windows::remove(Slot& victim, const Stretch& window) {
@@ -53,7 +59,7 @@ Slot* Windows::remove(Slot& victim, const Stretch& window) {
         if (Slot* old = mm_.residency.relocate(victim)) return old;
         const double value = mm_.usage.value(victim);
         const WindowRules cheaper{
-            .lane = victim.lane, .value_limit = 0.7 * value, .excluded = window};
+            .lane = victim.lane, .value_limit = value / kMoveSurcharge, .excluded = window};
         if (Slot* old =
                 is_worth_moving(victim, value) ? inner_->displace(victim, cheaper) : nullptr)
             return old;
@@ -97,8 +103,9 @@ void Windows::slide() {
 }
 
 void Windows::search_around(uint32_t slot_index) {
+    const double good_enough = kNegligible * going_rate_ * static_cast<double>(fit_.size);
     if (slot_index == kNone ||
-        (best_.first != kNone && (visited_ > kEnoughVisits || best_.cost == 0))) {
+        (best_.first != kNone && (visited_ > kEnoughVisits || best_.cost <= good_enough))) {
         return;
     }
     const Slot& seed = mm_.slots[slot_index];
@@ -134,11 +141,20 @@ void Windows::search_block(const Block& block) {
     slide();
 }
 
+// Each byte that is cleared spares a later eviction, unless its owner would be back before then.
+// Without that refund, small requests would never evict a large resource, however stale.
+void Windows::set_rates(const Slot& marginal) {
+    going_rate_ = mm_.usage.value(marginal);
+    going_priority_ = int{marginal.priority};
+    refund_ = going_rate_ * std::max(0.0, 1 - kTicksToFill * mm_.usage.use_rate(marginal));
+}
+
 // The cheapest resources are often tiny, and then neither make room nor show what room costs. So
 // candidates are counted in bytes, and after the first few only sizeable ones are searched around.
 size_t Windows::choose_seeds(Seeds& seeds) {
     constexpr size_t kAlwaysSearched = 8;
     size_t chosen = 0;
+    const Slot* marginal = nullptr;
     for (const size_t asked : {seeds.size(), candidates_.size()}) {
         const size_t count = mm_.usage.candidates(std::span(candidates_).first(asked), false);
         uint64_t bytes = 0;
@@ -146,23 +162,21 @@ size_t Windows::choose_seeds(Seeds& seeds) {
         for (size_t i = 0; i < count && chosen < seeds.size(); ++i) {
             const Slot& slot = mm_.slots[candidates_[i]];
             if (mm_.residency.obstacle(slot) != Obstacle::none) continue;
-            if (bytes < 2 * fit_.size) {
-                going_rate_ = mm_.usage.value(slot);
-                going_priority_ = int{slot.priority};
-            }
+            if (bytes < fit_.size) marginal = &slot;
             bytes += slot.size;
             if (chosen < kAlwaysSearched || slot.size >= fit_.size / 32)
                 seeds[chosen++] = slot.index;
         }
         if (count < asked || bytes >= 8 * fit_.size) break;
     }
+    if (marginal != nullptr) set_rates(*marginal);
     return chosen;
 }
 
 void Windows::search() {
     best_ = {};
     visited_ = 0;
-    going_rate_ = 0;
+    going_rate_ = refund_ = 0;
     run_.clear();
     mm_.usage.catch_up();
     for (const uint32_t index : mm_.lifetime.recently_retired()) {

@@ -50,6 +50,7 @@ private:
     void search_around(uint32_t slot_index);
     void search_block(const Block& block);
     void slide();
+    void set_rates(const Slot& marginal);
     size_t choose_seeds(Seeds& seeds);
     void search();
     uint32_t vacate(const Window& window);
@@ -64,6 +65,7 @@ private:
     Window best_;
     size_t visited_ = 0;
     double going_rate_ = 0;  // Per byte, of the cheapest resources that together make the room.
+    double refund_ = 0;      // Per byte that is cleared.
     int going_priority_ = 0;
     std::array<uint32_t, 512> candidates_{};
     Vector<Step> run_;  // Adjacent ranges that could all be cleared.

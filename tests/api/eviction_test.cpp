@@ -1,3 +1,5 @@
+#include <random>
+
 #include "support/testing.hpp"
 
 namespace vidmm::test {
@@ -22,6 +24,121 @@ double paged_in_per_cycle(vidmm_policy policy) {
     const uint64_t paged_in = rig.stats().paged_in_bytes - before;
     for (vidmm_resource texture : textures) rig.verify(texture);
     return static_cast<double>(paged_in) / kTexture / kMeasured;
+}
+
+// Equal required buffers, of which `room` fit, so that only the ranking decides what is missed.
+class Scene {
+public:
+    Scene(size_t count, size_t room, vidmm_policy policy = VIDMM_POLICY_DEFAULT)
+        : rig({.backs_memory = false, .policy = policy, .budget = room * kSize}), all_(count) {}
+
+    // Draws `count` from `first` on, in equal submissions.
+    void draw(size_t first, size_t count, size_t submissions = 1) {
+        for (size_t part = 0; part < submissions; ++part) {
+            Resources named;
+            for (size_t i = count * part / submissions; i < count * (part + 1) / submissions; ++i) {
+                vidmm_resource& buffer = all_[first + i];
+                if (buffer != 0 && !rig.in_video(buffer)) ++misses;
+                if (buffer == 0) buffer = rig.create({.size = kSize, .residence = VIDMM_REQUIRED});
+                named.push_back(buffer);
+            }
+            rig.draw(named);
+        }
+    }
+
+    // Returns the misses of the frames after the first few.
+    size_t run(size_t frames, const std::function<void(size_t)>& draw_frame) {
+        constexpr size_t kWarming = 12;
+        for (size_t frame = 0; frame < kWarming + frames; ++frame) {
+            if (frame == kWarming) misses = 0;
+            draw_frame(frame);
+            rig.frames(1);
+        }
+        return misses;
+    }
+
+    Rig rig;
+    size_t misses = 0;
+
+private:
+    static constexpr uint64_t kSize = 256 * KiB;
+    Resources all_;
+};
+
+TEST(Eviction, WhatIsDriftingOutOfTheFrameLeavesAtOnce) {
+    // Each frame is 8 too large, and drops 6. Keeping those for a frame longer would miss all 8.
+    Scene scene(400, 64);
+    EXPECT_LE(scene.run(40, [&](size_t frame) { scene.draw(6 * frame, 72, 6); }), 40U * 3);
+}
+
+TEST(Eviction, BurstsOfSubmissionsThatUseNothingMovableDoNotHideTheCycle) {
+    const auto misses_with_bursts_of = [](uint32_t longest) {
+        Scene scene(72, 64);
+        const vidmm_resource pinned =
+            scene.rig.create({.residence = VIDMM_PINNED, .intent = VIDMM_INTENT_UPLOAD});
+        std::mt19937 random(1);
+        return scene.run(30, [&](size_t /*frame*/) {
+            for (size_t part = 0; part < 6; ++part) {
+                scene.draw(12 * part, 12);
+                for (auto left = random() % (longest + 1); left > 0; --left) {
+                    scene.rig.draw({pinned});
+                }
+            }
+        });
+    };
+    EXPECT_EQ(misses_with_bursts_of(8), misses_with_bursts_of(0));
+}
+
+TEST(Eviction, AViewThatSweepsToAndFroMissesHardlyMoreThanUnderLru) {
+    const auto misses_under = [](vidmm_policy policy) {
+        Scene scene(160, 64, policy);
+        std::mt19937 random(1);
+        size_t position = 60;
+        bool is_advancing = true;
+        return scene.run(200, [&](size_t /*frame*/) {
+            if (random() % 16 == 0) is_advancing = !is_advancing;
+            if (position == 0 || position == 120) is_advancing = position == 0;
+            position = is_advancing ? position + 2 : position - 2;
+            scene.draw(position, 40, 4);
+        });
+    };
+    EXPECT_LE(misses_under(VIDMM_POLICY_ADAPTIVE), misses_under(VIDMM_POLICY_LRU) * 11 / 10);
+}
+
+TEST(Eviction, WhatALoadUsedOnceLeavesInOrderWhateverTheLastLoadTaught) {
+    Scene scene(200, 64);
+    // Of the first level, only the part that was loaded first is needed.
+    scene.draw(0, 60, 6);
+    scene.run(10, [&](size_t /*frame*/) { scene.draw(0, 10); });
+    scene.rig.frames(64);
+    // Of the second, which is too large, only the part that was loaded last.
+    scene.draw(100, 80, 8);
+    scene.misses = 0;
+    scene.draw(130, 50);
+    EXPECT_EQ(scene.misses, 0U);
+}
+
+TEST(Eviction, ASmallRequestEvictsAStaleLargeResourceBeforeAFresherSmallOne) {
+    Rig rig({.backs_memory = false, .budget = 8 * MiB});
+    const Spec small{.size = 64 * KiB, .residence = VIDMM_REQUIRED};
+    const Resources stale = rig.create_used(2, {.size = 2 * MiB, .residence = VIDMM_REQUIRED});
+    rig.frames(100);
+    const Resources fresher = rig.create_used(64, small);
+    rig.frames(100);
+    ASSERT_EQ(rig.count_in_video(stale) + rig.count_in_video(fresher), 66U);
+    rig.create_used(1, small);
+    EXPECT_EQ(rig.count_in_video(fresher), 64U);
+}
+
+TEST(Eviction, HotNeighboursOfHalfTheRequestAreMovedAside) {
+    Rig rig({.budget = 8 * MiB});
+    const Resources all = rig.create_filled(16, {.size = 512 * KiB, .residence = VIDMM_REQUIRED});
+    Resources hot;
+    for (size_t i = 0; i < all.size(); i += 2) hot.push_back(all[i]);
+    run_cycles(rig, hot, 12);
+    rig.create_used(1, {.size = MiB, .residence = VIDMM_REQUIRED});
+    EXPECT_EQ(rig.count_in_video(hot), hot.size());
+    rig.verify(all);
 }
 
 TEST(Eviction, ACycleJustOverTheBudgetPagesLittleMoreThanItsExcess) {
