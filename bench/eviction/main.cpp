@@ -23,27 +23,31 @@ Workload with_budget(Workload work, double share) {
 void print_table(const std::vector<Workload>& workloads) {
     fmt::print(
         "| Workload | Belady, in budgets | Batch Belady | Ideal LRU | `lru` | `adaptive` "
-        "|\n|---|---|---|---|---|---|\n");
+        "| Moved |\n|---|---|---|---|---|---|---|\n");
     double log_sum = 0;
     double batch_log_sum = 0;
     int heavy = 0;
     for (const Workload& work : workloads) {
         const uint64_t belady = belady_misses(work);
         const uint64_t batch_belady = belady_misses(work, true);
-        const uint64_t adaptive = vidmm_misses(work, VIDMM_POLICY_ADAPTIVE);
-        fmt::print("| {} | {:.1f} | {:.2f} | {:.2f} | {:.2f} | {:.2f} |\n", work.name,
-                   ratio(belady, work.budget), ratio(batch_belady, belady),
-                   ratio(ideal_lru_misses(work), belady),
-                   ratio(vidmm_misses(work, VIDMM_POLICY_LRU), belady), ratio(adaptive, belady));
+        const auto [adaptive, moved] = vidmm_traffic(work, VIDMM_POLICY_ADAPTIVE);
+        // A multiple of next to nothing says little.
+        const auto cell = [&](uint64_t bytes) {
+            return belady < work.budget ? fmt::format("{:.1f} MiB", ratio(bytes, 1 << 20))
+                                        : fmt::format("{:.2f}", ratio(bytes, belady));
+        };
+        fmt::print("| {} | {:.1f} | {} | {} | {} | {} | {} |\n", work.name,
+                   ratio(belady, work.budget), cell(batch_belady), cell(ideal_lru_misses(work)),
+                   cell(vidmm_traffic(work, VIDMM_POLICY_LRU).missed), cell(adaptive), cell(moved));
         if (belady <= 2 * work.budget) continue;
         log_sum += std::log(ratio(adaptive, belady));
         batch_log_sum += std::log(ratio(adaptive, batch_belady));
         ++heavy;
     }
     fmt::print(
-        "\nThe last four columns are multiples of Belady's misses. Where those are above two "
-        "budgets,\n"
-        "the geometric mean of `adaptive` is {:.2f} times Belady and {:.2f} times batch Belady.\n",
+        "\nFigures with no unit are multiples of Belady's misses. Moved is what `adaptive` copied "
+        "within\nvideo memory. Where Belady misses more than two budgets, the geometric mean of "
+        "`adaptive` is\n{:.2f} times Belady and {:.2f} times batch Belady.\n",
         std::exp(log_sum / std::max(heavy, 1)), std::exp(batch_log_sum / std::max(heavy, 1)));
 }
 
@@ -56,9 +60,9 @@ void write_plot(const Workload& whole, const std::string& path) {
     };
     const std::array<Curve, 3> curves{{
         {"lru", "#d55e00",
-         [](const Workload& work) { return vidmm_misses(work, VIDMM_POLICY_LRU); }},
+         [](const Workload& work) { return vidmm_traffic(work, VIDMM_POLICY_LRU).missed; }},
         {"adaptive", "#0072b2",
-         [](const Workload& work) { return vidmm_misses(work, VIDMM_POLICY_ADAPTIVE); }},
+         [](const Workload& work) { return vidmm_traffic(work, VIDMM_POLICY_ADAPTIVE).missed; }},
         {"Belady", "#555555", [](const Workload& work) { return belady_misses(work); }},
     }};
     const auto x_of = [](int percent) { return 90 + 12 * (percent - 20); };

@@ -67,7 +67,7 @@ uint64_t belady_misses(const Workload& work, bool keeps_submissions_whole) {
     return ideal_misses(work, ranks, keeps_submissions_whole);
 }
 
-uint64_t vidmm_misses(const Workload& work, vidmm_policy policy) {
+Traffic vidmm_traffic(const Workload& work, vidmm_policy policy) {
     devices::Gpu gpu({.driver = devices::Driver::host,
                       .emulate = devices::EmulationOptions{},
                       .host = {.backs_memory = false}});
@@ -113,9 +113,11 @@ uint64_t vidmm_misses(const Workload& work, vidmm_policy policy) {
         require_ok(mm, vidmm_submit(batch, nullptr, nullptr));
         if (work.ends_frame[submission]) require_ok(mm, vidmm_maintain(mm, 0, nullptr, nullptr));
     }
+    vidmm_stats stats{};
+    require_ok(mm, vidmm_get_stats(mm, &stats));
     require_ok(mm, vidmm_destroy(mm, all));
     require_ok(nullptr, vidmm_destroy_manager(mm));
-    return missed;
+    return {missed, stats.compacted_bytes};
 }
 
 }  // namespace vidmm::bench

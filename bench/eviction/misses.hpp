@@ -12,7 +12,12 @@ uint64_t ideal_lru_misses(const Workload& work);
 // A manager cannot evict what the open batch names; the plain optimum can.
 uint64_t belady_misses(const Workload& work, bool keeps_submissions_whole = false);
 
+struct Traffic {
+    uint64_t missed = 0;
+    uint64_t moved = 0;  // Within video memory.
+};
+
 // Required buffers through the C API, on a device that backs no memory.
-uint64_t vidmm_misses(const Workload& work, vidmm_policy policy);
+Traffic vidmm_traffic(const Workload& work, vidmm_policy policy);
 
 }  // namespace vidmm::bench
