@@ -162,6 +162,7 @@ size_t Windows::choose_seeds(Seeds& seeds) {
         for (size_t i = 0; i < count && chosen < seeds.size(); ++i) {
             const Slot& slot = mm_.slots[candidates_[i]];
             if (mm_.residency.obstacle(slot) != Obstacle::none) continue;
+            if (rules_.rival != nullptr && !mm_.usage.is_cold(slot, *rules_.rival)) continue;
             if (bytes < fit_.size) marginal = &slot;
             bytes += slot.size;
             if (chosen < kAlwaysSearched || slot.size >= fit_.size / 32)

@@ -173,6 +173,22 @@ TEST(Eviction, UsesWhileMemoryWasPlentifulCountWhenTheBudgetFalls) {
     }
 }
 
+TEST(Eviction, APreferredResourceFindsWhatIsColdBehindMuchThatIsCheaperButNotCold) {
+    Rig rig({.backs_memory = false, .policy = VIDMM_POLICY_LRU, .budget = 8 * MiB});
+    const Spec spec{.size = 64 * KiB};
+    const Resources seldom = rig.create_used(127, spec);
+    const Resources cold = rig.create_used(1, spec);
+    rig.draw(seldom);
+    rig.frames(60);
+    rig.draw(seldom);
+    run_cycles(rig, cold, 60);
+    rig.frames(30);
+    const Resources rival = rig.create_used(1, spec);
+    run_cycles(rig, rival, 2);
+    EXPECT_EQ(rig.count_in_video(rival), 1U);
+    EXPECT_EQ(rig.count_in_video(seldom), seldom.size());
+}
+
 TEST(Eviction, PreferredResourcesInACycleOverTheBudgetStopMoving) {
     for (const int count : {20, 48, 120}) {
         Rig rig({.budget = 4 * MiB});
