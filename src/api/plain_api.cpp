@@ -120,7 +120,7 @@ vidmm_result finish(vidmm_manager* mm, Slot& slot, const VulkanRecipe& recipe, v
 }
 
 [[gnu::noinline]] vidmm_result destroy_locked(vidmm_manager* mm, vidmm_resource resource) {
-    return locked(mm, [&] { mm->core.resources.destroy(resource); });
+    return guarded(mm, [&] { mm->core.resources.destroy(resource); });
 }
 
 [[gnu::noinline]] vidmm_result restock_slowly(vidmm_manager& mm, Slot& slot) {

@@ -40,11 +40,12 @@ struct alignas(64) Discarded {
     uint64_t size = 0;
     uint64_t alignment = 0;
 
-    // Cuts its next version. False if the chunk is full.
-    bool bump(vidmm_buffer_range& range) const noexcept {
+    [[nodiscard]] uint64_t next_offset() const { return align_up(cursor->next, alignment); }
+    [[nodiscard]] bool fits() const { return next_offset() + size <= cursor->whole.size; }
+    // Cuts its next version, which fits. Whoever sees that version must find kMarkRenamed set.
+    void bump(vidmm_buffer_range& range) const noexcept {
         const vidmm_buffer_range& whole = cursor->whole;
-        const uint64_t offset = align_up(cursor->next, alignment);
-        if (offset + size > whole.size) return false;
+        const uint64_t offset = next_offset();
         cursor->next = offset + size;
         range.size = size;
         range.data = static_cast<std::byte*>(whole.data) + offset;
@@ -58,7 +59,6 @@ struct alignas(64) Discarded {
         prefetch(range.data, kAhead + 64);
         prefetch(range.data, kAhead + 128);
         prefetch(range.data, kAhead + 192);
-        return true;
     }
 };
 
@@ -193,8 +193,9 @@ inline bool Batch::try_discard(vidmm_resource handle, vidmm_buffer_range& range)
     if (!state_is(bits, handle, kNeeded)) return false;
     const Discarded buffer{handle,     last_serial,      slot, bits, &cursor_for(*slot),
                            slot->size, slot->alignment()};
-    if (!buffer.bump(range)) return false;
+    if (!buffer.fits()) return false;
     add_mark(index_of(handle), kMarkRenamed);
+    buffer.bump(range);
     discarded[handle % discarded.size()] = buffer;
     return true;
 }
@@ -202,8 +203,11 @@ inline bool Batch::try_discard(vidmm_resource handle, vidmm_buffer_range& range)
 inline bool Batch::try_discard_again(uint64_t life, vidmm_resource handle,
                                      vidmm_buffer_range& range) noexcept {
     const Discarded& buffer = discarded[handle % discarded.size()];
-    return buffer.handle == handle && buffer.serial == life &&
-           buffer.slot->state.load() == buffer.state && buffer.bump(range);
+    if (buffer.handle != handle || buffer.serial != life ||
+        buffer.slot->state.load() != buffer.state || !buffer.fits())
+        return false;
+    buffer.bump(range);
+    return true;
 }
 
 }  // namespace vidmm::core

@@ -6,7 +6,8 @@
 
 namespace vidmm::core {
 
-// What its slot needs of a checked descriptor. Unlike a Spec, it fits in registers.
+// What every slot needs of a checked descriptor, and all that a plain one does. Unlike a Spec, it
+// fits in registers.
 struct Plain {
     vidmm_kind kind = VIDMM_KIND_BUFFER;
     vidmm_intent intent = VIDMM_INTENT_GPU;

@@ -47,6 +47,7 @@ void Resources::release(Slot& slot) noexcept {
 }
 
 void Resources::destroy(vidmm_resource handle) {
+    const std::lock_guard lock(mm_.mutex);
     Slot& root = mm_.slots.resolve(handle);
     if (root.is_shared()) mm_.sharing.prepare_to_destroy(root);
     for (Slot* slot = &root;;) {

@@ -35,13 +35,12 @@ class Resources {
 public:
     explicit Resources(Manager& mm) : mm_(mm) {}
 
-    // These three take the lock when they need it.
+    // These four take the lock when they need it.
     vidmm_result create(const Spec& spec, vidmm_resource& handle);
+    void destroy(vidmm_resource handle);
     // For a slot that was taken from stock or seized, and that nothing else knows of.
     void restock(Slot& slot) noexcept;
     [[gnu::noinline]] void release(Slot& slot) noexcept;
-
-    void destroy(vidmm_resource handle);
 
     // Calls `visit` on a resource and then its descendants. It must leave the tree as it is.
     template <class Visit>

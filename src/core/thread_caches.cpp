@@ -65,7 +65,7 @@ ThreadCaches::Shard& ThreadCaches::claim_shard() {
         while (owners_[place].shard != nullptr) place = (place + 1) % owners_.size();
         Owner& owner = owners_[place];
         owner.shard = &shard;
-        owner.thread.store(thread_number(), std::memory_order_relaxed);
+        owner.thread.store(thread_number(), std::memory_order_release);
     }
     return shard;
 }

@@ -112,7 +112,7 @@ private:
         std::array<std::atomic<Shelf*>, 2 * size_t{Heaps::kPoolKeys}> shelves{};
     };
 
-    // Written once, under the manager's lock, by the thread itself.
+    // Written once, under the manager's lock, by the thread itself. A later one may get its number.
     struct Owner {
         std::atomic<uintptr_t> thread{0};
         Shard* shard = nullptr;
@@ -197,7 +197,7 @@ inline bool ThreadCaches::Shard::put(Slot& slot) noexcept {
 inline ThreadCaches::Shard* ThreadCaches::own_shard() const noexcept {
     const uintptr_t thread = thread_number();
     for (size_t place = home_of(thread);; place = (place + 1) % owners_.size()) {
-        const uintptr_t known = owners_[place].thread.load(std::memory_order_relaxed);
+        const uintptr_t known = owners_[place].thread.load(std::memory_order_acquire);
         if (known == thread) [[likely]]
             return owners_[place].shard;
         if (known == 0) return nullptr;

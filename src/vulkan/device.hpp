@@ -38,7 +38,8 @@ public:
         return queues_[queue]->record(transfers, value, completed_value);
     }
 
-    // For plain recipes, whose objects never require memory of their own.
+    // For plain recipes, whose objects never require memory of their own. A mere preference for
+    // that is not asked for.
     uint64_t create_plain_buffer(const VulkanRecipe& recipe, uint64_t size,
                                  VkMemoryRequirements2& needs) const;
     uint64_t create_plain_image(const VulkanRecipe& recipe, VkMemoryRequirements2& needs) const;

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <future>
 
 #include "support/testing.hpp"
 
@@ -321,6 +322,22 @@ TEST(Sharing, RefusesWhatCannotBeSharedAndLeavesNothing) {
         GIVES(code, vidmm_create_shared(rig.mm, wrong, &made));
     }
     REQUIRE(rig.children(0) == Resources{parent} && rig.video_committed() == 0);
+}
+
+TEST(Sharing, AViewThatFailsHalfWayIsUndoneUnderTheLock) {
+    Rig rig({.events = VIDMM_EVENT_BIT(VIDMM_EVENT_DESTROYED)});
+    std::future<vidmm_stats> other_call;
+    rig.on_event = [&](const vidmm_event&) {
+        if (other_call.valid()) return;
+        other_call = std::async(std::launch::async, [&] { return rig.stats(); });
+        EXPECT_EQ(other_call.wait_for(std::chrono::milliseconds(30)), std::future_status::timeout);
+    };
+    const vidmm_group_desc group{};
+    const std::vector specs{pinned({}), pinned({.size = 0})};
+    vidmm_resource made = 0;
+    GIVES(VIDMM_ERROR_BAD_SIZE, try_create_shared(rig.mm, specs, &group, &made));
+    other_call.get();
+    rig.on_event = nullptr;
 }
 
 TEST(Sharing, AGroupStaysWholeAndAPrivateResourceIsNoView) {
