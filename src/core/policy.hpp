@@ -13,7 +13,7 @@ constexpr size_t priority_rank(int priority) {
 // Time is counted in ticks: one for each submission (see Usage::tick), and one for each frame.
 struct Heat {
     uint32_t last_tick = 0;
-    // A slowly fading maximum of the gaps between uses; 0 before the second.
+    // A slowly fading maximum of the gaps between uses; 0 before the first.
     uint32_t period : 31 = 0;
     uint32_t is_paused : 1 = 0;  // See Usage.
 

@@ -70,6 +70,8 @@ void Usage::note_use(const Slot& slot) noexcept {
     if (is_member) member_policy_->used(slot, slot.flags.ranked);
     const bool is_first_use = heat.period == 0;
     heat.note_use(history_.now);
+    // The wait for a first use is no gap. As one, it would keep a new level out of video memory.
+    if (is_first_use) heat.period = 1;
     if (!has_entered || is_first_use || tight_ticks_ != 0) return;
     policy_->pause(slot);
     heat.is_paused = 1;

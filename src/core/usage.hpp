@@ -17,7 +17,7 @@ public:
     public:
         explicit Shortcut(const Usage& usage)
             : heat_(usage.history_.heat), now_(usage.now()), is_open_(usage.tight_ticks_ == 0) {}
-        // For a ranked slot. False if it takes Usage::note_use.
+        // For a slot that has begun. False if it takes Usage::note_use.
         [[nodiscard]] bool note_use(uint32_t index) const noexcept {
             Heat& heat = heat_[index];
             if (!is_open_ || heat.is_paused == 0) return false;

@@ -189,6 +189,23 @@ TEST(Eviction, APreferredResourceFindsWhatIsColdBehindMuchThatIsCheaperButNotCol
     EXPECT_EQ(rig.count_in_video(seldom), seldom.size());
 }
 
+TEST(Eviction, ALevelThatWasLoadedLongAgoTakesOverAsSoonAsTheOldOneIsCold) {
+    Rig rig({.backs_memory = false, .budget = 4 * MiB});
+    const Spec spec{.size = 256 * KiB};
+    const Resources old_level = rig.create_used(16, spec);
+    Resources new_level(8);
+    for (vidmm_resource& each : new_level) each = rig.create(spec);
+    const auto play = [&](const Resources& level, int frames) {
+        for (int frame = 0; frame < frames; ++frame) {
+            rig.draw(level);
+            rig.maintain();
+        }
+    };
+    play(old_level, 200);
+    play(new_level, 10);
+    EXPECT_EQ(rig.count_in_video(new_level), new_level.size());
+}
+
 TEST(Eviction, PreferredResourcesInACycleOverTheBudgetStopMoving) {
     for (const int count : {20, 48, 120}) {
         Rig rig({.budget = 4 * MiB});
