@@ -46,19 +46,18 @@ struct alignas(64) Discarded {
     void bump(vidmm_buffer_range& range) const noexcept {
         const vidmm_buffer_range& whole = cursor->whole;
         const uint64_t offset = next_offset();
-        cursor->next = offset + size;
-        range.size = size;
-        range.data = static_cast<std::byte*>(whole.data) + offset;
-        range.buffer = whole.buffer;
-        range.offset = whole.offset + offset;
-        range.address = whole.address != 0 ? whole.address + offset : 0;
-        slot->link.store(cursor->version + offset, std::memory_order_release);
+        std::byte* const data = static_cast<std::byte*>(whole.data) + offset;
         // The writes of later versions then find their lines in the cache.
         constexpr uint64_t kAhead = 2 * kKiB;
-        prefetch(range.data, kAhead);
-        prefetch(range.data, kAhead + 64);
-        prefetch(range.data, kAhead + 128);
-        prefetch(range.data, kAhead + 192);
+        prefetch(data, kAhead);
+        prefetch(data, kAhead + 64);
+        prefetch(data, kAhead + 128);
+        prefetch(data, kAhead + 192);
+        const uint64_t version = cursor->version + offset;
+        cursor->next = offset + size;
+        range = {whole.buffer, whole.offset + offset, size, data,
+                 whole.address != 0 ? whole.address + offset : 0};
+        slot->link.store(version, std::memory_order_release);
     }
 };
 

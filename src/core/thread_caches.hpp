@@ -75,7 +75,7 @@ private:
     static constexpr uint32_t kClasses = StockOrder::kClasses;
     static constexpr uint32_t kMostOwners = 32;
     static constexpr uint32_t kLongestStock = 63;
-    static constexpr uint64_t kShardBytes = 8 * kMiB;
+    static constexpr uint64_t kShardBytes = 16 * kMiB;
     static const std::array<uint32_t, kClasses> kSizes;
 
     // For a value that needs no atomic update, and orders nothing, but that other threads read.

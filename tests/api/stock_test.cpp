@@ -72,7 +72,7 @@ TEST(Stocks, AreBoundedAndDrainOnceTheirThreadIsIdle) {
     }
     for (const vidmm_resource each : all) rig.destroy(each);
     EXPECT_GT(rig.stats().heaps[0].used, 0U);
-    EXPECT_LE(rig.stats().heaps[0].used, 8 * MiB);
+    EXPECT_LE(rig.stats().heaps[0].used, 16 * MiB);
     rig.frames(16);
     EXPECT_EQ(rig.stats().heaps[0].used, 0U);
 }
