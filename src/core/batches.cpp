@@ -130,9 +130,7 @@ void Batches::report(uint32_t queue, uint64_t value, bool submitted) {
 }
 
 void Batches::stamp(Fence& fence, const Ticket& ticket, Fence point) noexcept {
-    const bool is_covered =
-        fence.timeline() == point.timeline() || mm_.timelines.within(fence, ticket.covers);
-    fence = is_covered ? point : mm_.timelines.join(fence, point);
+    fence = mm_.timelines.within(fence, ticket.covers) ? point : mm_.timelines.join(fence, point);
 }
 
 void Batches::release_held(const Batch& batch, const Ticket* ticket, Fence point) noexcept {

@@ -94,9 +94,9 @@ public:
     template <class Visit>
     uint64_t for_planes(uint64_t start, Visit visit) const;
 
-    // All that the making of a plain object reads is in the first two cache lines.
-    bool is_plain =
-        false;  // Exclusive, with no chain, and not refused. A buffer also has no flags.
+    // All that the making of a plain object reads is in the first two cache lines. A plain one is
+    // exclusive, has no chain and is not refused, and a plain buffer has no flags.
+    bool is_plain = false;
     bool transfers = false;  // The image can have transfer usage, and is given it.
     mutable Forecast forecast;
     const RecipeKey key;
