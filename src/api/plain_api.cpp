@@ -10,7 +10,15 @@ namespace {
 
 using core::Needs;
 using core::Plain;
-using vulkan::VulkanRecipe;
+using vulkan::Forecast;
+
+// Cold, or else the compiler takes each of the many checks for an even bet, and builds what follows
+// them for size.
+template <auto kCreate, class Desc>
+[[gnu::cold, gnu::noinline]] vidmm_result long_way(vidmm_manager* mm, const Desc* desc,
+                                                   vidmm_resource* handle) {
+    return kCreate(mm, desc, handle);
+}
 
 template <class Desc>
 bool is_plain(const vidmm_manager* mm, const Desc* desc, const vidmm_resource* handle,
@@ -58,13 +66,13 @@ Plain plain_buffer(const vidmm_buffer_desc& desc) {
                                                           vidmm_resource* handle) {
     if (!is_plain_buffer(mm, desc, handle, VIDMM_CREATE_SLICE) ||
         (desc->info->usage & ~mm->device.slice_usage()) != 0) {
-        return create_buffer(mm, desc, handle);
+        return long_way<create_buffer>(mm, desc, handle);
     }
     const Needs needs{desc->info->size,
                       core::larger(desc->alignment, mm->device.slice_alignment(desc->info->usage)),
                       mm->device.topology().slice_types};
     Slot* slot = mm->core.caches.take_usual(needs, desc->intent, desc->priority, true);
-    if (slot == nullptr) return create_buffer(mm, desc, handle);
+    if (slot == nullptr) return long_way<create_buffer>(mm, desc, handle);
     plain_buffer(*desc).fill(*slot, needs.alignment, mm->core.lanes);
     slot->bind_as_slice();
     *handle = core::publish(*slot, VIDMM_KIND_BUFFER);
@@ -72,28 +80,34 @@ Plain plain_buffer(const vidmm_buffer_desc& desc) {
 }
 
 // Gives a slot from stock its object, and so the caller a handle. The slot was taken beforehand, on
-// what the recipe's earlier objects needed, so that fetching it overlaps with the driver's work.
-// `otherwise` is the long way, for a driver that now asks for more.
-template <class Create, class Otherwise>
-vidmm_result finish(vidmm_manager* mm, Slot& slot, const VulkanRecipe& recipe, vidmm_kind kind,
-                    vidmm_resource& handle, Create create, Otherwise otherwise) {
-    handle = 0;
-    slot.recipe = &recipe;
+// the forecast, so that fetching it overlaps with the driver's work. `otherwise` is the long way,
+// for a driver that now asks for more.
+template <class Info, class Describe, class Otherwise>
+vidmm_result finish(vidmm_manager* mm, Slot& slot, const Info& info, const Forecast& forecast,
+                    uint64_t alignment, vidmm_resource& handle, Describe describe,
+                    Otherwise otherwise) {
+    core::prefetch(&slot);
+    core::prefetch(&slot.extra);
     try {
         VkMemoryRequirements2 asked{.sType = VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2};
-        slot.object = create(asked);
+        slot.object = mm->device.create_plain(info, forecast, asked);
+        slot.recipe = forecast.recipe();
+        const Plain plain = describe();
+        plain.fill(slot, alignment, mm->core.lanes);
+        slot.flags.has_permanent_recipe = true;
         const VkMemoryRequirements& needs = asked.memoryRequirements;
         if (core::can_hold(slot, needs.size, needs.alignment, needs.memoryTypeBits)) [[likely]] {
-            slot.link.store(mm->device.bind(recipe, slot.object, *slot.block, slot.offset),
+            slot.link.store(mm->device.bind_as(info, slot.object, *slot.block, slot.offset),
                             std::memory_order_relaxed);
-            handle = core::publish(slot, kind);
+            handle = core::publish(slot, plain.kind);
             return VIDMM_OK;
         }
     } catch (...) {
+        handle = 0;
         mm->core.resources.release(slot);
         return report_exception(*mm);
     }
-    recipe.forecast.give_up();
+    forecast.give_up();
     mm->core.resources.release(slot);
     return otherwise();
 }
@@ -101,22 +115,17 @@ vidmm_result finish(vidmm_manager* mm, Slot& slot, const VulkanRecipe& recipe, v
 [[gnu::noinline, gnu::flatten]] vidmm_result create_own_buffer(vidmm_manager* mm,
                                                                const vidmm_buffer_desc* desc,
                                                                vidmm_resource* handle) {
-    const auto otherwise = [=] { return create_buffer(mm, desc, handle); };
-    const VulkanRecipe* recipe = is_plain_buffer(mm, desc, handle, 0)
-                                     ? mm->device.recipes().find_plain_buffer(desc->info->usage)
-                                     : nullptr;
-    if (recipe == nullptr) return otherwise();
-    const uint32_t types = recipe->forecast.types();
-    const uint64_t alignment = recipe->forecast.alignment();
-    const Needs needs{core::align_up(desc->info->size, alignment),
-                      core::larger(alignment, desc->alignment), types};
+    const auto otherwise = [=] { return long_way<create_buffer>(mm, desc, handle); };
+    const Forecast* forecast = is_plain_buffer(mm, desc, handle, 0)
+                                   ? mm->device.forecasts().of_buffer(desc->info->usage)
+                                   : nullptr;
+    if (forecast == nullptr) return otherwise();
+    const Needs needs{core::align_up(desc->info->size, forecast->alignment()),
+                      core::larger(forecast->alignment(), desc->alignment), forecast->types()};
     Slot* slot = mm->core.caches.take_usual(needs, desc->intent, desc->priority, false);
     if (slot == nullptr) return otherwise();
-    plain_buffer(*desc).fill(*slot, needs.alignment, mm->core.lanes);
-    const auto create = [&](VkMemoryRequirements2& asked) {
-        return mm->device.create_plain_buffer(*recipe, desc->info->size, asked);
-    };
-    return finish(mm, *slot, *recipe, VIDMM_KIND_BUFFER, *handle, create, otherwise);
+    const auto describe = [desc] { return plain_buffer(*desc); };
+    return finish(mm, *slot, *desc->info, *forecast, needs.alignment, *handle, describe, otherwise);
 }
 
 [[gnu::noinline]] vidmm_result destroy_locked(vidmm_manager* mm, vidmm_resource resource) {
@@ -135,7 +144,8 @@ vidmm_result restock(vidmm_manager& mm, Slot& slot) {
 }
 
 [[gnu::noinline, gnu::flatten]] vidmm_result destroy_object(vidmm_manager& mm, Slot& slot) {
-    mm.device.destroy_object(*slot.recipe, slot.object);
+    mm.device.destroy(slot.is_image(), slot.object);
+    if (slot.flags.has_permanent_recipe) slot.recipe = nullptr;
     core::Lifetime::drop_recipe(slot);
     return restock(mm, slot);
 }
@@ -151,30 +161,27 @@ vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* des
 
 [[gnu::flatten]] vidmm_result vidmm_create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
                                                  vidmm_resource* image) {
-    const auto otherwise = [=] { return create_image(mm, desc, image); };
-    // A recipe is only made from a description that has passed the checks.
-    const VulkanRecipe* recipe =
+    const auto otherwise = [=] { return long_way<create_image>(mm, desc, image); };
+    // There is only a forecast for a description that has passed the checks.
+    const Forecast* forecast =
         is_plain(mm, desc, image, VIDMM_CREATE_CALLER_INITIALIZES) && is_pinned(*mm, *desc)
-            ? mm->device.recipes().find_plain_image(*desc->info, desc->resting_layout)
+            ? mm->device.forecasts().of_image(*desc->info, desc->resting_layout)
             : nullptr;
-    if (recipe == nullptr) return otherwise();
-    const uint32_t types = recipe->forecast.types();
-    const Needs needs{recipe->forecast.size(), recipe->forecast.alignment(), types,
+    if (forecast == nullptr) return otherwise();
+    const Needs needs{forecast->image_size(), forecast->alignment(), forecast->types(),
                       desc->info->tiling != VK_IMAGE_TILING_LINEAR};
     Slot* slot = mm->core.caches.take_usual(needs, VIDMM_INTENT_GPU, desc->priority, false);
     if (slot == nullptr) return otherwise();
-    const Plain plain{.kind = VIDMM_KIND_IMAGE,
-                      .priority = desc->priority,
-                      .queue = desc->queue,
-                      .size = needs.size,
-                      .tag = desc->tag,
-                      .gpu_writable = gpu_can_write_image(desc->info->usage),
-                      .initialized = desc->flags == VIDMM_CREATE_CALLER_INITIALIZES};
-    plain.fill(*slot, needs.alignment, mm->core.lanes);
-    const auto create = [&](VkMemoryRequirements2& asked) {
-        return mm->device.create_plain_image(*recipe, asked);
+    const auto describe = [=] {
+        return Plain{.kind = VIDMM_KIND_IMAGE,
+                     .priority = desc->priority,
+                     .queue = desc->queue,
+                     .size = forecast->image_size(),
+                     .tag = desc->tag,
+                     .gpu_writable = gpu_can_write_image(desc->info->usage),
+                     .initialized = desc->flags == VIDMM_CREATE_CALLER_INITIALIZES};
     };
-    return finish(mm, *slot, *recipe, VIDMM_KIND_IMAGE, *image, create, otherwise);
+    return finish(mm, *slot, *desc->info, *forecast, needs.alignment, *image, describe, otherwise);
 }
 
 [[gnu::flatten]] vidmm_result vidmm_allocate_memory(vidmm_manager* mm,
@@ -182,7 +189,7 @@ vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* des
                                                     vidmm_resource* memory) {
     if (!is_plain(mm, desc, memory, VIDMM_CREATE_LINEAR) || desc->allocate_next != nullptr ||
         !is_small(desc->intent, desc->requirements.size, desc->requirements.alignment)) {
-        return allocate_memory(mm, desc, memory);
+        return long_way<allocate_memory>(mm, desc, memory);
     }
     const bool is_linear = desc->flags != 0;
     const Needs needs{.size = desc->requirements.size,
@@ -191,7 +198,7 @@ vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* des
                       .accepted_types = desc->requirements.memoryTypeBits,
                       .fills_alignment = !is_linear};
     Slot* slot = mm->core.caches.take_usual(needs, desc->intent, desc->priority, false);
-    if (slot == nullptr) return allocate_memory(mm, desc, memory);
+    if (slot == nullptr) return long_way<allocate_memory>(mm, desc, memory);
     const Plain plain{.kind = VIDMM_KIND_MEMORY,
                       .intent = desc->intent,
                       .priority = desc->priority,

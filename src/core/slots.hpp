@@ -96,6 +96,7 @@ struct Flags {
     bool in_transit : 1;
     bool discarded : 1;
     bool offered_by_background : 1;
+    bool has_permanent_recipe : 1;  // If set, it spares a look at the recipe.
 };
 
 // With the slot's header and the start of its Storage, all that most uses and their submission

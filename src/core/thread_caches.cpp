@@ -80,10 +80,10 @@ void ThreadCaches::prepare(StockOrder order) {
 
 void ThreadCaches::drain_shelf(Shard& shard, Shelf& shelf) noexcept {
     for (uint32_t size_class = 0; size_class < kClasses; ++size_class) {
-        for (std::atomic<Slot*>& entry :
+        for (std::atomic<Entry>& entry :
              std::span(shelf.stacks[size_class]).first(shelf.lengths[size_class].get())) {
-            if (entry.load(std::memory_order_relaxed) == nullptr) continue;
-            Slot* slot = entry.exchange(nullptr, std::memory_order_acquire);
+            if (entry.load(std::memory_order_relaxed).empty()) continue;
+            Slot* slot = entry.exchange({}, std::memory_order_acquire).slot();
             if (slot == nullptr) continue;
             shard.drained_bytes.set(shard.drained_bytes.get() + kSizes[size_class]);
             mm_.lifetime.release(*slot);

@@ -89,13 +89,32 @@ private:
         std::atomic<T> value_{};
     };
 
+    // A slot, or none, with the alignment of its offset in the spare bits. Taking it then does not
+    // wait for the slot to reach the cache.
+    class Entry {
+    public:
+        Entry() = default;
+        explicit Entry(Slot& slot)
+            : bytes_(reinterpret_cast<std::byte*>(&slot) +
+                     std::countr_zero(slot.offset | kLargestSize)) {}
+        [[nodiscard]] bool empty() const { return bytes_ == nullptr; }
+        [[nodiscard]] uint64_t alignment() const { return uint64_t{1} << spare_bits(); }
+        [[nodiscard]] Slot* slot() const { return reinterpret_cast<Slot*>(bytes_ - spare_bits()); }
+
+    private:
+        [[nodiscard]] uintptr_t spare_bits() const {
+            return reinterpret_cast<uintptr_t>(bytes_) % alignof(Slot);
+        }
+        std::byte* bytes_;  // No initializer, which std::atomic could not use in a nested class.
+    };
+
     // A stack for each size class, which only its shard's thread pushes and pops. A slot belongs to
     // whoever exchanges its entry for null, so `drain` can take slots from under that thread, and
     // pushing needs no fence.
     struct Shelf {
         // The lengths share two cache lines, and the odd stride spreads the stacks over the cache.
         std::array<Gauge<uint8_t>, kClasses> lengths;
-        std::array<std::array<std::atomic<Slot*>, kLongestStock>, kClasses> stacks{};
+        std::array<std::array<std::atomic<Entry>, kLongestStock>, kClasses> stacks{};
     };
 
     struct alignas(128) Shard {
@@ -159,17 +178,17 @@ inline Slot* ThreadCaches::Shard::take(StockOrder order) noexcept {
     if (shelf == nullptr) return nullptr;
     Gauge<uint8_t>& length = shelf->lengths[order.size_class];
     for (size_t rest = length.get(); rest != 0;) {
-        std::atomic<Slot*>& entry = shelf->stacks[order.size_class][--rest];
-        Slot* slot = entry.exchange(nullptr, std::memory_order_acquire);
-        if (slot != nullptr && (slot->offset & (order.alignment - 1)) != 0) [[unlikely]] {
-            entry.store(slot, std::memory_order_release);
+        std::atomic<Entry>& top = shelf->stacks[order.size_class][--rest];
+        const Entry entry = top.exchange({}, std::memory_order_acquire);
+        if (!entry.empty() && entry.alignment() < order.alignment) [[unlikely]] {
+            top.store(entry, std::memory_order_release);
             return nullptr;
         }
         length.set(static_cast<uint8_t>(rest));
-        if (slot == nullptr) [[unlikely]]
+        if (entry.empty()) [[unlikely]]
             continue;
         kept_bytes.set(kept_bytes.get() - kSizes[order.size_class]);
-        return slot;
+        return entry.slot();
     }
     return nullptr;
 }
@@ -184,13 +203,12 @@ inline bool ThreadCaches::Shard::put(Slot& slot) noexcept {
     size_t length = shelf->lengths[size_class].get();
     // Drained entries stay until they are popped. A thread that only destroys does that here.
     if (length == kLongestStock) [[unlikely]] {
-        while (length != 0 && stack[length - 1].load(std::memory_order_relaxed) == nullptr)
-            --length;
+        while (length != 0 && stack[length - 1].load(std::memory_order_relaxed).empty()) --length;
         if (length == kLongestStock) return false;
     }
     kept_bytes.set(kept_bytes.get() + size);
     shelf->lengths[size_class].set(static_cast<uint8_t>(length + 1));
-    stack[length].store(&slot, std::memory_order_release);
+    stack[length].store(Entry(slot), std::memory_order_release);
     return true;
 }
 

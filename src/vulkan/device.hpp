@@ -1,8 +1,8 @@
 // The core's device, on Vulkan.
 #pragma once
 
+#include "vulkan/forecasts.hpp"
 #include "vulkan/queue.hpp"
-#include "vulkan/recipes.hpp"
 #include "vulkan/share_record.hpp"
 
 namespace vidmm::vulkan {
@@ -38,12 +38,20 @@ public:
         return queues_[queue]->record(transfers, value, completed_value);
     }
 
-    // For plain recipes, whose objects never require memory of their own. A mere preference for
-    // that is not asked for.
-    uint64_t create_plain_buffer(const VulkanRecipe& recipe, uint64_t size,
-                                 VkMemoryRequirements2& needs) const;
-    uint64_t create_plain_image(const VulkanRecipe& recipe, VkMemoryRequirements2& needs) const;
+    // For objects that have a forecast, and so never require memory of their own. A mere preference
+    // for that is not asked for.
+    uint64_t create_plain(const VkBufferCreateInfo& info, const Forecast& forecast,
+                          VkMemoryRequirements2& needs) const;
+    uint64_t create_plain(const VkImageCreateInfo& info, const Forecast& forecast,
+                          VkMemoryRequirements2& needs) const;
+    // These return the object's device address, or 0.
+    uint64_t bind_as(const VkBufferCreateInfo& info, uint64_t object,
+                     const core::DeviceMemory& memory, uint64_t offset) const;
+    uint64_t bind_as(const VkImageCreateInfo& info, uint64_t object,
+                     const core::DeviceMemory& memory, uint64_t offset) const;
+    void destroy(bool is_image, uint64_t object) const noexcept;
 
+    [[nodiscard]] const Forecasts& forecasts() const { return forecasts_; }
     [[nodiscard]] Recipes& recipes() { return recipes_; }
     [[nodiscard]] Queue& queue(uint32_t index) { return *queues_[index]; }
     [[nodiscard]] VkBufferUsageFlags slice_usage() const { return spanning_info_.usage; }
@@ -68,8 +76,6 @@ private:
     void describe_slices(const vidmm_manager_desc& desc);
     VkResult import_memory(VkMemoryAllocateInfo info, int borrowed, VkDeviceMemory& memory) const;
     VkBuffer create_buffer(const VkBufferCreateInfo& info, core::Needs& needs) const;
-    uint64_t bind_buffer(VkBuffer buffer, VkBufferUsageFlags usage,
-                         const core::DeviceMemory& memory, uint64_t offset) const;
     [[nodiscard]] VkMappedMemoryRange atoms(const core::DeviceMemory& memory, uint64_t offset,
                                             uint64_t size) const;
 
@@ -84,6 +90,7 @@ private:
     core::Vector<core::Owned<Queue>> queues_;
     std::pmr::unordered_multimap<uint64_t, CachedView>
         views_;  // By image. Under the manager's lock.
+    Forecasts forecasts_;
 };
 
 }  // namespace vidmm::vulkan

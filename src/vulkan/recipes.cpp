@@ -26,31 +26,6 @@ uint64_t family_mask(VkSharingMode mode, uint32_t count, const uint32_t* familie
     return mask;
 }
 
-VkImageLayout layout_for(VkImageLayout wanted, VkImageUsageFlags usage) {
-    if (wanted != VK_IMAGE_LAYOUT_UNDEFINED) return wanted;
-    if ((usage & VK_IMAGE_USAGE_STORAGE_BIT) != 0) return VK_IMAGE_LAYOUT_GENERAL;
-    if ((usage & VK_IMAGE_USAGE_SAMPLED_BIT) != 0) return VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL;
-    if ((usage & VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT) != 0)
-        return VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL;
-    if ((usage & VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT) != 0) {
-        return VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL;
-    }
-    return VK_IMAGE_LAYOUT_GENERAL;
-}
-
-// Of the members in which recipes usually differ.
-uint64_t hash_of(uint32_t flags, uint32_t usage, const VkExtent3D& extent = {}, uint32_t layers = 0,
-                 uint32_t mips = 0, VkFormat format = {}) {
-    const auto mix = [](uint64_t high, uint64_t low, uint64_t odd) {
-        return (high << 24 ^ low) * odd;
-    };
-    const uint64_t sum = mix(flags, usage, 0x9E3779B97F4A7C15) +
-                         mix(extent.width, extent.height, 0xC2B2AE3D27D4EB4F) +
-                         mix(extent.depth, layers, 0x165667B19E3779F9) +
-                         mix(mips, static_cast<uint32_t>(format), 0xD6E8FEB86659FD93);
-    return (sum ^ sum >> 32) * 0x9E3779B97F4A7C15;
-}
-
 }  // namespace
 
 VkImageCreateInfo RecipeKey::image_info() const {
@@ -109,7 +84,8 @@ VulkanRecipe::VulkanRecipe(const Dispatch& vk, const RecipeKey& description,
     image_info.queueFamilyIndexCount = family_count;
     image_info.pQueueFamilyIndices = families_.data();
     describe_image(vk);
-    is_plain = is_complete && is_exclusive && refusal == nullptr && image_info.pNext == nullptr;
+    is_plain = is_complete && is_exclusive && refusal == nullptr && image_info.pNext == nullptr &&
+               key.initial_layout == VK_IMAGE_LAYOUT_UNDEFINED;
 }
 
 bool VulkanRecipe::matches(const RecipeKey& other, ViewFormats view_formats) const {
@@ -247,52 +223,20 @@ const VulkanRecipe& Recipes::for_image(const VkImageCreateInfo& info,
     return intern(key, view_formats);
 }
 
-template <class Matches>
-std::pair<size_t, const VulkanRecipe*> Recipes::find_permanent(uint64_t hash,
-                                                               Matches matches) const {
+std::pair<size_t, const VulkanRecipe*> Recipes::find_permanent(uint64_t hash, const RecipeKey& key,
+                                                               ViewFormats view_formats) const {
     for (size_t place = (hash >> 32) % permanent_.size();;
          place = (place + 1) % permanent_.size()) {
         const VulkanRecipe* recipe = permanent_[place].load(std::memory_order_acquire);
-        if (recipe == nullptr || matches(*recipe)) return {place, recipe};
+        if (recipe == nullptr || recipe->matches(key, view_formats)) return {place, recipe};
     }
-}
-
-const VulkanRecipe* Recipes::find_plain_buffer(VkBufferUsageFlags usage) const {
-    return find_permanent(hash_of(0, usage),
-                          [usage](const VulkanRecipe& recipe) {
-                              return recipe.is_plain && !recipe.is_image &&
-                                     recipe.key.usage == usage;
-                          })
-        .second;
-}
-
-const VulkanRecipe* Recipes::find_plain_image(const VkImageCreateInfo& info,
-                                              VkImageLayout resting_layout) const {
-    if (info.pNext != nullptr || info.sharingMode != VK_SHARING_MODE_EXCLUSIVE) return nullptr;
-    const uint64_t hash =
-        hash_of(info.flags, info.usage, info.extent, info.arrayLayers, info.mipLevels, info.format);
-    return find_permanent(hash,
-                          [&](const VulkanRecipe& recipe) {
-                              const RecipeKey& key = recipe.key;
-                              return key.extent == info.extent && recipe.is_plain &&
-                                     recipe.is_image && key.flags == info.flags &&
-                                     key.usage == info.usage && key.type == info.imageType &&
-                                     key.format == info.format && key.mips == info.mipLevels &&
-                                     key.layers == info.arrayLayers &&
-                                     key.samples == info.samples && key.tiling == info.tiling &&
-                                     key.initial_layout == info.initialLayout &&
-                                     key.resting_layout == layout_for(resting_layout, info.usage);
-                          })
-        .second;
 }
 
 const VulkanRecipe& Recipes::intern(const RecipeKey& key, ViewFormats view_formats) {
     const uint64_t hash =
         hash_of(key.flags, key.usage, key.extent, key.layers, key.mips, key.format);
-    const auto matches = [&](const VulkanRecipe& recipe) {
-        return recipe.matches(key, view_formats);
-    };
-    if (const VulkanRecipe* permanent = find_permanent(hash, matches).second) return *permanent;
+    if (const VulkanRecipe* permanent = find_permanent(hash, key, view_formats).second)
+        return *permanent;
 
     const std::lock_guard guard(lock_);
     auto [found, end] = recipes_.equal_range(hash);
@@ -308,8 +252,8 @@ const VulkanRecipe& Recipes::intern(const RecipeKey& key, ViewFormats view_forma
             recipes_.emplace(hash, core::make_owned<VulkanRecipe>(memory_, vk_, key, view_formats));
         if (recipes_.size() <= kMostPermanent) {
             found->second->is_permanent = true;
-            permanent_[find_permanent(hash, matches).first].store(found->second.get(),
-                                                                  std::memory_order_release);
+            permanent_[find_permanent(hash, key, view_formats).first].store(
+                found->second.get(), std::memory_order_release);
         }
     }
     found->second->retain();

@@ -44,30 +44,32 @@ constexpr VkBufferUsageFlags kBufferTransfer =
 constexpr VkImageUsageFlags kImageTransfer =
     VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
 
-// What the next object of a recipe will need, going by the first. Vulkan promises the same types
-// and alignment, and for an image the same size. Any thread may use it.
-class Forecast {
-public:
-    void learn(const core::Needs& needs) {
-        if (needs.size > UINT32_MAX || size_.load(std::memory_order_relaxed) != 0) return;
-        size_.store(static_cast<uint32_t>(needs.size), std::memory_order_relaxed);
-        alignment_.store(static_cast<uint32_t>(needs.alignment), std::memory_order_relaxed);
-        types_.store(needs.accepted_types, std::memory_order_release);
+inline VkImageLayout layout_for(VkImageLayout wanted, VkImageUsageFlags usage) {
+    if (wanted != VK_IMAGE_LAYOUT_UNDEFINED) return wanted;
+    if ((usage & VK_IMAGE_USAGE_STORAGE_BIT) != 0) return VK_IMAGE_LAYOUT_GENERAL;
+    if ((usage & VK_IMAGE_USAGE_SAMPLED_BIT) != 0) return VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL;
+    if ((usage & VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT) != 0)
+        return VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL;
+    if ((usage & VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT) != 0) {
+        return VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL;
     }
-    void give_up() { types_.store(0, std::memory_order_relaxed); }
+    return VK_IMAGE_LAYOUT_GENERAL;
+}
 
-    // To be read first. 0 if there is no forecast.
-    [[nodiscard]] uint32_t types() const { return types_.load(std::memory_order_acquire); }
-    [[nodiscard]] uint64_t size() const { return size_.load(std::memory_order_relaxed); }
-    [[nodiscard]] uint64_t alignment() const { return alignment_.load(std::memory_order_relaxed); }
+// Of the members in which recipes usually differ.
+inline uint64_t hash_of(uint32_t flags, uint32_t usage, const VkExtent3D& extent = {},
+                        uint32_t layers = 0, uint32_t mips = 0, VkFormat format = {}) {
+    const auto mix = [](uint64_t high, uint64_t low, uint64_t odd) {
+        return (high << 24 ^ low) * odd;
+    };
+    const uint64_t sum = mix(flags, usage, 0x9E3779B97F4A7C15) +
+                         mix(extent.width, extent.height, 0xC2B2AE3D27D4EB4F) +
+                         mix(extent.depth, layers, 0x165667B19E3779F9) +
+                         mix(mips, static_cast<uint32_t>(format), 0xD6E8FEB86659FD93);
+    return (sum ^ sum >> 32) * 0x9E3779B97F4A7C15;
+}
 
-private:
-    std::atomic<uint32_t> types_{0};
-    std::atomic<uint32_t> size_{0};
-    std::atomic<uint32_t> alignment_{1};
-};
-
-class alignas(64) VulkanRecipe final : public core::Recipe {
+class VulkanRecipe final : public core::Recipe {
 public:
     static constexpr uint32_t kMostViewFormats = 16;
 
@@ -94,11 +96,11 @@ public:
     template <class Visit>
     uint64_t for_planes(uint64_t start, Visit visit) const;
 
-    // All that the making of a plain object reads is in the first two cache lines. A plain one is
-    // exclusive, has no chain and is not refused, and a plain buffer has no flags.
+    // A plain one is exclusive, has no chain and is not refused. A plain buffer has no flags, and a
+    // plain image no initial layout.
     bool is_plain = false;
     bool transfers = false;  // The image can have transfer usage, and is given it.
-    mutable Forecast forecast;
+    mutable std::atomic<bool> has_forecast{false};
     const RecipeKey key;
     VkImageCreateInfo image_info{};
     VkImageAspectFlags aspects = 0;
@@ -124,19 +126,14 @@ public:
     // From any thread. The caller gets a reference.
     const VulkanRecipe& for_buffer(const VkBufferCreateInfo& info);
     const VulkanRecipe& for_image(const VkImageCreateInfo& info, VkImageLayout resting_layout);
-    // From any thread. Null unless an exclusive object with no chain has a permanent recipe that
-    // the device can make.
-    [[nodiscard]] const VulkanRecipe* find_plain_buffer(VkBufferUsageFlags usage) const;
-    [[nodiscard]] const VulkanRecipe* find_plain_image(const VkImageCreateInfo& info,
-                                                       VkImageLayout resting_layout) const;
 
 private:
     static constexpr size_t kMostPermanent = 1024;
 
     const VulkanRecipe& intern(const RecipeKey& key, ViewFormats view_formats = {});
     // Where the search of `permanent_` ends: at a recipe that matches, or at null.
-    template <class Matches>
-    std::pair<size_t, const VulkanRecipe*> find_permanent(uint64_t hash, Matches matches) const;
+    [[nodiscard]] std::pair<size_t, const VulkanRecipe*> find_permanent(
+        uint64_t hash, const RecipeKey& key, ViewFormats view_formats) const;
 
     core::HostMemory* memory_;
     const Dispatch& vk_;

@@ -124,14 +124,23 @@ VkBuffer VulkanDevice::create_buffer(const VkBufferCreateInfo& info, core::Needs
     return buffer;
 }
 
-uint64_t VulkanDevice::bind_buffer(VkBuffer buffer, VkBufferUsageFlags usage,
-                                   const core::DeviceMemory& memory, uint64_t offset) const {
-    check(vk_.vkBindBufferMemory(vk_.device, buffer, as<VkDeviceMemory>(memory.memory), offset),
+uint64_t VulkanDevice::bind_as(const VkBufferCreateInfo& info, uint64_t object,
+                               const core::DeviceMemory& memory, uint64_t offset) const {
+    check(vk_.vkBindBufferMemory(vk_.device, as<VkBuffer>(object),
+                                 as<VkDeviceMemory>(memory.memory), offset),
           "vkBindBufferMemory");
-    if ((usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) == 0) return 0;
-    const VkBufferDeviceAddressInfo info{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
-                                         buffer};
-    return vk_.vkGetBufferDeviceAddress(vk_.device, &info);
+    if ((info.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) == 0) return 0;
+    const VkBufferDeviceAddressInfo query{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
+                                          as<VkBuffer>(object)};
+    return vk_.vkGetBufferDeviceAddress(vk_.device, &query);
+}
+
+uint64_t VulkanDevice::bind_as(const VkImageCreateInfo& /*info*/, uint64_t object,
+                               const core::DeviceMemory& memory, uint64_t offset) const {
+    check(vk_.vkBindImageMemory(vk_.device, as<VkImage>(object), as<VkDeviceMemory>(memory.memory),
+                                offset),
+          "vkBindImageMemory");
+    return 0;
 }
 
 void VulkanDevice::make_spanning_buffer(core::DeviceMemory& memory) {
@@ -145,7 +154,7 @@ void VulkanDevice::make_spanning_buffer(core::DeviceMemory& memory) {
                        "the driver wants %llu bytes for a buffer of %llu", core::ull(needs.size),
                        core::ull(memory.size));
         }
-        memory.address = bind_buffer(buffer, info.usage, memory, 0);
+        memory.address = bind_as(info, bits_of(buffer), memory, 0);
     } catch (...) {
         vk_.vkDestroyBuffer(vk_.device, buffer, vk_.allocator);
         throw;
@@ -196,50 +205,51 @@ uint64_t VulkanDevice::create_object(const core::Recipe& recipe, uint64_t size, 
         recipe.accepted_types.store(needs.accepted_types, std::memory_order_relaxed);
     }
     if (chain == nullptr && needs.dedication == core::Dedication::none)
-        own(recipe).forecast.learn(needs);
+        forecasts_.learn(own(recipe), needs);
     return object;
 }
 
-uint64_t VulkanDevice::create_plain_buffer(const VulkanRecipe& recipe, uint64_t size,
-                                           VkMemoryRequirements2& needs) const {
-    const VkBufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                                  .size = size,
-                                  .usage = recipe.key.usage | kBufferTransfer};
+uint64_t VulkanDevice::create_plain(const VkBufferCreateInfo& info, const Forecast& /*forecast*/,
+                                    VkMemoryRequirements2& needs) const {
+    const VkBufferCreateInfo own_info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                                      .size = info.size,
+                                      .usage = info.usage | kBufferTransfer};
     VkBufferMemoryRequirementsInfo2 query{.sType =
                                               VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2};
-    check(vk_.vkCreateBuffer(vk_.device, &info, vk_.allocator, &query.buffer), "vkCreateBuffer");
+    check(vk_.vkCreateBuffer(vk_.device, &own_info, vk_.allocator, &query.buffer),
+          "vkCreateBuffer");
     vk_.vkGetBufferMemoryRequirements2(vk_.device, &query, &needs);
     return bits_of(query.buffer);
 }
 
-uint64_t VulkanDevice::create_plain_image(const VulkanRecipe& recipe,
-                                          VkMemoryRequirements2& needs) const {
+uint64_t VulkanDevice::create_plain(const VkImageCreateInfo& info, const Forecast& forecast,
+                                    VkMemoryRequirements2& needs) const {
     VkImageMemoryRequirementsInfo2 query{.sType =
                                              VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2};
-    // The key is in the cache already, and the recipe's own copy of this is not.
-    VkImageCreateInfo info = recipe.key.image_info();
-    if (recipe.transfers) info.usage |= kImageTransfer;
-    check(vk_.vkCreateImage(vk_.device, &info, vk_.allocator, &query.image), "vkCreateImage");
+    VkImageCreateInfo own_info = info;
+    own_info.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO;
+    if (forecast.image_transfers()) own_info.usage |= kImageTransfer;
+    check(vk_.vkCreateImage(vk_.device, &own_info, vk_.allocator, &query.image), "vkCreateImage");
     vk_.vkGetImageMemoryRequirements2(vk_.device, &query, &needs);
     return bits_of(query.image);
 }
 
 uint64_t VulkanDevice::bind(const core::Recipe& recipe, uint64_t object,
                             const core::DeviceMemory& memory, uint64_t offset) {
-    if (!recipe.is_image)
-        return bind_buffer(as<VkBuffer>(object), own(recipe).key.usage, memory, offset);
-    check(vk_.vkBindImageMemory(vk_.device, as<VkImage>(object), as<VkDeviceMemory>(memory.memory),
-                                offset),
-          "vkBindImageMemory");
-    return 0;
+    return recipe.is_image ? bind_as(own(recipe).image_info, object, memory, offset)
+                           : bind_as(own(recipe).buffer_info, object, memory, offset);
 }
 
-void VulkanDevice::destroy_object(const core::Recipe& recipe, uint64_t object) noexcept {
-    if (recipe.is_image) {
+void VulkanDevice::destroy(bool is_image, uint64_t object) const noexcept {
+    if (is_image) {
         vk_.vkDestroyImage(vk_.device, as<VkImage>(object), vk_.allocator);
     } else {
         vk_.vkDestroyBuffer(vk_.device, as<VkBuffer>(object), vk_.allocator);
     }
+}
+
+void VulkanDevice::destroy_object(const core::Recipe& recipe, uint64_t object) noexcept {
+    destroy(recipe.is_image, object);
 }
 
 void VulkanDevice::name_object(const core::Recipe& recipe, uint64_t object,
