@@ -107,15 +107,18 @@ int compare(int argc, char** argv) {
     std::vector<std::string> traces{VIDMM_DEMO_TRACE};
     std::vector<int> percents{35};
     std::string plot;
+    bool with_laps = false;
     app.add_option("traces", traces, "Traces to use in place of the demo's");
     app.add_option("--seed", seed, "Of the synthetic workloads");
     app.add_option("--percent", percents,
                    "Budgets for the traces, of the bytes that their draws name")
         ->check(CLI::Range(1, 100));
+    app.add_flag("--laps", with_laps,
+                 "Cycles longer than a frame, in place of the usual workloads");
     app.add_option("--plot", plot, "Write an SVG of misses against budget for the first trace");
     CLI11_PARSE(app, argc, argv);
 
-    std::vector<Workload> workloads = synthetic_workloads(seed);
+    std::vector<Workload> workloads = with_laps ? lap_workloads(seed) : synthetic_workloads(seed);
     for (const std::string& path : traces) {
         const Workload whole = trace_workload(path);
         for (const int percent : percents) {

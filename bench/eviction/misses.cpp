@@ -19,7 +19,7 @@ uint64_t ideal_misses(const Workload& work, const std::vector<int64_t>& ranks, b
     uint64_t missed = 0;
     auto rank = ranks.begin();
     for (const auto& submission : work.submissions) {
-        for (const uint32_t resource : submission) {
+        for (const uint32_t resource : submission.named) {
             if (evictable.erase({rank_of[resource].value_or(0), resource}) == 0) {
                 if (rank_of[resource]) missed += work.sizes[resource];
                 held += work.sizes[resource];
@@ -32,13 +32,18 @@ uint64_t ideal_misses(const Workload& work, const std::vector<int64_t>& ranks, b
             (whole ? named : evictable).emplace(*rank++, resource);
         }
         evictable.merge(named);
+        for (const uint32_t resource : submission.destroyed) {
+            held -=
+                evictable.erase({rank_of[resource].value_or(0), resource}) * work.sizes[resource];
+        }
     }
     return missed;
 }
 
 std::vector<uint32_t> all_uses(const Workload& work) {
     std::vector<uint32_t> uses;
-    for (const auto& named : work.submissions) uses.insert(uses.end(), named.begin(), named.end());
+    for (const Submission& each : work.submissions)
+        uses.insert(uses.end(), each.named.begin(), each.named.end());
     return uses;
 }
 
@@ -83,10 +88,10 @@ Traffic vidmm_traffic(const Workload& work, vidmm_policy policy) {
 
     uint64_t missed = 0;
     std::vector<vidmm_resource> handles(work.sizes.size());
-    for (size_t submission = 0; submission < work.submissions.size(); ++submission) {
+    for (const Submission& submission : work.submissions) {
         vidmm_batch batch{};
         require_ok(mm, vidmm_begin(mm, 0, &batch));
-        for (const uint32_t resource : work.submissions[submission]) {
+        for (const uint32_t resource : submission.named) {
             vidmm_resource& handle = handles[resource];
             if (handle == 0) {
                 const VkBufferCreateInfo info{.size = work.sizes[resource],
@@ -111,7 +116,9 @@ Traffic vidmm_traffic(const Workload& work, vidmm_policy policy) {
             require_ok(mm, result);
         }
         require_ok(mm, vidmm_submit(batch, nullptr, nullptr));
-        if (work.ends_frame[submission]) require_ok(mm, vidmm_maintain(mm, 0, nullptr, nullptr));
+        for (const uint32_t resource : submission.destroyed)
+            require_ok(mm, vidmm_destroy(mm, handles[resource]));
+        if (submission.ends_frame) require_ok(mm, vidmm_maintain(mm, 0, nullptr, nullptr));
     }
     vidmm_stats stats{};
     require_ok(mm, vidmm_get_stats(mm, &stats));

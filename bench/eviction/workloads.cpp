@@ -47,13 +47,13 @@ public:
 
     void add_frame(const std::vector<uint32_t>& uses) {
         for (size_t part = 0; part < kSubmissionsPerFrame; ++part) {
-            std::vector<uint32_t>& named = work_.submissions.emplace_back();
+            std::vector<uint32_t>& named = work_.submissions.emplace_back().named;
             for (size_t i = uses.size() * part / kSubmissionsPerFrame;
                  i < uses.size() * (part + 1) / kSubmissionsPerFrame; ++i) {
                 if (std::ranges::find(named, uses[i]) == named.end()) named.push_back(uses[i]);
             }
-            work_.ends_frame.push_back(part + 1 == kSubmissionsPerFrame);
         }
+        work_.submissions.back().ends_frame = true;
     }
 
     Workload take() { return std::move(work_); }
@@ -85,17 +85,26 @@ Workload camera(double share, uint64_t seed) {
     return builder.take();
 }
 
-// Five levels of 60% each, around a common 20%.
-Workload levels(uint64_t seed) {
-    constexpr uint32_t kLevels = 5;
-    Builder builder("switching levels", 0.2 + 0.6 * kLevels, seed);
+// It sees 40% of the budget, and goes round a world of 150% in 40 frames.
+Workload track(uint64_t seed) {
+    Builder builder("camera on a track", 1.5, seed);
+    for (uint32_t frame = 0; frame < kFrames; ++frame)
+        builder.add_frame(builder.stretch(frame * builder.count() / 40, 0.4));
+    return builder.take();
+}
+
+// Levels of `share` each, around a common 20%.
+Workload levels(uint32_t count, double share, bool are_in_rotation, uint64_t seed) {
+    Builder builder(are_in_rotation ? "levels in rotation" : "switching levels",
+                    0.2 + share * count, seed);
     const std::vector<uint32_t> common = builder.stretch(0, 0.2);
     const auto first = static_cast<uint32_t>(common.size());
-    for (uint32_t frame = 0; frame < kFrames;) {
-        const auto level = static_cast<uint32_t>(builder.random() % kLevels);
+    for (uint32_t frame = 0, turn = 0; frame < kFrames; ++turn) {
+        const auto level =
+            static_cast<uint32_t>((are_in_rotation ? turn : builder.random()) % count);
         std::vector<uint32_t> uses = common;
-        for (uint32_t i = 0; i < (builder.count() - first) / kLevels; ++i) {
-            uses.push_back(first + i * kLevels + level);
+        for (uint32_t i = 0; i < (builder.count() - first) / count; ++i) {
+            uses.push_back(first + i * count + level);
         }
         for (uint64_t stay = 5 + builder.random() % 20; stay > 0; --stay, ++frame)
             builder.add_frame(uses);
@@ -120,15 +129,19 @@ Workload zipf(uint64_t seed) {
 }  // namespace
 
 std::vector<Workload> synthetic_workloads(uint64_t seed) {
-    return {cycle(1.1, seed),   cycle(1.25, seed), cycle(2, seed), camera(0.7, seed),
-            camera(1.15, seed), levels(seed),      zipf(seed)};
+    return {cycle(1.1, seed),   cycle(1.25, seed),           cycle(2, seed), camera(0.7, seed),
+            camera(1.15, seed), levels(5, 0.6, false, seed), zipf(seed)};
+}
+
+std::vector<Workload> lap_workloads(uint64_t seed) {
+    return {levels(4, 0.3, true, seed), track(seed)};
 }
 
 Workload trace_workload(const std::string& path) {
     const std::string file = std::filesystem::path(path).filename().string();
     Workload work{.name = file.substr(0, file.find('.'))};
     std::unordered_map<trace::Id, uint32_t> numbers;
-    std::vector<uint32_t> open;
+    Submission open;
     trace::Reader reader(path);
     const auto name = [&](std::span<const trace::Id> ids) {
         for (const trace::Id id : ids) {
@@ -137,21 +150,26 @@ Workload trace_workload(const std::string& path) {
             const auto [known, is_new] =
                 numbers.emplace(id, static_cast<uint32_t>(work.sizes.size()));
             if (is_new) work.sizes.push_back(resource.bytes);
-            if (std::ranges::find(open, known->second) == open.end()) open.push_back(known->second);
+            if (std::ranges::find(open.named, known->second) == open.named.end())
+                open.named.push_back(known->second);
         }
     };
     const auto submit = [&](bool ends_frame) {
+        open.ends_frame = ends_frame;
         work.submissions.push_back(std::exchange(open, {}));
-        work.ends_frame.push_back(ends_frame);
+    };
+    const auto destroy = [&](const trace::Destroy& ended) {
+        const auto known = numbers.extract(ended.id);
+        if (!known) return;
+        const bool is_named = std::ranges::find(open.named, known.mapped()) != open.named.end();
+        (is_named ? open : work.submissions.back()).destroyed.push_back(known.mapped());
     };
     while (const trace::Event* event = reader.next()) {
-        std::visit(
-            trace::Overloaded{[&](const trace::Use& use) { name(use.read), name(use.write); },
-                              [&](const trace::Submit&) { submit(false); },
-                              [&](const trace::Frame&) { submit(true); },
-                              [&](const trace::Destroy& ended) { numbers.erase(ended.id); },
-                              [](const auto&) {}},
-            *event);
+        std::visit(trace::Overloaded{
+                       [&](const trace::Use& use) { name(use.read), name(use.write); },
+                       [&](const trace::Submit&) { submit(false); },
+                       [&](const trace::Frame&) { submit(true); }, destroy, [](const auto&) {}},
+                   *event);
     }
     work.budget = std::accumulate(work.sizes.begin(), work.sizes.end(), uint64_t{0});
     return work;

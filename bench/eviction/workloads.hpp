@@ -7,15 +7,23 @@
 
 namespace vidmm::bench {
 
+struct Submission {
+    std::vector<uint32_t> named;      // Each at most once.
+    std::vector<uint32_t> destroyed;  // After it.
+    bool ends_frame = false;
+};
+
 struct Workload {
     std::string name;
     uint64_t budget = 0;
-    std::vector<uint64_t> sizes;                     // By resource.
-    std::vector<std::vector<uint32_t>> submissions;  // Each names a resource at most once.
-    std::vector<bool> ends_frame;                    // By submission.
+    std::vector<uint64_t> sizes;  // By resource.
+    std::vector<Submission> submissions;
 };
 
+// Those that the goals are set on.
 std::vector<Workload> synthetic_workloads(uint64_t seed);
+// Cycles that are longer than a frame.
+std::vector<Workload> lap_workloads(uint64_t seed);
 
 // The resources of a trace that draws name and that are not dynamic. The budget is their sum.
 Workload trace_workload(const std::string& path);

@@ -6,6 +6,7 @@
 // youngest in a frame that repeats.
 #include "core/frame_order.hpp"
 #include "core/index_list.hpp"
+#include "core/laps.hpp"
 #include "core/policy.hpp"
 #include "core/reuse_model.hpp"
 
@@ -21,7 +22,6 @@ public:
         if (!model_) model_ = make_owned<ReuseModel>(memory_);
         records_.grow_to(slot.index + 1);
         records_[slot.index] = {};
-        model_->arrive(Habit::kNeverUsed);
     }
     void end(const Slot& slot) noexcept override {
         model_->leave(records_[slot.index].group, history_.age(slot.index), false);
@@ -37,7 +37,9 @@ public:
         const uint32_t gap = history_.age(slot.index);
         if (has_entered) left(slot);
         model_->leave(record.group, gap, true);
+        if (Habit::is_frequent(record.group)) laps_.note_return(history_.now, gap, slot.size);
         const bool is_drifting_out = order_.note_use(record.place, history_.now, gap);
+        if (record.group == Habit::kNeverUsed) record.habit.note_first_use(first_uses_++);
         record.group = static_cast<uint8_t>(
             record.group == Habit::kNeverUsed
                 ? Habit::kUsedOnce
@@ -62,6 +64,8 @@ public:
 
     void tick() noexcept override {
         if (model_) model_->tick();
+        first_uses_ = 0;
+        if (laps_.are_regular()) gather_absent();
     }
     void start_frame() noexcept override { order_.start_frame(history_.now); }
 
@@ -77,6 +81,7 @@ public:
 
 private:
     static constexpr uint8_t kNewcomers = Habit::kGroups;
+    static constexpr uint8_t kAbsent = kNewcomers + 1;  // See gather_absent.
 
     struct Record {
         uint32_t previous = kNone;
@@ -87,7 +92,7 @@ private:
         uint8_t list = 0;
     };
     static_assert(sizeof(Record) == 16);
-    using Lists = std::array<IndexList, kNewcomers + 1>;
+    using Lists = std::array<IndexList, kAbsent + 1>;
 
     IndexList& list_of(const Slot& slot) {
         return lists_[priority_rank(slot.priority)][records_[slot.index].list];
@@ -96,8 +101,47 @@ private:
         records_[slot.index].list = list;
         list_of(slot).push_back(records_, slot.index);
     }
+
+    // What has broken its habit comes back with a change of scene. Those are too few to learn from,
+    // though each brings many resources, so it is left to LRU unless the scenes come in laps.
+    // Nothing that has been used is worth less.
+    static float value_in_absence(uint32_t remoteness) {
+        return 0.2F / (static_cast<float>(remoteness) + 32);
+    }
+    [[nodiscard]] float value_at(const Record& record, uint32_t age) const {
+        const float least = value_in_absence(laps_.remoteness(age));
+        return record.list == kAbsent ? least : std::max(least, model_->value(record.group, age));
+    }
     [[nodiscard]] float value_of(uint32_t index) const {
-        return model_->value(records_[index].group, history_.age(index));
+        const Record& record = records_[index];
+        const uint32_t age = history_.age(index);
+        // Much of what a level makes is never drawn.
+        constexpr float kNeverUsedShare = 0.05F;
+        if (record.group == Habit::kNeverUsed) return kNeverUsedShare * value_in_absence(age);
+        if (record.group != Habit::kUsedOnce || age == 0) return value_at(record, age);
+        // One submission of a load can use much of the budget, so its order counts as part of a
+        // tick.
+        const auto order = static_cast<float>(record.habit.first_use_order());
+        return std::lerp(value_at(record, age), value_at(record, age - 1), order / (order + 32));
+    }
+
+    // In a lap the cheapest are those that have just left the scene. They are in the middle of
+    // their groups' lists, so they get a list of their own.
+    void gather_absent() {
+        uint32_t left_to_gather = 4096;  // Bounds the work of one tick.
+        for (Lists& lists : lists_) {
+            for (uint32_t group = 0; group < Habit::kGroups; ++group) {
+                if (!Habit::is_frequent(group)) continue;
+                for (IndexList& list = lists[group]; !list.empty(); --left_to_gather) {
+                    if (left_to_gather == 0) return;
+                    const uint32_t index = list.first;
+                    if (model_->value(group, history_.age(index)) > value_in_absence(0)) break;
+                    list.remove(records_, index);
+                    records_[index].list = kAbsent;
+                    lists[kAbsent].push_back(records_, index);
+                }
+            }
+        }
     }
 
     // Merges the lists from both their ends.
@@ -113,7 +157,7 @@ private:
             const float back = value_of(last);
             return Rest{std::min(front, back), front <= back, first, last};
         };
-        std::array<Rest, kNewcomers + 1> heap;
+        std::array<Rest, kAbsent + 1> heap;
         auto end = heap.begin();
         for (const IndexList& list : lists) {
             if (!list.empty() && !slots.empty()) *end++ = rest_of(list.first, list.last);
@@ -137,6 +181,8 @@ private:
     ChunkedArray<Record> records_;
     Owned<ReuseModel> model_;  // Made for the first movable resource.
     FrameOrder order_;
+    Laps laps_;
+    uint32_t first_uses_ = 0;  // In this tick.
     std::array<Lists, kPriorities> lists_;
 };
 

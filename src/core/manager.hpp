@@ -96,6 +96,7 @@ public:
     Resources resources;
     Batches batches;
     Residency residency;
+    Windows innermost_windows;
     Windows inner_windows;
     Windows windows;
     Draining draining;

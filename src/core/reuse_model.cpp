@@ -93,19 +93,15 @@ void ReuseModel::estimate(const Group& group) const noexcept {
 }
 
 float ReuseModel::value(uint32_t group, uint32_t age) const noexcept {
-    // What has broken its habit comes back with a change of scene. Those are too few to learn from,
-    // though each brings many resources, so it is left to LRU, and nothing younger is worth less.
-    const float by_age = 0.2F / (static_cast<float>(age) + 32);
     const Group& source = groups_[group];
     // The tick under way has not been counted yet: the soonest use is in the next.
-    if (age >= source.waiting.size() - 1) return by_age;
+    if (size_t{age} + 1 >= source.waiting.size()) return 0;
     if (static_cast<int32_t>(source.fresh_until - now_) <= 0) estimate(source);
     const uint32_t band = std::min(band_of(age + 1), kBands - 1);
     const uint32_t next = std::min(band + 1, source.bands - 1);
     const float share = static_cast<float>(age + 1 - band_start(band)) /
                         static_cast<float>(band_start(band + 1) - band_start(band));
-    return std::max(by_age,
-                    source.values[band] + share * (source.values[next] - source.values[band]));
+    return source.values[band] + share * (source.values[next] - source.values[band]);
 }
 
 }  // namespace vidmm::core

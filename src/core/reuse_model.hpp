@@ -9,7 +9,7 @@ namespace vidmm::core {
 
 // Ages are in ticks since the last use. The model counts how many members of a group reach each
 // age and how many are used at it, so those that never return count too, and it never visits a
-// resource. Past their group's horizon it forgets them, and they are ranked by age alone.
+// resource. Past their group's horizon it forgets them.
 class ReuseModel {
 public:
     ReuseModel();
@@ -22,6 +22,7 @@ public:
     void tick() noexcept;
 
     // Uses per tick of residence to be expected from keeping a member, for as long as is best.
+    // 0 past the horizon.
     [[nodiscard]] float value(uint32_t group, uint32_t age) const noexcept;
 
 private:

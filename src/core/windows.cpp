@@ -5,9 +5,9 @@ namespace {
 
 // Moving a victim aside, and evicting a candidate for it, counts as this many evictions.
 constexpr double kMoveSurcharge = 1.1;
-// A window that costs this share of the going rate is as good as any, and the first such keeps to
-// the policy's order.
-constexpr double kNegligible = 0.1;
+// The cheapest resources are as good as gone, up to one part in this many of the budget: if this
+// request does not take them, the next will.
+constexpr uint64_t kNextToLeave = 100;
 // Room that a window frees beyond the request lies unused for about this many ticks.
 constexpr double kTicksToFill = 8;
 // Once a window is known, a search gives up on a better one after this many ranges.
@@ -18,14 +18,18 @@ constexpr size_t kEnoughVisits = 4096;
 Windows::Windows(Manager& mm, Windows* inner)
     : mm_(mm), inner_(inner), run_(mm.memory), cleared_(mm.memory), victims_(mm.memory) {}
 
+bool Windows::is_excluded(const Range& range) const {
+    for (const WindowRules* rules = &rules_; rules != nullptr; rules = rules->outer) {
+        const auto& [block, start, end] = rules->excluded;
+        if (range.block == block && range.offset < end && range.end() > start) return true;
+    }
+    return false;
+}
+
 double Windows::cost_of(uint32_t range_index) const {
     constexpr double kStays = -1;
     const Range& range = mm_.heaps.range(range_index);
-    const Stretch& excluded = rules_.excluded;
-    if (range.block == excluded.block && range.offset < excluded.end &&
-        range.end() > excluded.start) {
-        return kStays;
-    }
+    if (is_excluded(range)) return kStays;
     if (range.is_free()) return 0;
     const Slot& slot = mm_.slots[range.owner];
     if (slot.is(state::kRetiring))
@@ -38,18 +42,20 @@ double Windows::cost_of(uint32_t range_index) const {
     if (slot.is_member() && (slot.flags.needs_video || mm_.batches.active() != 0)) return kStays;
     if (rules_.rival != nullptr && !mm_.usage.is_cold(slot, *rules_.rival)) return kStays;
     const double value = mm_.usage.value(slot);
-    if (value >= rules_.value_limit ||
+    const bool would_move = is_worth_moving(slot, value);
+    if ((value >= rules_.value_limit && !would_move) ||
         (!rules_.search_everywhere && !mm_.upkeep.can_spend(slot.size))) {
         return kStays;
     }
-    const double loss = is_worth_moving(slot, value) ? kMoveSurcharge * going_rate_ : value;
+    const double loss = would_move ? kMoveSurcharge * going_rate_ : value;
     // A trace of the loss remains, so that free ranges and offers are still cheaper.
     return std::max(loss - refund_, 1e-4 * loss) * static_cast<double>(range.size);
 }
 
 // A smaller, hot neighbour of what should go need not go too: something cheap elsewhere can.
 bool Windows::is_worth_moving(const Slot& slot, double value) const {
-    return inner_ != nullptr && rules_.search_everywhere && slot.priority == going_priority_ &&
+    const bool is_for_required = rules_.search_everywhere || rules_.outer != nullptr;
+    return inner_ != nullptr && is_for_required && slot.priority == going_priority_ &&
            value > kMoveSurcharge * going_rate_ && going_rate_ > 0 && slot.size < fit_.size;
 }
 
@@ -58,8 +64,10 @@ Slot* Windows::remove(Slot& victim, const Stretch& window) {
         // A place elsewhere in video memory saves two trips over the bus.
         if (Slot* old = mm_.residency.relocate(victim)) return old;
         const double value = mm_.usage.value(victim);
-        const WindowRules cheaper{
-            .lane = victim.lane, .value_limit = value / kMoveSurcharge, .excluded = window};
+        const WindowRules cheaper{.lane = victim.lane,
+                                  .value_limit = value / kMoveSurcharge,
+                                  .excluded = window,
+                                  .outer = &rules_};
         if (Slot* old =
                 is_worth_moving(victim, value) ? inner_->displace(victim, cheaper) : nullptr)
             return old;
@@ -103,9 +111,8 @@ void Windows::slide() {
 }
 
 void Windows::search_around(uint32_t slot_index) {
-    const double good_enough = kNegligible * going_rate_ * static_cast<double>(fit_.size);
     if (slot_index == kNone ||
-        (best_.first != kNone && (visited_ > kEnoughVisits || best_.cost <= good_enough))) {
+        (best_.first != kNone && (visited_ > kEnoughVisits || best_.cost == 0))) {
         return;
     }
     const Slot& seed = mm_.slots[slot_index];
@@ -153,6 +160,7 @@ void Windows::set_rates(const Slot& marginal) {
 // candidates are counted in bytes, and after the first few only sizeable ones are searched around.
 size_t Windows::choose_seeds(Seeds& seeds) {
     constexpr size_t kAlwaysSearched = 8;
+    const uint64_t leaving = std::max(fit_.size, mm_.heaps.video_budget() / kNextToLeave);
     size_t chosen = 0;
     const Slot* marginal = nullptr;
     for (const size_t asked : {seeds.size(), candidates_.size()}) {
@@ -163,12 +171,13 @@ size_t Windows::choose_seeds(Seeds& seeds) {
             const Slot& slot = mm_.slots[candidates_[i]];
             if (mm_.residency.obstacle(slot) != Obstacle::none) continue;
             if (rules_.rival != nullptr && !mm_.usage.is_cold(slot, *rules_.rival)) continue;
-            if (bytes < fit_.size) marginal = &slot;
+            if (bytes < leaving) marginal = &slot;
             bytes += slot.size;
             if (chosen < kAlwaysSearched || slot.size >= fit_.size / 32)
                 seeds[chosen++] = slot.index;
         }
-        if (count < asked || bytes >= 8 * fit_.size) break;
+        if (count < asked || chosen == seeds.size() || bytes >= std::max(8 * fit_.size, leaving))
+            break;
     }
     if (marginal != nullptr) set_rates(*marginal);
     return chosen;

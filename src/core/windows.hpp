@@ -20,6 +20,7 @@ struct WindowRules {
     const Slot* rival = nullptr;     // If set, only what is cold beside it may go.
     double value_limit = 1e300;      // Only what is worth less per byte may go.
     Stretch excluded;
+    const WindowRules* outer = nullptr;  // Of the search whose victim the window is for.
 };
 
 class Windows {
@@ -47,6 +48,7 @@ private:
     // Negative for a range that has to stay.
     [[nodiscard]] double cost_of(uint32_t range) const;
     [[nodiscard]] bool is_searchable(const Block& block) const;
+    [[nodiscard]] bool is_excluded(const Range& range) const;
     void search_around(uint32_t slot_index);
     void search_block(const Block& block);
     void slide();
@@ -64,7 +66,7 @@ private:
     WindowRules rules_;
     Window best_;
     size_t visited_ = 0;
-    double going_rate_ = 0;  // Per byte, of the cheapest resources that together make the room.
+    double going_rate_ = 0;  // Per byte, of the resources that are next to leave.
     double refund_ = 0;      // Per byte that is cleared.
     int going_priority_ = 0;
     std::array<uint32_t, 512> candidates_{};

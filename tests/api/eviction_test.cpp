@@ -118,6 +118,42 @@ TEST(Eviction, WhatALoadUsedOnceLeavesInOrderWhateverTheLastLoadTaught) {
     EXPECT_EQ(scene.misses, 0U);
 }
 
+TEST(Eviction, LevelsInRotationMissFarLessThanUnderLru) {
+    const auto misses_under = [](vidmm_policy policy) {
+        Scene scene(80, 64, policy);
+        return scene.run(400, [&](size_t frame) { scene.draw(frame / 10 % 4 * 20, 20, 4); });
+    };
+    EXPECT_LE(misses_under(VIDMM_POLICY_ADAPTIVE), misses_under(VIDMM_POLICY_LRU) / 2);
+}
+
+TEST(Eviction, WhatWasNeverUsedLeavesBeforeWhatWasUsedEarlier) {
+    Rig rig({.backs_memory = false, .budget = 4 * MiB});
+    const Spec spec{.size = 256 * KiB, .residence = VIDMM_REQUIRED};
+    const Resources used = rig.create_used(8, spec);
+    rig.frames(100);
+    Resources unused(8);
+    for (vidmm_resource& each : unused) each = rig.create(spec);
+    ASSERT_EQ(rig.count_in_video(unused), unused.size());
+    rig.create_used(4, spec);
+    EXPECT_EQ(rig.count_in_video(used), used.size());
+}
+
+TEST(Eviction, WhatOneSubmissionLoadedLeavesInItsOrderWhateverItsSize) {
+    Rig rig({.backs_memory = false, .budget = 8 * MiB});
+    const Spec small{.size = 128 * KiB, .residence = VIDMM_REQUIRED};
+    Resources loaded(16);
+    for (vidmm_resource& each : loaded)
+        each = rig.create({.size = 256 * KiB, .residence = VIDMM_REQUIRED});
+    Resources late(32);
+    for (vidmm_resource& each : late) loaded.push_back(each = rig.create(small));
+    rig.frames(1);
+    rig.draw(loaded);
+    rig.frames(200);
+    ASSERT_EQ(rig.count_in_video(loaded), loaded.size());
+    rig.create_used(8, small);
+    EXPECT_EQ(rig.count_in_video(late), late.size());
+}
+
 TEST(Eviction, ASmallRequestEvictsAStaleLargeResourceBeforeAFresherSmallOne) {
     Rig rig({.backs_memory = false, .budget = 8 * MiB});
     const Spec small{.size = 64 * KiB, .residence = VIDMM_REQUIRED};
@@ -136,6 +172,26 @@ TEST(Eviction, HotNeighboursOfHalfTheRequestAreMovedAside) {
     Resources hot;
     for (size_t i = 0; i < all.size(); i += 2) hot.push_back(all[i]);
     run_cycles(rig, hot, 12);
+    rig.create_used(1, {.size = MiB, .residence = VIDMM_REQUIRED});
+    EXPECT_EQ(rig.count_in_video(hot), hot.size());
+    rig.verify(all);
+}
+
+TEST(Eviction, AHotNeighbourThatIsMovedAsideMovesItsOwnNewNeighbours) {
+    Rig rig({.budget = 8 * MiB});
+    Resources hot;
+    Resources all;
+    // No cold stretch holds one of the larger hot buffers.
+    for (int repeat = 0; repeat < 8; ++repeat) {
+        for (const auto& [size, is_hot] :
+             {std::pair{512, true}, {256, false}, {128, true}, {128, false}}) {
+            all.push_back(rig.create_filled(
+                1, {.size = static_cast<uint64_t>(size) * KiB, .residence = VIDMM_REQUIRED})[0]);
+            if (is_hot) hot.push_back(all.back());
+        }
+    }
+    for (int frame = 0; frame < 80; ++frame) rig.draw(hot);
+    ASSERT_EQ(rig.count_in_video(all), all.size());
     rig.create_used(1, {.size = MiB, .residence = VIDMM_REQUIRED});
     EXPECT_EQ(rig.count_in_video(hot), hot.size());
     rig.verify(all);

@@ -1,0 +1,56 @@
+// Tells when resources that leave the scene come back after about the same time.
+#pragma once
+
+#include <cmath>
+
+#include "core/base.hpp"
+
+namespace vidmm::core {
+
+// A view that turns, a track and levels in rotation are cycles longer than a frame. In them what
+// left the scene last is needed last, which is the reverse of LRU. Times are in ticks.
+class Laps {
+public:
+    // A resource that used to be in about every frame is used again.
+    void note_return(uint32_t now, uint32_t gap, uint64_t bytes) {
+        if (gap < kShortestLap) return;
+        if (bytes_ == 0) first_return_ = now;
+        bytes_ *= std::exp(-static_cast<double>(now - last_return_) / (kLapsRemembered * mean_));
+        bytes_ += static_cast<double>(bytes);
+        last_return_ = now;
+
+        const double share = static_cast<double>(bytes) / bytes_;
+        const double deviation = gap - mean_;
+        mean_ += share * deviation;
+        variance_ = (1 - share) * (variance_ + share * deviation * deviation);
+
+        // The resources of one level all return together, which is no evidence of a rhythm.
+        const bool has_seen_enough = now - first_return_ > kShareOfLapToSee * mean_;
+        const bool is_regular = has_seen_enough && std::sqrt(variance_) < kWidestSpread * mean_;
+        overdue_ = is_regular ? static_cast<uint32_t>(std::min(kOverdueLaps * mean_, 1e9)) : 0;
+    }
+
+    [[nodiscard]] bool are_regular() const { return overdue_ != 0; }
+
+    // The higher, the later a resource that has been away for `age` is expected back.
+    [[nodiscard]] uint32_t remoteness(uint32_t age) const {
+        return age < overdue_ ? overdue_ - age : age;
+    }
+
+private:
+    static constexpr uint32_t kShortestLap = 32;
+    static constexpr double kLapsRemembered = 4;
+    static constexpr double kShareOfLapToSee = 0.4;
+    static constexpr double kWidestSpread = 0.25;  // Standard deviation over mean.
+    static constexpr double kOverdueLaps = 1.5;
+
+    // Of the absences, weighted by bytes that fade.
+    double bytes_ = 0;
+    double mean_ = 1;
+    double variance_ = 0;
+    uint32_t first_return_ = 0;
+    uint32_t last_return_ = 0;
+    uint32_t overdue_ = 0;  // The age past which a resource has left the lap; 0 with no lap.
+};
+
+}  // namespace vidmm::core
