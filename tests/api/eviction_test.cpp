@@ -120,8 +120,9 @@ TEST(Eviction, WhatALoadUsedOnceLeavesInOrderWhateverTheLastLoadTaught) {
 
 TEST(Eviction, LevelsInRotationMissFarLessThanUnderLru) {
     const auto misses_under = [](vidmm_policy policy) {
-        Scene scene(80, 64, policy);
-        return scene.run(400, [&](size_t frame) { scene.draw(frame / 10 % 4 * 20, 20, 4); });
+        // Each level is more than one eviction considers, so the right one has to be found.
+        Scene scene(400, 320, policy);
+        return scene.run(400, [&](size_t frame) { scene.draw(frame / 10 % 4 * 100, 100, 4); });
     };
     EXPECT_LE(misses_under(VIDMM_POLICY_ADAPTIVE), misses_under(VIDMM_POLICY_LRU) / 2);
 }
@@ -138,19 +139,19 @@ TEST(Eviction, WhatWasNeverUsedLeavesBeforeWhatWasUsedEarlier) {
     EXPECT_EQ(rig.count_in_video(used), used.size());
 }
 
-TEST(Eviction, WhatOneSubmissionLoadedLeavesInItsOrderWhateverItsSize) {
+TEST(Eviction, WhatOneSubmissionLoadedLeavesInTheOrderOfItsUses) {
     Rig rig({.backs_memory = false, .budget = 8 * MiB});
-    const Spec small{.size = 128 * KiB, .residence = VIDMM_REQUIRED};
-    Resources loaded(16);
-    for (vidmm_resource& each : loaded)
+    Resources all(32);
+    for (vidmm_resource& each : all)
         each = rig.create({.size = 256 * KiB, .residence = VIDMM_REQUIRED});
-    Resources late(32);
-    for (vidmm_resource& each : late) loaded.push_back(each = rig.create(small));
+    // The very first lies among late ones, and the next four lie together.
+    const Resources late(all.begin() + 1, all.end() - 4);
+    Resources in_order{all[0], all[28], all[29], all[30], all[31]};
+    in_order.insert(in_order.end(), late.rbegin(), late.rend());
     rig.frames(1);
-    rig.draw(loaded);
-    rig.frames(200);
-    ASSERT_EQ(rig.count_in_video(loaded), loaded.size());
-    rig.create_used(8, small);
+    rig.draw(in_order);
+    rig.frames(10);
+    rig.create_used(1, {.size = MiB, .residence = VIDMM_REQUIRED});
     EXPECT_EQ(rig.count_in_video(late), late.size());
 }
 
