@@ -36,8 +36,8 @@ SlotTable::SlotTable(HostMemory* memory) : memory_(memory) {
 
 SlotTable::~SlotTable() {
     for (uint32_t index = 0; index < size(); ++index) drop_extra((*this)[index]);
-    for (Slot* chunk : chunks_) {
-        if (chunk != nullptr) memory_->deallocate(chunk, kChunk * sizeof(Slot), sizeof(Slot));
+    for (uint32_t chunk = 0; chunk * kChunk < size(); ++chunk) {
+        memory_->deallocate(reinterpret_cast<std::byte*>(chunks_[chunk]) - stagger(chunk), kChunkBytes, sizeof(Slot));
     }
 }
 
@@ -86,8 +86,8 @@ Slot& SlotTable::acquire() {
              VIDMM_MAX_RESOURCES);
     }
     if (index % kChunk == 0) {
-        chunks_[index / kChunk] =
-            static_cast<Slot*>(memory_->allocate(kChunk * sizeof(Slot), sizeof(Slot)));
+        auto* bytes = static_cast<std::byte*>(memory_->allocate(kChunkBytes, sizeof(Slot)));
+        chunks_[index / kChunk] = reinterpret_cast<Slot*>(bytes + stagger(index / kChunk));
     }
     Slot& slot = *new (&(*this)[index]) Slot;
     slot.index = index;

@@ -231,6 +231,11 @@ public:
 
 private:
     static constexpr uint32_t kChunk = 2048;
+    static constexpr size_t kChunkBytes = kChunk * sizeof(Slot) + alignof(Slot);
+
+    // Uses touch only the first of a slot's two cache lines. Were those all even, they would have
+    // half of each cache's sets.
+    static constexpr size_t stagger(uint32_t chunk) { return chunk % 2 * alignof(Slot); }
 
     HostMemory* memory_;
     uint64_t first_state_;
