@@ -136,9 +136,9 @@ vidmm_result use_one(vidmm_batch handle, vidmm_resource resource, uint32_t acces
     uint64_t bits = 0;
     const Slot* slot = batch->find_ready(resource, kKindOf<Out>, bits);
     if (slot == nullptr) return use_one_unready(handle, resource, access, out);
-    const size_t first = batch->named.size();
-    if (!batch->try_name(core::index_of(resource), mark_for(access)) ||
-        slot->state.load() != bits) {
+    const Batch::Naming naming = batch->name(core::index_of(resource), mark_for(access));
+    if (naming == Batch::Naming::refused || slot->state.load() != bits) {
+        const size_t first = naming == Batch::Naming::added ? batch->named.size() - 1 : kNoTry;
         return use_one_locked(handle, resource, access, out, first);
     }
     *out = handles_of<Out>(*slot, 0, slot->size);

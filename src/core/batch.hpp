@@ -82,9 +82,14 @@ struct Batch {
           named(memory),
           written(memory) {}
 
+    enum class Naming : uint8_t { refused, repeated, added };
+    Naming name(uint32_t index, uint8_t mark) noexcept;
+
     // Each of these is false or null where the call has to be made again under the lock, which
     // first takes back any names that it added.
-    bool try_name(uint32_t index, uint8_t mark) noexcept;
+    bool try_name(uint32_t index, uint8_t mark) noexcept {
+        return name(index, mark) != Naming::refused;
+    }
     const Slot* try_use(vidmm_resource handle, uint64_t kind, uint8_t mark, uint64_t& skip,
                         uint64_t& size) noexcept;
     bool try_discard(vidmm_resource handle, vidmm_buffer_range& range) noexcept;
@@ -129,17 +134,17 @@ inline void Batch::add_mark(uint32_t index, uint8_t mark) noexcept {
     if ((old | mark) != old) own.store(old | mark, std::memory_order_relaxed);
 }
 
-inline bool Batch::try_name(uint32_t index, uint8_t mark) noexcept {
-    if (index >= marks.size()) return false;
+inline Batch::Naming Batch::name(uint32_t index, uint8_t mark) noexcept {
+    if (index >= marks.size()) return Naming::refused;
     const std::atomic_ref own(marks[index]);
-    if (own.load(std::memory_order_relaxed) != 0) {
+    if (own.load(std::memory_order_relaxed) != 0) [[unlikely]] {
         add_mark(index, mark);
-        return true;
+        return Naming::repeated;
     }
-    if (named.size() == named.capacity()) return false;
+    if (named.size() == named.capacity()) return Naming::refused;
     named.push_back(index);
     own.store(mark);
-    return true;
+    return Naming::added;
 }
 
 inline Slot* Batch::find_ready(vidmm_resource handle, uint64_t kind,

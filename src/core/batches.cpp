@@ -170,26 +170,38 @@ void Batches::settle(Slot& slot, std::atomic_ref<uint8_t> own, const Ticket* tic
     if (!is_alive) mm_.lifetime.on_unnamed(slot);
 }
 
+// The usual case: read again on the same queue, and nothing else to be told of it. Returns the
+// names from the first that is not such.
+std::span<const uint32_t> Batches::settle_rereads(std::span<uint8_t> marks,
+                                                  std::span<const uint32_t> names,
+                                                  Fence point) noexcept {
+    const SlotTable& slots = mm_.slots;
+    const Usage::Shortcut shortcut(mm_.usage);
+    auto at = names.begin();
+    for (; at != names.end(); ++at) {
+        const uint32_t index = *at;
+        Slot& slot = slots[index];
+        const std::atomic_ref own(marks[index]);
+        if (own.load(std::memory_order_relaxed) != VIDMM_READ ||
+            slot.last_use.timeline() != point.timeline() ||
+            (slot.bits() & (state::kAlive | state::kDynamic)) != state::kAlive ||
+            (slot.is_movable() && !shortcut.note_use(index))) {
+            break;
+        }
+        slot.last_use = point;
+        own.store(0, std::memory_order_relaxed);
+    }
+    return {at, names.end()};
+}
+
 // Without a ticket the batch was abandoned.
 void Batches::finish(Batch& batch, const Ticket* ticket, Fence point) noexcept {
     batch.serial.store(0, std::memory_order_relaxed);
     release_held(batch, ticket, point);
-    const SlotTable& slots = mm_.slots;
-    const std::span marks(batch.marks);
-    const Usage::Shortcut shortcut(mm_.usage);
-    for (const uint32_t index : std::span(batch.named)) {
-        Slot& slot = slots[index];
-        const std::atomic_ref own(marks[index]);
-        // The usual case: read again on the same queue, and nothing else to be told of it.
-        if (ticket != nullptr && own.load(std::memory_order_relaxed) == VIDMM_READ &&
-            slot.last_use.timeline() == point.timeline() &&
-            (slot.bits() & (state::kAlive | state::kDynamic)) == state::kAlive &&
-            (!slot.is_movable() || shortcut.note_use(index))) {
-            slot.last_use = point;
-            own.store(0, std::memory_order_relaxed);
-        } else {
-            settle(slot, own, ticket, point);
-        }
+    for (std::span<const uint32_t> rest = batch.named; !rest.empty(); rest = rest.subspan(1)) {
+        if (ticket != nullptr) rest = settle_rereads(batch.marks, rest, point);
+        if (rest.empty()) break;
+        settle(mm_.slots[rest[0]], std::atomic_ref(batch.marks[rest[0]]), ticket, point);
     }
     batch.named.clear();
     active_ &= ~(1ULL << batch.number);

@@ -62,6 +62,8 @@ private:
     void tell_of_uses(const Batch& batch, std::span<const vidmm_use_item> items) const noexcept;
     [[gnu::noinline]] void settle(Slot& slot, std::atomic_ref<uint8_t> own, const Ticket* ticket,
                                   Fence point) noexcept;
+    std::span<const uint32_t> settle_rereads(std::span<uint8_t> marks,
+                                             std::span<const uint32_t> names, Fence point) noexcept;
     void finish(Batch& batch, const Ticket* ticket, Fence point) noexcept;
     void release_held(const Batch& batch, const Ticket* ticket, Fence point) noexcept;
     void stamp(Fence& fence, const Ticket& ticket, Fence point) noexcept;
