@@ -3,7 +3,7 @@
 // Resources are grouped by their Habit, and ReuseModel learns what each group is worth at each age.
 // A group's members are listed in order of use, and its worth rises and falls once with age, so the
 // cheapest are at the two ends of the lists: the oldest where reuse fades, as LRU assumes, and the
-// youngest in a frame that repeats.
+// youngest in a frame that repeats. During Laps the ends are only a good guess.
 #include "core/frame_order.hpp"
 #include "core/index_list.hpp"
 #include "core/laps.hpp"
@@ -65,6 +65,7 @@ public:
     void tick() noexcept override {
         if (model_) model_->tick();
         first_uses_ = 0;
+        laps_.tick(history_.now);
         if (laps_.are_regular()) gather_absent();
     }
     void start_frame() noexcept override { order_.start_frame(history_.now); }

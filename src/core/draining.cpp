@@ -30,7 +30,7 @@ Draining::Survey Draining::survey(Block& block, const Slot* rival) const {
         if (result.obstacle == Obstacle::permanent || !slot.is(state::kAlive)) return;
         const bool is_movable = block.pool->pool_class == PoolClass::movable;
         // Every move costs something, however little the resource is worth.
-        constexpr double kMoveCost = 1e-18;
+        constexpr double kMoveCost = 1e-36;
         const double value = is_movable ? mm_.usage.value(slot) : 0;
         result.cost += (value + kMoveCost) * static_cast<double>(bytes);
         const bool stays = !mm_.heaps.has_system_memory() ||

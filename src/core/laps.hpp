@@ -14,8 +14,8 @@ public:
     // A resource that used to be in about every frame is used again.
     void note_return(uint32_t now, uint32_t gap, uint64_t bytes) {
         if (gap < kShortestLap) return;
-        if (bytes_ == 0) first_return_ = now;
-        bytes_ *= std::exp(-static_cast<double>(now - last_return_) / (kLapsRemembered * mean_));
+        const double elapsed = now - last_return_;
+        bytes_ *= std::exp(-elapsed / (kLapsRemembered * mean_));
         bytes_ += static_cast<double>(bytes);
         last_return_ = now;
 
@@ -23,11 +23,16 @@ public:
         const double deviation = gap - mean_;
         mean_ += share * deviation;
         variance_ = (1 - share) * (variance_ + share * deviation * deviation);
+        evidence_age_ = (1 - share) * (evidence_age_ + elapsed);
 
         // The resources of one level all return together, which is no evidence of a rhythm.
-        const bool has_seen_enough = now - first_return_ > kShareOfLapToSee * mean_;
+        const bool has_seen_enough = evidence_age_ > kOldEnoughLaps * mean_;
         const bool is_regular = has_seen_enough && std::sqrt(variance_) < kWidestSpread * mean_;
         overdue_ = is_regular ? static_cast<uint32_t>(std::min(kOverdueLaps * mean_, 1e9)) : 0;
+    }
+
+    void tick(uint32_t now) {
+        if (now - last_return_ > overdue_) overdue_ = 0;
     }
 
     [[nodiscard]] bool are_regular() const { return overdue_ != 0; }
@@ -40,7 +45,7 @@ public:
 private:
     static constexpr uint32_t kShortestLap = 32;
     static constexpr double kLapsRemembered = 4;
-    static constexpr double kShareOfLapToSee = 0.4;
+    static constexpr double kOldEnoughLaps = 0.2;
     static constexpr double kWidestSpread = 0.25;  // Standard deviation over mean.
     static constexpr double kOverdueLaps = 1.5;
 
@@ -48,7 +53,7 @@ private:
     double bytes_ = 0;
     double mean_ = 1;
     double variance_ = 0;
-    uint32_t first_return_ = 0;
+    double evidence_age_ = 0;  // Of the mean return, at the last one.
     uint32_t last_return_ = 0;
     uint32_t overdue_ = 0;  // The age past which a resource has left the lap; 0 with no lap.
 };

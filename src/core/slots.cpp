@@ -37,7 +37,8 @@ SlotTable::SlotTable(HostMemory* memory) : memory_(memory) {
 SlotTable::~SlotTable() {
     for (uint32_t index = 0; index < size(); ++index) drop_extra((*this)[index]);
     for (uint32_t chunk = 0; chunk * kChunk < size(); ++chunk) {
-        memory_->deallocate(reinterpret_cast<std::byte*>(chunks_[chunk]) - stagger(chunk), kChunkBytes, sizeof(Slot));
+        memory_->deallocate(reinterpret_cast<std::byte*>(chunks_[chunk]) - stagger(chunk),
+                            kChunkBytes, sizeof(Slot));
     }
 }
 

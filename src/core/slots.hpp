@@ -231,7 +231,7 @@ public:
 
 private:
     static constexpr uint32_t kChunk = 2048;
-    static constexpr size_t kChunkBytes = kChunk * sizeof(Slot) + alignof(Slot);
+    static constexpr size_t kChunkBytes = (kChunk + 1) * sizeof(Slot);
 
     // Uses touch only the first of a slot's two cache lines. Were those all even, they would have
     // half of each cache's sets.

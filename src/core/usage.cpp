@@ -115,8 +115,8 @@ void Usage::catch_up() noexcept {
 
 double Usage::value(const Slot& slot) const noexcept {
     // So far apart that age hardly ever outweighs a step in priority.
-    constexpr std::array<double, kPriorities> kWeights{1e-12, 1e-6, 1, 1e6, 1e12};
-    if (slot.offer != 0) return 1e-24;
+    constexpr std::array<double, kPriorities> kWeights{1e-24, 1e-12, 1, 1e12, 1e24};
+    if (slot.offer != 0) return 1e-42;
     return kWeights[priority_rank(slot.priority)] * use_rate(slot);
 }
 

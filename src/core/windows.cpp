@@ -43,8 +43,7 @@ double Windows::cost_of(uint32_t range_index) const {
     if (rules_.rival != nullptr && !mm_.usage.is_cold(slot, *rules_.rival)) return kStays;
     const double value = mm_.usage.value(slot);
     const bool would_move = is_worth_moving(slot, value);
-    if ((value >= rules_.value_limit && !would_move) ||
-        (!rules_.search_everywhere && !mm_.upkeep.can_spend(slot.size))) {
+    if ((value >= rules_.value_limit && !would_move) || !can_afford(slot)) {
         return kStays;
     }
     const double loss = would_move ? kMoveSurcharge * going_rate_ : value;
@@ -52,10 +51,13 @@ double Windows::cost_of(uint32_t range_index) const {
     return std::max(loss - refund_, 1e-4 * loss) * static_cast<double>(range.size);
 }
 
+bool Windows::can_afford(const Slot& victim) const {
+    return rules_.is_for_required() || mm_.upkeep.can_spend(victim.size);
+}
+
 // A smaller, hot neighbour of what should go need not go too: something cheap elsewhere can.
 bool Windows::is_worth_moving(const Slot& slot, double value) const {
-    const bool is_for_required = rules_.search_everywhere || rules_.outer != nullptr;
-    return inner_ != nullptr && is_for_required && slot.priority == going_priority_ &&
+    return inner_ != nullptr && rules_.is_for_required() && slot.priority == going_priority_ &&
            value > kMoveSurcharge * going_rate_ && going_rate_ > 0 && slot.size < fit_.size;
 }
 
@@ -64,13 +66,15 @@ Slot* Windows::remove(Slot& victim, const Stretch& window) {
         // A place elsewhere in video memory saves two trips over the bus.
         if (Slot* old = mm_.residency.relocate(victim)) return old;
         const double value = mm_.usage.value(victim);
-        const WindowRules cheaper{.lane = victim.lane,
-                                  .value_limit = value / kMoveSurcharge,
-                                  .excluded = window,
-                                  .outer = &rules_};
+        const WindowRules cheaper{
+            .lane = victim.lane,
+            .value_limit = std::min(rules_.value_limit, value / kMoveSurcharge),
+            .excluded = window,
+            .outer = &rules_};
         if (Slot* old =
                 is_worth_moving(victim, value) ? inner_->displace(victim, cheaper) : nullptr)
             return old;
+        if (value >= rules_.value_limit) return nullptr;
     }
     Slot* old = mm_.residency.page_out(victim);
     return old == nullptr && victim.offer != 0 ? mm_.offers.drop_movable(victim) : old;
@@ -241,9 +245,13 @@ uint32_t Windows::vacate(const Window& window) {
             }
             if (at == window.last) break;
         }
+        // Those that must not be evicted can fail the window, so nothing is evicted before them.
+        std::ranges::partition(victims_, [this](const Slot* victim) {
+            return mm_.usage.value(*victim) >= rules_.value_limit;
+        });
         for (size_t i = 0; i < victims_.size() && is_clear; ++i) {
             Slot& victim = *victims_[i];
-            if (!rules_.search_everywhere && !mm_.upkeep.can_spend(victim.size)) {
+            if (!can_afford(victim)) {
                 is_clear = false;
                 break;
             }

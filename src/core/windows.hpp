@@ -18,9 +18,12 @@ struct WindowRules {
     uint32_t lane = 0;               // Only its transfers may clear the window.
     bool search_everywhere = false;  // Also away from the policy's candidates.
     const Slot* rival = nullptr;     // If set, only what is cold beside it may go.
-    double value_limit = 1e300;      // Only what is worth less per byte may go.
+    double value_limit = 1e300;      // Only what is worth less per byte may be evicted.
     Stretch excluded;
     const WindowRules* outer = nullptr;  // Of the search whose victim the window is for.
+
+    // Such a window moves hot victims aside, and does not count against `move_limit`.
+    [[nodiscard]] bool is_for_required() const { return search_everywhere || outer != nullptr; }
 };
 
 class Windows {
@@ -56,6 +59,7 @@ private:
     size_t choose_seeds(Seeds& seeds);
     void search();
     uint32_t vacate(const Window& window);
+    [[nodiscard]] bool can_afford(const Slot& victim) const;
     [[nodiscard]] bool is_worth_moving(const Slot& slot, double value) const;
     Slot* remove(Slot& victim, const Stretch& window);
 

@@ -127,6 +127,51 @@ TEST(Eviction, LevelsInRotationMissFarLessThanUnderLru) {
     EXPECT_LE(misses_under(VIDMM_POLICY_ADAPTIVE), misses_under(VIDMM_POLICY_LRU) / 2);
 }
 
+// Whether, of two scenes that have been left, the one that was left first gives way to a third.
+bool evicts_the_longer_absence(Scene& scene, size_t first) {
+    scene.run(100, [&](size_t /*frame*/) { scene.draw(first, 24); });
+    scene.run(20, [&](size_t /*frame*/) { scene.draw(first + 24, 24); });
+    scene.run(20, [&](size_t /*frame*/) { scene.draw(first + 48, 8); });
+    scene.draw(first + 56, 24);
+    scene.misses = 0;
+    scene.draw(first + 24, 24);
+    return scene.misses == 0;
+}
+
+TEST(Eviction, OneLevelThatReturnsIsNoLap) {
+    Scene scene(200, 64);
+    const auto play = [&](size_t first, size_t count, size_t frames) {
+        scene.run(frames, [&](size_t /*frame*/) { scene.draw(first, count); });
+    };
+    play(1, 50, 0);
+    // Nor does an earlier, unrelated return make it one.
+    play(0, 1, 0);
+    play(1, 50, 10);
+    play(0, 1, 0);
+    play(60, 4, 500);
+    play(1, 50, 10);
+    EXPECT_TRUE(evicts_the_longer_absence(scene, 100));
+}
+
+TEST(Eviction, LapsThatHaveEndedNoLongerCount) {
+    Scene scene(200, 64);
+    scene.run(600, [&](size_t frame) { scene.draw(frame / 50 % 4 * 20, 20); });
+    scene.run(400, [&](size_t /*frame*/) { scene.draw(0, 1); });
+    EXPECT_TRUE(evicts_the_longer_absence(scene, 100));
+}
+
+TEST(Eviction, AHigherPriorityThatWasNeverUsedOutlastsHotResourcesHoweverLongItWaits) {
+    Rig rig({.backs_memory = false, .budget = 4 * MiB});
+    const Spec normal{.size = MiB, .residence = VIDMM_REQUIRED};
+    const vidmm_resource high =
+        rig.create({.size = MiB, .residence = VIDMM_REQUIRED, .priority = VIDMM_PRIORITY_HIGH});
+    const Resources hot = rig.create_used(3, normal);
+    rig.frames(20'000);
+    for (int tick = 0; tick < 100; ++tick) rig.draw(hot);
+    rig.create_used(1, normal);
+    EXPECT_TRUE(rig.in_video(high));
+}
+
 TEST(Eviction, WhatWasNeverUsedLeavesBeforeWhatWasUsedEarlier) {
     Rig rig({.backs_memory = false, .budget = 4 * MiB});
     const Spec spec{.size = 256 * KiB, .residence = VIDMM_REQUIRED};
@@ -179,23 +224,49 @@ TEST(Eviction, HotNeighboursOfHalfTheRequestAreMovedAside) {
 }
 
 TEST(Eviction, AHotNeighbourThatIsMovedAsideMovesItsOwnNewNeighbours) {
-    Rig rig({.budget = 8 * MiB});
-    Resources hot;
-    Resources all;
-    // No cold stretch holds one of the larger hot buffers.
-    for (int repeat = 0; repeat < 8; ++repeat) {
-        for (const auto& [size, is_hot] :
-             {std::pair{512, true}, {256, false}, {128, true}, {128, false}}) {
-            all.push_back(rig.create_filled(
-                1, {.size = static_cast<uint64_t>(size) * KiB, .residence = VIDMM_REQUIRED})[0]);
-            if (is_hot) hot.push_back(all.back());
+    // A call waits for these moves, so the limit is not for them.
+    for (const uint64_t move_limit : {uint64_t{0}, 64 * KiB}) {
+        Rig rig({.budget = 8 * MiB, .move_limit = move_limit});
+        Resources hot;
+        Resources all;
+        // No cold stretch holds one of the larger hot buffers.
+        for (int repeat = 0; repeat < 8; ++repeat) {
+            for (const auto& [size, is_hot] : {std::pair{512 * KiB, true},
+                                               {256 * KiB, false},
+                                               {128 * KiB, true},
+                                               {128 * KiB, false}}) {
+                all.push_back(rig.create_filled(1, {.size = size, .residence = VIDMM_REQUIRED})[0]);
+                if (is_hot) hot.push_back(all.back());
+            }
         }
+        for (int frame = 0; frame < 80; ++frame) rig.draw(hot);
+        ASSERT_EQ(rig.count_in_video(all), all.size());
+        rig.create_used(1, {.size = MiB, .residence = VIDMM_REQUIRED});
+        EXPECT_EQ(rig.count_in_video(hot), hot.size());
+        rig.verify(all);
     }
-    for (int frame = 0; frame < 80; ++frame) rig.draw(hot);
-    ASSERT_EQ(rig.count_in_video(all), all.size());
-    rig.create_used(1, {.size = MiB, .residence = VIDMM_REQUIRED});
+}
+
+TEST(Eviction, NothingHotterIsEvictedToMoveANeighbourAside) {
+    Rig rig({.backs_memory = false, .budget = 16 * MiB});
+    const auto add = [&](uint64_t size) {
+        return rig.create_used(1, {.size = size, .residence = VIDMM_REQUIRED})[0];
+    };
+    add(2 * MiB);
+    const vidmm_resource warm = add(MiB);
+    Resources hot{add(5 * MiB)};
+    Resources crumbs;
+    for (int repeat = 0; repeat < 8; ++repeat) {
+        crumbs.push_back(add(128 * KiB));
+        hot.push_back(add(896 * KiB));
+    }
+    for (int frame = 0; frame < 400; ++frame) {
+        if (frame % 100 == 0) rig.draw({warm});
+        rig.draw(hot);
+    }
+    add(3 * MiB);
     EXPECT_EQ(rig.count_in_video(hot), hot.size());
-    rig.verify(all);
+    EXPECT_EQ(rig.count_in_video(crumbs), crumbs.size());
 }
 
 TEST(Eviction, ACycleJustOverTheBudgetPagesLittleMoreThanItsExcess) {
