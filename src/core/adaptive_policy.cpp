@@ -123,7 +123,7 @@ private:
         // One submission of a load can use much of the budget, so its order counts as part of a
         // tick.
         const auto order = static_cast<float>(record.habit.first_use_order());
-        return std::lerp(value_at(record, age), value_at(record, age - 1), order / (order + 32));
+        return (32 * value_at(record, age) + order * value_at(record, age - 1)) / (32 + order);
     }
 
     // In a lap the cheapest are those that have just left the scene. They are in the middle of
@@ -147,32 +147,33 @@ private:
 
     // Merges the lists from both their ends.
     [[nodiscard]] size_t cheapest(const Lists& lists, std::span<uint32_t> slots) const {
-        struct Rest {
+        struct End {
+            uint32_t index;
             float value;
-            bool from_front;
-            uint32_t first;
-            uint32_t last;
         };
-        const auto rest_of = [this](uint32_t first, uint32_t last) {
-            const float front = value_of(first);
-            const float back = value_of(last);
-            return Rest{std::min(front, back), front <= back, first, last};
+        struct Rest {
+            End front;
+            End back;
+            [[nodiscard]] float value() const { return std::min(front.value, back.value); }
         };
+        const auto end_at = [this](uint32_t index) { return End{index, value_of(index)}; };
         std::array<Rest, kAbsent + 1> heap;
         auto end = heap.begin();
         for (const IndexList& list : lists) {
-            if (!list.empty() && !slots.empty()) *end++ = rest_of(list.first, list.last);
+            if (!list.empty() && !slots.empty()) *end++ = {end_at(list.first), end_at(list.last)};
         }
         std::ranges::make_heap(heap.begin(), end, std::greater{}, &Rest::value);
         size_t count = 0;
         while (count < slots.size() && end != heap.begin()) {
             std::ranges::pop_heap(heap.begin(), end, std::greater{}, &Rest::value);
-            const Rest rest = *--end;
-            slots[count++] = rest.from_front ? rest.first : rest.last;
-            if (rest.first == rest.last) continue;
-            *end++ = rest.from_front ? rest_of(records_[rest.first].next, rest.last)
-                                     : rest_of(rest.first, records_[rest.last].previous);
-            std::ranges::push_heap(heap.begin(), end, std::greater{}, &Rest::value);
+            Rest& rest = *--end;
+            const bool from_front = rest.front.value <= rest.back.value;
+            End& taken = from_front ? rest.front : rest.back;
+            slots[count++] = taken.index;
+            if (rest.front.index == rest.back.index) continue;
+            const Record& record = records_[taken.index];
+            taken = end_at(from_front ? record.next : record.previous);
+            std::ranges::push_heap(heap.begin(), ++end, std::greater{}, &Rest::value);
         }
         return count;
     }

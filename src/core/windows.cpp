@@ -180,8 +180,7 @@ size_t Windows::choose_seeds(Seeds& seeds) {
             if (chosen < kAlwaysSearched || slot.size >= fit_.size / 32)
                 seeds[chosen++] = slot.index;
         }
-        if (count < asked || chosen == seeds.size() || bytes >= std::max(8 * fit_.size, leaving))
-            break;
+        if (count < asked || bytes >= 8 * fit_.size) break;
     }
     if (marginal != nullptr) set_rates(*marginal);
     return chosen;
