@@ -116,7 +116,7 @@ void Windows::slide() {
 
 void Windows::search_around(uint32_t slot_index) {
     if (slot_index == kNone ||
-        (best_.first != kNone && (visited_ > kEnoughVisits || best_.cost == 0))) {
+        (best_.first != kNone && (visited_ > kEnoughVisits || best_.cost <= good_enough_))) {
         return;
     }
     const Slot& seed = mm_.slots[slot_index];
@@ -182,14 +182,19 @@ size_t Windows::choose_seeds(Seeds& seeds) {
         }
         if (count < asked || bytes >= 8 * fit_.size) break;
     }
-    if (marginal != nullptr) set_rates(*marginal);
+    if (marginal == nullptr) return 0;
+    set_rates(*marginal);
+    // Little beats the cheapest resource, where it makes just the room that is needed.
+    const uint32_t cheapest = mm_.slots[seeds[0]].range;
+    if (mm_.heaps.range(cheapest).size == align_up(fit_.size, kRangeUnit))
+        good_enough_ = cost_of(cheapest);
     return chosen;
 }
 
 void Windows::search() {
     best_ = {};
     visited_ = 0;
-    going_rate_ = refund_ = 0;
+    going_rate_ = refund_ = good_enough_ = 0;
     run_.clear();
     mm_.usage.catch_up();
     for (const uint32_t index : mm_.lifetime.recently_retired()) {

@@ -70,8 +70,9 @@ private:
     WindowRules rules_;
     Window best_;
     size_t visited_ = 0;
-    double going_rate_ = 0;  // Per byte, of the resources that are next to leave.
-    double refund_ = 0;      // Per byte that is cleared.
+    double going_rate_ = 0;   // Per byte, of the resources that are next to leave.
+    double refund_ = 0;       // Per byte that is cleared.
+    double good_enough_ = 0;  // The cost of a window that ends the search.
     int going_priority_ = 0;
     std::array<uint32_t, 512> candidates_{};
     Vector<Step> run_;  // Adjacent ranges that could all be cleared.
