@@ -250,7 +250,7 @@ uint32_t Windows::vacate(const Window& window) {
             if (at == window.last) break;
         }
         // Those that must not be evicted can fail the window, so nothing is evicted before them.
-        std::ranges::partition(victims_, [this](const Slot* victim) {
+        std::partition(victims_.begin(), victims_.end(), [this](const Slot* victim) {
             return mm_.usage.value(*victim) >= rules_.value_limit;
         });
         for (size_t i = 0; i < victims_.size() && is_clear; ++i) {
