@@ -1,4 +1,4 @@
-// vidmm info: the devices, their heaps and budgets, and what each lets vidmm do.
+// vidmm info: the devices, their heaps and budgets, what each lets vidmm do, and the profiles.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
+#include "cli/device_choice.hpp"
 #include "cli/terminal.hpp"
 #include "devices/gpu.hpp"
 
@@ -114,6 +115,22 @@ nlohmann::json device_json(const PhysicalDeviceInfo& device) {
     return json;
 }
 
+void print_profiles() {
+    fmt::print("\nProfiles for --emulate:\n");
+    for (const devices::Profile profile : all_profiles()) {
+        const devices::ProfileInfo info = devices::describe_profile(profile);
+        fmt::print("  {:16}  {}\n", info.name, info.summary);
+    }
+}
+
+nlohmann::json profile_json(devices::Profile profile) {
+    const devices::ProfileInfo info = devices::describe_profile(profile);
+    nlohmann::json json{
+        {"name", info.name}, {"summary", info.summary}, {"paging", !info.is_integrated}};
+    if (!info.source.empty()) json["source"] = info.source;
+    return json;
+}
+
 Exit run_info(bool as_json) {
     std::vector<PhysicalDeviceInfo> found;
     std::string vulkan_error;
@@ -131,6 +148,8 @@ Exit run_info(bool as_json) {
         for (const PhysicalDeviceInfo& device : found) {
             json["devices"].push_back(device_json(device));
         }
+        for (const devices::Profile profile : all_profiles())
+            json["profiles"].push_back(profile_json(profile));
         if (!vulkan_error.empty()) json["vulkan_error"] = vulkan_error;
         fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
         return Exit::ok;
@@ -140,6 +159,7 @@ Exit run_info(bool as_json) {
         if (&device != &found.front()) fmt::print("\n");
         print_device(device);
     }
+    print_profiles();
     return Exit::ok;
 }
 
@@ -148,7 +168,7 @@ Exit run_info(bool as_json) {
 Command info_command() {
     const auto as_json = std::make_shared<bool>(false);
     return {"info",
-            "List the devices, their heaps and budgets, and the features that each allows",
+            "List the devices with their heaps and features, and the GPUs that can be emulated",
             {{"--json", as_json.get(), "Print one JSON object"}},
             [as_json] { return run_info(*as_json); }};
 }

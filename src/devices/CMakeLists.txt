@@ -1,13 +1,20 @@
 add_library(vidmm_devices STATIC
+  emulate/budgets.cpp
+  emulate/command_check.cpp
+  emulate/command_hooks.cpp
   emulate/copy_hooks.cpp
   emulate/dispatch.cpp
   emulate/emulation.cpp
   emulate/gates.cpp
   emulate/instance_hooks.cpp
+  emulate/maintenance5.cpp
   emulate/memory_hooks.cpp
   emulate/memory_model.cpp
   emulate/object_hooks.cpp
+  emulate/profiles.cpp
   emulate/queue_hooks.cpp
+  emulate/queue_rules.cpp
+  emulate/shared_queue.cpp
   emulate/timeline_mirror.cpp
   functions.cpp
   gpu.cpp
@@ -15,7 +22,6 @@ add_library(vidmm_devices STATIC
   host/execute.cpp
   host/host_device.cpp
   host/memory.cpp
-  host/ownership.cpp
   host/physical_device.cpp
   host/queues.cpp
   host/resources.cpp
@@ -26,6 +32,8 @@ add_library(vidmm_devices STATIC
   os/environment.cpp
   os/loader.cpp
   os/pages.cpp
+  os/watched_mapping.cpp
+  ownership.cpp
   physical_device_info.cpp
 )
 vidmm_configure_target(vidmm_devices)

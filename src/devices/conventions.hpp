@@ -18,6 +18,10 @@
 
 namespace vidmm::devices {
 
+// Older headers have these only as beta extensions.
+inline constexpr VkQueueFlags kQueueDecode = 0x20;
+inline constexpr VkQueueFlags kQueueEncode = 0x40;
+
 struct EntryPoint {
     std::string_view name;
     PFN_vkVoidFunction function;
@@ -72,6 +76,18 @@ inline bool has_extension(std::span<const VkExtensionProperties> extensions,
                           std::string_view name) {
     return std::any_of(extensions.begin(), extensions.end(),
                        [name](const auto& extension) { return name == extension.extensionName; });
+}
+
+// The families that a concurrent buffer or image lists, as bits. 0 if the list is not valid.
+template <class CreateInfo>
+uint32_t concurrent_families(const CreateInfo& info, size_t family_count) {
+    if (info.queueFamilyIndexCount < 2) return 0;
+    uint32_t bits = 0;
+    for (const uint32_t family : std::span(info.pQueueFamilyIndices, info.queueFamilyIndexCount)) {
+        if (family >= family_count || (bits >> family & 1U) != 0) return 0;
+        bits |= 1U << family;
+    }
+    return bits;
 }
 
 // Whether [offset, offset + size) lies in [0, limit), whatever overflows.

@@ -16,6 +16,7 @@
     X(vkGetPhysicalDeviceMemoryProperties)         \
     X(vkGetPhysicalDeviceMemoryProperties2)        \
     X(vkGetPhysicalDeviceQueueFamilyProperties)    \
+    X(vkGetPhysicalDeviceQueueFamilyProperties2)   \
     X(vkGetPhysicalDeviceFormatProperties)         \
     X(vkGetPhysicalDeviceFormatProperties2)        \
     X(vkGetPhysicalDeviceImageFormatProperties)    \
@@ -39,6 +40,7 @@
     X(vkFlushMappedMemoryRanges)           \
     X(vkInvalidateMappedMemoryRanges)      \
     X(vkGetMemoryHostPointerPropertiesEXT) \
+    X(vkSetDeviceMemoryPriorityEXT)        \
     X(vkGetMemoryFdKHR)                    \
     X(vkCreateBuffer)                      \
     X(vkDestroyBuffer)                     \

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "devices/emulate/queue_rules.hpp"
 #include "devices/instance.hpp"
 
 namespace vidmm::devices {
@@ -27,27 +28,51 @@ Emulation::Below device_below(const Instance& instance, VkPhysicalDevice physica
     below.mirror_timelines = instance.needs_timeline_mirror();
     below.is_validated = instance.has_debug_utils();
     if (HostDevice* host = instance.host()) {
+        below.is_host = true;
         below.release_work = [host] { host->set_execution(Execution::immediate); };
     }
     return below;
 }
 
-// The graphics family, then a transfer-only one if there is one that can copy any region.
-std::vector<uint32_t> choose_families(const std::vector<VkQueueFamilyProperties>& families) {
-    constexpr VkQueueFlags kWork =
-        VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT;
+bool presents_families(const GpuOptions& options) {
+    return options.emulate && !presented_families(*options.emulate).empty();
+}
+
+// The family of each queue, in the order of Gpu::queues.
+std::vector<uint32_t> choose_queues(const GpuOptions& options,
+                                    const std::vector<VkQueueFamilyProperties>& families) {
     std::vector<uint32_t> chosen;
-    for (uint32_t i = 0; i < families.size() && chosen.empty(); ++i) {
-        if ((families[i].queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0) chosen.push_back(i);
-    }
-    for (uint32_t i = 0; i < families.size() && chosen.size() == 1; ++i) {
-        const auto [width, height, depth] = families[i].minImageTransferGranularity;
-        if ((families[i].queueFlags & kWork) == VK_QUEUE_TRANSFER_BIT &&
-            width * height * depth == 1) {
-            chosen.push_back(i);
+    const auto choose = [&](size_t most, auto suits) {
+        for (uint32_t i = 0; i < families.size() && chosen.size() < most; ++i) {
+            if (suits(families[i]) && std::count(chosen.begin(), chosen.end(), i) == 0)
+                chosen.push_back(i);
         }
-    }
+    };
+    choose(1, [](const auto& family) { return (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0; });
+    if (chosen.empty()) return chosen;
+    const bool wants_all = presents_families(options);
+    const bool adds_graphics = options.driver == Driver::host &&
+                               options.host.second_graphics_queue &&
+                               families[chosen[0]].queueCount > 1;
+    choose(2, [wants_all](const auto& family) {
+        const auto [width, height, depth] = family.minImageTransferGranularity;
+        return (family.queueFlags & emulate::kRunsTransfers) == VK_QUEUE_TRANSFER_BIT &&
+               (wants_all || width * height * depth == 1);
+    });
+    choose(VIDMM_MAX_QUEUES - (adds_graphics ? 1 : 0), [wants_all](const auto& family) {
+        return wants_all && (family.queueFlags & emulate::kRunsBarriers) != 0;
+    });
+    if (adds_graphics) chosen.push_back(chosen[0]);
     return chosen;
+}
+
+// The host device gets a queue of its own for each one that is presented, so that each can be
+// stepped.
+GpuOptions with_host_queues(GpuOptions options) {
+    if (options.emulate && presents_families(options)) {
+        options.host.queue_families = choose_queues(options, presented_families(*options.emulate));
+    }
+    return options;
 }
 
 std::vector<const char*> choose_extensions(const PhysicalDeviceInfo& info) {
@@ -64,6 +89,9 @@ std::vector<const char*> choose_extensions(const PhysicalDeviceInfo& info) {
     if ((info.features & VIDMM_FEATURE_EXTERNAL_MEMORY) != 0) {
         names.push_back(VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME);
     }
+    if (info.has_pageable_memory)
+        names.push_back(VK_EXT_PAGEABLE_DEVICE_LOCAL_MEMORY_EXTENSION_NAME);
+    if (info.is_portability_subset) names.push_back(kPortabilitySubset);
     return names;
 }
 
@@ -71,7 +99,7 @@ std::vector<const char*> choose_extensions(const PhysicalDeviceInfo& info) {
 
 struct Gpu::State {
     explicit State(const GpuOptions& options)
-        : instance(options, log),
+        : instance(with_host_queues(options), log),
           physical(choose_physical_device(instance, options.index)),
           emulation(options.emulate.value_or(EmulationOptions{.profile = Profile::none}),
                     device_below(instance, physical), log) {
@@ -83,10 +111,11 @@ struct Gpu::State {
             throw std::runtime_error(
                 concat(info.properties.deviceName, " cannot be used: ", info.unusable_because));
         }
-        open_device(instance.host() != nullptr && options.host.second_graphics_queue ? 2 : 1);
+        open_device(choose_queues(options, info.queue_families));
     }
 
-    void open_device(uint32_t graphics_queues);
+    // `families` has the family of each queue.
+    void open_device(const std::vector<uint32_t>& families);
 
     MessageLog log;
     Instance instance;
@@ -98,14 +127,16 @@ struct Gpu::State {
     std::vector<vidmm_queue_desc> queues;
 };
 
-void Gpu::State::open_device(uint32_t graphics_queues) {
-    const std::vector<uint32_t> families = choose_families(info.queue_families);
+void Gpu::State::open_device(const std::vector<uint32_t>& families) {
     const std::array priorities{1.0F, 1.0F};
     std::vector<VkDeviceQueueCreateInfo> queue_infos;
-    queue_infos.reserve(families.size());
     for (const uint32_t family : families) {
-        queue_infos.push_back({VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, family,
-                               family == families[0] ? graphics_queues : 1, priorities.data()});
+        if (!queue_infos.empty() && family == families[0]) {
+            ++queue_infos[0].queueCount;
+        } else {
+            queue_infos.push_back({VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, family,
+                                   1, priorities.data()});
+        }
     }
 
     VkPhysicalDeviceFeatures present;
@@ -116,8 +147,12 @@ void Gpu::State::open_device(uint32_t graphics_queues) {
         .textureCompressionASTC_LDR = present.textureCompressionASTC_LDR,
         .textureCompressionBC = present.textureCompressionBC,
     };
+    VkPhysicalDevicePageableDeviceLocalMemoryFeaturesEXT pageable{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PAGEABLE_DEVICE_LOCAL_MEMORY_FEATURES_EXT, nullptr,
+        VK_TRUE};
     VkPhysicalDeviceMemoryPriorityFeaturesEXT priority{
-        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PRIORITY_FEATURES_EXT, nullptr, VK_TRUE};
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PRIORITY_FEATURES_EXT,
+        info.has_pageable_memory ? &pageable : nullptr, VK_TRUE};
     VkPhysicalDeviceVulkan12Features v12{
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
         .pNext = (info.features & VIDMM_FEATURE_MEMORY_PRIORITY) != 0 ? &priority : nullptr,
@@ -141,12 +176,11 @@ void Gpu::State::open_device(uint32_t graphics_queues) {
     }
     vk.load_device(device);
 
-    const auto add_queue = [this](uint32_t family, uint32_t index) {
+    for (const uint32_t family : families) {
+        const uint32_t index = !queues.empty() && family == families[0] ? 1 : 0;
         queues.push_back({VK_NULL_HANDLE, family});
         vk.vkGetDeviceQueue(device, family, index, &queues.back().queue);
-    };
-    for (const uint32_t family : families) add_queue(family, 0);
-    if (graphics_queues == 2) add_queue(families[0], 1);
+    }
 }
 
 Gpu::Gpu(const GpuOptions& options) : state_(std::make_unique<State>(options)) {}

@@ -1,5 +1,5 @@
 // Opens a device for the tools and tests: a Vulkan driver or the host device, optionally behind the
-// emulation of another GPU's memory.
+// emulation of another GPU.
 #pragma once
 
 #include <vidmm/vidmm.h>
@@ -36,6 +36,8 @@ struct PhysicalDeviceInfo {
     std::vector<VkQueueFamilyProperties> queue_families;
     uint32_t features = 0;  // vidmm_feature_bits
     bool has_bc_compression = false;
+    bool has_pageable_memory = false;  // VK_EXT_pageable_device_local_memory and its feature.
+    bool is_portability_subset = false;
     std::string unusable_because;  // Empty if a Gpu can be opened on it.
 };
 
@@ -56,6 +58,9 @@ public:
     [[nodiscard]] const Functions& vk() const;
     [[nodiscard]] VkPhysicalDevice physical_device() const;
     [[nodiscard]] VkDevice device() const;
+    // A graphics queue, then a transfer-only one if there is one. Where the emulation presents
+    // families, one queue follows for each other family that takes commands. The second graphics
+    // queue of HostOptions comes last, if the family has two. HostDevice numbers them alike.
     [[nodiscard]] const std::vector<vidmm_queue_desc>& queues() const;
     [[nodiscard]] std::string name() const;
     // As seen through the emulation when the device was opened.

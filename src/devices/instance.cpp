@@ -17,6 +17,17 @@ constexpr uint32_t kLayerKnowsTimelines = VK_MAKE_API_VERSION(0, 1, 4, 0);
 // Older loaders and layers race when instances are made and destroyed on several threads.
 std::mutex instance_mutex;
 
+// Asked once, since the loader opens every driver to answer.
+const std::vector<VkExtensionProperties>& instance_extensions(PFN_vkGetInstanceProcAddr get) {
+    static const auto extensions =
+        ask_list<VkExtensionProperties>([get](uint32_t* count, auto* out) {
+            const auto enumerate = reinterpret_cast<PFN_vkEnumerateInstanceExtensionProperties>(
+                get(nullptr, "vkEnumerateInstanceExtensionProperties"));
+            if (enumerate(nullptr, count, out) < 0) *count = 0;
+        });
+    return extensions;
+}
+
 VkResult create_instance(PFN_vkGetInstanceProcAddr get, VkInstanceCreateInfo info,
                          VkInstance* out) {
     const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
@@ -24,6 +35,15 @@ VkResult create_instance(PFN_vkGetInstanceProcAddr get, VkInstanceCreateInfo inf
                                         .apiVersion = VK_API_VERSION_1_2};
     info.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO;
     info.pApplicationInfo = &application;
+    // Without this the loader hides drivers that are not fully conformant, such as MoltenVK.
+    std::vector<const char*> extensions(info.ppEnabledExtensionNames,
+                                        info.ppEnabledExtensionNames + info.enabledExtensionCount);
+    if (has_extension(instance_extensions(get), VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME)) {
+        extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
+        info.flags |= VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+    }
+    info.enabledExtensionCount = static_cast<uint32_t>(extensions.size());
+    info.ppEnabledExtensionNames = extensions.data();
     const auto create = reinterpret_cast<PFN_vkCreateInstance>(get(nullptr, "vkCreateInstance"));
     return create(&info, nullptr, out);
 }

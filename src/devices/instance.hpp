@@ -9,6 +9,9 @@
 
 namespace vidmm::devices {
 
+// The headers name it only among the beta extensions.
+inline constexpr const char* kPortabilitySubset = "VK_KHR_portability_subset";
+
 class Instance {
 public:
     // Throws std::runtime_error with a message for the user.

@@ -41,6 +41,10 @@ PhysicalDeviceInfo describe_physical_device(const Functions& vk, VkPhysicalDevic
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PRIORITY_FEATURES_EXT};
     VkPhysicalDeviceVulkan12Features v12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
     if (has_extension(extensions, VK_EXT_MEMORY_PRIORITY_EXTENSION_NAME)) v12.pNext = &priority;
+    VkPhysicalDevicePageableDeviceLocalMemoryFeaturesEXT pageable{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PAGEABLE_DEVICE_LOCAL_MEMORY_FEATURES_EXT};
+    if (has_extension(extensions, VK_EXT_PAGEABLE_DEVICE_LOCAL_MEMORY_EXTENSION_NAME))
+        priority.pNext = &pageable;
     VkPhysicalDeviceFeatures2 features{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &v12};
     vk.vkGetPhysicalDeviceFeatures2(device, &features);
 
@@ -56,6 +60,9 @@ PhysicalDeviceInfo describe_physical_device(const Functions& vk, VkPhysicalDevic
     if (has_extension(extensions, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME)) {
         info.features |= VIDMM_FEATURE_EXTERNAL_MEMORY;
     }
+    info.has_pageable_memory =
+        pageable.pageableDeviceLocalMemory != VK_FALSE && priority.memoryPriority != VK_FALSE;
+    info.is_portability_subset = has_extension(extensions, kPortabilitySubset);
     info.has_bc_compression = features.features.textureCompressionBC != VK_FALSE;
 
     if (v12.timelineSemaphore == VK_FALSE) info.unusable_because = "it lacks timeline semaphores";

@@ -1,9 +1,10 @@
-// Counts copies, and spoils the chosen one by following it with a small copy of its own.
+// Checks and counts copies, and spoils the chosen one by following it with a small copy of its own.
 #include <bit>
 #include <cstring>
 #include <utility>
 
-#include "devices/emulate/layer.hpp"
+#include "devices/emulate/command_check.hpp"
+#include "devices/emulate/queue_rules.hpp"
 #include "vulkan/format.hpp"
 
 namespace vidmm::devices::emulate {
@@ -76,11 +77,13 @@ void corrupt_image(Layer& layer, VkCommandBuffer commands, const char* call, VkI
                    VkImageLayout layout, VkImageSubresourceLayers part, const VkOffset3D& offset) {
     const std::optional<ImageRecord> record = image_record(layer, image);
     // No transfer command can write one texel of a multisampled image.
-    if (!record || record->is_multisampled || !begin_corruption(layer, commands, call)) return;
+    if (!record || record->info.samples != VK_SAMPLE_COUNT_1_BIT ||
+        !begin_corruption(layer, commands, call))
+        return;
     part.aspectMask &= ~part.aspectMask + 1;
     part.layerCount = 1;
-    const vulkan::TexelBlock block = vulkan::texel_block(record->format, part.aspectMask);
-    const VkExtent3D whole = mip_extent(record->extent, part.mipLevel);
+    const vulkan::TexelBlock block = vulkan::texel_block(record->info.format, part.aspectMask);
+    const VkExtent3D whole = mip_extent(record->info.extent, part.mipLevel);
     const VkBufferImageCopy region{
         .imageSubresource = part,
         .imageOffset = offset,
@@ -93,6 +96,13 @@ void corrupt_image(Layer& layer, VkCommandBuffer commands, const char* call, VkI
 void copy_buffer(VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t count,
                  const VkBufferCopy* regions) {
     Layer& layer = layer_of(commands);
+    {
+        CommandCheck check(layer, commands, "vkCmdCopyBuffer", kRunsTransfers);
+        for (const VkBufferCopy& region : std::span(regions, count)) {
+            check.read(from, region.srcOffset, region.size);
+            check.write(to, region.dstOffset, region.size);
+        }
+    }
     layer.vk.vkCmdCopyBuffer(commands, from, to, count, regions);
     if (count == 0) return;
     corrupt_buffer(layer, commands, "vkCmdCopyBuffer", to, regions->dstOffset + regions->size / 2);
@@ -101,6 +111,10 @@ void copy_buffer(VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t 
 void copy_image_to_buffer(VkCommandBuffer commands, VkImage from, VkImageLayout layout, VkBuffer to,
                           uint32_t count, const VkBufferImageCopy* regions) {
     Layer& layer = layer_of(commands);
+    {
+        CommandCheck check(layer, commands, "vkCmdCopyImageToBuffer", kRunsTransfers);
+        for (const auto& region : std::span(regions, count)) check.copy(to, from, false, region);
+    }
     layer.vk.vkCmdCopyImageToBuffer(commands, from, layout, to, count, regions);
     if (count == 0) return;
     corrupt_buffer(layer, commands, "vkCmdCopyImageToBuffer", to, regions->bufferOffset);
@@ -109,6 +123,10 @@ void copy_image_to_buffer(VkCommandBuffer commands, VkImage from, VkImageLayout 
 void copy_buffer_to_image(VkCommandBuffer commands, VkBuffer from, VkImage to, VkImageLayout layout,
                           uint32_t count, const VkBufferImageCopy* regions) {
     Layer& layer = layer_of(commands);
+    {
+        CommandCheck check(layer, commands, "vkCmdCopyBufferToImage", kRunsTransfers);
+        for (const auto& region : std::span(regions, count)) check.copy(from, to, true, region);
+    }
     layer.vk.vkCmdCopyBufferToImage(commands, from, to, layout, count, regions);
     if (count == 0) return;
     corrupt_image(layer, commands, "vkCmdCopyBufferToImage", to, layout, regions->imageSubresource,
@@ -118,6 +136,10 @@ void copy_buffer_to_image(VkCommandBuffer commands, VkBuffer from, VkImage to, V
 void copy_image(VkCommandBuffer commands, VkImage from, VkImageLayout from_layout, VkImage to,
                 VkImageLayout to_layout, uint32_t count, const VkImageCopy* regions) {
     Layer& layer = layer_of(commands);
+    {
+        CommandCheck check(layer, commands, "vkCmdCopyImage", kRunsTransfers);
+        for (const VkImageCopy& region : std::span(regions, count)) check.copy(from, to, region);
+    }
     layer.vk.vkCmdCopyImage(commands, from, from_layout, to, to_layout, count, regions);
     if (count == 0) return;
     corrupt_image(layer, commands, "vkCmdCopyImage", to, to_layout, regions->dstSubresource,

@@ -26,26 +26,35 @@ const void* dispatch_key(const void* dispatchable) {
 
 PFN_vkVoidFunction get_device_proc_addr(VkDevice device, const char* name);
 
-// `real` is null if the device below lacks the function.
-PFN_vkVoidFunction hook_or(PFN_vkVoidFunction real, std::string_view name) {
+PFN_vkVoidFunction find_hook(std::string_view name) {
     static const EntryPoint own[] = {
         VIDMM_ENTRY(vkGetInstanceProcAddr, get_instance_proc_addr),
         VIDMM_ENTRY(vkGetDeviceProcAddr, get_device_proc_addr),
     };
+    return find_entry_point({own, instance_hooks(), memory_hooks(), object_hooks(), queue_hooks(),
+                             command_hooks(), copy_hooks(), format_hooks()},
+                            name);
+}
+
+// `real` is null if the device below lacks the function.
+PFN_vkVoidFunction hook_or(const Layer& layer, PFN_vkVoidFunction real, std::string_view name) {
+    if (name == "vkSetDeviceMemoryPriorityEXT") {
+        return layer.offers(VK_EXT_PAGEABLE_DEVICE_LOCAL_MEMORY_EXTENSION_NAME) ? find_hook(name)
+                                                                                : nullptr;
+    }
     if (real == nullptr) return nullptr;
-    const auto find = [](std::string_view wanted) {
-        return find_entry_point(
-            {own, instance_hooks(), memory_hooks(), object_hooks(), queue_hooks(), copy_hooks()},
-            wanted);
-    };
-    PFN_vkVoidFunction hook = find(name);
+    PFN_vkVoidFunction hook = find_hook(name);
     // Core functions keep the names that they had as extensions.
-    if (hook == nullptr && name.ends_with("KHR")) hook = find(name.substr(0, name.size() - 3));
-    return hook != nullptr ? hook : real;
+    if (hook == nullptr && name.ends_with("KHR")) hook = find_hook(name.substr(0, name.size() - 3));
+    if (hook != nullptr) return hook;
+    // The device below would not know a presented queue's handle.
+    const bool takes_queue = name.starts_with("vkQueue") || name == "vkGetDeviceQueue2";
+    return takes_queue && layer.shares_one_queue() ? nullptr : real;
 }
 
 PFN_vkVoidFunction get_device_proc_addr(VkDevice device, const char* name) {
-    return hook_or(layer_of(device).vk.vkGetDeviceProcAddr(device, name), name);
+    const Layer& layer = layer_of(device);
+    return hook_or(layer, layer.vk.vkGetDeviceProcAddr(device, name), name);
 }
 
 }  // namespace
@@ -76,7 +85,8 @@ Layer& layer_of(const void* dispatchable) {
 
 PFN_vkVoidFunction get_instance_proc_addr(VkInstance instance, const char* name) {
     if (instance == VK_NULL_HANDLE) return nullptr;
-    return hook_or(layer_of(instance).vk.vkGetInstanceProcAddr(instance, name), name);
+    const Layer& layer = layer_of(instance);
+    return hook_or(layer, layer.vk.vkGetInstanceProcAddr(instance, name), name);
 }
 
 Unlinked::Unlinked(const void*& chain, VkStructureType type, bool enabled) {

@@ -1,36 +1,29 @@
 #include "devices/emulate/emulation.hpp"
 
+#include <stdexcept>
 #include <tuple>
 
 #include "devices/emulate/layer.hpp"
 
 namespace vidmm::devices {
 namespace emulate {
-namespace {
-
-MemoryModel make_model(const EmulationOptions& options, const Functions& vk,
-                       VkPhysicalDevice physical) {
-    VkPhysicalDeviceProperties properties;
-    vk.vkGetPhysicalDeviceProperties(physical, &properties);
-    VkPhysicalDeviceMemoryProperties memory{};
-    vk.vkGetPhysicalDeviceMemoryProperties(physical, &memory);
-    return {options, memory, properties.limits};
-}
-
-}  // namespace
 
 Layer::Layer(const EmulationOptions& options, const Emulation::Below& device_below,
              const Functions& functions, MessageLog& message_log)
     : below(device_below),
       vk(functions),
       log(message_log),
-      model(make_model(options, vk, below.physical_device)),
+      model(options, vk, below.physical_device),
       real_extensions(device_extensions(vk, below.physical_device)),
-      hides_priority(model.is_emulated() &&
-                     !has_extension(real_extensions, VK_EXT_MEMORY_PRIORITY_EXTENSION_NAME)),
+      extensions(offered_extensions(model, real_extensions)),
+      hides_priority(offers(VK_EXT_MEMORY_PRIORITY_EXTENSION_NAME) &&
+                     !is_real(VK_EXT_MEMORY_PRIORITY_EXTENSION_NAME)),
+      presented(presented_families(options)),
+      counts_uncached_reads(model.is_emulated() && options.counts_uncached_reads),
       instance_registration(below.instance, *this) {
-    for (uint32_t heap = 0; heap < model.properties.memoryHeapCount; ++heap) {
-        accounts.heaps[heap].reported_budget = model.properties.memoryHeaps[heap].size;
+    if (presented.size() > 32) throw std::runtime_error("there are more than 32 queue families");
+    if (counts_uncached_reads && !WatchedMapping::is_supported()) {
+        throw std::runtime_error("reads of uncached memory can be counted only on x86-64 Linux");
     }
 }
 
@@ -69,6 +62,14 @@ Profile Emulation::profile() const {
 
 const VkPhysicalDeviceMemoryProperties& Emulation::memory_properties() const {
     return layer_->model.properties;
+}
+
+uint32_t Emulation::video_heap() const {
+    return layer_->model.video_heap;
+}
+
+std::optional<uint32_t> Emulation::system_heap() const {
+    return layer_->model.system_heap;
 }
 
 MemoryUsage Emulation::heap_usage(uint32_t heap) const {
@@ -112,8 +113,8 @@ std::optional<MemoryInfo> Emulation::memory_info(VkDeviceMemory memory) const {
 std::optional<Binding> Emulation::buffer_binding(VkBuffer buffer) const {
     const std::lock_guard lock(layer_->accounts.mutex);
     const auto found = layer_->accounts.buffers.find(buffer);
-    if (found == layer_->accounts.buffers.end()) return {};
-    return found->second;
+    if (found == layer_->accounts.buffers.end() || found->second.binding.size == 0) return {};
+    return found->second.binding;
 }
 
 std::optional<Binding> Emulation::image_binding(VkImage image) const {
@@ -126,7 +127,9 @@ std::optional<Binding> Emulation::image_binding(VkImage image) const {
 std::vector<Binding> Emulation::bindings() const {
     std::vector<Binding> all;
     const std::lock_guard lock(layer_->accounts.mutex);
-    for (const auto& [buffer, binding] : layer_->accounts.buffers) all.push_back(binding);
+    for (const auto& [buffer, record] : layer_->accounts.buffers) {
+        if (record.binding.size != 0) all.push_back(record.binding);
+    }
     for (const auto& [image, record] : layer_->accounts.images) {
         if (record.binding.size != 0) all.push_back(record.binding);
     }
@@ -159,9 +162,19 @@ size_t Emulation::check_granularity() {
     return conflicts;
 }
 
+uint64_t Emulation::uncached_bytes_read() {
+    layer_->settle_mappings();
+    return layer_->uncached_bytes_read;
+}
+
 void Emulation::set_reported_budget(uint32_t heap, uint64_t bytes) {
     const std::lock_guard lock(layer_->accounts.mutex);
     layer_->accounts.heaps.at(heap).reported_budget = bytes;
+}
+
+void Emulation::set_other_processes(uint32_t heap, uint64_t bytes) {
+    const std::lock_guard lock(layer_->accounts.mutex);
+    layer_->accounts.heaps.at(heap).other_processes = bytes;
 }
 
 void Emulation::set_other_usage(uint32_t heap, uint64_t bytes) {
@@ -202,7 +215,12 @@ void Emulation::corrupt_copy(uint64_t n) {
     layer_->faults.corrupted_copy = due_at(copies(), n);
 }
 
+void Emulation::fail_maps(uint32_t type_bits) {
+    layer_->faults.unmappable_types = type_bits;
+}
+
 void Emulation::clear_faults() {
+    fail_maps(0);
     fail_call(0);
     fail_submit(0);
     lose_device_at_call(0);

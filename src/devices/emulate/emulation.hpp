@@ -1,4 +1,5 @@
-// Presents another GPU's memory over any Vulkan device, keeps its own accounts, and injects faults.
+// Presents another GPU's memory and queues over any Vulkan device, keeps its own accounts, and
+// injects faults.
 #pragma once
 
 #include <vulkan/vulkan_core.h>
@@ -18,32 +19,82 @@ namespace emulate {
 struct Layer;
 }
 
-// Heap 0 is video memory. Heap 1, where there is one, is system memory.
 enum class Profile {
-    none,         // The device's own heaps and types. Nothing is enforced; all is counted.
+    none,  // The device's own heaps and types. Nothing is enforced; all is counted.
+    // Generic GPUs. Heap 0 is video memory. Heap 1, where there is one, is system memory.
     discrete,     // Video memory cannot be mapped.
     small_bar,    // As discrete, and heap 2 is 256 MiB of mappable video memory.
     rebar,        // As discrete, and all video memory can be mapped.
     integrated,   // One heap.
     noncoherent,  // As discrete, with no coherent type: a missing flush or invalidate loses bytes.
+    // Real GPUs, with their drivers' queue families, limits and budgets.
+    nvidia_rebar,
+    nvidia_bar,
+    nvidia_maxwell,
+    nvidia_linux,
+    amd_discrete,
+    amd_apu_windows,
+    amd_apu_radv,
+    radv_discrete,
+    intel_integrated,
+    intel_arc,
+    adreno,
+    mali,
+    apple,
 };
 
-// All but none.
+// The generic ones.
 inline constexpr std::array kEmulatedProfiles{Profile::discrete, Profile::small_bar, Profile::rebar,
                                               Profile::integrated, Profile::noncoherent};
+
+inline constexpr std::array kRealProfiles{
+    Profile::nvidia_rebar, Profile::nvidia_bar,    Profile::nvidia_maxwell,
+    Profile::nvidia_linux, Profile::amd_discrete,  Profile::amd_apu_windows,
+    Profile::amd_apu_radv, Profile::radv_discrete, Profile::intel_integrated,
+    Profile::intel_arc,    Profile::adreno,        Profile::mali,
+    Profile::apple};
 
 // Names are those of the command line, such as "small-bar".
 [[nodiscard]] std::optional<Profile> parse_profile(std::string_view name);
 [[nodiscard]] std::string_view profile_name(Profile profile);
 
-// 0 takes the profile's value. Profile::none ignores these overrides.
+struct ProfileInfo {
+    std::string_view name;
+    std::string_view summary;
+    std::string_view source;     // Of a real GPU's figures; empty for the others.
+    bool is_integrated = false;  // All its heaps are the same RAM, so there is none to page to.
+};
+
+[[nodiscard]] ProfileInfo describe_profile(Profile profile);
+
+// What an allocation may not go past.
+enum class AllocationWall {
+    budget,     // Its heap's budget, leaving out the wobble.
+    heap,       // Its heap's size.
+    all_heaps,  // The sum of all heaps: the driver moves what does not fit, unseen.
+};
+
+// 0 or empty takes the profile's value. Profile::none ignores these overrides.
 struct EmulationOptions {
     Profile profile = Profile::discrete;
-    uint64_t video_heap_size = 0;   // 4 GiB. It may be far larger than the machine's memory.
-    uint64_t system_heap_size = 0;  // 8 GiB.
-    uint64_t granularity = 0;       // bufferImageGranularity: 1024.
-    uint32_t allocation_limit = 0;  // maxMemoryAllocationCount: 4096.
+    uint64_t video_heap_size = 0;  // It may be far larger than the machine's memory.
+    uint64_t system_heap_size = 0;
+    uint64_t granularity = 0;          // bufferImageGranularity
+    uint32_t allocation_limit = 0;     // maxMemoryAllocationCount
+    uint64_t max_allocation_size = 0;  // maxMemoryAllocationSize
+    uint64_t max_buffer_size = 0;      // maxBufferSize
+    uint64_t usage_rounding = 0;       // Each allocation adds a multiple of this to heapUsage.
+    // Each query finds the video heap's budget lower by up to this many bytes.
+    std::optional<uint64_t> budget_wobble;
+    std::optional<AllocationWall> wall;
+    std::vector<VkQueueFamilyProperties> queue_families;  // At most 32.
+    // See Emulation::uncached_bytes_read. It slows mapped memory down, and needs x86-64 Linux.
+    bool counts_uncached_reads = false;
 };
+
+// Empty where the device's own families are shown.
+[[nodiscard]] std::vector<VkQueueFamilyProperties> presented_families(
+    const EmulationOptions& options);
 
 struct MemoryUsage {
     uint64_t committed = 0;  // Bytes in live VkDeviceMemory objects.
@@ -71,7 +122,7 @@ struct MemoryInfo {
     uint64_t size = 0;
     uint32_t type = 0;
     uint32_t heap = 0;
-    bool is_local = false;  // The heap is device-local.
+    bool is_local = false;  // As Emulation::local_usage counts it.
     bool is_dedicated = false;
     float priority = 0.5F;
 };
@@ -84,7 +135,7 @@ struct Binding {
     uint64_t offset = 0;
     uint64_t size = 0;
     bool is_optimal = false;  // An image with optimal tiling.
-    bool is_local = false;    // In a device-local heap.
+    bool is_local = false;    // As Emulation::local_usage counts it.
 };
 
 // Wraps one physical device and the one VkDevice that is then made through
@@ -100,6 +151,11 @@ public:
         // For an older validation layer, on a device with one queue: see TimelineMirror.
         bool mirror_timelines = false;
         bool is_validated = false;  // By the Khronos layer.
+        // It has a family for each one that is presented, and checks ownership and usage itself.
+        // Over any other device, all presented queues share one.
+        bool is_host = false;
+
+        [[nodiscard]] bool checks_usage() const { return is_host || is_validated; }
     };
 
     // Throws std::runtime_error if the device or the options cannot serve the profile.
@@ -111,11 +167,15 @@ public:
     [[nodiscard]] static PFN_vkGetInstanceProcAddr get_instance_proc_addr();
     [[nodiscard]] Profile profile() const;
     [[nodiscard]] const VkPhysicalDeviceMemoryProperties& memory_properties() const;
+    // The first heap that is device-local, and the first that is not.
+    [[nodiscard]] uint32_t video_heap() const;
+    [[nodiscard]] std::optional<uint32_t> system_heap() const;
 
     // ---- Accounts. They stay readable after the device is destroyed.
 
     [[nodiscard]] MemoryUsage heap_usage(uint32_t heap) const;
-    // All device-local heaps together.
+    // All device-local heaps together. Under an integrated GPU's profile that is every heap, since
+    // they are the same RAM.
     [[nodiscard]] MemoryUsage local_usage() const;
     // Lowers every peak to what is committed now.
     void reset_peaks();
@@ -135,12 +195,19 @@ public:
     // for an alias of it, and passed over.
     size_t check_granularity();
 
+    // Bytes that the CPU has read from mapped types that are not cached, in whole pages. A page
+    // counts when the first access to it is a read, and again after each submit, signal, wait,
+    // query of progress or call of this. Always 0 without EmulationOptions::counts_uncached_reads.
+    [[nodiscard]] uint64_t uncached_bytes_read();
+
     // ---- VK_EXT_memory_budget, under every profile but none.
 
-    // Reported as given, even above the heap's size. Default: the heap's size.
+    // Replaces the driver's rule, even above the heap's size. The wobble still applies.
     void set_reported_budget(uint32_t heap, uint64_t bytes);
-    // Memory that the manager cannot see. It is added to the reported usage, and does not make
-    // allocations fail.
+    // What other processes hold. It lowers the budget by the driver's rule.
+    void set_other_processes(uint32_t heap, uint64_t bytes);
+    // Memory that the manager cannot see. It is added to the reported usage, and makes
+    // allocations fail only under AllocationWall::budget.
     void set_other_usage(uint32_t heap, uint64_t bytes);
 
     // ---- Faults. `n` counts from now: 1 is the next. Each fault fires once, and 0 disarms it.
@@ -163,6 +230,8 @@ public:
     // kCorruptByte.
     void corrupt_copy(uint64_t n);
     static constexpr uint8_t kCorruptByte = 0x3C;
+    // Mapping memory of these types gives VK_ERROR_MEMORY_MAP_FAILED, every time, until disarmed.
+    void fail_maps(uint32_t type_bits);
     // Disarms what has not fired. A lost device stays lost.
     void clear_faults();
 

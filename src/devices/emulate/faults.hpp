@@ -18,6 +18,7 @@ struct Faults {
     std::atomic<uint64_t> losing_call = 0;
     std::atomic<uint64_t> failing_submit = 0;
     std::atomic<uint64_t> corrupted_copy = 0;
+    std::atomic<uint32_t> unmappable_types = 0;
     std::atomic<VkResult> submit_result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
 
     std::atomic<uint64_t> fired = 0;

@@ -9,13 +9,16 @@
 #include <vector>
 
 #include "devices/conventions.hpp"
+#include "devices/emulate/budgets.hpp"
 #include "devices/emulate/faults.hpp"
 #include "devices/emulate/gates.hpp"
 #include "devices/emulate/memory_model.hpp"
+#include "devices/emulate/shared_queue.hpp"
 #include "devices/emulate/timeline_mirror.hpp"
 #include "devices/functions.hpp"
 #include "devices/message_log.hpp"
 #include "devices/os/pages.hpp"
+#include "devices/os/watched_mapping.hpp"
 
 // Returns `error` from the enclosing entry point if a fault is due at this call.
 #define VIDMM_MAY_FAIL(layer, name, error) \
@@ -38,35 +41,54 @@ inline constexpr VkResult kMisuse = VK_ERROR_VALIDATION_FAILED_EXT;
 struct MemoryRecord {
     MemoryInfo info;
     bool has_shadow = false;
+    bool is_watched = false;
     uint64_t mapped_begin = 0;
     uint64_t mapped_end = 0;    // 0 while it is not mapped.
     std::byte* real = nullptr;  // While a shadow is mapped: the first byte of the memory below.
     Pages shadow;               // What the CPU sees of non-coherent memory.
+    std::unique_ptr<WatchedMapping> watched;  // What it sees while its reads are counted.
+};
+
+// Empty where the device's own queue families are shown.
+struct Sharing {
+    uint32_t concurrent = 0;         // The families that share the resource, as bits.
+    std::shared_ptr<Owners> owners;  // Of an exclusive one, where all queues share one.
+};
+
+struct BufferRecord {
+    Binding binding;  // Its size is 0 until it is bound.
+    uint64_t size;
+    VkBufferUsageFlags usage;
+    Sharing sharing;
 };
 
 struct ImageRecord {
-    Binding binding;
-    VkFormat format;
-    VkExtent3D extent;
-    bool is_multisampled;
-    bool is_disjoint;
-    bool needs_video_memory;
+    Binding binding;         // Its size is 0 until it is bound.
+    VkImageCreateInfo info;  // Its pointers are not valid.
+    Sharing sharing;
 };
 
-struct HeapRecord {
-    MemoryUsage usage;
-    uint64_t reported_budget = 0;
-    uint64_t other_usage = 0;
+struct PoolRecord {
+    uint32_t family = 0;
+    uint64_t size = 0;  // In command buffers.
+};
+
+struct CommandRecord {
+    VkCommandPool pool;
+    uint32_t family;
+    std::vector<RecordedClaim> claims;
 };
 
 struct Accounts {
     std::mutex mutex;  // Guards all the other members.
-    std::array<HeapRecord, VK_MAX_MEMORY_HEAPS> heaps;
+    HeapRecords heaps;
+    uint64_t budget_queries = 0;
     MemoryUsage local;
     std::unordered_map<VkDeviceMemory, MemoryRecord> memories;
-    std::unordered_map<VkBuffer, Binding> buffers;  // Those that are bound.
+    std::unordered_map<VkBuffer, BufferRecord> buffers;
     std::unordered_map<VkImage, ImageRecord> images;
-    std::unordered_map<VkCommandPool, uint64_t> pool_sizes;
+    std::unordered_map<VkCommandPool, PoolRecord> pools;
+    std::unordered_map<VkCommandBuffer, CommandRecord> commands;  // Of presented families.
 };
 
 // A buffer full of Emulation::kCorruptByte, made when it is first needed and kept off the accounts.
@@ -103,7 +125,26 @@ struct Layer {
     void count_destroyed(ObjectKind kind, uint64_t count = 1) {
         destroyed[static_cast<size_t>(kind)] += count;
     }
+    VkResult counted(ObjectKind kind, VkResult result) {
+        if (result == VK_SUCCESS) count_created(kind);
+        return result;
+    }
     [[nodiscard]] ObjectCount objects(ObjectKind kind) const;
+
+    [[nodiscard]] bool shares_one_queue() const { return !presented.empty() && !below.is_host; }
+    [[nodiscard]] bool offers(const char* extension) const {
+        return has_extension(extensions, extension);
+    }
+    [[nodiscard]] bool is_real(const char* extension) const {
+        return has_extension(real_extensions, extension);
+    }
+    // Brings the CPU's view of watched memory and the device's together. Vulkan promises that they
+    // agree only around submits, signals and observed progress.
+    void settle_mappings() const {
+        if (counts_uncached_reads) WatchedMapping::settle(uncached_bytes_read);
+    }
+    // Passes a submission down. The caller holds submit_mutex.
+    VkResult submit_below(VkQueue queue, std::span<const VkSubmitInfo> submits, VkFence fence);
 
     // Counts a fallible call, loses the device if that is due, and tells whether the call fails.
     bool call_fails(const char* call);
@@ -118,11 +159,15 @@ struct Layer {
     MessageLog& log;
     const MemoryModel model;
     const std::vector<VkExtensionProperties> real_extensions;
+    const std::vector<VkExtensionProperties> extensions;  // Those offered.
     const bool hides_priority;  // VK_EXT_memory_priority is offered, and the device below lacks it.
+    const std::vector<VkQueueFamilyProperties> presented;  // Empty for the device's own families.
+    const bool counts_uncached_reads;
 
     VkDevice device = VK_NULL_HANDLE;
-    std::vector<uint32_t> families;
+    std::vector<uint32_t> families;  // Those of the device below that have queues.
 
+    std::atomic<uint64_t> uncached_bytes_read = 0;
     Accounts accounts;
     std::array<std::atomic<uint64_t>, kObjectKinds> created{};
     std::array<std::atomic<uint64_t>, kObjectKinds> destroyed{};
@@ -133,8 +178,10 @@ struct Layer {
     std::shared_mutex idle_mutex;  // Keeps a drain off queues that others are waiting on.
     std::mutex submit_mutex;       // Guards what follows, and orders submits with a loss.
     std::atomic<bool> lost = false;
+    std::unordered_map<VkQueue, uint32_t> queue_families;  // Of presented queues.
     Gates gates;
     std::optional<TimelineMirror> mirror;
+    std::optional<SharedQueue> shared_queue;  // Set with the device, if shares_one_queue.
 
     Registration instance_registration;
     std::optional<Registration> device_registration;
@@ -158,12 +205,16 @@ private:
     const void* removed_ = nullptr;
 };
 
+std::vector<VkExtensionProperties> offered_extensions(const MemoryModel& model,
+                                                      std::vector<VkExtensionProperties> real);
 void destroy_poison(Layer& layer);
 
 EntryPoints instance_hooks();
 EntryPoints memory_hooks();
 EntryPoints object_hooks();
 EntryPoints queue_hooks();
+EntryPoints command_hooks();
 EntryPoints copy_hooks();
+EntryPoints format_hooks();
 
 }  // namespace vidmm::devices::emulate

@@ -36,6 +36,28 @@ MemoryInfo describe_allocation(const MemoryModel& model, const VkMemoryAllocateI
     return memory;
 }
 
+// Reports what Vulkan forbids outright, whatever room there is.
+VkResult check_allocation(Layer& layer, const MemoryInfo& memory) {
+    const char* const call = "vkAllocateMemory";
+    const MemoryModel& model = layer.model;
+    if (model.has_any(memory.type, VK_MEMORY_PROPERTY_PROTECTED_BIT |
+                                       VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD)) {
+        layer.report(call, "memory type ", memory.type, " needs a feature that is not enabled");
+        return kMisuse;
+    }
+    const uint64_t heap_size = model.properties.memoryHeaps[memory.heap].size;
+    if (model.max_allocation_size != 0 && memory.size > model.max_allocation_size) {
+        layer.report(call, memory.size, " bytes are above maxMemoryAllocationSize, ",
+                     model.max_allocation_size);
+    } else if (model.spec.is_real() && memory.size > heap_size) {
+        layer.report(call, memory.size, " bytes are above the size of heap ", memory.heap, ", ",
+                     heap_size);
+    } else {
+        return VK_SUCCESS;
+    }
+    return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+}
+
 VkResult allocate_memory(VkDevice device, const VkMemoryAllocateInfo* info,
                          const VkAllocationCallbacks* allocator, VkDeviceMemory* out) {
     Layer& layer = layer_of(device);
@@ -54,13 +76,11 @@ VkResult allocate_memory(VkDevice device, const VkMemoryAllocateInfo* info,
 
     Accounts& accounts = layer.accounts;
     const std::lock_guard lock(accounts.mutex);
-    MemoryUsage& usage = accounts.heaps[memory.heap].usage;
     if (model.is_emulated()) {
+        if (const VkResult result = check_allocation(layer, memory); result != VK_SUCCESS)
+            return result;
         if (accounts.memories.size() >= model.allocation_limit) return VK_ERROR_TOO_MANY_OBJECTS;
-        if (!range_fits(usage.committed, memory.size,
-                        model.properties.memoryHeaps[memory.heap].size)) {
-            return VK_ERROR_OUT_OF_DEVICE_MEMORY;
-        }
+        if (!has_room_for(model, accounts.heaps, memory)) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
     }
     VkMemoryAllocateInfo real = *info;
     real.memoryTypeIndex = model.real_type(type);
@@ -69,9 +89,15 @@ VkResult allocate_memory(VkDevice device, const VkMemoryAllocateInfo* info,
     const VkResult result = layer.vk.vkAllocateMemory(device, &real, allocator, out);
     if (result != VK_SUCCESS) return result;
 
-    // The owner of an imported pointer goes on using it, so no shadow can stand in between.
-    accounts.memories[*out] = {memory, model.profile == Profile::noncoherent && !imports_pointer};
-    commit(usage, memory.size);
+    // The owner of an imported pointer goes on using it, so nothing can stand in between.
+    MemoryRecord& record = accounts.memories[*out] = {memory};
+    if (model.is_emulated() && !imports_pointer) {
+        record.has_shadow = !model.has_any(type, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
+        record.is_watched =
+            layer.counts_uncached_reads && !model.has_any(type, VK_MEMORY_PROPERTY_HOST_CACHED_BIT);
+    }
+    commit(accounts.heaps[memory.heap].usage, memory.size);
+    accounts.heaps[memory.heap].rounded += rounded_size(model, memory);
     if (memory.is_local) commit(accounts.local, memory.size);
     layer.count_created(ObjectKind::memory);
     return VK_SUCCESS;
@@ -85,6 +111,7 @@ void free_memory(VkDevice device, VkDeviceMemory memory, const VkAllocationCallb
     const MemoryRecord* record = find_memory(layer, memory, "vkFreeMemory");
     if (record == nullptr) return;
     accounts.heaps[record->info.heap].usage.committed -= record->info.size;
+    accounts.heaps[record->info.heap].rounded -= rounded_size(layer.model, record->info);
     if (record->info.is_local) accounts.local.committed -= record->info.size;
     accounts.memories.erase(memory);
     layer.count_destroyed(ObjectKind::memory);
@@ -100,6 +127,21 @@ VkResult map_shadow(Layer& layer, VkDeviceMemory memory, MemoryRecord& record, u
     if (result != VK_SUCCESS) return result;
     record.real = static_cast<std::byte*>(real);
     *out = record.shadow.get() + offset;
+    return VK_SUCCESS;
+}
+
+VkResult map_watched(Layer& layer, VkDeviceMemory memory, MemoryRecord& record, uint64_t offset,
+                     void** out) {
+    void* real = nullptr;
+    const VkResult result = layer.vk.vkMapMemory(layer.device, memory, 0, VK_WHOLE_SIZE, 0, &real);
+    if (result != VK_SUCCESS) return result;
+    record.watched = WatchedMapping::watch(static_cast<std::byte*>(real), record.info.size,
+                                           layer.uncached_bytes_read);
+    if (!record.watched) {
+        layer.vk.vkUnmapMemory(layer.device, memory);
+        return VK_ERROR_MEMORY_MAP_FAILED;
+    }
+    *out = record.watched->view() + offset;
     return VK_SUCCESS;
 }
 
@@ -121,8 +163,13 @@ VkResult map_memory(VkDevice device, VkDeviceMemory memory, VkDeviceSize offset,
         layer.report(call, "the memory is already mapped, or the range is outside it");
         return kMisuse;
     }
-    const VkResult result = record->has_shadow
-                                ? map_shadow(layer, memory, *record, offset, out)
+    if ((layer.faults.unmappable_types >> type & 1U) != 0) {
+        layer.faults.fire(call);
+        return VK_ERROR_MEMORY_MAP_FAILED;
+    }
+    const VkResult result = record->has_shadow ? map_shadow(layer, memory, *record, offset, out)
+                            : record->is_watched
+                                ? map_watched(layer, memory, *record, offset, out)
                                 : layer.vk.vkMapMemory(device, memory, offset, size, flags, out);
     if (result != VK_SUCCESS) return result;
     record->mapped_begin = offset;
@@ -137,6 +184,7 @@ void unmap_memory(VkDevice device, VkDeviceMemory memory) {
     if (record == nullptr) return;
     if (record->mapped_end == 0) return layer.report("vkUnmapMemory", "the memory is not mapped");
     record->mapped_end = 0;
+    record->watched.reset();
     layer.vk.vkUnmapMemory(device, memory);
 }
 
@@ -194,6 +242,20 @@ VkResult invalidate_ranges(VkDevice device, uint32_t count, const VkMappedMemory
                          layer.vk.vkInvalidateMappedMemoryRanges, {ranges, count});
 }
 
+void set_priority(VkDevice device, VkDeviceMemory memory, float priority) {
+    const char* const call = "vkSetDeviceMemoryPriorityEXT";
+    Layer& layer = layer_of(device);
+    const std::lock_guard lock(layer.accounts.mutex);
+    MemoryRecord* record = find_memory(layer, memory, call);
+    if (record == nullptr) return;
+    if (!(priority >= 0 && priority <= 1))
+        return layer.report(call, "the priority is not from 0 to 1");
+    record->info.priority = priority;
+    if (layer.vk.vkSetDeviceMemoryPriorityEXT != nullptr) {
+        layer.vk.vkSetDeviceMemoryPriorityEXT(device, memory, priority);
+    }
+}
+
 VkResult get_host_pointer_properties(VkDevice device, VkExternalMemoryHandleTypeFlagBits type,
                                      const void* pointer, VkMemoryHostPointerPropertiesEXT* out) {
     Layer& layer = layer_of(device);
@@ -216,6 +278,7 @@ EntryPoints memory_hooks() {
         VIDMM_ENTRY(vkUnmapMemory, unmap_memory),
         VIDMM_ENTRY(vkFlushMappedMemoryRanges, flush_ranges),
         VIDMM_ENTRY(vkInvalidateMappedMemoryRanges, invalidate_ranges),
+        VIDMM_ENTRY(vkSetDeviceMemoryPriorityEXT, set_priority),
         VIDMM_ENTRY(vkGetMemoryHostPointerPropertiesEXT, get_host_pointer_properties),
         VIDMM_FALLIBLE_ENTRY(vkGetMemoryFdKHR, VK_ERROR_OUT_OF_HOST_MEMORY),
     };

@@ -1,13 +1,14 @@
 // Counts objects, and holds buffers and images to the profile's memory types.
 #include "devices/emulate/layer.hpp"
+#include "devices/emulate/maintenance5.hpp"
 #include "vulkan/format.hpp"
 
 // The table rows of an object that the emulation only counts.
-#define VIDMM_CREATE_ENTRY(name, kind)                                                \
-    VIDMM_ENTRY(name, [](VkDevice device, auto... arguments) -> VkResult {            \
-        Layer& layer = layer_of(device);                                              \
-        VIDMM_MAY_FAIL(layer, name, VK_ERROR_OUT_OF_HOST_MEMORY);                     \
-        return counted(layer, ObjectKind::kind, layer.vk.name(device, arguments...)); \
+#define VIDMM_CREATE_ENTRY(name, kind)                                               \
+    VIDMM_ENTRY(name, [](VkDevice device, auto... arguments) -> VkResult {           \
+        Layer& layer = layer_of(device);                                             \
+        VIDMM_MAY_FAIL(layer, name, VK_ERROR_OUT_OF_HOST_MEMORY);                    \
+        return layer.counted(ObjectKind::kind, layer.vk.name(device, arguments...)); \
     })
 #define VIDMM_DESTROY_ENTRY(name, kind)                                        \
     VIDMM_ENTRY(name, [](VkDevice device, auto object, auto allocator) {       \
@@ -19,9 +20,23 @@
 namespace vidmm::devices::emulate {
 namespace {
 
-VkResult counted(Layer& layer, ObjectKind kind, VkResult result) {
-    if (result == VK_SUCCESS) layer.count_created(kind);
-    return result;
+// Notes how presented families share a resource, and restates that for the device below. Empty,
+// with a report, if the list of families is not valid.
+template <class CreateInfo>
+std::optional<Sharing> share(Layer& layer, const char* call, CreateInfo& info) {
+    Sharing sharing;
+    if (layer.presented.empty()) return sharing;
+    if (info.sharingMode == VK_SHARING_MODE_CONCURRENT) {
+        sharing.concurrent = concurrent_families(info, layer.presented.size());
+        if (sharing.concurrent == 0) {
+            layer.report(call, "the list of queue families is not valid");
+            return {};
+        }
+    } else if (layer.shares_one_queue()) {
+        sharing.owners = std::make_shared<Owners>();
+    }
+    if (layer.shares_one_queue()) info.sharingMode = VK_SHARING_MODE_EXCLUSIVE;
+    return sharing;
 }
 
 // Completes `binding`, or reports why it is not allowed. The caller holds the accounts' mutex.
@@ -48,6 +63,28 @@ bool check_binding(Layer& layer, const char* call, const VkMemoryRequirements& n
     return false;
 }
 
+VkResult create_buffer(VkDevice device, const VkBufferCreateInfo* info,
+                       const VkAllocationCallbacks* allocator, VkBuffer* out) {
+    Layer& layer = layer_of(device);
+    VIDMM_MAY_FAIL(layer, vkCreateBuffer, VK_ERROR_OUT_OF_HOST_MEMORY);
+    if (const uint64_t most = layer.model.max_buffer_size; most != 0 && info->size > most) {
+        layer.report("vkCreateBuffer", info->size, " bytes are above maxBufferSize, ", most);
+        return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    }
+    VkBufferCreateInfo real = *info;
+    if (const auto* flags = find_input<BufferUsageFlags2>(info->pNext, kBufferUsageFlags2Type)) {
+        real.usage = static_cast<VkBufferUsageFlags>(flags->usage);
+    }
+    const Unlinked usage(real.pNext, kBufferUsageFlags2Type, true);
+    std::optional<Sharing> sharing = share(layer, "vkCreateBuffer", real);
+    if (!sharing) return kMisuse;
+    const VkResult result = layer.vk.vkCreateBuffer(device, &real, allocator, out);
+    if (result != VK_SUCCESS) return result;
+    const std::lock_guard lock(layer.accounts.mutex);
+    layer.accounts.buffers[*out] = {{}, real.size, real.usage, std::move(*sharing)};
+    return layer.counted(ObjectKind::buffer, result);
+}
+
 void destroy_buffer(VkDevice device, VkBuffer buffer, const VkAllocationCallbacks* allocator) {
     if (buffer == VK_NULL_HANDLE) return;
     Layer& layer = layer_of(device);
@@ -62,7 +99,7 @@ void destroy_buffer(VkDevice device, VkBuffer buffer, const VkAllocationCallback
 void get_buffer_requirements(VkDevice device, VkBuffer buffer, VkMemoryRequirements* out) {
     const Layer& layer = layer_of(device);
     layer.vk.vkGetBufferMemoryRequirements(device, buffer, out);
-    out->memoryTypeBits = layer.model.types_for(out->memoryTypeBits);
+    out->memoryTypeBits = layer.model.types_for_buffer(out->memoryTypeBits);
 }
 
 void get_buffer_requirements2(VkDevice device, const VkBufferMemoryRequirementsInfo2* info,
@@ -70,7 +107,7 @@ void get_buffer_requirements2(VkDevice device, const VkBufferMemoryRequirementsI
     const Layer& layer = layer_of(device);
     layer.vk.vkGetBufferMemoryRequirements2(device, info, out);
     uint32_t& bits = out->memoryRequirements.memoryTypeBits;
-    bits = layer.model.types_for(bits);
+    bits = layer.model.types_for_buffer(bits);
 }
 
 VkResult bind_one_buffer(Layer& layer, const char* call, const VkBindBufferMemoryInfo& info) {
@@ -80,7 +117,7 @@ VkResult bind_one_buffer(Layer& layer, const char* call, const VkBindBufferMemor
     const std::lock_guard lock(layer.accounts.mutex);
     if (!check_binding(layer, call, needs, binding)) return kMisuse;
     const VkResult result = layer.vk.vkBindBufferMemory2(layer.device, 1, &info);
-    if (result == VK_SUCCESS) layer.accounts.buffers[info.buffer] = binding;
+    if (result == VK_SUCCESS) layer.accounts.buffers[info.buffer].binding = binding;
     return result;
 }
 
@@ -88,20 +125,20 @@ VkResult create_image(VkDevice device, const VkImageCreateInfo* info,
                       const VkAllocationCallbacks* allocator, VkImage* out) {
     Layer& layer = layer_of(device);
     VIDMM_MAY_FAIL(layer, vkCreateImage, VK_ERROR_OUT_OF_HOST_MEMORY);
-    const VkResult result = layer.vk.vkCreateImage(device, info, allocator, out);
+    VkImageCreateInfo real = *info;
+    real.format = stand_in_for(info->format);
+    std::optional<Sharing> sharing = share(layer, "vkCreateImage", real);
+    if (!sharing) return kMisuse;
+    const VkResult result = layer.vk.vkCreateImage(device, &real, allocator, out);
     if (result != VK_SUCCESS) return result;
-    const bool is_multisampled = info->samples != VK_SAMPLE_COUNT_1_BIT;
+    if (sharing->owners)
+        sharing->owners->subresources.resize(size_t{info->mipLevels} * info->arrayLayers);
     const std::lock_guard lock(layer.accounts.mutex);
     layer.accounts.images[*out] = {
-        .binding = {.image = *out, .is_optimal = info->tiling != VK_IMAGE_TILING_LINEAR},
-        .format = info->format,
-        .extent = info->extent,
-        .is_multisampled = is_multisampled,
-        .is_disjoint = (info->flags & VK_IMAGE_CREATE_DISJOINT_BIT) != 0,
-        .needs_video_memory =
-            is_multisampled || vulkan::format_aspects(info->format) != VK_IMAGE_ASPECT_COLOR_BIT,
-    };
-    return counted(layer, ObjectKind::image, result);
+        {.image = *out, .is_optimal = info->tiling != VK_IMAGE_TILING_LINEAR},
+        real,
+        std::move(*sharing)};
+    return layer.counted(ObjectKind::image, result);
 }
 
 void destroy_image(VkDevice device, VkImage image, const VkAllocationCallbacks* allocator) {
@@ -117,37 +154,51 @@ void destroy_image(VkDevice device, VkImage image, const VkAllocationCallbacks* 
     layer.vk.vkDestroyImage(device, image, allocator);
 }
 
-void restrict_image_types(Layer& layer, VkImage image, VkMemoryRequirements& needs) {
-    if (!layer.model.is_emulated()) return;
+// Turns the real device's requirements into the profile's. `dedicated` may be null.
+void present_requirements(Layer& layer, VkImage image, VkMemoryRequirements& needs,
+                          VkMemoryDedicatedRequirements* dedicated) {
+    const MemoryModel& model = layer.model;
+    if (!model.is_emulated()) return;
     const std::lock_guard lock(layer.accounts.mutex);
     const auto found = layer.accounts.images.find(image);
-    needs.memoryTypeBits =
-        layer.model.types_for(needs.memoryTypeBits, found != layer.accounts.images.end() &&
-                                                        found->second.needs_video_memory);
+    if (found == layer.accounts.images.end()) return;
+    const VkImageCreateInfo& info = found->second.info;
+    needs.memoryTypeBits = model.types_for(needs.memoryTypeBits, model.types_accepting(info));
+
+    constexpr VkImageUsageFlags kAttachment =
+        VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT;
+    const uint64_t large = model.spec.dedicated_attachment_size;
+    if (dedicated != nullptr && large != 0 && needs.size >= large &&
+        (info.usage & kAttachment) != 0) {
+        dedicated->prefersDedicatedAllocation = VK_TRUE;
+    }
 }
 
 void get_image_requirements(VkDevice device, VkImage image, VkMemoryRequirements* out) {
     Layer& layer = layer_of(device);
     layer.vk.vkGetImageMemoryRequirements(device, image, out);
-    restrict_image_types(layer, image, *out);
+    present_requirements(layer, image, *out, nullptr);
 }
 
 void get_image_requirements2(VkDevice device, const VkImageMemoryRequirementsInfo2* info,
                              VkMemoryRequirements2* out) {
     Layer& layer = layer_of(device);
     layer.vk.vkGetImageMemoryRequirements2(device, info, out);
-    restrict_image_types(layer, info->image, out->memoryRequirements);
+    present_requirements(layer, info->image, out->memoryRequirements,
+                         find_output<VkMemoryDedicatedRequirements>(
+                             out->pNext, VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS));
 }
 
 // Synchronization validation gives each image and allocation the next free addresses of a space of
 // its own, and lets a copy to a compressed image run past the image's end. A passing allocation
 // leaves a gap there, so that the overrun is not reported as a hazard on a neighbour.
 void leave_gap_after(Layer& layer, const ImageRecord& image) {
-    const vulkan::TexelBlock block = vulkan::texel_block(image.format, VK_IMAGE_ASPECT_COLOR_BIT);
+    const vulkan::TexelBlock block =
+        vulkan::texel_block(image.info.format, VK_IMAGE_ASPECT_COLOR_BIT);
     if (!layer.below.is_validated || block.width == 1) return;
     const VkMemoryAllocateInfo info{
         .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-        .allocationSize = uint64_t{image.extent.width + block.width} * block.bytes};
+        .allocationSize = uint64_t{image.info.extent.width + block.width} * block.bytes};
     VkDeviceMemory gap = VK_NULL_HANDLE;
     if (layer.vk.vkAllocateMemory(layer.device, &info, nullptr, &gap) == VK_SUCCESS) {
         layer.vk.vkFreeMemory(layer.device, gap, nullptr);
@@ -163,11 +214,13 @@ VkResult bind_one_image(Layer& layer, const char* call, const VkBindImageMemoryI
     }
     ImageRecord& image = found->second;
     // Planes that are bound one by one are not tracked.
-    if (image.is_disjoint) return layer.vk.vkBindImageMemory2(layer.device, 1, &info);
+    if ((image.info.flags & VK_IMAGE_CREATE_DISJOINT_BIT) != 0)
+        return layer.vk.vkBindImageMemory2(layer.device, 1, &info);
 
     VkMemoryRequirements needs;
     layer.vk.vkGetImageMemoryRequirements(layer.device, info.image, &needs);
-    needs.memoryTypeBits = layer.model.types_for(needs.memoryTypeBits, image.needs_video_memory);
+    needs.memoryTypeBits =
+        layer.model.types_for(needs.memoryTypeBits, layer.model.types_accepting(image.info));
     Binding binding = image.binding;
     binding.memory = info.memory;
     binding.offset = info.memoryOffset;
@@ -211,55 +264,11 @@ VkResult bind_images(VkDevice device, uint32_t count, const VkBindImageMemoryInf
     return bind_all(device, "vkBindImageMemory2", infos, count, bind_one_image);
 }
 
-void destroy_command_pool(VkDevice device, VkCommandPool pool,
-                          const VkAllocationCallbacks* allocator) {
-    if (pool == VK_NULL_HANDLE) return;
-    Layer& layer = layer_of(device);
-    {
-        const std::lock_guard lock(layer.accounts.mutex);
-        layer.count_destroyed(ObjectKind::command_buffer, layer.accounts.pool_sizes[pool]);
-        layer.accounts.pool_sizes.erase(pool);
-    }
-    layer.count_destroyed(ObjectKind::command_pool);
-    layer.vk.vkDestroyCommandPool(device, pool, allocator);
-}
-
-VkResult allocate_command_buffers(VkDevice device, const VkCommandBufferAllocateInfo* info,
-                                  VkCommandBuffer* out) {
-    Layer& layer = layer_of(device);
-    std::fill_n(out, info->commandBufferCount, VK_NULL_HANDLE);
-    VIDMM_MAY_FAIL(layer, vkAllocateCommandBuffers, VK_ERROR_OUT_OF_HOST_MEMORY);
-    const VkResult result = layer.vk.vkAllocateCommandBuffers(device, info, out);
-    if (result != VK_SUCCESS) return result;
-    const std::lock_guard lock(layer.accounts.mutex);
-    layer.accounts.pool_sizes[info->commandPool] += info->commandBufferCount;
-    layer.count_created(ObjectKind::command_buffer, info->commandBufferCount);
-    return VK_SUCCESS;
-}
-
-void free_command_buffers(VkDevice device, VkCommandPool pool, uint32_t count,
-                          const VkCommandBuffer* buffers) {
-    Layer& layer = layer_of(device);
-    const auto nulls = static_cast<uint32_t>(std::count(buffers, buffers + count, VK_NULL_HANDLE));
-    layer.vk.vkFreeCommandBuffers(device, pool, count, buffers);
-    const std::lock_guard lock(layer.accounts.mutex);
-    layer.accounts.pool_sizes[pool] -= count - nulls;
-    layer.count_destroyed(ObjectKind::command_buffer, count - nulls);
-}
-
-// A real failure also ends the recording, so that the buffer can be begun again.
-VkResult end_command_buffer(VkCommandBuffer commands) {
-    Layer& layer = layer_of(commands);
-    const VkResult result = layer.vk.vkEndCommandBuffer(commands);
-    VIDMM_MAY_FAIL(layer, vkEndCommandBuffer, VK_ERROR_OUT_OF_HOST_MEMORY);
-    return result;
-}
-
 }  // namespace
 
 EntryPoints object_hooks() {
     static const EntryPoint table[] = {
-        VIDMM_CREATE_ENTRY(vkCreateBuffer, buffer),
+        VIDMM_ENTRY(vkCreateBuffer, create_buffer),
         VIDMM_ENTRY(vkDestroyBuffer, destroy_buffer),
         VIDMM_ENTRY(vkGetBufferMemoryRequirements, get_buffer_requirements),
         VIDMM_ENTRY(vkGetBufferMemoryRequirements2, get_buffer_requirements2),
@@ -271,21 +280,11 @@ EntryPoints object_hooks() {
         VIDMM_ENTRY(vkGetImageMemoryRequirements2, get_image_requirements2),
         VIDMM_ENTRY(vkBindImageMemory, bind_image),
         VIDMM_ENTRY(vkBindImageMemory2, bind_images),
-        VIDMM_CREATE_ENTRY(vkCreateBufferView, buffer_view),
         VIDMM_DESTROY_ENTRY(vkDestroyBufferView, buffer_view),
-        VIDMM_CREATE_ENTRY(vkCreateImageView, image_view),
         VIDMM_DESTROY_ENTRY(vkDestroyImageView, image_view),
         VIDMM_CREATE_ENTRY(vkCreateFence, fence),
         VIDMM_DESTROY_ENTRY(vkDestroyFence, fence),
         VIDMM_FALLIBLE_ENTRY(vkResetFences, VK_ERROR_OUT_OF_DEVICE_MEMORY),
-        VIDMM_CREATE_ENTRY(vkCreateCommandPool, command_pool),
-        VIDMM_ENTRY(vkDestroyCommandPool, destroy_command_pool),
-        VIDMM_FALLIBLE_ENTRY(vkResetCommandPool, VK_ERROR_OUT_OF_DEVICE_MEMORY),
-        VIDMM_ENTRY(vkAllocateCommandBuffers, allocate_command_buffers),
-        VIDMM_ENTRY(vkFreeCommandBuffers, free_command_buffers),
-        VIDMM_FALLIBLE_ENTRY(vkBeginCommandBuffer, VK_ERROR_OUT_OF_HOST_MEMORY),
-        VIDMM_ENTRY(vkEndCommandBuffer, end_command_buffer),
-        VIDMM_FALLIBLE_ENTRY(vkResetCommandBuffer, VK_ERROR_OUT_OF_DEVICE_MEMORY),
     };
     return table;
 }

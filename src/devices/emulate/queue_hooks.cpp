@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "devices/emulate/layer.hpp"
+#include "devices/emulate/queue_rules.hpp"
 
 namespace vidmm::devices::emulate {
 
@@ -36,11 +37,20 @@ void Layer::drain() {
     if (below.release_work) below.release_work();
     const auto open_gates = [this] {
         const std::lock_guard lock(submit_mutex);
+        if (shared_queue) shared_queue->drop_held();
         return gates.open(vk, device);
     };
     while (!open_gates()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     const std::lock_guard lock(idle_mutex);
     vk.vkDeviceWaitIdle(device);
+}
+
+VkResult Layer::submit_below(VkQueue queue, std::span<const VkSubmitInfo> submits, VkFence fence) {
+    const auto count = static_cast<uint32_t>(submits.size());
+    const VkResult result = mirror ? mirror->submit(queue, submits, fence)
+                                   : vk.vkQueueSubmit(queue, count, submits.data(), fence);
+    if (result == VK_SUCCESS) gates.note_submits(submits);
+    return result;
 }
 
 namespace {
@@ -56,17 +66,20 @@ VkResult unless_lost(Layer& layer, const char* name, Call call) {
     const bool fails = layer.call_fails(name);
     if (layer.is_lost()) return VK_ERROR_DEVICE_LOST;
     if (fails) return VK_ERROR_OUT_OF_HOST_MEMORY;
+    layer.settle_mappings();
     const VkResult result = call();
+    layer.settle_mappings();
     return layer.is_lost() ? VK_ERROR_DEVICE_LOST : result;
 }
 
 // The layers that need a mirror also deadlock when a thread sees work finish before the
 // vkSignalSemaphore that released it has returned. So while a gate is closed, looking at progress
-// takes turns with signalling, and waits poll. The lock is empty when there is no such need.
+// takes turns with signalling, and waits poll. The same goes while a submission is held, since its
+// fence must not be in use when it is passed down. The lock is empty when there is no such need.
 std::unique_lock<std::mutex> lock_if_gated(Layer& layer) {
-    if (!layer.mirror) return {};
+    if (!layer.mirror && !layer.shared_queue) return {};
     std::unique_lock lock(layer.submit_mutex);
-    if (!layer.gates.any()) lock.unlock();
+    if (layer.shared_queue ? !layer.shared_queue->holds_any() : !layer.gates.any()) lock.unlock();
     return lock;
 }
 
@@ -103,6 +116,73 @@ VkResult wait_idle(Layer& layer, const char* name, Wait wait) {
     });
 }
 
+// Once `holds` no longer does, waits for the one real queue. What is on it needs no later submit or
+// signal, so it is safe to keep those out meanwhile.
+template <class Holds>
+VkResult wait_shared_idle(Layer& layer, const char* name, Holds holds) {
+    return unless_lost(layer, name, [&] {
+        for (;; std::this_thread::sleep_for(std::chrono::nanoseconds(kPollNs))) {
+            const std::shared_lock idling(layer.idle_mutex);
+            const std::lock_guard lock(layer.submit_mutex);
+            if (!holds()) return layer.vk.vkQueueWaitIdle(layer.shared_queue->real());
+        }
+    });
+}
+
+void get_device_queue(VkDevice device, uint32_t family, uint32_t index, VkQueue* out) {
+    Layer& layer = layer_of(device);
+    if (layer.presented.empty()) return layer.vk.vkGetDeviceQueue(device, family, index, out);
+    const std::lock_guard lock(layer.submit_mutex);
+    if (layer.shared_queue) {
+        *out = layer.shared_queue->find_queue(family, index);
+        if (*out == VK_NULL_HANDLE) layer.report("vkGetDeviceQueue", "there is no such queue");
+    } else {
+        layer.vk.vkGetDeviceQueue(device, family, index, out);
+    }
+    if (*out != VK_NULL_HANDLE) layer.queue_families[*out] = family;
+}
+
+// Adds what the submission's commands claim.
+void gather_claims(Layer& layer, uint32_t family, HeldSubmission& work) {
+    const std::lock_guard lock(layer.accounts.mutex);
+    for (VkCommandBuffer commands : work.commands) {
+        const auto found = layer.accounts.commands.find(commands);
+        if (found == layer.accounts.commands.end()) continue;
+        const CommandRecord& record = found->second;
+        if (record.family != family) {
+            layer.report("vkQueueSubmit", "the command buffer is of another queue family");
+        }
+        work.claims.insert(work.claims.end(), record.claims.begin(), record.claims.end());
+    }
+}
+
+// The caller holds submit_mutex.
+VkResult submit_shared(Layer& layer, PresentedQueue& queue, std::span<const VkSubmitInfo> submits,
+                       VkFence fence) {
+    for (const VkSubmitInfo& submit : submits) {
+        gather_claims(layer, queue.family, queue.held.emplace_back(copy_submission(submit)));
+    }
+    if (fence != VK_NULL_HANDLE) {
+        if (submits.empty()) queue.held.emplace_back();
+        queue.held.back().fence = fence;
+    }
+    return layer.shared_queue->release();
+}
+
+// The caller holds submit_mutex.
+void check_wait_stages(Layer& layer, VkQueue queue, std::span<const VkSubmitInfo> submits) {
+    const auto found = layer.queue_families.find(queue);
+    if (found == layer.queue_families.end()) return;
+    const VkPipelineStageFlags allowed = stages_of(layer.presented[found->second].queueFlags);
+    for (const VkSubmitInfo& submit : submits) {
+        for (const auto stages : std::span(submit.pWaitDstStageMask, submit.waitSemaphoreCount)) {
+            if ((stages & ~allowed) == 0) continue;
+            layer.report("vkQueueSubmit", "queue family ", found->second,
+                         " lacks one of the stages");
+        }
+    }
+}
+
 VkResult queue_submit(VkQueue queue, uint32_t count, const VkSubmitInfo* submits, VkFence fence) {
     Layer& layer = layer_of(queue);
     if (++layer.faults.submits == layer.faults.failing_submit) {
@@ -114,20 +194,28 @@ VkResult queue_submit(VkQueue queue, uint32_t count, const VkSubmitInfo* submits
     return unless_lost(layer, "vkQueueSubmit", [&] {
         const std::lock_guard lock(layer.submit_mutex);
         if (layer.lost) return VK_ERROR_DEVICE_LOST;
-        const VkResult result = layer.mirror ? layer.mirror->submit(queue, {submits, count}, fence)
-                                             : layer.vk.vkQueueSubmit(queue, count, submits, fence);
-        if (result == VK_SUCCESS) layer.gates.note_submits({submits, count});
-        return result;
+        check_wait_stages(layer, queue, {submits, count});
+        return layer.shared_queue
+                   ? submit_shared(layer, presented_queue(queue), {submits, count}, fence)
+                   : layer.submit_below(queue, {submits, count}, fence);
     });
 }
 
 VkResult queue_wait_idle(VkQueue queue) {
     Layer& layer = layer_of(queue);
+    if (layer.shared_queue) {
+        return wait_shared_idle(layer, "vkQueueWaitIdle",
+                                [&] { return !presented_queue(queue).held.empty(); });
+    }
     return wait_idle(layer, "vkQueueWaitIdle", [&] { return layer.vk.vkQueueWaitIdle(queue); });
 }
 
 VkResult device_wait_idle(VkDevice device) {
     Layer& layer = layer_of(device);
+    if (layer.shared_queue) {
+        return wait_shared_idle(layer, "vkDeviceWaitIdle",
+                                [&] { return layer.shared_queue->holds_any(); });
+    }
     return wait_idle(layer, "vkDeviceWaitIdle", [&] { return layer.vk.vkDeviceWaitIdle(device); });
 }
 
@@ -140,10 +228,11 @@ VkResult create_semaphore(VkDevice device, const VkSemaphoreCreateInfo* info,
     layer.count_created(ObjectKind::semaphore);
     const auto* type = find_input<VkSemaphoreTypeCreateInfo>(
         info->pNext, VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO);
-    if (type != nullptr && type->semaphoreType == VK_SEMAPHORE_TYPE_TIMELINE) {
-        const std::lock_guard lock(layer.submit_mutex);
-        layer.gates.add_timeline(*out, type->initialValue);
-    }
+    const bool is_timeline = type != nullptr && type->semaphoreType == VK_SEMAPHORE_TYPE_TIMELINE;
+    const uint64_t value = is_timeline ? type->initialValue : 0;
+    const std::lock_guard lock(layer.submit_mutex);
+    if (is_timeline) layer.gates.add_timeline(*out, value);
+    if (layer.shared_queue) layer.shared_queue->add_semaphore(*out, is_timeline, value);
     return VK_SUCCESS;
 }
 
@@ -154,6 +243,7 @@ void destroy_semaphore(VkDevice device, VkSemaphore semaphore,
     {
         const std::lock_guard lock(layer.submit_mutex);
         layer.gates.remove(semaphore);
+        if (layer.shared_queue) layer.shared_queue->remove_semaphore(semaphore);
         if (layer.mirror) layer.mirror->forget(semaphore);
     }
     layer.count_destroyed(ObjectKind::semaphore);
@@ -166,9 +256,13 @@ VkResult signal_semaphore(VkDevice device, const VkSemaphoreSignalInfo* info) {
     const std::lock_guard lock(layer.submit_mutex);
     // The drain may have signalled this value already.
     if (layer.lost) return VK_SUCCESS;
+    layer.settle_mappings();
     const VkResult result = layer.vk.vkSignalSemaphore(device, info);
-    if (result == VK_SUCCESS) layer.gates.note_host_signal(info->semaphore, info->value);
-    return result;
+    if (result != VK_SUCCESS) return result;
+    layer.gates.note_host_signal(info->semaphore, info->value);
+    if (!layer.shared_queue) return VK_SUCCESS;
+    layer.shared_queue->note_signal(info->semaphore, info->value);
+    return layer.shared_queue->release();
 }
 
 void mirror_observation(Layer& layer, VkSemaphore semaphore, uint64_t value) {
@@ -232,6 +326,7 @@ VkResult wait_for_fences(VkDevice device, uint32_t count, const VkFence* fences,
 
 EntryPoints queue_hooks() {
     static const EntryPoint table[] = {
+        VIDMM_ENTRY(vkGetDeviceQueue, get_device_queue),
         VIDMM_ENTRY(vkQueueSubmit, queue_submit),
         VIDMM_ENTRY(vkQueueWaitIdle, queue_wait_idle),
         VIDMM_ENTRY(vkDeviceWaitIdle, device_wait_idle),

@@ -35,7 +35,7 @@ void reset_singly(CommandBuffer& buffer, const char* call) {
 VkResult create_pool(VkDevice handle, const VkCommandPoolCreateInfo* info,
                      const VkAllocationCallbacks*, VkCommandPool* out) {
     const Locked device(handle);
-    if (info->queueFamilyIndex > kTransferFamily) {
+    if (info->queueFamilyIndex >= device->families.size()) {
         device->report("vkCreateCommandPool", "there is no such queue family");
         return kRefused;
     }
@@ -190,7 +190,7 @@ void record_barrier(VkCommandBuffer handle, VkPipelineStageFlags before, VkPipel
     Recording* recording = open_recording(handle, call);
     if (recording == nullptr) return;
     if (before == 0 || after == 0) device_of(handle).report(call, "a stage mask is empty");
-    if (command_buffer_of(handle).family == kTransferFamily &&
+    if (device_of(handle).is_transfer_only(command_buffer_of(handle).family) &&
         ((before | after) & ~kTransferFamilyStages) != 0) {
         device_of(handle).report(call, "the transfer family lacks one of the stages");
     }

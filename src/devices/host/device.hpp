@@ -11,15 +11,13 @@
 #include "devices/host/commands.hpp"
 #include "devices/host/host_device.hpp"
 #include "devices/host/object_table.hpp"
-#include "devices/host/ownership.hpp"
 #include "devices/host/tiling.hpp"
 #include "devices/message_log.hpp"
 #include "devices/os/pages.hpp"
+#include "devices/ownership.hpp"
 
 namespace vidmm::devices::host {
 
-inline constexpr uint32_t kGraphicsFamily = 0;
-inline constexpr uint32_t kTransferFamily = 1;
 inline constexpr uint64_t kHostPointerAlignment = 4096;
 inline constexpr uint64_t kDescriptorAlignment = 64;  // Of uniform, storage and texel buffers.
 inline constexpr uint64_t kMaxObjectSize = uint64_t{1} << 44;
@@ -143,9 +141,14 @@ struct Device {
         if (handle != VK_NULL_HANDLE && find(table, handle, call)) table.remove(handle);
     }
 
+    [[nodiscard]] bool is_transfer_only(uint32_t family) const {
+        return families[family].queueFlags == VK_QUEUE_TRANSFER_BIT;
+    }
+
     Dispatchable dispatchable{this};  // Serves as instance, physical device and device.
     const HostOptions options;
     MessageLog& log;
+    std::vector<VkQueueFamilyProperties> families;  // Constant once constructed.
 
     // Guards all that follows, and is held while commands run. Recording does not take it.
     std::mutex mutex;

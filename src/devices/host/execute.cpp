@@ -258,11 +258,11 @@ private:
 
         const vulkan::TexelBlock block = vulkan::texel_block(image.info.format, aspect);
         const bool is_color = aspect == VK_IMAGE_ASPECT_COLOR_BIT;
-        if (!is_color && copy.to_image && family_ == kTransferFamily) {
+        if (!is_color && copy.to_image && device_.is_transfer_only(family_)) {
             report("depth and stencil can be written only by a graphics family");
         }
         if ((is_color && region.bufferOffset % block.bytes != 0) ||
-            ((!is_color || family_ == kTransferFamily) && region.bufferOffset % 4 != 0)) {
+            ((!is_color || device_.is_transfer_only(family_)) && region.bufferOffset % 4 != 0)) {
             report("the buffer offset ", region.bufferOffset, " is misaligned");
         }
         const auto side = [](uint32_t given, uint32_t copied, uint32_t block_side) {
@@ -317,13 +317,9 @@ private:
 
     // The half of an ownership transfer that a barrier makes on this queue, if any.
     [[nodiscard]] std::optional<Claim> transfer(uint32_t from, uint32_t to, bool exclusive) const {
-        if (from == to || (!exclusive && (is_external(from) || is_external(to)))) return {};
-        if (!exclusive) throw InvalidCommand("a concurrent resource has no owner to change");
-        if (from != VK_QUEUE_FAMILY_IGNORED && to != VK_QUEUE_FAMILY_IGNORED) {
-            if (from == family_) return Claim{Claim::Kind::release, family_, to};
-            if (to == family_) return Claim{Claim::Kind::acquire, family_, from};
-        }
-        throw InvalidCommand("an ownership transfer needs this family and one other");
+        const Transfer half = transfer_half(family_, from, to, exclusive);
+        if (half.problem != nullptr) throw InvalidCommand(half.problem);
+        return half.claim;
     }
 
     void run(const VkBufferMemoryBarrier& barrier) {

@@ -23,9 +23,19 @@ PFN_vkVoidFunction get_proc_addr(Handle, const char* name) {
 
 Device::Device(const HostOptions& host_options, MessageLog& message_log)
     : options(host_options), log(message_log), execution(host_options.execution) {
-    queues.push_back({{this}, kGraphicsFamily});
-    queues.push_back({{this}, kTransferFamily});
-    if (options.second_graphics_queue) queues.push_back({{this}, kGraphicsFamily});
+    std::vector<uint32_t> family_of_queue = options.queue_families;
+    if (family_of_queue.empty()) {
+        family_of_queue = {0, 1};
+        if (options.second_graphics_queue) family_of_queue.push_back(0);
+    }
+    families.resize(
+        size_t{1} + *std::max_element(family_of_queue.begin(), family_of_queue.end()),
+        {VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT, 0, 0, {1, 1, 1}});
+    if (options.queue_families.empty()) families[1].queueFlags = VK_QUEUE_TRANSFER_BIT;
+    for (const uint32_t family : family_of_queue) {
+        queues.push_back({{this}, family});
+        ++families[family].queueCount;
+    }
 }
 
 }  // namespace host

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 namespace vidmm::devices {
 
@@ -33,6 +34,9 @@ struct HostOptions {
     // it is mapped. For measuring placement.
     bool backs_memory = true;
     uint64_t heap_size = uint64_t{64} << 30;
+    // If not empty, replaces the queues above: it has the family of each, and every family can do
+    // everything. Gpu sets it where the emulation presents and enforces families of its own.
+    std::vector<uint32_t> queue_families;
 };
 
 // Every member is thread-safe. Queues are numbered as in HostOptions and Gpu::queues.

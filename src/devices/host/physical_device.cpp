@@ -146,15 +146,7 @@ void get_memory_properties2(VkPhysicalDevice handle, VkPhysicalDeviceMemoryPrope
 }
 
 void get_queue_families(VkPhysicalDevice handle, uint32_t* count, VkQueueFamilyProperties* out) {
-    const uint32_t graphics_queues = device_of(handle).options.second_graphics_queue ? 2 : 1;
-    const std::array<VkQueueFamilyProperties, 2> families{{
-        {VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT,
-         graphics_queues,
-         0,
-         {1, 1, 1}},
-        {VK_QUEUE_TRANSFER_BIT, 1, 0, {1, 1, 1}},
-    }};
-    answer_list<VkQueueFamilyProperties>(families, count, out);
+    answer_list<VkQueueFamilyProperties>(device_of(handle).families, count, out);
 }
 
 // Of the format's first aspect.

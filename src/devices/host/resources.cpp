@@ -51,17 +51,15 @@ VkResult place(Device& device, const char* call, const char* problem, Placement&
 }
 
 template <class Info>
-bool is_sharing_valid(const Info& info) {
-    if (info.sharingMode == VK_SHARING_MODE_EXCLUSIVE) return true;
-    const uint32_t* families = info.pQueueFamilyIndices;
-    return info.queueFamilyIndexCount == 2 && std::min(families[0], families[1]) == 0 &&
-           std::max(families[0], families[1]) == 1;
+bool is_sharing_valid(const Device& device, const Info& info) {
+    return info.sharingMode == VK_SHARING_MODE_EXCLUSIVE ||
+           concurrent_families(info, device.families.size()) != 0;
 }
 
 VkResult create_buffer(VkDevice handle, const VkBufferCreateInfo* info,
                        const VkAllocationCallbacks*, VkBuffer* out) {
     const Locked device(handle);
-    if (info->size == 0 || info->usage == 0 || !is_sharing_valid(*info)) {
+    if (info->size == 0 || info->usage == 0 || !is_sharing_valid(*device, *info)) {
         device->report("vkCreateBuffer", "the size, usage or list of queue families is not valid");
         return kRefused;
     }
@@ -137,7 +135,7 @@ bool is_image_supported(const VkImageCreateInfo& info) {
            within(depth, limits.maxExtent.depth) &&
            within(info.arrayLayers, limits.maxArrayLayers) &&
            within(info.mipLevels, info.samples == VK_SAMPLE_COUNT_1_BIT ? full_mips : 1) &&
-           (info.samples & limits.sampleCounts) != 0 && info.usage != 0 && is_sharing_valid(info) &&
+           (info.samples & limits.sampleCounts) != 0 && info.usage != 0 &&
            (info.initialLayout == VK_IMAGE_LAYOUT_UNDEFINED ||
             info.initialLayout == VK_IMAGE_LAYOUT_PREINITIALIZED);
 }
@@ -145,7 +143,7 @@ bool is_image_supported(const VkImageCreateInfo& info) {
 VkResult create_image(VkDevice handle, const VkImageCreateInfo* info, const VkAllocationCallbacks*,
                       VkImage* out) {
     const Locked device(handle);
-    if (!is_image_supported(*info)) {
+    if (!is_image_supported(*info) || !is_sharing_valid(*device, *info)) {
         device->report("vkCreateImage", "an image of format ", info->format, ", ",
                        info->extent.width, "x", info->extent.height, "x", info->extent.depth,
                        ", with ", info->mipLevels, " mips, ", info->arrayLayers, " layers and ",

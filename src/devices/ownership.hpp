@@ -4,9 +4,10 @@
 #include <vulkan/vulkan_core.h>
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
-namespace vidmm::devices::host {
+namespace vidmm::devices {
 
 constexpr bool is_external(uint32_t family) {
     return family == VK_QUEUE_FAMILY_EXTERNAL || family == VK_QUEUE_FAMILY_FOREIGN_EXT;
@@ -24,6 +25,15 @@ struct Claim {
     uint32_t family;
     uint32_t other = VK_QUEUE_FAMILY_IGNORED;  // The other end of a release or acquire.
 };
+
+// The half of an ownership transfer that a barrier makes. Both are empty if it makes none.
+struct Transfer {
+    std::optional<Claim> claim;
+    const char* problem = nullptr;
+};
+
+// Of a barrier from `from` to `to` that runs in `family`.
+Transfer transfer_half(uint32_t family, uint32_t from, uint32_t to, bool is_exclusive);
 
 // Of an image subresource or a range of a buffer.
 struct Owner {
@@ -51,4 +61,4 @@ private:
     std::vector<Run> runs_;  // Empty until first use.
 };
 
-}  // namespace vidmm::devices::host
+}  // namespace vidmm::devices

@@ -1,9 +1,19 @@
-#include "devices/host/ownership.hpp"
+#include "devices/ownership.hpp"
 
 #include <algorithm>
 #include <utility>
 
-namespace vidmm::devices::host {
+namespace vidmm::devices {
+
+Transfer transfer_half(uint32_t family, uint32_t from, uint32_t to, bool is_exclusive) {
+    if (from == to || (!is_exclusive && (is_external(from) || is_external(to)))) return {};
+    if (!is_exclusive) return {{}, "a concurrent resource has no owner to change"};
+    if (from != VK_QUEUE_FAMILY_IGNORED && to != VK_QUEUE_FAMILY_IGNORED) {
+        if (from == family) return {Claim{Claim::Kind::release, family, to}};
+        if (to == family) return {Claim{Claim::Kind::acquire, family, from}};
+    }
+    return {{}, "an ownership transfer needs this family and one other"};
+}
 
 const char* Owner::apply(const Claim& claim) {
     const bool releases = claim.kind == Claim::Kind::release;
@@ -53,4 +63,4 @@ size_t BufferOwners::split_at(uint64_t offset) {
     return static_cast<size_t>(run - runs_.begin());
 }
 
-}  // namespace vidmm::devices::host
+}  // namespace vidmm::devices

@@ -1,0 +1,48 @@
+// Passes stand-ins to the calls that take a format, other than vkCreateImage.
+#include "devices/emulate/maintenance5.hpp"
+
+#include "devices/emulate/layer.hpp"
+
+#define VIDMM_FORMAT_QUERY_ENTRY(name)                                               \
+    VIDMM_ENTRY(name, [](VkPhysicalDevice physical, VkFormat format, auto... rest) { \
+        return layer_of(physical).vk.name(physical, stand_in_for(format), rest...);  \
+    })
+#define VIDMM_VIEW_ENTRY(name, kind)                                                   \
+    VIDMM_ENTRY(name, [](VkDevice device, auto info, auto... rest) -> VkResult {       \
+        Layer& layer = layer_of(device);                                               \
+        VIDMM_MAY_FAIL(layer, name, VK_ERROR_OUT_OF_HOST_MEMORY);                      \
+        const auto real = with_stand_in(*info);                                        \
+        return layer.counted(ObjectKind::kind, layer.vk.name(device, &real, rest...)); \
+    })
+
+namespace vidmm::devices::emulate {
+namespace {
+
+template <class Info>
+Info with_stand_in(Info info) {
+    info.format = stand_in_for(info.format);
+    return info;
+}
+
+VkResult get_image_format_properties2(VkPhysicalDevice physical,
+                                      const VkPhysicalDeviceImageFormatInfo2* info,
+                                      VkImageFormatProperties2* out) {
+    const VkPhysicalDeviceImageFormatInfo2 real = with_stand_in(*info);
+    return layer_of(physical).vk.vkGetPhysicalDeviceImageFormatProperties2(physical, &real, out);
+}
+
+}  // namespace
+
+EntryPoints format_hooks() {
+    static const EntryPoint table[] = {
+        VIDMM_FORMAT_QUERY_ENTRY(vkGetPhysicalDeviceFormatProperties),
+        VIDMM_FORMAT_QUERY_ENTRY(vkGetPhysicalDeviceFormatProperties2),
+        VIDMM_FORMAT_QUERY_ENTRY(vkGetPhysicalDeviceImageFormatProperties),
+        VIDMM_ENTRY(vkGetPhysicalDeviceImageFormatProperties2, get_image_format_properties2),
+        VIDMM_VIEW_ENTRY(vkCreateBufferView, buffer_view),
+        VIDMM_VIEW_ENTRY(vkCreateImageView, image_view),
+    };
+    return table;
+}
+
+}  // namespace vidmm::devices::emulate
