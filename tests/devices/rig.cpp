@@ -108,11 +108,12 @@ VkBuffer Rig::unbound_buffer(uint64_t size, VkBufferUsageFlags extra_usage) {
     return buffers_.back();
 }
 
-MappedBuffer Rig::buffer(const Bytes& contents) {
+MappedBuffer Rig::buffer(const Bytes& contents, std::optional<uint32_t> type) {
     VkBuffer handle = unbound_buffer(contents.size());
     VkMemoryRequirements needs;
     vk.vkGetBufferMemoryRequirements(device, handle, &needs);
-    VkDeviceMemory memory = allocate(needs.size, memory_type(VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT));
+    VkDeviceMemory memory =
+        allocate(needs.size, type.value_or(memory_type(VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT)));
     EXPECT_EQ(vk.vkBindBufferMemory(device, handle, memory, 0), VK_SUCCESS);
     void* data = nullptr;
     EXPECT_EQ(vk.vkMapMemory(device, memory, 0, VK_WHOLE_SIZE, 0, &data), VK_SUCCESS);
@@ -187,13 +188,12 @@ VkResult Rig::submit(const Submit& work) {
         .signalSemaphoreValueCount = signals,
         .pSignalSemaphoreValues = &work.signal.value,
     };
-    const VkPipelineStageFlags stage = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
     const VkSubmitInfo info{
         .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
         .pNext = &values,
         .waitSemaphoreCount = waits,
         .pWaitSemaphores = &work.wait.semaphore,
-        .pWaitDstStageMask = &stage,
+        .pWaitDstStageMask = &work.wait_stage,
         .commandBufferCount = work.commands != VK_NULL_HANDLE ? 1U : 0U,
         .pCommandBuffers = &work.commands,
         .signalSemaphoreCount = signals,

@@ -49,6 +49,7 @@ struct Submit {
     Point wait;
     Point signal;
     VkFence fence = VK_NULL_HANDLE;
+    VkPipelineStageFlags wait_stage = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
 };
 
 // Owns what it makes. At its end, a message that no test expected is a failure.
@@ -66,7 +67,8 @@ public:
                           const void* next = nullptr);
     VkDeviceMemory allocate(uint64_t size, uint32_t type, const void* next = nullptr);
     VkBuffer unbound_buffer(uint64_t size, VkBufferUsageFlags extra_usage = 0);
-    MappedBuffer buffer(const Bytes& contents);
+    // By default in the first type that can be mapped.
+    MappedBuffer buffer(const Bytes& contents, std::optional<uint32_t> type = {});
     VkImage unbound_image(const VkImageCreateInfo& info);
     VkImage image(const VkImageCreateInfo& info);
     VkMemoryRequirements requirements(VkImage image);

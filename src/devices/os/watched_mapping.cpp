@@ -135,7 +135,7 @@ void on_fault(int signal, siginfo_t* info, void* context) {
     sigaction(SIGSEGV, &previous_action, nullptr);
 }
 
-// A driver may have put its own handler on top since the last time, as LLVM does.
+// A driver may have put its own handler on top since the last time.
 void install_fault_handler() {
     const std::lock_guard lock(watch_mutex);
     struct sigaction action {};
