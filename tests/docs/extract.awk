@@ -1,4 +1,5 @@
 # Prints a page's snippets of one language, `fence`, as a translation unit. See snippets.sh.
+# With `only_definitions` set, it leaves out their statements and directives.
 
 function located(text) {
     return "#line " FNR " \"" FILENAME "\"\n" text "\n"
@@ -29,7 +30,7 @@ function count(text, pattern) {
 
 /^ *``` *$/ {
     type = body ~ /return [^;]/ ? "int" : "void"
-    printf "%s snippet_%d(void) {\n%s%s", type, opening, body, located("}")
+    if (!only_definitions) printf "%s snippet_%d(void) {\n%s%s", type, opening, body, located("}")
     is_open = 0
     next
 }
@@ -37,7 +38,7 @@ function count(text, pattern) {
 {
     line = substr($0, indent + 1)
     if (!in_definition && depth == 0) in_definition = starts_definition(line)
-    if (in_definition || line ~ /^#(include|define)/) printf "%s", located(line)
+    if (in_definition || (!only_definitions && line ~ /^#(include|define)/)) printf "%s", located(line)
     else body = body located(line)
     depth += count(line, "[{]") - count(line, "[}]")
     if (depth == 0 && line ~ /[;}]/) in_definition = 0

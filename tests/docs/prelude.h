@@ -8,11 +8,12 @@
 #include <vidmm/pressure.h>
 #include <vidmm/vidmm.h>
 
+#include "program.h"
+
 /* The program's Vulkan objects. */
 extern VkInstance instance;
 extern VkPhysicalDevice physical_device;
 extern VkDevice device;
-extern VkQueue queue;
 extern uint32_t family;
 extern VkCommandBuffer commands;
 extern VkImageCreateInfo info, image_info;
@@ -20,27 +21,34 @@ extern VkBufferCreateInfo buffer_info;
 
 /* Its manager and resources. */
 extern vidmm_manager_desc desc;
-extern vidmm_manager* mm;
 extern vidmm_batch batch;
-extern vidmm_resource rock, mesh, constants, cache;
+extern vidmm_resource rock, cache;
 extern vidmm_pressure_monitor* monitor;
 extern const void* pixels;
-extern uint64_t pixel_bytes, rock_tag;
+extern uint64_t pixel_bytes, received_cookie;
 extern float transform[16];
 
 /* Its own code. */
-VkCommandBuffer begin_command_buffer(void);
-void draw(VkCommandBuffer commands, VkImageView view, vidmm_buffer_range vertices,
-          vidmm_buffer_range uniforms);
-void record(VkImageView view);
+VkCommandBuffer record(VkImageView view);
 void send_to_worker(vidmm_resource resource, uint64_t cookie);
-void write_descriptor(uint64_t index, VkImageView view);
+void write_with_plain_lock(vidmm_resource resource);
 void recover(void);
 void queue_reload(uint64_t tag, const char* name);
 void shrink_own_caches(void);
 
+/* What other pages take from Getting started. */
+#ifndef PAGE_getting_started
+void check(vidmm_result result);
+void flush(void);
+bool retry(vidmm_result result);
+extern struct OpenRecording {
+    vidmm_batch batch;
+    VkCommandBuffer commands;
+} recording;
+#endif
+
 #ifdef __cplusplus
-#include <thread>
+#include <future>
 #include <vidmm/vidmm.hpp>
 
 extern vidmm::Manager manager;

@@ -2,7 +2,7 @@
 # Usage: CC=... CXX=... snippets.sh PAGE.md [COMPILER OPTION...]
 #
 # Compiles every block of PAGE that is fenced as `c` (as C11) or `cpp` (as C++20), with warnings as
-# errors that point at the page and line. Nothing is linked or run.
+# errors that point at the page and line. Nothing is linked or run: manual_test.cpp does that.
 #
 # - A snippet may hold statements, definitions or both. What starts in the first column and is an
 #   #include, a #define, a typedef, a static, or a function or structure goes to file scope,
