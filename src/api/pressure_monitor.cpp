@@ -19,7 +19,7 @@ namespace {
 
 vidmm_pressure_desc with_pressure_defaults(vidmm_pressure_desc desc) {
     constexpr uint32_t kShortestWindow = 500'000;
-    constexpr uint32_t kUsualWindow = 2'000'000;  // The shortest that needs no privilege.
+    constexpr uint32_t kUsualWindow = 2'000'000;  // The shortest that the kernel grants anyone.
     constexpr uint32_t kLongestWindow = 10'000'000;
     if (desc.window_us == 0) desc.window_us = kUsualWindow;
     if (desc.stall_us == 0) desc.stall_us = desc.window_us / 10;
@@ -70,6 +70,10 @@ void vidmm_destroy_pressure_monitor(vidmm_pressure_monitor* monitor) {
 
 int vidmm_pressure_descriptor(const vidmm_pressure_monitor* monitor) {
     return monitor != nullptr ? monitor->trigger.descriptor() : -1;
+}
+
+uint32_t vidmm_pressure_events(const vidmm_pressure_monitor* monitor) {
+    return monitor != nullptr ? monitor->trigger.events() : 0;
 }
 
 vidmm_result vidmm_dispatch_pressure(vidmm_pressure_monitor* monitor, uint32_t revents,

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <poll.h>
+#include <sys/timerfd.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -12,7 +13,10 @@
 #include <cerrno>
 #include <cinttypes>
 #include <cstdio>
+#include <cstdlib>
+#include <optional>
 #include <string_view>
+#include <utility>
 
 namespace vidmm::os {
 namespace {
@@ -30,52 +34,72 @@ bool is_kernel_file(int descriptor) {
            (system.f_type == PROC_SUPER_MAGIC || system.f_type == CGROUP2_SUPER_MAGIC);
 }
 
-// A trigger written to any other file would overwrite the user's data, or a kernel setting.
-PressureTrigger::Refusal check_pressure_file(int descriptor) {
-    if (!is_kernel_file(descriptor)) return kNoPressureFile;
-    constexpr std::string_view kStart = "some avg10=";
-    std::array<char, kStart.size()> start{};
-    if (read(descriptor, start.data(), start.size()) < 0 && errno == EOPNOTSUPP) {
-        return kNoPressureInformation;
-    }
-    if (std::string_view(start.data(), start.size()) != kStart) return kNoPressureFile;
-    return {};
+// The microseconds for which some task has stalled. Nothing if the file does not say, and errno is
+// then the cause of a failed read, or 0.
+std::optional<uint64_t> read_total(int descriptor) {
+    std::array<char, 256> bytes{};
+    errno = 0;
+    if (pread(descriptor, bytes.data(), bytes.size() - 1, 0) < 0) return std::nullopt;
+    const std::string_view text(bytes.data());
+    constexpr std::string_view kKey = " total=";
+    const size_t key = text.find(kKey);
+    if (!text.starts_with("some avg10=") || key == std::string_view::npos) return std::nullopt;
+    return std::strtoull(&bytes[key + kKey.size()], nullptr, 10);
 }
 
-}  // namespace
-
-PressureTrigger::~PressureTrigger() {
-    if (descriptor_ >= 0) close(descriptor_);
-}
-
-PressureTrigger::Refusal PressureTrigger::arm(const char* path, uint32_t stall_us,
-                                              uint32_t window_us) {
-    descriptor_ = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
-    if (descriptor_ < 0) {
-        const int error = errno;
-        if (error == ENOENT && std::string_view(path) == kSystemFile) return kNoPressureInformation;
-        return {VIDMM_ERROR_SYSTEM, "it cannot be opened for writing", error};
-    }
-    if (const Refusal refusal = check_pressure_file(descriptor_); refusal.result != VIDMM_OK) {
-        return refusal;
-    }
-
+bool set_trigger(int descriptor, uint32_t stall_us, uint32_t window_us) {
     std::array<char, 32> trigger{};
     const int length = std::snprintf(trigger.data(), trigger.size(), "some %" PRIu32 " %" PRIu32,
                                      stall_us, window_us);
     // The kernel overwrites the last byte with a terminator, so ours goes too.
-    if (write(descriptor_, trigger.data(), static_cast<size_t>(length) + 1) >= 0) return {};
-    const int error = errno;
-    return {VIDMM_ERROR_SYSTEM,
-            error == EINVAL ? "the kernel refused the trigger; without CAP_SYS_RESOURCE the window "
-                              "must be a multiple of 2 s"
-                            : "the kernel refused the trigger",
-            error};
+    return write(descriptor, trigger.data(), static_cast<size_t>(length) + 1) >= 0;
 }
 
-PressureTrigger::State PressureTrigger::take(uint32_t revents) const {
+}  // namespace
+
+PressureTrigger::Refusal PressureTrigger::arm(const char* path, uint32_t stall_us,
+                                              uint32_t window_us) {
+    constexpr int kFlags = O_NONBLOCK | O_CLOEXEC | O_NOCTTY;
+    file_ = Descriptor(open(path, O_RDWR | kFlags));
+    if (file_.get() < 0) file_ = Descriptor(open(path, O_RDONLY | kFlags));
+    if (file_.get() < 0) {
+        const int error = errno;
+        if (error == ENOENT && std::string_view(path) == kSystemFile) return kNoPressureInformation;
+        return {VIDMM_ERROR_SYSTEM, "it cannot be opened", error};
+    }
+    // A trigger written to any other file would overwrite the user's data, or a kernel setting.
+    if (!is_kernel_file(file_.get())) return kNoPressureFile;
+    const std::optional<uint64_t> total = read_total(file_.get());
+    if (!total) return errno == EOPNOTSUPP ? kNoPressureInformation : kNoPressureFile;
+    if (set_trigger(file_.get(), stall_us, window_us)) return {};
+
+    stall_us_ = stall_us;
+    total_us_ = *total;
+    const timespec window{static_cast<time_t>(window_us / 1'000'000),
+                          static_cast<long>(window_us % 1'000'000) * 1000};
+    const itimerspec every_window{window, window};
+    timer_ = Descriptor(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC));
+    if (has_timer() && timerfd_settime(timer_.get(), 0, &every_window, nullptr) == 0) return {};
+    return {VIDMM_ERROR_SYSTEM, "the kernel gave neither a trigger nor a timer", errno};
+}
+
+uint32_t PressureTrigger::events() const {
+    return has_timer() ? POLLIN : POLLPRI;
+}
+
+PressureTrigger::State PressureTrigger::take_from_totals() {
+    uint64_t windows = 0;  // Since the last read.
+    if (read(timer_.get(), &windows, sizeof windows) < 0) return State::calm;
+    const std::optional<uint64_t> total = read_total(file_.get());
+    if (!total) return State::gone;
+    const uint64_t stalled_us = *total - std::exchange(total_us_, *total);
+    return stalled_us >= windows * stall_us_ ? State::stalled : State::calm;
+}
+
+PressureTrigger::State PressureTrigger::take(uint32_t revents) {
+    if (has_timer()) return take_from_totals();
     // If the poll is interrupted, the event stays for the next one.
-    pollfd request{descriptor_, POLLPRI, 0};
+    pollfd request{file_.get(), POLLPRI, 0};
     if (poll(&request, 1, 0) > 0) revents |= static_cast<uint16_t>(request.revents);
     if ((revents & (POLLERR | POLLNVAL)) != 0) return State::gone;
     return (revents & POLLPRI) != 0 ? State::stalled : State::calm;
@@ -87,13 +111,15 @@ PressureTrigger::State PressureTrigger::take(uint32_t revents) const {
 
 namespace vidmm::os {
 
-PressureTrigger::~PressureTrigger() = default;
-
 PressureTrigger::Refusal PressureTrigger::arm(const char*, uint32_t, uint32_t) {
     return {VIDMM_ERROR_NOT_SUPPORTED, "only Linux reports memory pressure this way"};
 }
 
-PressureTrigger::State PressureTrigger::take(uint32_t) const {
+uint32_t PressureTrigger::events() const {
+    return 0;
+}
+
+PressureTrigger::State PressureTrigger::take(uint32_t) {
     return State::gone;
 }
 

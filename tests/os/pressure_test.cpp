@@ -3,12 +3,18 @@
 #include <vidmm/pressure.h>
 
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
+#include <cstddef>
 #include <cstdlib>
 #include <filesystem>
 
@@ -37,6 +43,30 @@ class Contention {
     std::jthread second_{spin, core_};
 };
 
+// Makes the calling thread's opens for writing fail, as those of pressure files do before
+// Linux 6.4.
+bool forbid_opening_to_write() {
+    std::array<sock_filter, 6> rules{{
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[2])),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_WRONLY | O_RDWR, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    }};
+    const sock_fprog program{rules.size(), rules.data()};
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
+// Returns the events, or 0 if there are none in that time.
+uint32_t poll_monitor(const Monitor& monitor, int milliseconds) {
+    pollfd request{vidmm_pressure_descriptor(monitor.get()),
+                   static_cast<short>(vidmm_pressure_events(monitor.get())), 0};
+    poll(&request, 1, milliseconds);
+    return static_cast<uint32_t>(request.revents);
+}
+
 ptrdiff_t open_descriptors() {
     return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
 }
@@ -44,16 +74,27 @@ ptrdiff_t open_descriptors() {
 class Pressure : public testing::Test {
 protected:
     void SetUp() override {
-        const int file = open("/proc/pressure/memory", O_RDWR | O_CLOEXEC);
+        const int file = open("/proc/pressure/memory", O_RDONLY | O_CLOEXEC);
         char byte = 0;
         const bool works = file >= 0 && read(file, &byte, 1) == 1;
         close(file);
-        if (!works) GTEST_SKIP() << "this system does not let us set pressure triggers";
+        if (!works) GTEST_SKIP() << "this system has no pressure stall information";
     }
 
     Monitor watch(const vidmm_pressure_desc* desc) {
         vidmm_pressure_monitor* monitor = nullptr;
         OK(vidmm_create_pressure_monitor(rig.mm, desc, &monitor));
+        return {monitor, vidmm_destroy_pressure_monitor};
+    }
+
+    Monitor watch_unprivileged(const vidmm_pressure_desc* desc) {
+        vidmm_pressure_monitor* monitor = nullptr;
+        vidmm_result result = VIDMM_ERROR_NOT_SUPPORTED;
+        std::thread([&] {
+            if (forbid_opening_to_write())
+                result = vidmm_create_pressure_monitor(rig.mm, desc, &monitor);
+        }).join();
+        OK(result);
         return {monitor, vidmm_destroy_pressure_monitor};
     }
 
@@ -82,17 +123,56 @@ protected:
     Rig rig;
 };
 
-TEST_F(Pressure, AKernelEventThatTheProgramPolledDropsOffers) {
+class PressureTriggers : public Pressure {
+protected:
+    void SetUp() override {
+        Pressure::SetUp();
+        if (IsSkipped()) return;
+        const int file = open("/proc/pressure/memory", O_RDWR | O_CLOEXEC);
+        if (file < 0) GTEST_SKIP() << "this system does not let us set pressure triggers";
+        close(file);
+    }
+};
+
+TEST_F(Pressure, TheDefaultNeedsNoPrivilege) {
+    const ptrdiff_t descriptors = open_descriptors();
+    Monitor monitor = watch_unprivileged(nullptr);
+    EXPECT_EQ(vidmm_pressure_events(monitor.get()), POLLIN);
+    EXPECT_EQ(fcntl(vidmm_pressure_descriptor(monitor.get()), F_GETFD), FD_CLOEXEC);
+    EXPECT_FALSE(dispatch(monitor, 0));
+    monitor.reset();
+    EXPECT_EQ(open_descriptors(), descriptors);
+}
+
+TEST_F(Pressure, WithoutPrivilegeAStallStillDropsOffers) {
+    const vidmm_resource cache = offered_cache();
+    vidmm_pressure_desc desc = kAnyCpuStall;
+    desc.window_us = 500'000;
+    const Monitor monitor = watch_unprivileged(&desc);
+    const Contention contention;
+    EXPECT_TRUE(dispatch(monitor, poll_monitor(monitor, 30'000)));
+    EXPECT_EQ(rig.reclaim(cache), VIDMM_DISCARDED);
+}
+
+TEST_F(Pressure, WithoutPrivilegeACalmWindowDropsNothing) {
+    const vidmm_resource cache = offered_cache();
+    const vidmm_pressure_desc desc{.stall_us = 500'000, .window_us = 500'000};
+    const Monitor monitor = watch_unprivileged(&desc);
+    ASSERT_EQ(poll_monitor(monitor, 30'000), POLLIN);
+    EXPECT_FALSE(dispatch(monitor, POLLIN));
+    EXPECT_EQ(rig.reclaim(cache), VIDMM_INTACT);
+}
+
+TEST_F(PressureTriggers, AKernelEventThatTheProgramPolledDropsOffers) {
     const vidmm_resource kept = rig.create_filled({});
     const vidmm_resource cache = offered_cache();
     const uint64_t before = rig.video_committed();
     const Monitor monitor = watch(&kAnyCpuStall);
-    pollfd request{vidmm_pressure_descriptor(monitor.get()), POLLPRI, 0};
     {
         const Contention contention;
-        ASSERT_EQ(poll(&request, 1, 30'000), 1);
+        ASSERT_EQ(poll_monitor(monitor, 30'000), POLLPRI);
     }
-    EXPECT_TRUE(dispatch(monitor, static_cast<uint32_t>(request.revents)));
+    EXPECT_TRUE(dispatch(monitor, POLLPRI));
     EXPECT_LE(rig.video_committed(), before - 8 * MiB);
     EXPECT_EQ(rig.reclaim(cache), VIDMM_DISCARDED);
     rig.verify(kept);
@@ -116,7 +196,7 @@ TEST_F(Pressure, NothingIsDroppedWithoutAnEvent) {
     EXPECT_EQ(rig.reclaim(cache), VIDMM_INTACT);
 }
 
-TEST_F(Pressure, ATrimDoesNotWaitForTheGpuOrDropWhatItUses) {
+TEST_F(PressureTriggers, ATrimDoesNotWaitForTheGpuOrDropWhatItUses) {
     const vidmm_resource cache = rig.create_filled({});
     const Monitor monitor = watch(&kNever);
     const Hold hold(rig);
@@ -126,7 +206,7 @@ TEST_F(Pressure, ATrimDoesNotWaitForTheGpuOrDropWhatItUses) {
     EXPECT_EQ(rig.reclaim(cache), VIDMM_INTACT);
 }
 
-TEST_F(Pressure, TheDefaultWatchesTheSystemsMemoryThroughOneDescriptor) {
+TEST_F(PressureTriggers, TheDefaultWatchesTheSystemsMemoryThroughOneDescriptor) {
     const ptrdiff_t descriptors = open_descriptors();
     Monitor monitor = watch(nullptr);
     const int descriptor = vidmm_pressure_descriptor(monitor.get());
@@ -149,7 +229,7 @@ TEST_F(Pressure, ACgroupsFileIsAccepted) {
     GTEST_SKIP() << "no cgroup's memory.pressure can be written";
 }
 
-TEST_F(Pressure, ARemovedCgroupIsAnError) {
+TEST_F(PressureTriggers, ARemovedCgroupIsAnError) {
     const Monitor monitor = watch(&kNever);
     REFUSED(VIDMM_ERROR_SYSTEM, "removed",
             vidmm_dispatch_pressure(monitor.get(), POLLERR | POLLPRI, nullptr));
@@ -183,6 +263,7 @@ TEST_F(Pressure, BadArgumentsAreNamed) {
     EXPECT_EQ(vidmm_create_pressure_monitor(nullptr, nullptr, &monitor), VIDMM_ERROR_NULL_ARGUMENT);
     EXPECT_EQ(vidmm_dispatch_pressure(nullptr, 0, nullptr), VIDMM_ERROR_NULL_ARGUMENT);
     EXPECT_EQ(vidmm_pressure_descriptor(nullptr), -1);
+    EXPECT_EQ(vidmm_pressure_events(nullptr), 0U);
     vidmm_destroy_pressure_monitor(nullptr);
 }
 
