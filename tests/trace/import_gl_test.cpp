@@ -62,6 +62,49 @@ TEST(OpenGl, DynamicBufferDataDiscardsAndSubDataBeforeTheNextDrawDoesNotOverwrit
                "write id:1 size:0 mode:discard", "use read:[1]", "submit"}));
 }
 
+TEST(OpenGl, EachTargetHasADefaultTexture) {
+    const Imported imported = import_text(tex_image(0, 4, 4) + bind_texture(0, "CUBE_MAP") +
+                                          tex_image(0, 2, 2, "CUBE_MAP_NEGATIVE_Z") +
+                                          call("glTextureImage1DEXT",
+                                               "texture = 0, target = GL_TEXTURE_1D, level = 0, "
+                                               "internalformat = GL_R8, width = 8, pixels = NULL") +
+                                          kDraw);
+    EXPECT_EQ(imported.events,
+              (Lines{r8_image(3, "width:8 height:1"), r8_image(1, "width:4 height:4"),
+                     r8_image(2, "width:2 height:2 layers:6"), "use read:[3,1,2]", "submit"}));
+    EXPECT_EQ(imported.gaps(), Lines{});
+}
+
+TEST(OpenGl, TheDefaultTextureIsBoundWhereNoOtherIs) {
+    const std::string draw = kDraw + kSwap;
+    const Imported imported = import_text(
+        tex_image(0, 4, 4) + bind_texture(7) + tex_image(0, 2, 2) + draw + bind_texture(0) + draw +
+        bind_texture(7) + call("glActiveTexture", "texture = GL_TEXTURE1") + draw +
+        bind_texture(7) + draw + call("glDeleteTextures", "n = 2, textures = {0, 7}") + draw);
+    EXPECT_EQ(imported.only("use"), (Lines{"use read:[2]", "use read:[1]", "use read:[2,1]",
+                                           "use read:[2]", "use read:[1]"}));
+    EXPECT_EQ(imported.only("destroy"), Lines{"destroy id:2"});
+}
+
+TEST(OpenGl, ADefaultTextureBelongsToOneContext) {
+    const Imported imported = import_text(
+        "glXCreateContext(shareList = NULL) = 0x1\nglXCreateContext(shareList = 0x1) = 0x2\n" +
+        call("glXMakeCurrent", "ctx = 0x1") + tex_image(0, 4, 4) +
+        call("glXMakeCurrent", "ctx = 0x2") + tex_image(0, 2, 2) + kDraw + kSwap +
+        call("glXDestroyContext", "ctx = 0x1"));
+    EXPECT_EQ(imported.events, (Lines{r8_image(2, "width:2 height:2"), "use read:[2]",
+                                      r8_image(1, "width:4 height:4"), "frame", "destroy id:1"}));
+}
+
+TEST(OpenGl, ADefaultTextureTakesNoImmutableStorage) {
+    const Imported imported =
+        import_text(call("glTexStorage2D",
+                         "target = GL_TEXTURE_2D, levels = 1, internalformat = GL_R8, "
+                         "width = 4, height = 4"));
+    EXPECT_EQ(imported.events, Lines{});
+    EXPECT_EQ(imported.gaps(), Lines{"1 glTexStorage2D: not allowed on texture 0"});
+}
+
 TEST(OpenGl, AChangeOfSizeRemakesTheBufferAndIsStillADiscard) {
     const Imported imported = import_text(
         named_data(1, 64, "STREAM") +

@@ -1,4 +1,5 @@
 // Vertex arrays, framebuffers, and the commands that name what is bound.
+#include <algorithm>
 #include <array>
 
 #include "trace/import/gl_state.hpp"
@@ -187,6 +188,15 @@ void read_pixels(State& state, const Call& call) {
 void use_shader_resources(State& state) {
     const Context& context = *state.context;
     for (const auto& [point, texture] : context.textures) state.use(texture, Access::read);
+    for (const auto& entry : context.default_textures) {
+        // It is also bound on every unit that the program has never addressed, and so never
+        // samples.
+        const auto has_it = [&](uint32_t unit) {
+            return !context.textures.contains({unit, entry.first});
+        };
+        if (std::ranges::any_of(context.chosen_units, has_it))
+            state.use(entry.second, Access::read);
+    }
     for (const auto& [unit, image] : context.images) state.use(image.texture, image.access);
     for (const auto& [point, buffer] : context.indexed_buffers) {
         if (point.first == BufferTarget::transform_feedback && !context.capturing) continue;

@@ -35,6 +35,15 @@ TexturePtr State::texture(uint64_t name) {
     });
 }
 
+TexturePtr State::default_texture(TextureKind kind) {
+    TexturePtr& texture = context->default_textures[kind];
+    if (!texture) {
+        texture =
+            std::make_shared<Texture>(Texture{.storage = recorder.make("texture 0"), .kind = kind});
+    }
+    return texture;
+}
+
 ResourcePtr State::renderbuffer(uint64_t name) {
     if (name == 0) return nullptr;
     return find_or_make(context->shared->renderbuffers, name,

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -116,6 +117,9 @@ struct Context {
     std::map<BufferTarget, BufferPtr> buffers;
     std::map<std::pair<BufferTarget, uint32_t>, BufferPtr> indexed_buffers;
     std::map<std::pair<uint32_t, TextureKind>, TexturePtr> textures;  // By unit.
+    // Texture 0 of each kind. It is bound wherever `textures` has no entry, and is never shared.
+    std::map<TextureKind, TexturePtr> default_textures;
+    std::set<uint32_t> chosen_units{0};  // Those that the program has ever addressed.
     std::map<uint32_t, ImageUnit> images;
     ResourcePtr renderbuffer;
     uint64_t vertex_array = 0;
@@ -135,6 +139,7 @@ struct State {
 
     BufferPtr buffer(uint64_t name);
     TexturePtr texture(uint64_t name);
+    TexturePtr default_texture(TextureKind kind);
     ResourcePtr renderbuffer(uint64_t name);
     VertexArray& vertex_array(uint64_t name);
     Framebuffer& framebuffer(uint64_t name);

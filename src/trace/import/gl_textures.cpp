@@ -53,23 +53,41 @@ bool is_proxy(const Call& call) {
     return target != nullptr && target->text().starts_with("GL_PROXY_");
 }
 
-uint32_t unit_of(const State& state, const Call& call) {
+uint32_t choose_unit(State& state, uint32_t unit) {
+    state.context->chosen_units.insert(unit);
+    return unit;
+}
+
+uint32_t unit_of(State& state, const Call& call) {
     const Value* unit = call.find("texunit");
-    return unit != nullptr ? texture_unit(*unit) : state.context->active_unit;
+    return unit != nullptr ? choose_unit(state, texture_unit(*unit)) : state.context->active_unit;
 }
 
 // The texture that a call is about: named directly, or bound to its target on some unit.
 TexturePtr subject_texture(State& state, const Call& call) {
     if (const Value* name = call.find("texture")) {
         TexturePtr texture = state.texture(name->number());
+        if (const Value* target = call.find("target")) {
+            const TextureKind kind = texture_target(*target).kind;
+            if (!texture) return state.default_texture(kind);
+            texture->kind = kind;
+        }
         if (!texture) throw Skip{"no texture is named"};
-        if (const Value* target = call.find("target")) texture->kind = texture_target(*target).kind;
         return texture;
     }
+    const TextureKind kind = texture_target(call["target"]).kind;
     const auto& bound = state.context->textures;
-    const auto found = bound.find({unit_of(state, call), texture_target(call["target"]).kind});
-    if (found == bound.end()) throw Skip{"no texture is bound"};
-    return found->second;
+    const auto found = bound.find({unit_of(state, call), kind});
+    return found != bound.end() ? found->second : state.default_texture(kind);
+}
+
+// For the calls that OpenGL refuses on a default texture.
+TexturePtr subject_other_than_default(State& state, const Call& call) {
+    TexturePtr texture = subject_texture(state, call);
+    const auto& defaults = state.context->default_textures;
+    const auto found = defaults.find(texture->kind);
+    if (found != defaults.end() && found->second == texture) throw Skip{"not allowed on texture 0"};
+    return texture;
 }
 
 // The texels and layers that a call's offsets and extents stand for.
@@ -208,7 +226,9 @@ void define_whole(State& state, Resource& storage, TextureKind kind, const Regio
 
 void tex_storage(State& state, const Call& call) {
     if (is_proxy(call)) return;
-    const TexturePtr texture = subject_texture(state, call);
+    const TexturePtr texture = contains(call.name, "Storage")
+                                   ? subject_other_than_default(state, call)
+                                   : subject_texture(state, call);
     define_whole(state, *texture->storage, texture->kind, region_of(texture->kind, call), call);
     texture->lowest_level = 0;
     texture->is_immutable = true;
@@ -238,7 +258,7 @@ void tex_buffer(State& state, const Call& call) {
 void texture_view(State& state, const Call& call) {
     const TexturePtr original = state.texture(call["origtexture"].number());
     if (!original) throw Skip{"no texture is named"};
-    const TexturePtr view = subject_texture(state, call);
+    const TexturePtr view = subject_other_than_default(state, call);
     view->storage = original->storage;
     view->is_view = view->is_immutable = true;
 }
@@ -265,7 +285,7 @@ void copy_image(State& state, const Call& call) {
 }
 
 void active_texture(State& state, const Call& call) {
-    state.context->active_unit = texture_unit(call.at(0));
+    state.context->active_unit = choose_unit(state, texture_unit(call.at(0)));
 }
 
 void bind_texture(State& state, const Call& call) {
@@ -279,6 +299,7 @@ void bind_texture(State& state, const Call& call) {
 }
 
 void bind_to_unit(State& state, uint32_t unit, uint64_t name) {
+    choose_unit(state, unit);
     if (const TexturePtr texture = state.texture(name)) {
         state.context->textures[{unit, texture->kind}] = texture;
     } else {
