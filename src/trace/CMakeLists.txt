@@ -1,4 +1,5 @@
 find_package(fmt REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
@@ -10,6 +11,7 @@ add_library(vidmm_trace STATIC
   line_source.cpp
   output_file.cpp
   reader.cpp
+  text_decoder.cpp
   writer.cpp
   import/apitrace_process.cpp
   import/d3d9.cpp
@@ -28,7 +30,7 @@ add_library(vidmm_trace STATIC
 )
 vidmm_configure_target(vidmm_trace)
 target_link_libraries(vidmm_trace
-  PUBLIC vidmm
+  PUBLIC vidmm Iconv::Iconv
   PRIVATE fmt::fmt LibArchive::LibArchive nlohmann_json::nlohmann_json simdjson::simdjson
           zstd::libzstd_shared)
 

@@ -10,7 +10,6 @@
 #include <system_error>
 #include <utility>
 
-#include "trace/error.hpp"
 #include "trace/limits.hpp"
 #include "trace/text.hpp"
 
@@ -18,6 +17,11 @@ namespace vidmm::trace {
 namespace {
 
 constexpr size_t kChunkBytes = size_t{64} << 10;
+
+// Escape is left out, so that a dump with colour codes gets its own message.
+bool is_never_text(char c) {
+    return static_cast<unsigned char>(c) < ' ' && (c < '\t' || c > '\r') && c != '\033';
+}
 
 }  // namespace
 
@@ -66,11 +70,8 @@ void LineSource::start(int open_status) {
 
     refill();
     const std::string_view head(buffer_.data(), end_);
-    if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
-        fail("the text is UTF-16; save it as UTF-8");
-    }
     if (head.starts_with("\xEF\xBB\xBF")) begin_ = 3;
-    is_binary_ = head.substr(0, 1024).find('\0') != std::string_view::npos;
+    is_binary_ = std::ranges::any_of(head.substr(0, 1024), is_never_text);
 
     const std::string_view first_line = trim(head.substr(0, head.find('\n')));
     if (!is_binary_ && contains(first_line, "\r")) {
@@ -79,16 +80,29 @@ void LineSource::start(int open_status) {
 }
 
 void LineSource::refill() {
+    if (decoder_ && decoder_->is_invalid()) {
+        throw InputError(name_, line_ + 1,
+                         fmt::format("the text is not valid {}", decoder_->encoding()));
+    }
     if (begin_ != 0) std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
     end_ -= std::exchange(begin_, 0);
-    buffer_.resize(std::max(buffer_.size(), end_ + kChunkBytes + kPadding));
+    constexpr size_t kRoomBytes = kChunkBytes * TextDecoder::kMaxGrowth;
+    buffer_.resize(std::max(buffer_.size(), end_ + kRoomBytes + kPadding));
+    const std::span room(buffer_.data() + end_, kRoomBytes);
 
-    const la_ssize_t count = archive_read_data(archive_.get(), buffer_.data() + end_, kChunkBytes);
-    if (count < 0) fail_reading();
+    const la_ssize_t result = archive_read_data(archive_.get(), room.data(), kChunkBytes);
+    if (result < 0) fail_reading();
+    const auto count = static_cast<size_t>(result);
     at_end_ = count == 0;
-    end_ += static_cast<size_t>(count);
 
-    expanded_bytes_ += static_cast<uint64_t>(count);
+    if (expanded_bytes_ == 0) decoder_ = TextDecoder::for_mark({room.data(), count});
+    end_ += decoder_ ? decoder_->decode(room, count) : count;
+    if (at_end_ && decoder_ && decoder_->is_inside_character()) {
+        throw InputError(name_, line_ + 1,
+                         fmt::format("the {} text ends inside a character", decoder_->encoding()));
+    }
+
+    expanded_bytes_ += count;
     const auto consumed = static_cast<uint64_t>(archive_filter_bytes(archive_.get(), -1));
     if (expanded_bytes_ > kFreeExpansionBytes + consumed * kMaxExpansionRatio) {
         fail(fmt::format("expands more than {} times; if that is intended, decompress it first",
@@ -136,8 +150,9 @@ void LineSource::fail_reading() const {
     const int error = archive_errno(archive_.get());
     if (error > 0 && error != EILSEQ) fail(std::generic_category().message(error));
     const char* detail = archive_error_string(archive_.get());
-    fail(fmt::format("the compressed data is cut short or damaged ({})",
-                     detail != nullptr ? detail : "no detail"));
+    throw CompressionError(name_, line_,
+                           fmt::format("the compressed data is cut short or damaged ({})",
+                                       detail != nullptr ? detail : "no detail"));
 }
 
 }  // namespace vidmm::trace

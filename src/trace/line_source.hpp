@@ -1,4 +1,5 @@
-// Lines of UTF-8 text from a stream that is plain or compressed with zstd, xz or gzip.
+// Lines of UTF-8 from a stream that is plain or compressed with zstd, xz or gzip. A byte-order mark
+// may give the stream another encoding.
 #pragma once
 
 #include <cstdint>
@@ -8,9 +9,18 @@
 #include <string_view>
 #include <vector>
 
+#include "trace/error.hpp"
+#include "trace/text_decoder.hpp"
+
 struct archive;
 
 namespace vidmm::trace {
+
+// Compressed data that is cut short or damaged.
+class CompressionError : public InputError {
+public:
+    using InputError::InputError;
+};
 
 // Every member throws InputError for input that cannot be read or is past a limit.
 class LineSource {
@@ -48,6 +58,7 @@ private:
 
     std::string name_;
     std::unique_ptr<archive, int (*)(archive*)> archive_;
+    std::unique_ptr<TextDecoder> decoder_;  // Null for UTF-8.
     std::vector<char> buffer_;
     size_t begin_ = 0;  // Unread text is buffer_[begin_, end_).
     size_t end_ = 0;

@@ -157,8 +157,6 @@ TEST(Reader, RefusesWhatIsNotATraceOfItsVersion) {
     EXPECT_TRUE(read_refusal("").starts_with("t: the file is empty"));
     EXPECT_TRUE(read_refusal(R"({"op":"frame"})").starts_with("t:1: the first op is not"));
     EXPECT_NE(read_refusal("1 glFinish()").find("vidmm import"), std::string::npos);
-    EXPECT_EQ(read_refusal(std::string("\xFF\xFE{\0", 4)),
-              "t: the text is UTF-16; save it as UTF-8");
     EXPECT_EQ(read_refusal(R"({"op":"trace","version":2})"),
               "t:1: the trace has version 2, and this vidmm reads only up to 1");
 }
