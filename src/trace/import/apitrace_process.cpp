@@ -14,7 +14,7 @@
 
 namespace vidmm::trace::import {
 
-ApitraceProcess::ApitraceProcess(const std::string& path) {
+ApitraceProcess::ApitraceProcess(const std::string& path, Messages messages) {
     // An absolute path cannot be taken for an option.
     const std::string file = std::filesystem::absolute(path).string();
     const std::array<const char*, 6> arguments{"apitrace",         "dump",       "--color=never",
@@ -27,6 +27,9 @@ ApitraceProcess::ApitraceProcess(const std::string& path) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    if (messages == Messages::hidden) {
+        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    }
     const int error = posix_spawnp(&pid_, arguments[0], &actions, nullptr,
                                    const_cast<char* const*>(arguments.data()), environ);
     posix_spawn_file_actions_destroy(&actions);

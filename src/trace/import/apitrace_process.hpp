@@ -9,8 +9,11 @@ namespace vidmm::trace::import {
 // Runs `apitrace dump` on a binary trace, without a shell.
 class ApitraceProcess {
 public:
+    // What becomes of apitrace's own standard error.
+    enum class Messages { shown, hidden };
+
     // Throws std::system_error if apitrace cannot be started.
-    explicit ApitraceProcess(const std::string& path);
+    ApitraceProcess(const std::string& path, Messages messages);
     ~ApitraceProcess();
     ApitraceProcess(const ApitraceProcess&) = delete;
     ApitraceProcess& operator=(const ApitraceProcess&) = delete;

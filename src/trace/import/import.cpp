@@ -3,12 +3,15 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <optional>
+#include <system_error>
 
 #include "trace/error.hpp"
 #include "trace/import/apitrace_process.hpp"
 #include "trace/import/d3d9.hpp"
 #include "trace/import/dump.hpp"
 #include "trace/import/gl.hpp"
+#include "trace/output_file.hpp"
 #include "trace/text.hpp"
 #include "trace/writer.hpp"
 
@@ -23,9 +26,9 @@ bool may_concern_memory(std::string_view name) {
            name.ends_with("::Map") || name.ends_with("::Present");
 }
 
-Summary import_binary(const std::string& input, const Recorder::Sink& sink,
-                      const Options& options) {
-    ApitraceProcess apitrace(input);
+// Nothing if apitrace cannot read the file.
+std::optional<Summary> import_binary(ApitraceProcess& apitrace, const std::string& input,
+                                     const Recorder::Sink& sink, const Options& options) {
     LineSource dump = LineSource::from_descriptor(apitrace.output(), input + " (dumped)");
     try {
         Summary summary = import_dump(dump, sink, options);
@@ -34,6 +37,46 @@ Summary import_binary(const std::string& input, const Recorder::Sink& sink,
         // For some files that it cannot read, apitrace prints nothing and succeeds.
         if (dump.line() != 0 && !apitrace.has_failed()) throw;
     }
+    return std::nullopt;
+}
+
+// A killed program leaves its recording's compression unfinished, which apitrace forgives. The file
+// may as well be a damaged text dump, of which apitrace has nothing useful to say.
+std::optional<Summary> import_unfinished(const std::string& input, const Recorder::Sink& sink,
+                                         const Options& options) {
+    std::optional<ApitraceProcess> apitrace;
+    try {
+        apitrace.emplace(input, ApitraceProcess::Messages::hidden);
+    } catch (const std::system_error&) {
+        return std::nullopt;
+    }
+    return import_binary(*apitrace, input, sink, options);
+}
+
+bool is_file(const std::string& input) {
+    std::error_code ignored;
+    return input != "-" && std::filesystem::is_regular_file(input, ignored);
+}
+
+Summary import_any(const std::string& input, const Recorder::Sink& sink, const Options& options) {
+    std::optional<LineSource> source;
+    try {
+        source = input == "-" ? LineSource::from_descriptor(STDIN_FILENO, "<stdin>")
+                              : LineSource::from_file(input);
+    } catch (const CompressionError&) {
+        if (!is_file(input)) throw;
+        if (std::optional<Summary> summary = import_unfinished(input, sink, options))
+            return *summary;
+        throw;
+    }
+    if (!source->is_binary()) return import_dump(*source, sink, options);
+
+    if (!is_file(input)) {
+        source->fail("not text; a binary apitrace file must be given by its path, not piped");
+    }
+    ApitraceProcess apitrace(input, ApitraceProcess::Messages::shown);
+    if (std::optional<Summary> summary = import_binary(apitrace, input, sink, options))
+        return *summary;
     throw InputError(input, 0, "not a text dump, and `apitrace dump` could not read it");
 }
 
@@ -80,20 +123,12 @@ Summary import_dump(LineSource& dump, const Recorder::Sink& sink, const Options&
 }
 
 Summary import_file(const std::string& input, const std::string& output, const Options& options) {
-    std::error_code ignored;
-    if (std::filesystem::equivalent(input, output, ignored)) {
+    if (is_file(input) && is_same_file(input, output)) {
         throw InputError(output, 0, "is also the input");
     }
-    LineSource source = input == "-" ? LineSource::from_descriptor(STDIN_FILENO, "<stdin>")
-                                     : LineSource::from_file(input);
-    if (source.is_binary() && (input == "-" || !std::filesystem::is_regular_file(input, ignored))) {
-        source.fail("not text; a binary apitrace file must be given by its path, not piped");
-    }
-
     Writer writer(output);
-    const Recorder::Sink sink = [&writer](const Event& event) { writer.write(event); };
-    Summary summary = source.is_binary() ? import_binary(input, sink, options)
-                                         : import_dump(source, sink, options);
+    Summary summary = import_any(
+        input, [&writer](const Event& event) { writer.write(event); }, options);
     writer.commit();
     return summary;
 }
