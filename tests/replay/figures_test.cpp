@@ -169,6 +169,70 @@ TEST(FiguresOnALateGpu, PacingBoundsTheVersionsInFlight) {
     }
 }
 
+TEST(FiguresOnALateGpu, DiscardsThatNothingDrawsFromShareOneVersion) {
+    for (const Via via : {Via::api, Via::wddm}) {
+        Script script;
+        script.add(CreateBuffer{1, kMiB, true});
+        script.add(CreateImage{2, {VK_FORMAT_R8G8B8A8_UNORM, 512, 512}, false, true});
+        for (int round = 0; round < 2; ++round) {
+            for (uint32_t turn = 0; turn < 100; ++turn) {
+                script.add(Write{1, WriteMode::discard, turn, turn % 3});
+                script.add(
+                    Write{.id = 2, .mode = WriteMode::discard, .box = {turn, 0, 0, 4, 4, 1}});
+                if (round == 1) script.submit();
+            }
+            script.add(Write{1, WriteMode::discard, 0, 64}).use({1, 2});
+        }
+        Options options = checked(devices::Driver::host);
+        options.via = via;
+        const Outcome outcome = script.replay(options);
+        EXPECT_TRUE(is_clean(outcome));
+        EXPECT_LE(outcome.manager.peak_rename_bytes, 8 * kMiB);
+        EXPECT_EQ(outcome.manager.cpu_waits, 0U);
+        // Only what the last discards wrote: at both uses, and at the end.
+        EXPECT_EQ(outcome.verdict.verified_bytes, 3U * (64 + 64));
+    }
+}
+
+TEST(FiguresOnALateGpu, BuffersThatAreRemadeAndNotDrawnFromDoNotPileUp) {
+    Script script;
+    for (uint64_t turn = 0; turn < 100; ++turn) {
+        script.add(CreateBuffer{1, kMiB - turn, true}).add(Write{1, WriteMode::discard, 0, 64});
+        script.add(Destroy{1});
+    }
+    Options options = checked(devices::Driver::host);
+    options.verify = false;  // Its reads would keep the destroyed ones' storage.
+    const Outcome outcome = script.replay(options);
+    EXPECT_TRUE(is_clean(outcome));
+    EXPECT_LE(outcome.manager.peak_rename_bytes, 4 * kMiB);
+}
+
+TEST(FiguresOnALateGpu, BothFacesCountTheSplitsThatLocksCause) {
+    Script script;
+    script.add(CreateBuffer{1, 64, true});
+    for (int turn = 0; turn < 10; ++turn) script.add(Write{1}).use({1});
+    script.frame();
+    for (const Via via : {Via::api, Via::wddm}) {
+        Options options = checked(devices::Driver::host);
+        options.via = via;
+        options.verify = false;
+        EXPECT_EQ(script.replay(options).player.splits, 9U);
+    }
+}
+
+TEST(FiguresOnALateGpu, TheKernelsSplitsCountAndOrdinaryFlushesDoNot) {
+    Script script;
+    script.buffers(12, kMiB).frame().cycle(12, 1).submit().submit();
+    Options options = checked(devices::Driver::host, 4 * kMiB, Residence::required);
+    options.via = Via::wddm;
+    options.verify = false;
+    const uint64_t of_filling = script.replay(options).player.splits;
+    script.cycle(12, 1);
+    EXPECT_EQ(script.replay(options).player.splits, of_filling);
+    for (Id id = 1; id <= 12; ++id) script.use({id});
+    EXPECT_GE(script.replay(options).player.splits, of_filling + 2);
+}
+
 TEST(ReplayMemory, DoesNotGrowWithTheTrace) {
     const auto heap_bytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
     if (heap_bytes() == 0) GTEST_SKIP() << "a sanitizer has replaced malloc";

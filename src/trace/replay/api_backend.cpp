@@ -203,6 +203,8 @@ public:
         };
     }
 
+    uint64_t own_splits() override { return 0; }
+
     vidmm_manager* settled_manager() override { return mm(); }
     vidmm_resource handle(Id id) override { return entries_.at(id).handle; }
 

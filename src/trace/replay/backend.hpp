@@ -31,8 +31,8 @@ class EventQueue;
 struct BackendOptions {
     vidmm_policy policy = VIDMM_POLICY_DEFAULT;
     bool verify = false;
-    // If set, gets the manager's events, with one wait for each of `cpu_waits`. It outlives the
-    // backend.
+    // If set, gets the manager's events, with one wait for each of `cpu_waits`, and one
+    // VIDMM_EVENT_SUBMITTED for each of `own_splits`. It outlives the backend.
     EventQueue* events = nullptr;
 };
 
@@ -94,6 +94,9 @@ public:
     virtual Answer trim() = 0;
 
     virtual ManagerFigures figures() = 0;
+    // Times that part of a batch left before `submit`, without an Answer::submit_first. It is exact
+    // up to the last submission that was waited for.
+    virtual uint64_t own_splits() = 0;
 
     // ---- For watching.
 

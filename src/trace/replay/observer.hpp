@@ -75,6 +75,8 @@ struct Happening {
     uint64_t duration_ns = 0;  // Of a wait, or of the recording of a batch.
     uint64_t line = 0;
     size_t gauge = 0;  // Of a block's heap.
+    // A submission before which nothing was used and nothing happened, or the pacing after one.
+    bool is_idle = false;
 };
 
 // An amount of memory over time. The first gauge is all video memory, and one follows for each

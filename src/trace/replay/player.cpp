@@ -1,5 +1,7 @@
 #include "trace/replay/player.hpp"
 
+#include <algorithm>
+
 #include "trace/image.hpp"
 #include "trace/replay/pattern.hpp"
 
@@ -20,8 +22,8 @@ void Player::play(const Event& event, uint64_t line) {
 }
 
 void Player::finish() {
-    figures_.splits = batches_.splits();
     batches_.drain();
+    figures_.splits = batches_.splits() + backend_.own_splits();
     if (watcher_ != nullptr) watcher_->finish();
 }
 
@@ -49,6 +51,9 @@ void Player::add(const Create& create, Resource resource, std::optional<ImageSha
     resource.id = create.id;
     resource.name = create.name;
     resource.dynamic = create.dynamic;
+    // The open batch keeps what a discard has named, even once it is destroyed. So where buffers
+    // are remade and not drawn from, the version that they start with stands for the first discard.
+    resource.just_discarded = create.dynamic && ended_unused_in_ == batches_.open();
     if (watcher_ != nullptr) {
         resource.subject = watcher_->creating(
             {create.id, resource.name, resource.bytes, image, *create.residence, create.dynamic});
@@ -74,10 +79,15 @@ void Player::on(const Write& write) {
     ++position_.writes;
     pieces_.clear();
     resource.layout.split(write, kMaxWriteBytes, pieces_);
+    const bool discards = write.mode == WriteMode::discard;
+    const bool renames = discards && (!resource.just_discarded || may_waste(resource));
+    if (discards) Verifier::forget(resource);
     for (const Piece& piece : pieces_) {
         WriteMode mode = WriteMode::sync;
-        if (write.mode == WriteMode::discard && &piece == pieces_.data()) {
+        if (renames && &piece == pieces_.data()) {
             mode = WriteMode::discard;
+        } else if (discards && piece.size() == 0) {
+            continue;
         } else if (mapped && (write.mode != WriteMode::sync || resource.just_discarded)) {
             // A discard names its buffer, so a plain lock would wait for a batch that has no
             // command for it.
@@ -86,6 +96,18 @@ void Player::on(const Write& write) {
         }
         write_piece(resource, mode, piece);
     }
+}
+
+// A version that no use has seen is as good as a fresh one, and renaming it wastes it until its
+// batch has run. Programs do that now and then, and are replayed as they are. One that goes on, as
+// a minimised game does, would pile up versions that no work can read.
+bool Player::may_waste(const Resource& resource) {
+    constexpr uint64_t kMaxWastedBytes = uint64_t{1} << 20;
+    constexpr uint64_t kPageBytes = 4096;  // What even the smallest version can take.
+    const uint64_t bytes = wasted_bytes_ + std::max(resource.bytes, kPageBytes);
+    if (bytes > kMaxWastedBytes) return false;
+    wasted_bytes_ = bytes;
+    return true;
 }
 
 void Player::write_piece(Resource& resource, WriteMode mode, const Piece& piece) {
@@ -98,7 +120,6 @@ void Player::write_piece(Resource& resource, WriteMode mode, const Piece& piece)
     if (mode == WriteMode::discard) {
         resource.just_discarded = true;
         resource.named_in = 0;
-        Verifier::forget(resource);
     }
     if (verifier_) Verifier::wrote(resource, piece, position_.writes);
 }
@@ -175,6 +196,7 @@ void Player::on(const Reclaim& reclaim) {
         ++figures_.reclaimed_discarded;
         tell(Kind::reclaimed_discarded, resource, resource.bytes);
         resource.named_in = 0;
+        resource.just_discarded = false;
         Verifier::forget(resource);
         fill(resource);
     }
@@ -197,6 +219,7 @@ void Player::on(const Destroy& destroy) {
     Resource& resource = resources_.at(destroy.id);
     if (verifier_) verifier_->ending(resource);
     if (watcher_ != nullptr) watcher_->destroying(resource.subject);
+    if (resource.just_discarded) ended_unused_in_ = batches_.open();
     backend_.destroy(destroy.id);
     resources_.erase(destroy.id);
 }

@@ -51,6 +51,7 @@ private:
     template <class Create>
     void add(const Create& create, Resource resource, std::optional<ImageShape> image);
     void fill(Resource& resource);
+    bool may_waste(const Resource& resource);
     void write_piece(Resource& resource, WriteMode mode, const Piece& piece);
     void list(Id id, bool written);
     void count_use(Resource& resource);
@@ -65,6 +66,8 @@ private:
     std::optional<Verifier> verifier_;
     Resources resources_;
     PlayerFigures figures_;
+    uint64_t wasted_bytes_ = 0;
+    uint64_t ended_unused_in_ = 0;  // The last batch in which a resource ended just discarded.
 
     // Kept for their capacity.
     std::vector<NamedId> listed_ids_;

@@ -27,6 +27,7 @@ std::optional<Kind> kind_of(vidmm_event_kind kind) {
         case VIDMM_EVENT_RENAMED: return Kind::renamed;
         case VIDMM_EVENT_WAITED: return Kind::waited;
         case VIDMM_EVENT_PUT_OFF: return Kind::put_off;
+        case VIDMM_EVENT_SUBMITTED: return Kind::split;  // As BackendOptions::events says.
         case VIDMM_EVENT_BLOCK_ALLOCATED: return Kind::block_allocated;
         case VIDMM_EVENT_BLOCK_FREED: return Kind::block_freed;
         default: return std::nullopt;
@@ -115,6 +116,16 @@ void Watcher::note(Happening happening) {
     if (happening.end_ns == 0) happening.end_ns = now_ns();
     happening.line = line_;
     drain();
+    tell(happening);
+}
+
+void Watcher::tell(Happening& happening) {
+    if (happening.kind == Kind::submitted) was_idle_ = std::exchange(is_idle_, true);
+    if (happening.kind == Kind::submitted || happening.kind == Kind::paced) {
+        happening.is_idle = was_idle_ && is_idle_;
+    } else {
+        is_idle_ = false;
+    }
     for (Observer* observer : observers_) observer->note(happening);
 }
 
@@ -162,7 +173,7 @@ void Watcher::translate(const EventQueue::Entry& entry) {
         follow_block(event);
         happening.gauge = event.heap + 1;
     }
-    for (Observer* observer : observers_) observer->note(happening);
+    tell(happening);
 }
 
 void Watcher::follow_block(const vidmm_event& event) {

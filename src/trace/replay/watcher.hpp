@@ -23,7 +23,10 @@ public:
     void created();
     // Before the backend's call.
     void destroying(const SubjectPtr& resource);
-    void used(Subject& resource) const { resource.last_used = frame_.number; }
+    void used(Subject& resource) {
+        resource.last_used = frame_.number;
+        is_idle_ = false;
+    }
 
     // Adds the time and the line.
     void note(Happening happening);
@@ -37,6 +40,7 @@ public:
 
 private:
     [[nodiscard]] uint64_t since_start(EventQueue::Clock::time_point time) const;
+    void tell(Happening& happening);
     void drain();
     void translate(const EventQueue::Entry& entry);
     void follow_block(const vidmm_event& event);
@@ -60,6 +64,8 @@ private:
     FrameEnd frame_;  // The one under way.
     uint64_t line_ = 1;
     uint64_t batch_start_ns_ = 0;
+    bool is_idle_ = true;   // Nothing was used, and nothing happened, since the last submission.
+    bool was_idle_ = true;  // The same, between the last two.
 
     std::vector<EventQueue::Entry> entries_;  // Kept for its capacity.
 };

@@ -47,12 +47,12 @@ runtime::ResourceDesc describe_buffer(Id id, uint64_t size, bool dynamic, Reside
     return desc;
 }
 
-class WddmBackend final : public Backend {
+class WddmBackend final : public Backend, private wddm::kernel::Observer {
 public:
     WddmBackend(devices::Gpu& gpu, const BackendOptions& options)
         : options_(options),
           kernel_(describe_kernel(gpu), gpu.vk(), wddm::reference_driver().open_miniport,
-                  {.timeout = {}}),
+                  {.observer = this, .timeout = {}}),
           adapter_(kernel_, wddm::reference_driver()),
           device_(adapter_, {runtime::Threading::worker}) {
         const uint64_t before = gpu.emulation().local_usage().committed;
@@ -121,9 +121,14 @@ public:
     }
 
     uint64_t submit() override {
+        device_.post([this] {
+            is_ending_batch_ = true;
+            return S_OK;
+        });
         require_success(device_.flush());
         Submission& submission = in_flight_.emplace_back(Submission{.number = batch_});
         last_flush_ = submission.serial = device_.post([this, &submission] {
+            is_ending_batch_ = false;
             submission.value = kernel_.last_submission();
             return S_OK;
         });
@@ -187,6 +192,8 @@ public:
                 .cpu_waits = all_waits() - own_waits_,
                 .scratch_local_bytes = scratch_local_bytes_};
     }
+
+    uint64_t own_splits() override { return own_splits_; }
 
     vidmm_manager* settled_manager() override {
         require_success(device_.synchronize());
@@ -306,6 +313,14 @@ private:
             options_.events->push(event);
     }
 
+    // The driver flushes for a lock, a destroy or a full buffer, and the kernel splits what does
+    // not fit. So every submission is early, but for one at the end of each batch.
+    void submitted() override {
+        if (is_ending_batch_.exchange(false)) return;
+        ++own_splits_;
+        if (options_.events != nullptr) options_.events->push({.kind = VIDMM_EVENT_SUBMITTED});
+    }
+
     // The kernel's locks wait through vidmm_wait, of which the manager tells nothing.
     void tell_of_lock_stalls(vidmm_resource buffer, std::chrono::nanoseconds duration) {
         for (const uint64_t stalls = kernel_.stalls(); stalls_told_ < stalls; ++stalls_told_) {
@@ -376,6 +391,8 @@ private:
     // The worker reaches these until the device ends.
     const BackendOptions options_;
     std::atomic<bool> is_uncounted_ = false;
+    std::atomic<bool> is_ending_batch_ = false;
+    std::atomic<uint64_t> own_splits_ = 0;
     std::mutex moved_mutex_;
     std::vector<Id> moved_;
     std::deque<Submission> in_flight_;

@@ -98,6 +98,10 @@ void Timeline::start(std::span<const replay::Gauge> gauges) {
 }
 
 void Timeline::note(const Happening& happening) {
+    if (happening.is_idle) {
+        if (happening.kind == Kind::submitted) ++empty_submissions_;
+        return;
+    }
     tallies_.add(Tally::of(happening));
     // There can be thousands in every frame, so they only make a counter.
     if (happening.kind == Kind::missed) return;
@@ -113,7 +117,8 @@ void Timeline::note(const Happening& happening) {
     if (happening.reason != VIDMM_REASON_NONE) {
         append(name, ": {}", vidmm_reason_name(happening.reason));
     }
-    open_event(name, track, start_ns, happening.end_ns - start_ns, happening.duration_ns != 0);
+    open_event(name, track, frame_, start_ns, happening.end_ns - start_ns,
+               happening.duration_ns != 0);
     add_details(happening);
     text_ += "}}";
 
@@ -125,9 +130,11 @@ void Timeline::note(const Happening& happening) {
 }
 
 void Timeline::end_frame(const replay::FrameEnd& frame, const replay::Survey& /*survey*/) {
-    open_event(frame.is_whole ? fmt::format("frame {}", frame.number) : "after the last frame",
-               Track::frames, frame.start_ns, frame.end_ns - frame.start_ns, true);
-    append(text_, R"(,"first_line":{},"last_line":{}}}}})", frame.first_line, frame.last_line);
+    const bool is_empty = frame.is_whole && tallies_.list().empty();
+    if (!is_empty && empty_frames_) {
+        add_frames(*empty_frames_);
+        empty_frames_.reset();
+    }
 
     for (const Kind kind :
          {Kind::uploaded, Kind::paged_in, Kind::paged_out, Kind::compacted, Kind::missed}) {
@@ -136,15 +143,39 @@ void Timeline::end_frame(const replay::FrameEnd& frame, const replay::Survey& /*
     }
     count("Frame", "live", frame.start_ns, frame.peak_live_bytes);
     count_levels(frame.end_ns);
+
+    if (is_empty) {
+        if (!empty_frames_) empty_frames_ = Stretch{.first = frame};
+        empty_frames_->last = frame;
+        empty_frames_->empty_submissions += empty_submissions_;
+    } else {
+        add_frames({frame, frame, empty_submissions_});
+    }
     tallies_ = {};
+    empty_submissions_ = 0;
     ++frame_;
 
     if (!frame.is_whole) text_ += "\n]}\n";
     if (!frame.is_whole || text_.size() >= kTimelineFlushBytes) flush();
 }
 
+void Timeline::add_frames(const Stretch& frames) {
+    const replay::FrameEnd& first = frames.first;
+    const replay::FrameEnd& last = frames.last;
+    std::string name = first.number == last.number
+                           ? fmt::format("frame {}", first.number)
+                           : fmt::format("frames {} to {}", first.number, last.number);
+    if (!first.is_whole) name = "after the last frame";
+    open_event(name, Track::frames, first.number, first.start_ns, last.end_ns - first.start_ns,
+               true);
+    if (frames.empty_submissions != 0) {
+        append(text_, R"(,"empty_submissions":{})", frames.empty_submissions);
+    }
+    append(text_, R"(,"first_line":{},"last_line":{}}}}})", first.first_line, last.last_line);
+}
+
 // Leaves the arguments open.
-void Timeline::open_event(std::string_view name, Track track, uint64_t start_ns,
+void Timeline::open_event(std::string_view name, Track track, uint64_t frame, uint64_t start_ns,
                           uint64_t duration_ns, bool is_slice) {
     append(text_, ",\n{{\"ph\":\"{}\",\"pid\":1,\"tid\":{},", is_slice ? 'X' : 'i',
            static_cast<size_t>(track) + 1);
@@ -154,7 +185,7 @@ void Timeline::open_event(std::string_view name, Track track, uint64_t start_ns,
     } else {
         text_ += R"("s":"t",)";
     }
-    append(text_, R"("name":"{}","args":{{"frame":{})", name, frame_);
+    append(text_, R"("name":"{}","args":{{"frame":{})", name, frame);
 }
 
 void Timeline::add_details(const Happening& happening) {
@@ -172,6 +203,8 @@ void Timeline::add_details(const Happening& happening) {
 }
 
 void Timeline::count(std::string_view name, std::string_view series, uint64_t ns, uint64_t value) {
+    const auto [last, is_first] = counters_.try_emplace({name, series}, value);
+    if (!is_first && std::exchange(last->second, value) == value) return;
     text_ += ",\n{\"ph\":\"C\",\"pid\":1,";
     append_time(text_, "ts", ns);
     append(text_, R"("name":"{}: {}","args":{{"bytes":{}}}}})", name, series, value);

@@ -376,6 +376,7 @@ HRESULT Kernel::Submission::finish_part(UINT end_offset, size_t end_patch) {
     if (const vidmm_result result = engine.submit(value); result != VIDMM_OK)
         return kernel_.translate(result);
     kernel_.last_submission_ = value;
+    kernel_.observer_->submitted();
     for (const UINT index : named_) {
         Instance& instance = *listed_[index].instance;
         listed_[index].is_named = false;
