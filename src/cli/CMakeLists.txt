@@ -15,6 +15,7 @@ add_executable(vidmm_cli
   main.cpp
   replay.cpp
   replay_outputs.cpp
+  streams.cpp
   terminal.cpp
 )
 vidmm_configure_target(vidmm_cli)

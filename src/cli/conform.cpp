@@ -4,11 +4,14 @@
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <iostream>
 #include <memory>
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
 #include "cli/device_choice.hpp"
+#include "cli/streams.hpp"
+#include "trace/standard_output.hpp"
 #include "wddm/conform/kit.hpp"
 
 namespace vidmm::cli {
@@ -40,15 +43,15 @@ size_t count_of(const Verdicts& verdicts, conform::Result result) {
     return static_cast<size_t>(std::ranges::count(verdicts, result, &conform::Verdict::result));
 }
 
-void print_verdict(const conform::Verdict& verdict) {
-    std::printf("%s  %-8s  %s\n", result_word(verdict.result), verdict.rule.c_str(),
-                verdict.check.c_str());
+void print_verdict(std::FILE* out, const conform::Verdict& verdict) {
+    std::fprintf(out, "%s  %-8s  %s\n", result_word(verdict.result), verdict.rule.c_str(),
+                 verdict.check.c_str());
     if (verdict.result != conform::Result::pass)
-        std::printf("%16s%s\n", "", verdict.detail.c_str());
-    std::fflush(stdout);
+        std::fprintf(out, "%16s%s\n", "", verdict.detail.c_str());
+    std::fflush(out);
 }
 
-void print_conform_json(const Verdicts& verdicts) {
+void print_conform_json(std::FILE* out, const Verdicts& verdicts) {
     nlohmann::json checks = nlohmann::json::array();
     for (const conform::Verdict& verdict : verdicts) {
         checks.push_back({{"rule", verdict.rule},
@@ -61,7 +64,8 @@ void print_conform_json(const Verdicts& verdicts) {
                               {"warned", count_of(verdicts, conform::Result::warn)},
                               {"skipped", count_of(verdicts, conform::Result::skip)},
                               {"checks", checks}};
-    std::puts(json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace).c_str());
+    std::fprintf(out, "%s\n",
+                 json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace).c_str());
 }
 
 std::string xml_text(const std::string& text) {
@@ -97,6 +101,22 @@ void write_junit(std::ostream& out, const Verdicts& verdicts) {
     out << "</testsuite>\n";
 }
 
+// Finds out before the run, and without emptying an earlier report.
+void check_junit_path(const std::string& path) {
+    if (trace::is_standard_output(path)) return;
+    std::error_code ignored;
+    const bool existed = std::filesystem::exists(std::filesystem::symlink_status(path, ignored));
+    if (!std::ofstream(path, std::ios::app)) throw UsageError("cannot write " + path);
+    if (!existed) std::remove(path.c_str());
+}
+
+void save_junit(const std::string& path, const Verdicts& verdicts) {
+    if (trace::is_standard_output(path)) return write_junit(std::cout, verdicts);
+    std::ofstream file(path);
+    write_junit(file, verdicts);
+    if (!file.flush()) throw std::runtime_error("cannot write " + path);
+}
+
 std::vector<std::string> check_arguments(const ConformArguments& given, size_t index,
                                          const std::string& journal) {
     std::vector<std::string> words{"conform", "--check", std::to_string(index),
@@ -121,16 +141,12 @@ Exit run_conform(const ConformArguments& given) {
     if (given.driver.empty() && !given.miniport.empty())
         throw UsageError("--miniport needs a DRIVER");
     if (given.timeout == 0) throw UsageError("--timeout must be at least 1");
-    // Found out before the run, and without emptying an earlier report.
-    if (!given.junit.empty()) {
-        std::error_code ignored;
-        const bool existed =
-            std::filesystem::exists(std::filesystem::symlink_status(given.junit, ignored));
-        if (!std::ofstream(given.junit, std::ios::app))
-            throw UsageError("cannot write " + given.junit);
-        if (!existed) std::remove(given.junit.c_str());
-    }
+    if (!given.junit.empty()) check_junit_path(given.junit);
 
+    std::FILE* const out = summary_stream({given.junit});
+    const auto on_verdict = [&](const conform::Verdict& verdict) {
+        if (!given.json) print_verdict(out, verdict);
+    };
     Verdicts verdicts;
     try {
         verdicts = conform::run_checks({.rule = given.rule,
@@ -139,25 +155,21 @@ Exit run_conform(const ConformArguments& given) {
                                             [&](size_t index, const std::string& journal) {
                                                 return check_arguments(given, index, journal);
                                             },
-                                        .on_verdict = given.json ? nullptr : print_verdict});
+                                        .on_verdict = on_verdict});
     } catch (const conform::BadInput& error) {
         throw UsageError(error.what());
     }
 
     const size_t failed = count_of(verdicts, conform::Result::fail);
     if (given.json) {
-        print_conform_json(verdicts);
+        print_conform_json(out, verdicts);
     } else {
-        std::printf("\n%zu passed, %zu failed, %zu warned, %zu skipped\n",
-                    count_of(verdicts, conform::Result::pass), failed,
-                    count_of(verdicts, conform::Result::warn),
-                    count_of(verdicts, conform::Result::skip));
+        std::fprintf(out, "\n%zu passed, %zu failed, %zu warned, %zu skipped\n",
+                     count_of(verdicts, conform::Result::pass), failed,
+                     count_of(verdicts, conform::Result::warn),
+                     count_of(verdicts, conform::Result::skip));
     }
-    if (!given.junit.empty()) {
-        std::ofstream file(given.junit);
-        write_junit(file, verdicts);
-        if (!file.flush()) throw std::runtime_error("cannot write " + given.junit);
-    }
+    if (!given.junit.empty()) save_junit(given.junit, verdicts);
     return failed == 0 ? Exit::ok : Exit::failed;
 }
 

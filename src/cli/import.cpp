@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
+#include "cli/streams.hpp"
 #include "cli/terminal.hpp"
 
 namespace vidmm::cli {
@@ -28,7 +29,7 @@ trace::import::Summary import_with_progress(const ImportArguments& arguments) {
                                       {arguments.submit_every, show});
 }
 
-void print_import_json(const trace::import::Summary& summary) {
+void print_import_json(std::FILE* out, const trace::import::Summary& summary) {
     const trace::Totals& totals = summary.totals;
     const nlohmann::json json{
         {"calls", summary.calls},
@@ -42,21 +43,23 @@ void print_import_json(const trace::import::Summary& summary) {
         {"peak_live_bytes", totals.peak_live_bytes},
         {"not_understood", summary.gaps.counts()},
     };
-    fmt::print("{}\n", json.dump(2));
+    fmt::print(out, "{}\n", json.dump(2));
 }
 
-void print_import_text(const trace::import::Summary& summary, const std::string& output) {
+void print_import_text(std::FILE* out, const trace::import::Summary& summary,
+                       const std::string& output) {
     const trace::Totals& totals = summary.totals;
-    fmt::print("Wrote {} from {}.\n", output, counted(summary.calls, "call"));
-    fmt::print("  {}, {}, {}\n", counted(totals.frames, "frame"), counted(summary.draws, "draw"),
-               counted(totals.submissions, "submission"));
-    fmt::print("  {} and {} made, at most {} live at once\n", counted(totals.buffers, "buffer"),
-               counted(totals.images, "image"), format_bytes(totals.peak_live_bytes));
-    fmt::print("  {}, {}\n", counted(totals.discards, "discard"),
+    fmt::print(out, "Wrote {} from {}.\n", output_name(output), counted(summary.calls, "call"));
+    fmt::print(out, "  {}, {}, {}\n", counted(totals.frames, "frame"),
+               counted(summary.draws, "draw"), counted(totals.submissions, "submission"));
+    fmt::print(out, "  {} and {} made, at most {} live at once\n",
+               counted(totals.buffers, "buffer"), counted(totals.images, "image"),
+               format_bytes(totals.peak_live_bytes));
+    fmt::print(out, "  {}, {}\n", counted(totals.discards, "discard"),
                counted(totals.no_overwrites, "no-overwrite write"));
 
     if (summary.gaps.counts().empty()) return;
-    std::fflush(stdout);
+    std::fflush(out);
     fmt::print(stderr, "Memory-related calls that were not understood:\n");
     for (const auto& [gap, count] : summary.gaps.counts()) {
         fmt::print(stderr, "{:9}  {}\n", count, gap);
@@ -64,15 +67,15 @@ void print_import_text(const trace::import::Summary& summary, const std::string&
 }
 
 Exit run_import(const ImportArguments& arguments) {
-    if (arguments.output == "-") throw UsageError("--output must name a file");
     if (arguments.output.ends_with(".gz") || arguments.output.ends_with(".xz")) {
         throw UsageError("--output is compressed only with zstd; end its name in .zst");
     }
     const trace::import::Summary summary = import_with_progress(arguments);
+    std::FILE* const out = summary_stream({arguments.output});
     if (arguments.json) {
-        print_import_json(summary);
+        print_import_json(out, summary);
     } else {
-        print_import_text(summary, arguments.output);
+        print_import_text(out, summary, arguments.output);
     }
     return Exit::ok;
 }
@@ -92,7 +95,8 @@ Command import_command() {
              .required = true},
             {.names = "-o,--output",
              .value = &arguments->output,
-             .help = "The trace to write: .jsonl, or .jsonl.zst to compress it",
+             .help =
+                 "The trace to write: .jsonl, .jsonl.zst to compress it, or - for standard output",
              .placeholder = "TRACE",
              .required = true},
             {"--submit-every", &arguments->submit_every,

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "cli/command.hpp"
+#include "cli/streams.hpp"
 #include "trace/error.hpp"
 #include "trace/text.hpp"
 
@@ -87,8 +88,9 @@ Exit report(const char* message, Exit status) {
 
 Exit run_and_report(int argc, char** argv) {
     try {
+        prepare_streams();
         const Exit status = run(argc, argv);
-        if (std::fflush(stdout) != 0) return report("cannot write standard output", Exit::failed);
+        finish_streams();
         return status;
     } catch (const UsageError& error) {
         return report(error.what(), Exit::bad_input);

@@ -10,6 +10,7 @@
 #include "cli/command.hpp"
 #include "cli/device_choice.hpp"
 #include "cli/replay_outputs.hpp"
+#include "cli/streams.hpp"
 #include "cli/terminal.hpp"
 #include "trace/image.hpp"
 #include "trace/text.hpp"
@@ -57,7 +58,7 @@ trace::replay::Options replay_options(const ReplayArguments& arguments) {
     return options;
 }
 
-void print_replay_json(const Outcome& outcome) {
+void print_replay_json(std::FILE* out, const Outcome& outcome) {
     const nlohmann::ordered_json figures{
         {"frames", outcome.trace.frames},
         {"submissions", outcome.trace.submissions},
@@ -82,7 +83,7 @@ void print_replay_json(const Outcome& outcome) {
         {"mismatches", outcome.verdict.mismatches},
         {"validation_messages", outcome.message_count},
     };
-    fmt::print("{}\n", figures.dump(2));
+    fmt::print(out, "{}\n", figures.dump(2));
 }
 
 double percent_of(uint64_t part, uint64_t whole) {
@@ -94,73 +95,76 @@ std::string describe_emulation(const Outcome& outcome) {
                        outcome.emulated_by_default ? ", because the device has only one heap" : "");
 }
 
-void print_row(const char* label, const std::string& text) {
-    fmt::print("  {:<14}{}\n", label, text);
+void print_row(std::FILE* out, const char* label, const std::string& text) {
+    fmt::print(out, "  {:<14}{}\n", label, text);
 }
 
-void print_memory_rows(const ReplayArguments& arguments, const Outcome& outcome) {
+void print_memory_rows(std::FILE* out, const ReplayArguments& arguments, const Outcome& outcome) {
     const uint64_t needed = outcome.trace.peak_live_bytes;
-    print_row("Workload",
+    print_row(out, "Workload",
               fmt::format("{} of buffers and images at its peak", format_bytes(needed)));
     std::string budget = format_bytes(outcome.budget_bytes) + " of video memory";
     budget += arguments.budget.empty()
                   ? ", all that the device allows"
                   : fmt::format(", {:.0f}% of that", percent_of(outcome.budget_bytes, needed));
     if (outcome.trace.largest_budget != 0) budget += "; the trace changes it later";
-    print_row("Budget", budget);
+    print_row(out, "Budget", budget);
 
     const uint64_t largest = std::max(outcome.budget_bytes, outcome.trace.largest_budget);
-    print_row("Video memory", fmt::format("{} at most, {} the {}budget; {} at the end",
-                                          format_bytes(outcome.peak_local_bytes),
-                                          outcome.peak_local_bytes <= largest ? "within" : "OVER",
-                                          outcome.trace.largest_budget != 0 ? "largest " : "",
-                                          format_bytes(outcome.final_local_bytes)));
-    print_row("Paging", fmt::format("{} moved out to system memory, {} moved in, {} compacted",
-                                    format_bytes(outcome.manager.paged_out_bytes),
-                                    format_bytes(outcome.manager.paged_in_bytes),
-                                    format_bytes(outcome.manager.compacted_bytes)));
-    print_row("Misses",
+    print_row(out, "Video memory",
+              fmt::format("{} at most, {} the {}budget; {} at the end",
+                          format_bytes(outcome.peak_local_bytes),
+                          outcome.peak_local_bytes <= largest ? "within" : "OVER",
+                          outcome.trace.largest_budget != 0 ? "largest " : "",
+                          format_bytes(outcome.final_local_bytes)));
+    print_row(out, "Paging",
+              fmt::format("{} moved out to system memory, {} moved in, {} compacted",
+                          format_bytes(outcome.manager.paged_out_bytes),
+                          format_bytes(outcome.manager.paged_in_bytes),
+                          format_bytes(outcome.manager.compacted_bytes)));
+    print_row(out, "Misses",
               fmt::format("{:.2f}% of the {} that the GPU used was not in video memory "
                           "when asked for",
                           percent_of(outcome.player.miss_bytes, outcome.player.named_bytes),
                           format_bytes(outcome.player.named_bytes)));
 }
 
-void print_replay_summary(const ReplayArguments& arguments, const Outcome& outcome,
+void print_replay_summary(std::FILE* out, const ReplayArguments& arguments, const Outcome& outcome,
                           double seconds) {
-    fmt::print("Replayed {}: {}, {}, in {:.1f} s\n\n", arguments.path,
+    fmt::print(out, "Replayed {}: {}, {}, in {:.1f} s\n\n", arguments.path,
                counted(outcome.trace.frames, "frame"),
                counted(outcome.trace.submissions, "submission"), seconds);
-    print_row("Device", outcome.device_name);
-    if (outcome.profile != devices::Profile::none) print_row("", describe_emulation(outcome));
-    print_memory_rows(arguments, outcome);
+    print_row(out, "Device", outcome.device_name);
+    if (outcome.profile != devices::Profile::none) print_row(out, "", describe_emulation(outcome));
+    print_memory_rows(out, arguments, outcome);
     if (outcome.trace.discards != 0) {
-        print_row("Renaming",
-                  fmt::format("{} got fresh storage; the extra versions took {} at most",
+        print_row(out, "Renaming",
+                  fmt::format("{}; the extra versions took {} at most",
                               counted(outcome.trace.discards, "discard"),
                               format_bytes(outcome.manager.peak_rename_bytes)));
     }
     if (outcome.player.reclaimed_intact + outcome.player.reclaimed_discarded != 0) {
-        print_row("Offers",
+        print_row(out, "Offers",
                   fmt::format("{} came back intact, {} had been discarded",
                               outcome.player.reclaimed_intact, outcome.player.reclaimed_discarded));
     }
-    print_row("Stalls",
+    print_row(out, "Stalls",
               fmt::format("waits for the GPU: {}; batches that had to be submitted early: {}",
                           outcome.manager.cpu_waits, outcome.player.splits));
     if (arguments.validate || outcome.message_count != 0) {
-        print_row("Validation", outcome.message_count == 0
-                                    ? "no messages"
-                                    : fmt::format("FAILED: {} messages", outcome.message_count));
+        print_row(out, "Validation",
+                  outcome.message_count == 0
+                      ? "no messages"
+                      : fmt::format("FAILED: {} messages", outcome.message_count));
     }
 
     const std::string verified = format_bytes(outcome.verdict.verified_bytes);
     if (!arguments.verify) {
-        fmt::print("\nContents were not checked; --verify does that.\n");
+        fmt::print(out, "\nContents were not checked; --verify does that.\n");
     } else if (outcome.verdict.mismatches == 0) {
-        fmt::print("\nVerified: the GPU read back {}, and every byte was right.\n", verified);
+        fmt::print(out, "\nVerified: the GPU read back {}, and every byte was right.\n", verified);
     } else {
-        fmt::print("\nFAILED: the GPU read back {}, and {} of its reads had wrong bytes.\n",
+        fmt::print(out, "\nFAILED: the GPU read back {}, and {} of its reads had wrong bytes.\n",
                    verified, outcome.verdict.mismatches);
     }
 }
@@ -194,16 +198,17 @@ trace::report::Caption caption_of(const ReplayArguments& arguments, const Outcom
     return {arguments.path, settings, outcome.budget_bytes, outcome.player.named_bytes};
 }
 
-void print_outputs(const ReplayArguments& arguments, const Outcome& outcome) {
+void print_outputs(std::FILE* out, const ReplayArguments& arguments, const Outcome& outcome) {
     if (arguments.report.empty() && !arguments.json && outcome.passed()) {
-        fmt::print("To see each frame, add --report report.html.\n");
+        fmt::print(out, "To see each frame, add --report report.html.\n");
     }
     for (const std::string& path : {arguments.timeline, arguments.report}) {
         if (path.empty()) continue;
         if (!outcome.passed()) {
-            fmt::print(stderr, "vidmm: {} was not written, because a check failed\n", path);
+            fmt::print(stderr, "vidmm: {} was not written, because a check failed\n",
+                       output_name(path));
         } else if (!arguments.json) {
-            fmt::print("Wrote {}\n", path);
+            fmt::print(out, "Wrote {}\n", output_name(path));
         }
     }
 }
@@ -226,13 +231,14 @@ Exit run_replay(const ReplayArguments& arguments) {
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     if (outcome.passed()) outputs.commit(caption_of(arguments, outcome));
 
+    std::FILE* const out = summary_stream({arguments.timeline, arguments.report});
     print_replay_notes(arguments, outcome);
     if (arguments.json) {
-        print_replay_json(outcome);
+        print_replay_json(out, outcome);
     } else {
-        print_replay_summary(arguments, outcome, elapsed.count());
+        print_replay_summary(out, arguments, outcome, elapsed.count());
     }
-    print_outputs(arguments, outcome);
+    print_outputs(out, arguments, outcome);
     return outcome.passed() ? Exit::ok : Exit::failed;
 }
 

@@ -6,7 +6,6 @@ namespace vidmm::cli {
 namespace {
 
 void check_output(const std::string& option, const std::string& path, const std::string& trace) {
-    if (path == "-") throw UsageError(option + " must name a file");
     if (trace::is_same_file(path, trace)) throw UsageError(option + " would replace the trace");
 }
 

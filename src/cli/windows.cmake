@@ -2,7 +2,7 @@
 find_path(VIDMM_CLI11_INCLUDE_DIR CLI/CLI.hpp HINTS ${VIDMM_VULKAN_INCLUDE_DIR} REQUIRED)
 find_path(VIDMM_JSON_INCLUDE_DIR nlohmann/json.hpp HINTS ${VIDMM_VULKAN_INCLUDE_DIR} REQUIRED)
 
-add_executable(vidmm_cli conform.cpp device_choice.cpp main.cpp)
+add_executable(vidmm_cli conform.cpp device_choice.cpp main.cpp streams.cpp)
 vidmm_configure_target(vidmm_cli)
 set_target_properties(vidmm_cli PROPERTIES
   OUTPUT_NAME vidmm RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

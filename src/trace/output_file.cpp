@@ -9,10 +9,20 @@
 #include <vector>
 
 #include "trace/error.hpp"
+#include "trace/standard_output.hpp"
 
 namespace vidmm::trace {
 
 OutputFile::OutputFile(const std::string& path) : name_(path), path_(path) {
+    // Opening it again, or replacing its file, would lose what it already holds.
+    if (is_standard_output(path)) {
+        name_ = "standard output";
+        path_.clear();
+        spool_.reset(std::tmpfile());
+        if (!spool_) fail();
+        return;
+    }
+
     std::error_code error;
     const auto status = std::filesystem::status(path_, error);
     if (is_directory(status) || !path_.has_filename()) throw InputError(path, 0, "is a directory");
@@ -39,9 +49,10 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 void OutputFile::commit() {
-    if (temporary_.empty()) return copy_to({std::fopen(path_.c_str(), "wb"), std::fclose});
+    if (path_.empty()) return copy_to(stdout);
+    if (temporary_.empty()) return copy_to(path_, "wb");
     try {
-        copy_to({std::fopen(temporary_.c_str(), "wbx"), std::fclose});
+        copy_to(temporary_, "wbx");
         if (exists(path_)) permissions(temporary_, std::filesystem::status(path_).permissions());
         std::filesystem::rename(temporary_, path_);
     } catch (...) {
@@ -51,13 +62,20 @@ void OutputFile::commit() {
     }
 }
 
-void OutputFile::copy_to(File file) {
-    if (!file || std::fseek(spool_.get(), 0, SEEK_SET) != 0) fail();
+void OutputFile::copy_to(std::FILE* file) {
+    if (std::fseek(spool_.get(), 0, SEEK_SET) != 0) fail();
     std::vector<char> chunk(size_t{1} << 20);
     while (const size_t count = std::fread(chunk.data(), 1, chunk.size(), spool_.get())) {
-        if (std::fwrite(chunk.data(), 1, count, file.get()) != count) fail();
+        if (std::fwrite(chunk.data(), 1, count, file) != count) fail();
     }
-    if (std::ferror(spool_.get()) != 0 || std::fclose(file.release()) != 0) fail();
+    if (std::ferror(spool_.get()) != 0 || std::fflush(file) != 0) fail();
+}
+
+void OutputFile::copy_to(const std::filesystem::path& path, const char* mode) {
+    File file(std::fopen(path.c_str(), mode), std::fclose);
+    if (!file) fail();
+    copy_to(file.get());
+    if (std::fclose(file.release()) != 0) fail();
 }
 
 void OutputFile::fail() const {
@@ -67,6 +85,7 @@ void OutputFile::fail() const {
 
 bool is_same_file(const std::string& a, const std::string& b) {
     if (a.empty() || b.empty()) return false;
+    if (is_standard_output(a) && is_standard_output(b)) return true;
     std::error_code ignored;
     const auto resolved = [&](const std::string& path) {
         return weakly_canonical(std::filesystem::absolute(path, ignored), ignored);

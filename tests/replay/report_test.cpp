@@ -72,11 +72,13 @@ FigureMap figures_of_page(const std::string& page, bool by_frame) {
     return figures;
 }
 
-// Also checks that the slices of a track follow each other, as viewers require.
+// Also checks that the slices of a track follow each other, as viewers require, and that no counter
+// repeats itself.
 FigureMap figures_of_timeline(const std::string& timeline) {
     simdjson::dom::parser parser;
     FigureMap figures;
     std::map<uint64_t, double> busy_until;
+    FigureMap counters;
     for (const JsonNode event : items(parser.parse(timeline)["traceEvents"])) {
         const std::string phase = words(event["ph"]);
         const std::string name = words(event["name"]);
@@ -87,8 +89,22 @@ FigureMap figures_of_timeline(const std::string& timeline) {
             EXPECT_GE(event["ts"].get_double().value(), until) << event;
             until = event["ts"].get_double() + event["dur"].get_double();
         }
+        if (phase == "C") {
+            EXPECT_FALSE(counters.contains(name) && counters[name] == bytes) << event;
+            counters[name] = bytes;
+        }
         if (name.starts_with("frame ")) ++figures["frames"];
-        if (name == "Frame: missed") figures["miss_bytes"] += bytes;
+        if (name.starts_with("frames ")) {
+            const uint64_t last = std::stoull(name.substr(name.rfind(' ')));
+            figures["frames"] += last - whole(event["args"]["frame"]) + 1;
+        }
+        if (event["args"]["first_line"].error() == simdjson::SUCCESS) {
+            figures["miss_bytes"] += counters["Frame: missed"];
+        }
+        if (const auto empty = event["args"]["empty_submissions"];
+            empty.error() == simdjson::SUCCESS) {
+            figures["submissions"] += whole(empty);
+        }
         if (name == "Frame: live") raise_figure(figures, "peak_live_bytes", bytes);
         if (name == "Video memory: committed") raise_figure(figures, "peak_local_bytes", bytes);
         if (phase != "C") add_figure(figures, name.substr(0, name.find(':')), 1, bytes);
@@ -148,6 +164,24 @@ TEST(Report, ThePageAndTheTimelineAgreeWithTheFigures) {
     for (const auto& [key, value] : seen) EXPECT_GT(value, 0U) << key;
 }
 
+TEST(Report, EmptyFramesAndSubmissionsAddNothingToTheTimeline) {
+    for (const std::string via : {"api", "wddm"}) {
+        const auto events_with = [&](uint64_t idle) {
+            Script script;
+            script.buffers(1, 64).cycle(1, 1);
+            for (uint64_t count = 0; count < idle; ++count) script.frame();
+            for (uint64_t count = 0; count < idle; ++count) script.submit();
+            script.cycle(1, 1);
+            const Written written = replay_to_files(script, "--device host --via " + via);
+            EXPECT_EQ(figures_of_timeline(written.timeline), figures_of_page(written.page, false));
+            EXPECT_TRUE(says(written.timeline, fmt::format("\"frame {}\"", idle + 1)));
+            return std::ranges::count(written.timeline, '\n');
+        };
+        // When staging is released, and so how its counters go, depends on the device's thread.
+        EXPECT_LE(events_with(1000), events_with(100) + 10) << via;
+    }
+}
+
 TEST(Report, NamesAndPathsStayText) {
     const std::string name = "</script><!-- \"'\\ \n\x01 \u2028 {/*data*/}";
     Script script;
@@ -191,7 +225,7 @@ TEST(Report, ABadOutputIsRefusedBeforeTheTraceIsRead) {
         {"--report " + path + "/a.html", "a.html: cannot be written: Not a directory"},
         {"--timeline " + path + ".none/a.json", "a.json: cannot be written: No such file"},
         {"--report " + testing::TempDir(), "is a directory"},
-        {"--report -", "--report must name a file"},
+        {"--report - --timeline /dev/stdout", "name the same file"},
         {"--timeline " + path, "--timeline would replace the trace"},
         {fmt::format("--timeline {0}.x --report /.{0}.x", path), "name the same file"},
     };

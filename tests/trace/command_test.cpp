@@ -12,14 +12,18 @@ namespace {
 
 class Command : public testing::Test {
 protected:
-    // `arguments` and `environment` are shell text. Runs in the temporary directory.
+    // `arguments` and `environment` are shell text, and may redirect the streams. Runs in the
+    // temporary directory.
     int run(const std::string& arguments, const std::string& environment = "") {
-        const std::string line = "cd '" + dir.path() + "' && " + environment +
-                                 " '" VIDMM_COMMAND "' " + arguments + " >'" +
-                                 streams_.path("out") + "' 2>'" + streams_.path("err") + "'";
-        const int status = std::system(line.c_str());
+        const int status = shell(environment + " '" VIDMM_COMMAND "' >'" + streams_.path("out") +
+                                 "' 2>'" + streams_.path("err") + "' " + arguments);
         out = streams_.read("out");
         err = streams_.read("err");
+        return status;
+    }
+
+    int shell(const std::string& line) {
+        const int status = std::system(("cd '" + dir.path() + "' && " + line).c_str());
         return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     }
 
@@ -54,7 +58,7 @@ TEST_F(Command, BadUsageGivesStatusTwoAndNamesTheCause) {
     for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
              {"", "a subcommand is needed"},
              {"import d", "--output"},
-             {"import d -o -", "must name a file"},
+             {"import d -o - >>d", "is also the input"},
              {"import d -o t --submit-every -1", "--submit-every"},
              {"import missing -o t", "missing: No such file"},
              {"import d -o missing/t", "missing/t: cannot be written"},
@@ -120,6 +124,88 @@ TEST_F(Command, ImportRunsApitraceOnABinaryFileWhateverItsName) {
     EXPECT_EQ(imported.only("use"),
               (Lines{"use read:[5] write:[4]", "use write:[14]", "use write:[13]",
                      "use read:[1,2,6,8,10,7,3] write:[9]", "use write:[10]"}));
+}
+
+TEST_F(Command, ImportReadsWhatApitraceReadsOfAnUnfinishedRecording) {
+    if (!has_apitrace()) GTEST_SKIP() << "apitrace is not installed";
+    std::filesystem::copy_file(binary_trace, dir.path("snappy"));
+    ASSERT_EQ(
+        shell("apitrace repack --zlib snappy gzip && apitrace repack --brotli=1 snappy brotli"), 0);
+    for (const char* container : {"snappy", "gzip", "brotli"}) {
+        const std::string whole = dir.read(container);
+        for (const size_t size : {size_t{2000}, whole.size() - 30}) {
+            SCOPED_TRACE(container + (" cut to " + std::to_string(size)));
+            dir.write("cut", whole.substr(0, size));
+            ASSERT_EQ(shell("apitrace dump --color=never cut >dump 2>/dev/null"), 0);
+            ASSERT_EQ(run("import dump -o expected --json"), 0) << err;
+            const std::string summary = out;
+            ASSERT_EQ(run("import cut -o t --json"), 0) << err;
+            EXPECT_EQ(out, summary);
+            EXPECT_EQ(dir.read("t"), dir.read("expected"));
+        }
+    }
+}
+
+TEST_F(Command, ImportRefusesAnUnfinishedTextDumpInItsOwnWords) {
+    const std::string whole = compress(small_dump);
+    dir.write("d", whole.substr(0, whole.size() - 1));
+    for (const char* environment : {"", "PATH=."}) {
+        EXPECT_EQ(run("import d -o t", environment), 2);
+        EXPECT_TRUE(err.starts_with("vidmm: d: the compressed data is cut short")) << err;
+    }
+}
+
+TEST_F(Command, AnOutputHasStandardOutputToItself) {
+    dir.write("d", small_dump);
+    ASSERT_EQ(run("import d -o t"), 0) << err;
+    struct Case {
+        std::string arguments;
+        std::string start;
+        std::string end;
+        std::string summary;
+    };
+    for (const Case& each : std::vector<Case>{
+             {"import d -o", kHeader, "{\"op\":\"frame\"}\n", "2 draws"},
+             {"import d --json -o", kHeader, "{\"op\":\"frame\"}\n", "\"draws\": 2"},
+             {"replay t --device host --timeline", "{\"displayTimeUnit\"", "\n]}\n", "Replayed"},
+             {"replay t --device host --json --report", "<!", "</html>\n", "\"frames\": 1"},
+             {"conform --device host --rule LOCK-16 --junit", "<?xml", "</testsuite>\n",
+              "0 failed"}}) {
+        // `run` sends standard output to a file.
+        for (const char* output : {" -", " /dev/stdout"}) {
+            SCOPED_TRACE(each.arguments + output);
+            ASSERT_EQ(run(each.arguments + output), 0) << err;
+            EXPECT_TRUE(out.starts_with(each.start) && out.ends_with(each.end)) << out;
+            EXPECT_TRUE(has(err, each.summary)) << err;
+        }
+    }
+    EXPECT_EQ(dir.list(), (Lines{"d", "t"}));
+
+    dir.write("log", "earlier\n");
+    ASSERT_EQ(run("import d -o /dev/stdout >>log"), 0) << err;
+    ASSERT_EQ(shell("'" VIDMM_COMMAND "' import d -o /dev/stdout 2>/dev/null | cat >>log"), 0);
+    EXPECT_EQ(dir.read("log"), "earlier\n" + dir.read("t") + dir.read("t"));
+}
+
+TEST_F(Command, EveryCommandFailsIfItCannotWriteStandardOutput) {
+    dir.write("d", small_dump);
+    dir.write("t", kHeader);
+    for (const std::string arguments :
+         {"--version", "--help", "import --help", "info", "import d -o t2", "import d -o -",
+          "replay t --device host --json", "replay t --device host --report -",
+          "conform --device host --rule LOCK-16",
+          "conform --device host --rule LOCK-16 --junit -"}) {
+        for (const char* redirection : {" >/dev/full", " >&-"}) {
+            EXPECT_EQ(run(arguments + redirection), 1) << arguments << redirection;
+            EXPECT_TRUE(has(err, "cannot write standard output")) << err;
+        }
+    }
+}
+
+TEST_F(Command, AClosedStandardErrorFailsNothing) {
+    dir.write("d", small_dump);
+    EXPECT_EQ(run("import d -o t 2>&-"), 0);
+    EXPECT_EQ(read_events(dir.read("t")), Lines{"frame"});
 }
 
 TEST_F(Command, ImportRefusesABinaryFileThatApitraceCannotRead) {
