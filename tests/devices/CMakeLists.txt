@@ -14,7 +14,16 @@ vidmm_add_tests(devices_tests
     rig.cpp
     transfer_test.cpp
     uncached_read_test.cpp
-  LIBRARIES vidmm_devices nlohmann_json::nlohmann_json Threads::Threads
+  LIBRARIES vidmm_devices nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
 )
 target_compile_definitions(devices_tests PRIVATE
   REAL_GPUS="${PROJECT_SOURCE_DIR}/../shared/data/real-gpus.json")
+
+if(VIDMM_BUILD_TOOLS)
+  add_test(NAME Info.ListsTheProfiles COMMAND vidmm_cli info)
+  add_test(NAME Info.ListsTheProfilesInJson COMMAND vidmm_cli info --json)
+  set_tests_properties(Info.ListsTheProfiles PROPERTIES
+    PASS_REGULAR_EXPRESSION "small-bar +256 MiB.*amd-apu-radv +Integrated Radeon")
+  set_tests_properties(Info.ListsTheProfilesInJson PROPERTIES
+    PASS_REGULAR_EXPRESSION "\"name\": \"mali\",[ \n]*\"paging\": false,[ \n]*\"source\"")
+endif()

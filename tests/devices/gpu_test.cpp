@@ -1,4 +1,10 @@
 // Opening devices, and what validation sees on them.
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
 #include <random>
 #include <thread>
 
@@ -42,6 +48,23 @@ TEST_P(Opening, DevicesOnSeveralThreadsKeepTheirOwnAccounts) {
         });
     }
     for (std::thread& thread : threads) thread.join();
+}
+
+// In a new process, since the loader keeps the drivers that it has found.
+TEST(OpeningDeathTest, APortabilityDriverIsListed) {
+    if (dlopen("libvulkan_lvp.so", RTLD_LAZY) == nullptr) GTEST_SKIP() << "there is no lavapipe";
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    const auto count_devices = [] {
+        const std::string manifest = testing::TempDir() + concat("vidmm_icd_", getpid(), ".json");
+        std::ofstream(manifest) << R"({"file_format_version": "1.0.1", "ICD": {
+            "library_path": "libvulkan_lvp.so", "api_version": "1.2.0",
+            "is_portability_driver": true}})";
+        setenv("VK_DRIVER_FILES", manifest.c_str(), 1);
+        const size_t count = list_physical_devices(Driver::vulkan).size();
+        std::remove(manifest.c_str());
+        std::_Exit(static_cast<int>(count) + 10);
+    };
+    EXPECT_EXIT(count_devices(), testing::ExitedWithCode(11), "");
 }
 
 TEST(Messages, PastTheCapacityTheyAreCounted) {
