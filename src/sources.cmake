@@ -5,6 +5,7 @@ set(vidmm_sources
   core/batches.cpp
   core/budget.cpp
   core/creation.cpp
+  core/download.cpp
   core/draining.cpp
   core/events.cpp
   core/hand_over.cpp
@@ -19,6 +20,7 @@ set(vidmm_sources
   core/offers.cpp
   core/placement.cpp
   core/ranges.cpp
+  core/readbacks.cpp
   core/rename_spares.cpp
   core/renaming.cpp
   core/resources.cpp
@@ -26,6 +28,7 @@ set(vidmm_sources
   core/sets.cpp
   core/sharing.cpp
   core/slots.cpp
+  core/staging.cpp
   core/thread_caches.cpp
   core/timelines.cpp
   core/transfers.cpp
@@ -36,6 +39,7 @@ set(vidmm_sources
   os/keyed_mutex.cpp
   os/pressure_trigger.cpp
   os/shared_file.cpp
+  vulkan/chain.cpp
   vulkan/device.cpp
   vulkan/dispatch.cpp
   vulkan/external.cpp
@@ -46,6 +50,7 @@ set(vidmm_sources
   vulkan/recorder.cpp
   vulkan/share_record.cpp
   vulkan/storage.cpp
+  vulkan/views.cpp
   api/batch_api.cpp
   api/creation.cpp
   api/entry.cpp

@@ -44,6 +44,9 @@ typedef enum vidmm_event_kind {
     VIDMM_EVENT_BUDGET_SET = 17, /* vidmm_set_budget: `bytes`, or VIDMM_NO_LIMIT. */
     VIDMM_EVENT_TRIMMED = 18,    /* vidmm_trim has finished. */
 
+    /* A pinned resource of GPU intent found no room in video memory, and stays in system memory. */
+    VIDMM_EVENT_SPILLED = 21,
+
     /* The kinds from here on are sent only if vidmm_manager_desc.events asks for them. */
     /* A batch named it: `batch`, `queue`, `access`. A set is followed by each of its members. */
     VIDMM_EVENT_USED = 19,
@@ -59,7 +62,8 @@ typedef enum vidmm_event_kind {
 #define VIDMM_EVENTS_MOVES                                                            \
     (VIDMM_EVENT_BIT(VIDMM_EVENT_PAGED_IN) | VIDMM_EVENT_BIT(VIDMM_EVENT_PAGED_OUT) | \
      VIDMM_EVENT_BIT(VIDMM_EVENT_COMPACTED))
-#define VIDMM_EVENTS_DEFAULT (VIDMM_EVENT_BIT(VIDMM_EVENT_USED) - 2)
+#define VIDMM_EVENTS_DEFAULT \
+    ((VIDMM_EVENT_BIT(VIDMM_EVENT_USED) - 2) | VIDMM_EVENT_BIT(VIDMM_EVENT_SPILLED))
 #define VIDMM_EVENTS_ALL UINT64_MAX
 
 typedef enum vidmm_reason {
@@ -72,7 +76,7 @@ typedef enum vidmm_reason {
     VIDMM_REASON_TRIM = 6,
     VIDMM_REASON_TESTING = 7,       /* VIDMM_MANAGER_DISCARD_OFFERS */
     VIDMM_REASON_BUSY = 8,          /* Open or running work conflicts with the call. */
-    VIDMM_REASON_READ_BACK = 9,     /* A lock needs a copy of what the CPU cannot map. */
+    VIDMM_REASON_READ_BACK = 9,     /* The CPU needs a copy that the GPU has yet to make. */
     VIDMM_REASON_RENAME_LIMIT = 10, /* rename_limit, or max_versions */
     VIDMM_REASON_STAGING_LIMIT = 11,
     VIDMM_REASON_MAX_ENUM = 0x7FFFFFFF

@@ -16,7 +16,7 @@ typedef struct vidmm_heap_stats {
     uint64_t committed; /* Its blocks. */
     uint64_t used;      /* Storage inside them, spare and retiring storage included. */
     uint32_t block_count;
-    VkBool32 is_video;
+    VkBool32 is_video; /* On an integrated GPU every heap is. */
 } vidmm_heap_stats;
 
 /* Sizes are in bytes. Totals run from the manager's creation. */
@@ -24,6 +24,7 @@ typedef struct vidmm_stats {
     uint32_t struct_size; /* Set by the caller. */
     uint32_t heap_count;
     vidmm_heap_stats heaps[VK_MAX_MEMORY_HEAPS];
+    /* Leaves out room that resources of GPU intent cannot use, as in a small mappable heap. */
     uint64_t video_budget;
     uint64_t video_committed;
     uint64_t video_available; /* The budget less what is committed, and never below 0. */

@@ -44,9 +44,9 @@ typedef enum vidmm_result {
     VIDMM_ERROR_NULL_ARGUMENT = -1,
     VIDMM_ERROR_STRUCT_SIZE = -2,
     VIDMM_ERROR_BAD_FLAGS = -3,  /* Unknown or contradictory flags, or an unknown enumerator. */
-    VIDMM_ERROR_BAD_SIZE = -4,   /* Zero, above VIDMM_MAX_RESOURCE_SIZE, or badly aligned. */
+    VIDMM_ERROR_BAD_SIZE = -4,   /* Zero, above our limit or the device's, or badly aligned. */
     VIDMM_ERROR_BAD_REGION = -5, /* Outside the resource, or not on block boundaries. */
-    VIDMM_ERROR_BAD_QUEUE = -6,  /* No such queue, or not the one that the call needs. */
+    VIDMM_ERROR_BAD_QUEUE = -6,  /* No such queue, or one that cannot do what is needed. */
     VIDMM_ERROR_NULL_HANDLE = -7,
     VIDMM_ERROR_STALE_HANDLE = -8, /* Destroyed, or a batch or ticket that has ended. */
     VIDMM_ERROR_FOREIGN_HANDLE = -9,
@@ -78,7 +78,8 @@ typedef enum vidmm_result {
     VIDMM_ERROR_NOT_ACQUIRED = -35, /* The view does not hold its keyed mutex. */
     VIDMM_ERROR_ACQUIRED = -36,
     VIDMM_ERROR_BAD_RECORD = -37,
-    VIDMM_ERROR_OTHER_DEVICE = -38, /* The record is from another device or driver. */
+    VIDMM_ERROR_OTHER_DEVICE = -38,   /* The record is from another device or driver. */
+    VIDMM_ERROR_UNKNOWN_LAYOUT = -39, /* See vidmm_get_image. */
     VIDMM_RESULT_MAX_ENUM = 0x7FFFFFFF
 } vidmm_result;
 
@@ -160,9 +161,13 @@ typedef struct vidmm_manager_desc {
      * indirect and device-address usage, and what is added here. */
     VkBufferUsageFlags extra_slice_usage;
 
-    uint64_t budget; /* Most bytes of video memory to commit. Default: what the heaps allow. */
-    uint64_t staging_limit; /* Bytes of uploads under way. Default: 64 MiB. */
-    uint64_t rename_limit;  /* Bytes of extra versions of dynamic resources. Default: 512 MiB. */
+    /* Most bytes of video memory to commit. Default: no limit. The driver's own budget is kept to
+     * as well, but is exceeded where a call would otherwise fail. */
+    uint64_t budget;
+    /* Bytes of staging for uploads, downloads and locks, besides what is locked or being downloaded
+     * right now. A single larger copy goes alone. Default: 64 MiB. */
+    uint64_t staging_limit;
+    uint64_t rename_limit; /* Bytes of extra versions of dynamic resources. Default: 512 MiB. */
     /* Bytes a frame for moves that no call is waiting for: meeting a lower budget, bringing hot
      * data back, compacting. When set, only vidmm_maintain makes them. A resource larger than this
      * moves once enough frames have left their share unspent. Default: no limit. */
@@ -233,28 +238,37 @@ typedef enum vidmm_create_flag_bits {
     VIDMM_CREATE_DYNAMIC = 1,
     /* A range of a VkBuffer that others share, usable on every queue. Buffers only. */
     VIDMM_CREATE_SLICE = 2,
-    /* A VkDeviceMemory of its own. Resources also get one where the driver asks for that. */
+    /* A VkDeviceMemory of its own. Resources also get one where the driver asks for that, and
+     * transient attachments where it has lazily allocated memory. */
     VIDMM_CREATE_DEDICATED = 4,
     /* Offered by vidmm_enter_background. */
     VIDMM_CREATE_OFFER_IN_BACKGROUND = 8,
-    /* A pinned image that the caller brings to its resting layout. Without this flag the manager
-     * does so, dropping the contents, when the image is first named, uploaded to or locked. */
+    /* A pinned image that the caller brings to its resting layout, once it has asked for a handle.
+     * An upload of a whole subresource with one aspect does so too. Without this flag the manager
+     * does it when the image is first named, added to a set, uploaded to or locked. */
     VIDMM_CREATE_CALLER_INITIALIZES = 16,
     /* Raw memory that will hold only buffers and linear images, and so needs no padding to
      * bufferImageGranularity. */
-    VIDMM_CREATE_LINEAR = 32
+    VIDMM_CREATE_LINEAR = 32,
+    /* A pinned resource that gives VIDMM_ERROR_OUT_OF_VIDEO_MEMORY rather than go to system memory.
+     * Not for dynamic buffers. */
+    VIDMM_CREATE_VIDEO_MEMORY_ONLY = 64,
+    /* A pinned buffer or image that gets no transfer usage added, as for an imageless framebuffer.
+     * Copies that its own usage does not allow give VIDMM_ERROR_NOT_LOCKABLE. */
+    VIDMM_CREATE_EXACT_USAGE = 128
 } vidmm_create_flag_bits;
 
 typedef struct vidmm_buffer_desc {
     uint32_t struct_size;
     uint32_t flags; /* vidmm_create_flag_bits */
-    /* Transfer usage is added. A pinned buffer's pNext chain is passed on; a movable one has none.
-     */
+    /* Transfer usage is added. A pinned buffer's pNext chain is passed on; any other may chain
+     * VkBufferUsageFlags2CreateInfo. */
     const VkBufferCreateInfo* info;
     vidmm_residence residence;
     vidmm_intent intent;
     vidmm_priority priority;
-    uint32_t queue;        /* Its family owns the buffer, and carries its uploads and moves. */
+    /* Its family owns the buffer and carries its copies, so that of a movable one must transfer. */
+    uint32_t queue;
     uint32_t max_versions; /* Of a dynamic buffer, the current one included. Default: no limit. */
     uint32_t alignment;    /* A power of two, if more is needed than the usage implies. */
     vidmm_resource parent; /* Destroyed and offered with it. Default: owned by the device. */
@@ -274,7 +288,9 @@ typedef struct vidmm_image_desc {
      * storage usage, else SHADER_READ_ONLY_OPTIMAL if sampled, else that of its kind of
      * attachment, else GENERAL. */
     VkImageLayout resting_layout;
-    uint32_t queue; /* Its family owns the image whenever a submission starts and ends. */
+    /* Its family owns the image whenever a submission starts and ends, and carries its copies. One
+     * that it cannot make, such as of depth without graphics, gives VIDMM_ERROR_BAD_QUEUE. */
+    uint32_t queue;
     uint32_t max_versions;
     vidmm_resource parent;
     const char* name;
@@ -284,7 +300,7 @@ typedef struct vidmm_image_desc {
 /* Pinned memory for objects that the caller makes and binds. */
 typedef struct vidmm_memory_desc {
     uint32_t struct_size;
-    uint32_t flags; /* VIDMM_CREATE_DEDICATED, VIDMM_CREATE_LINEAR */
+    uint32_t flags; /* VIDMM_CREATE_DEDICATED, _LINEAR, _VIDEO_MEMORY_ONLY */
     VkMemoryRequirements requirements;
     vidmm_intent intent;
     vidmm_priority priority;
@@ -319,8 +335,9 @@ typedef struct vidmm_group_desc {
 } vidmm_group_desc;
 
 /* A pinned resource has its storage on return: in video memory if paging can make room, which may
- * take VIDMM_SUBMIT_FIRST, else in system memory if its memory types allow. A movable one that does
- * not fit now gets its storage when it is first needed. Contents start undefined. */
+ * take VIDMM_SUBMIT_FIRST, else in system memory if its memory types allow, with
+ * VIDMM_EVENT_SPILLED. A movable one that does not fit now gets its storage when it is first
+ * needed. Contents start undefined. */
 VIDMM_API vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc,
                                            vidmm_resource* buffer);
 VIDMM_API vidmm_result vidmm_create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
@@ -366,14 +383,21 @@ typedef struct vidmm_memory_range {
 
 /* Lasting handles, pointers and addresses. Those of a pinned resource hold until it is destroyed or
  * an offer of it is discarded; those of a set's member until vidmm_maintain lists it. Any other
- * resource gives VIDMM_ERROR_NOT_PINNED. A batch must still name what its commands touch. */
+ * resource gives VIDMM_ERROR_NOT_PINNED. A batch must still name what its commands touch.
+ *
+ * No call returns a pointer while a copy of the manager's to or from those bytes is pending: it
+ * gives VIDMM_SUBMIT_FIRST, or waits. */
 VIDMM_API vidmm_result vidmm_get_buffer(vidmm_manager* mm, vidmm_resource buffer,
                                         vidmm_buffer_range* range);
+/* Ask after the image's first use or upload, or create it with VIDMM_CREATE_CALLER_INITIALIZES.
+ * Otherwise the manager cannot tell whether the caller has filled it, and rather than wipe it gives
+ * VIDMM_ERROR_UNKNOWN_LAYOUT for all but uploads of whole subresources, until each has had one. */
 VIDMM_API vidmm_result vidmm_get_image(vidmm_manager* mm, vidmm_resource image, VkImage* handle);
 VIDMM_API vidmm_result vidmm_get_memory(vidmm_manager* mm, vidmm_resource resource,
                                         vidmm_memory_range* range);
-/* A cached view that ends with the storage. `info->image` is ignored and `info->pNext` is NULL.
- * NULL `info` gives the view of the whole image. */
+/* A cached view that ends with the storage. NULL `info` gives the view of the whole image.
+ * `info->image` is ignored. The chain may give a usage, a YCbCr conversion, an ASTC decode mode, a
+ * least LOD and a range of slices. Without a usage the view has all that its format supports. */
 VIDMM_API vidmm_result vidmm_get_view(vidmm_manager* mm, vidmm_resource image,
                                       const VkImageViewCreateInfo* info, VkImageView* view);
 
@@ -384,7 +408,8 @@ VIDMM_API vidmm_result vidmm_flush_mapped(vidmm_manager* mm, vidmm_resource reso
 VIDMM_API vidmm_result vidmm_invalidate_mapped(vidmm_manager* mm, vidmm_resource resource,
                                                uint64_t offset, uint64_t size);
 
-/* Applies to the resource and its children. */
+/* Applies to the resource and its children. If VK_EXT_pageable_device_local_memory is enabled, the
+ * driver is told too, for pinned and dedicated resources. */
 VIDMM_API vidmm_result vidmm_set_priority(vidmm_manager* mm, vidmm_resource resource,
                                           vidmm_priority priority);
 
@@ -429,11 +454,15 @@ typedef struct vidmm_resource_info {
     uint32_t lock_count;
     VkBool32 busy;          /* Named by an open batch, or by work that has not finished. */
     uint64_t size;          /* Of a buffer as asked for; of an image as the driver requires. */
-    uint64_t memory_offset; /* Where the storage lies now, for diagnostics. */
+    uint64_t memory_offset; /* Where the storage lies now, for diagnostics; 0 without any. */
     VkDeviceMemory memory;
     vidmm_resource parent;
     uint64_t tag;
     const char* name; /* Never NULL. Valid until the resource is destroyed. */
+
+    /* Filled in only if struct_size covers it: the usage that the VkBuffer or VkImage really has.
+     */
+    uint64_t usage;
 } vidmm_resource_info;
 
 /* Does not count as a use. */
@@ -586,10 +615,14 @@ VIDMM_API vidmm_result vidmm_abandon_rename(vidmm_manager* mm, vidmm_resource re
 
 /* Copies `data` at once. The GPU sees it after all work submitted so far and before any later
  * batch, so a resource that an open batch names gives VIDMM_SUBMIT_FIRST. At the staging limit it
- * waits for earlier uploads, or gives VIDMM_SUBMIT_FIRST if they have not been submitted. */
+ * waits for earlier copies, or gives VIDMM_SUBMIT_FIRST if they have not been submitted. Mapped
+ * memory is written in place: a busy buffer is waited for, unless it is replaced whole and can
+ * move. */
 VIDMM_API vidmm_result vidmm_upload(vidmm_manager* mm, vidmm_resource resource,
                                     const vidmm_region* region, const void* data, uint64_t size);
-/* A read-only lock, a copy and an unlock. */
+/* Copies the region out, after the GPU's writes, and leaves the resource unlocked. A call that is
+ * repeated after VIDMM_SUBMIT_FIRST goes on where it stopped: it sees all that its own thread has
+ * written, but need not wait for another that keeps writing. So does a read-only lock of a copy. */
 VIDMM_API vidmm_result vidmm_download(vidmm_manager* mm, vidmm_resource resource,
                                       const vidmm_region* region, void* data, uint64_t size);
 /* Queues a copy into a buffer of the same family, ordered as an upload is, and never waits for it.
@@ -668,7 +701,8 @@ typedef struct vidmm_change {
  * Lists the members of sets that moved, even when it returns an error; the list is valid until the
  * next call. Batches opened earlier keep the old storage, and later ones must use rewritten
  * descriptors. Members that the GPU can write, and images that several queues can use, move only
- * while no batch is open. */
+ * while no batch is open. Mapped members are copied by the CPU, once the GPU has finished writing
+ * them; after VIDMM_MAINTAIN_FIRST this call waits for that. */
 VIDMM_API vidmm_result vidmm_maintain(vidmm_manager* mm, uint32_t queue, uint32_t* change_count,
                                       const vidmm_change** changes);
 

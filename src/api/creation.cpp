@@ -7,6 +7,12 @@ using namespace vidmm::api;
 
 namespace {
 
+constexpr uint32_t kPinnedFlags = VIDMM_CREATE_VIDEO_MEMORY_ONLY | VIDMM_CREATE_EXACT_USAGE;
+
+bool has_exact_usage(const core::Spec& spec) {
+    return (spec.flags & VIDMM_CREATE_EXACT_USAGE) != 0;
+}
+
 const char* shown(const char* name) {
     return name != nullptr ? name : "";
 }
@@ -64,6 +70,17 @@ core::Spec placed_spec(const vidmm_manager& mm, const Desc& desc, vidmm_kind kin
     if (desc.max_versions != 0 && (desc.flags & VIDMM_CREATE_DYNAMIC) == 0) {
         refuse_spec(spec, VIDMM_ERROR_NOT_DYNAMIC, "has max_versions, but is not dynamic");
     }
+    const bool is_dynamic = (desc.flags & VIDMM_CREATE_DYNAMIC) != 0;
+    if ((desc.flags & VIDMM_CREATE_EXACT_USAGE) != 0 &&
+        (spec.residence != VIDMM_PINNED || is_dynamic || (desc.flags & VIDMM_CREATE_SLICE) != 0)) {
+        refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS,
+                    "is movable, dynamic or a slice, so it cannot have an exact usage");
+    }
+    if ((desc.flags & VIDMM_CREATE_VIDEO_MEMORY_ONLY) != 0 &&
+        (spec.residence != VIDMM_PINNED || (is_dynamic && kind == VIDMM_KIND_BUFFER))) {
+        refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS,
+                    "is movable or a dynamic buffer, so it cannot be kept to video memory");
+    }
     if (desc.info == nullptr) refuse_spec(spec, VIDMM_ERROR_NULL_ARGUMENT, "has no creation info");
     return spec;
 }
@@ -103,7 +120,11 @@ vidmm_result create_from(vidmm_manager& mm, core::Spec& spec, const vulkan::Vulk
     return result;
 }
 
-void describe_usage(const vidmm_manager& mm, core::Spec& spec, VkBufferUsageFlags usage) {
+void describe_buffer(const vidmm_manager& mm, core::Spec& spec, VkBufferUsageFlags usage) {
+    if (spec.needs.size > mm.device.max_buffer_size()) {
+        fail(VIDMM_ERROR_BAD_SIZE, "buffer \"%.160s\" has %llu bytes, and maxBufferSize is %llu",
+             shown(spec.name), core::ull(spec.needs.size), core::ull(mm.device.max_buffer_size()));
+    }
     spec.addressable = is_addressable(usage);
     spec.gpu_writable = gpu_can_write_buffer(usage);
     if (!can_address(mm, usage)) {
@@ -143,7 +164,7 @@ core::Spec api::buffer_spec(const vidmm_manager& mm, const vidmm_buffer_desc& de
     core::Spec spec = placed_spec(mm, desc, VIDMM_KIND_BUFFER, own_flag);
     spec.intent = checked_in(spec, desc.intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
     set_size(spec, desc.info->size, desc.alignment);
-    describe_usage(mm, spec, desc.info->usage);
+    describe_buffer(mm, spec, static_cast<VkBufferUsageFlags>(vulkan::usage_of(*desc.info).flags));
     return spec;
 }
 
@@ -168,20 +189,27 @@ vidmm_result api::create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc
                                 vidmm_resource* buffer) {
     return guarded(mm, [&] {
         required(buffer, "buffer") = 0;
-        core::Spec spec =
-            buffer_spec(*mm, descriptor(desc, "the buffer's descriptor"), VIDMM_CREATE_SLICE);
+        core::Spec spec = buffer_spec(*mm, descriptor(desc, "the buffer's descriptor"),
+                                      VIDMM_CREATE_SLICE | kPinnedFlags);
         const VkBufferCreateInfo& info = *desc->info;
         if ((spec.flags & (VIDMM_CREATE_SLICE | VIDMM_CREATE_DYNAMIC)) == 0) {
-            return create_from(*mm, spec, mm->device.recipes().for_buffer(info), info.pNext,
-                               *buffer);
+            return create_from(*mm, spec,
+                               mm->device.recipes().for_buffer(info, has_exact_usage(spec)),
+                               info.pNext, *buffer);
         }
 
         if ((spec.flags & VIDMM_CREATE_DEDICATED) != 0) {
             refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS,
                         "is a slice or dynamic, so it cannot be dedicated");
         }
-        if ((info.usage & ~mm->device.slice_usage()) != 0 || info.flags != 0 ||
-            info.pNext != nullptr) {
+        const vulkan::BufferUsage usage = vulkan::usage_of(info);
+        const bool is_moved =
+            spec.residence != VIDMM_PINNED || (spec.flags & VIDMM_CREATE_DYNAMIC) != 0;
+        if (const char* immobility = is_moved ? vulkan::immobility_of(usage.flags) : nullptr) {
+            refuse_spec(spec, VIDMM_ERROR_NOT_MOVABLE, immobility);
+        }
+        if ((usage.flags & ~uint64_t{mm->device.slice_usage()}) != 0 || info.flags != 0 ||
+            usage.has_other_structures) {
             refuse_spec(spec, VIDMM_ERROR_NOT_SUPPORTED,
                         "is a slice or dynamic, and has flags, a pNext chain or usage outside "
                         "extra_slice_usage");
@@ -189,7 +217,8 @@ vidmm_result api::create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc
         if ((spec.flags & VIDMM_CREATE_DYNAMIC) != 0 && spec.intent == VIDMM_INTENT_GPU)
             spec.intent = VIDMM_INTENT_STREAM;
         spec.needs.alignment =
-            std::max(spec.needs.alignment, mm->device.slice_alignment(info.usage));
+            std::max(spec.needs.alignment,
+                     mm->device.slice_alignment(static_cast<VkBufferUsageFlags>(usage.flags)));
         spec.needs.accepted_types = mm->device.topology().slice_types;
         return mm->core.resources.create(spec, *buffer);
     });
@@ -200,10 +229,12 @@ vidmm_result api::create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
     return guarded(mm, [&] {
         required(image, "image") = 0;
         core::Spec spec = image_spec(*mm, descriptor(desc, "the image's descriptor"),
-                                     VIDMM_CREATE_CALLER_INITIALIZES);
+                                     VIDMM_CREATE_CALLER_INITIALIZES | kPinnedFlags);
         const VkImageCreateInfo& info = *desc->info;
-        return create_from(*mm, spec, mm->device.recipes().for_image(info, desc->resting_layout),
-                           info.pNext, *image);
+        return create_from(
+            *mm, spec,
+            mm->device.recipes().for_image(info, desc->resting_layout, has_exact_usage(spec)),
+            info.pNext, *image);
     });
 }
 
@@ -211,9 +242,9 @@ vidmm_result api::allocate_memory(vidmm_manager* mm, const vidmm_memory_desc* de
                                   vidmm_resource* memory) {
     return guarded(mm, [&] {
         required(memory, "memory") = 0;
-        core::Spec spec =
-            flagged_spec(descriptor(desc, "the memory's descriptor"), VIDMM_KIND_MEMORY,
-                         VIDMM_CREATE_DEDICATED | VIDMM_CREATE_LINEAR);
+        core::Spec spec = flagged_spec(
+            descriptor(desc, "the memory's descriptor"), VIDMM_KIND_MEMORY,
+            VIDMM_CREATE_DEDICATED | VIDMM_CREATE_LINEAR | VIDMM_CREATE_VIDEO_MEMORY_ONLY);
         spec.intent =
             checked_in(spec, desc->intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
         set_size(spec, desc->requirements.size, desc->requirements.alignment);
@@ -247,7 +278,7 @@ vidmm_result vidmm_wrap_host_memory(vidmm_manager* mm, const vidmm_host_memory_d
                 spec, VIDMM_ERROR_BAD_SIZE,
                 "has an address or size that is no multiple of minImportedHostPointerAlignment");
         }
-        describe_usage(*mm, spec, desc->usage);
+        describe_buffer(*mm, spec, desc->usage);
         constexpr auto kHandleType = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
         const VkImportMemoryHostPointerInfoEXT pointer{
             VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, nullptr, kHandleType,

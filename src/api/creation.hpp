@@ -29,9 +29,10 @@ inline bool can_address(const vidmm_manager& mm, VkBufferUsageFlags usage) {
 }
 
 inline bool gpu_can_write_buffer(VkBufferUsageFlags usage) {
-    return (usage &
-            (VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
-             VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT)) != 0;
+    return (usage & (VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
+                     VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT |
+                     VK_BUFFER_USAGE_TRANSFORM_FEEDBACK_BUFFER_BIT_EXT |
+                     VK_BUFFER_USAGE_TRANSFORM_FEEDBACK_COUNTER_BUFFER_BIT_EXT)) != 0;
 }
 
 inline bool gpu_can_write_image(VkImageUsageFlags usage) {

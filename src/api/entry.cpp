@@ -63,9 +63,10 @@ void check_view(const Slot& image, const VkImageViewCreateInfo* info) {
         core::fail_on(image, VIDMM_ERROR_NOT_SUPPORTED,
                       "has a usage or format that allows no view of the whole");
     }
-    if (info != nullptr && info->pNext != nullptr) {
-        core::fail_on(image, VIDMM_ERROR_NOT_SUPPORTED,
-                      "cannot cache a view that has a pNext chain");
+    if (info == nullptr) return;
+    if (const auto unknown = vulkan::Views::unknown_structure(info->pNext)) {
+        fail(VIDMM_ERROR_NOT_SUPPORTED, "%s cannot cache a view whose pNext chain has sType %d",
+             core::describe(image).data(), static_cast<int>(*unknown));
     }
 }
 

@@ -110,11 +110,14 @@ std::span<T> array_of(T* pointer, uint32_t count, const char* name) {
 
 [[noreturn]] void fail_struct_size(const char* name, uint32_t given, size_t known);
 
-// Every descriptor still has its first size. Once one grows, shorter ones are padded here.
+// For a structure that has grown, `first_size` is its size in version 1. Its later members may be
+// touched only if struct_size is larger.
 template <class Desc>
-Desc& descriptor(Desc* desc, const char* name) {
+Desc& descriptor(Desc* desc, const char* name, size_t first_size = sizeof(Desc)) {
     const uint32_t size = required(desc, name).struct_size;
-    if (size != 0 && size != sizeof(Desc)) fail_struct_size(name, size, sizeof(Desc));
+    if (size != 0 && size != first_size && size != sizeof(Desc)) {
+        fail_struct_size(name, size, sizeof(Desc));
+    }
     return *desc;
 }
 

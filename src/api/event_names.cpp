@@ -20,6 +20,7 @@ const char* vidmm_event_name(vidmm_event_kind kind) {
         case VIDMM_EVENT_FRAME: return "frame";
         case VIDMM_EVENT_BUDGET_SET: return "budget set";
         case VIDMM_EVENT_TRIMMED: return "trimmed";
+        case VIDMM_EVENT_SPILLED: return "spilled";
         case VIDMM_EVENT_USED: return "used";
         case VIDMM_EVENT_WRITTEN: return "written";
         case VIDMM_EVENT_MAX_ENUM: break;

@@ -87,9 +87,10 @@ vidmm_result vidmm_upload(vidmm_manager* mm, vidmm_resource resource, const vidm
                           const void* data, uint64_t size) {
     return guarded(mm, [&] {
         required(static_cast<const std::byte*>(data), "data");
+        bool has_waited = false;
         return mm->core.run([&] {
             return mm->core.transfers.upload(mm->core.slots.resolve(resource), or_whole(region),
-                                             data, size);
+                                             data, size, has_waited);
         });
     });
 }
@@ -98,16 +99,10 @@ vidmm_result vidmm_download(vidmm_manager* mm, vidmm_resource resource, const vi
                             void* data, uint64_t size) {
     return guarded(mm, [&] {
         required(static_cast<std::byte*>(data), "data");
-        vidmm_mapping mapping{};
-        const vidmm_result result = mm->core.run([&] {
-            Slot& source = mm->core.slots.resolve(resource);
-            core::Transfers::require_size(source,
-                                          core::Transfers::measure(source, or_whole(region)), size);
-            return mm->core.locks.lock(source, VIDMM_LOCK_READ_ONLY, or_whole(region), mapping);
+        return mm->core.run([&] {
+            return mm->core.readbacks.download(mm->core.slots.resolve(resource), or_whole(region),
+                                               data, size);
         });
-        if (result != VIDMM_OK) return result;
-        std::memcpy(data, mapping.data, size);
-        return vidmm_unlock(mm, resource, mapping.cookie);
     });
 }
 

@@ -136,6 +136,8 @@ vidmm_result vidmm_maintain(vidmm_manager* mm, uint32_t queue, uint32_t* change_
             if (change_count != nullptr) *change_count = static_cast<uint32_t>(list.size());
             if (changes != nullptr) *changes = list.data();
         };
+        // Only a wait that times out gives a result, and this one cannot.
+        core.run([&] { return core.draining.wait_for_members(); });
         std::unique_lock lock(core.mutex);
         core.require_device();
         uint64_t excess = 0;

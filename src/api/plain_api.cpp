@@ -50,11 +50,11 @@ bool is_plain_buffer(const vidmm_manager* mm, const vidmm_buffer_desc* desc,
            can_address(*mm, desc->info->usage);
 }
 
-Plain plain_buffer(const vidmm_buffer_desc& desc) {
+Plain plain_buffer(const vidmm_buffer_desc& desc, uint8_t lane) {
     const VkBufferUsageFlags usage = desc.info->usage;
     return {.intent = desc.intent,
             .priority = desc.priority,
-            .queue = desc.queue,
+            .lane = lane,
             .size = desc.info->size,
             .tag = desc.tag,
             .addressable = is_addressable(usage),
@@ -73,7 +73,7 @@ Plain plain_buffer(const vidmm_buffer_desc& desc) {
                       mm->device.topology().slice_types};
     Slot* slot = mm->core.caches.take_usual(needs, desc->intent, desc->priority, true);
     if (slot == nullptr) return long_way<create_buffer>(mm, desc, handle);
-    plain_buffer(*desc).fill(*slot, needs.alignment, mm->core.lanes);
+    plain_buffer(*desc, mm->core.lanes.copier_for(desc->queue)).fill(*slot, needs.alignment);
     slot->bind_as_slice();
     *handle = core::publish(*slot, VIDMM_KIND_BUFFER);
     return VIDMM_OK;
@@ -93,7 +93,7 @@ vidmm_result finish(vidmm_manager* mm, Slot& slot, const Info& info, const Forec
         slot.object = mm->device.create_plain(info, forecast, asked);
         slot.recipe = forecast.recipe();
         const Plain plain = describe();
-        plain.fill(slot, alignment, mm->core.lanes);
+        plain.fill(slot, alignment);
         slot.flags.has_permanent_recipe = true;
         const VkMemoryRequirements& needs = asked.memoryRequirements;
         if (core::can_hold(slot, needs.size, needs.alignment, needs.memoryTypeBits)) [[likely]] {
@@ -124,7 +124,7 @@ vidmm_result finish(vidmm_manager* mm, Slot& slot, const Info& info, const Forec
                       core::larger(forecast->alignment(), desc->alignment), forecast->types()};
     Slot* slot = mm->core.caches.take_usual(needs, desc->intent, desc->priority, false);
     if (slot == nullptr) return otherwise();
-    const auto describe = [desc] { return plain_buffer(*desc); };
+    const auto describe = [=] { return plain_buffer(*desc, mm->core.lanes.of_queue(desc->queue)); };
     return finish(mm, *slot, *desc->info, *forecast, needs.alignment, *handle, describe, otherwise);
 }
 
@@ -175,11 +175,11 @@ vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* des
     const auto describe = [=] {
         return Plain{.kind = VIDMM_KIND_IMAGE,
                      .priority = desc->priority,
-                     .queue = desc->queue,
+                     .lane = mm->core.lanes.of_queue(desc->queue),
                      .size = forecast->image_size(),
                      .tag = desc->tag,
                      .gpu_writable = gpu_can_write_image(desc->info->usage),
-                     .initialized = desc->flags == VIDMM_CREATE_CALLER_INITIALIZES};
+                     .caller_initializes = desc->flags == VIDMM_CREATE_CALLER_INITIALIZES};
     };
     return finish(mm, *slot, *desc->info, *forecast, needs.alignment, *image, describe, otherwise);
 }
@@ -202,9 +202,10 @@ vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* des
     const Plain plain{.kind = VIDMM_KIND_MEMORY,
                       .intent = desc->intent,
                       .priority = desc->priority,
+                      .lane = mm->core.lanes.copier_for(0),
                       .size = needs.size,
                       .tag = desc->tag};
-    plain.fill(*slot, needs.alignment, mm->core.lanes);
+    plain.fill(*slot, needs.alignment);
     slot->link.store(0, std::memory_order_relaxed);
     *memory = core::publish(*slot, VIDMM_KIND_MEMORY);
     return VIDMM_OK;

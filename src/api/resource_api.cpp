@@ -1,5 +1,6 @@
 // Entry points that ask about resources, or change how they are kept.
 #include "api/entry.hpp"
+#include "core/plain.hpp"
 
 using namespace vidmm;
 using namespace vidmm::api;
@@ -26,12 +27,7 @@ template <class Read>
 // life, is read without the lock, and so stays untouched.
 template <class Read>
 vidmm_result with_lasting(vidmm_manager* mm, vidmm_resource handle, uint64_t kind, Read read) {
-    const Slot* slot = mm->core.slots.find(handle);
-    if (slot != nullptr && core::state_is(slot->state.load(std::memory_order_acquire), handle,
-                                          core::state::kUntouched | kind)) {
-        read(*slot);
-        return VIDMM_OK;
-    }
+    if (core::borrow(mm->core.slots, handle, kind, read)) return VIDMM_OK;
     return with_lasting_locked(mm, handle, kind, read);
 }
 
@@ -45,8 +41,8 @@ vidmm_result sync_mapped(vidmm_manager* mm, vidmm_resource handle, uint64_t offs
         const core::Extent extent =
             core::Transfers::measure(resource, {.offset = offset, .size = size});
         const core::Body body = mm->core.renaming.body_of(resource);
-        if (body.slot->block != nullptr)
-            (mm->core.transfers.*sync)({body.slot, body.skip + offset}, extent.size);
+        if (body.slot->block != nullptr) (mm->core.transfers.*sync)(body.at(offset), extent.size);
+        if (sync == &core::Transfers::flush) mm->core.readbacks.note_write(resource);
     });
 }
 
@@ -89,7 +85,8 @@ vidmm_result vidmm_get_buffer(vidmm_manager* mm, vidmm_resource buffer, vidmm_bu
 vidmm_result vidmm_get_image(vidmm_manager* mm, vidmm_resource image, VkImage* handle) {
     return guarded(mm, [&] {
         required(handle, "handle");
-        return with_lasting(mm, image, core::state::kImage, [handle](const Slot& slot) {
+        return with_lasting(mm, image, core::state::kImage, [handle](Slot& slot) {
+            slot.expose();
             *handle = vulkan::as<VkImage>(slot.object);
         });
     });
@@ -115,8 +112,9 @@ vidmm_result vidmm_get_view(vidmm_manager* mm, vidmm_resource image,
             Slot& resource = mm->core.slots.resolve(image);
             check_view(resource, info);
             const Outcome outcome = mm->core.resources.make_lasting(resource);
-            if (outcome.ok())
-                *view = vulkan::as<VkImageView>(mm->core.residency.view(resource, info));
+            if (!outcome.ok()) return outcome;
+            *view = vulkan::as<VkImageView>(mm->core.residency.view(resource, info));
+            if (resource.flags.caller_initializes) resource.expose();
             return outcome;
         });
     });
@@ -150,7 +148,14 @@ vidmm_result vidmm_hand_over(vidmm_manager* mm, vidmm_resource resource, uint32_
 
 vidmm_result vidmm_query(vidmm_manager* mm, vidmm_resource resource, vidmm_resource_info* info) {
     return locked(mm, [&] {
-        mm->core.resources.query(mm->core.slots.resolve(resource), descriptor(info, "info"));
+        Slot& slot = mm->core.slots.resolve(resource);
+        constexpr size_t kFirstSize = offsetof(vidmm_resource_info, usage);
+        mm->core.resources.query(slot, descriptor(info, "info", kFirstSize));
+        if (info->struct_size <= kFirstSize) return;
+        const auto* recipe = static_cast<const vulkan::VulkanRecipe*>(slot.recipe);
+        info->usage = recipe != nullptr ? recipe->usage
+                      : slot.is_slice() ? mm->device.slice_usage()
+                                        : 0;
     });
 }
 

@@ -48,6 +48,7 @@ const char* vidmm_result_name(vidmm_result result) {
         VIDMM_NAME(VIDMM_ERROR_ACQUIRED);
         VIDMM_NAME(VIDMM_ERROR_BAD_RECORD);
         VIDMM_NAME(VIDMM_ERROR_OTHER_DEVICE);
+        VIDMM_NAME(VIDMM_ERROR_UNKNOWN_LAYOUT);
         case VIDMM_RESULT_MAX_ENUM: break;
     }
 #undef VIDMM_NAME

@@ -121,9 +121,10 @@ struct Batch {
     Vector<uint32_t> named;  // The slots that are marked.
     std::array<Cursor, 2> cursors;
     Vector<Written> written;
-    size_t chunks_named = 0;  // The names that it began with.
     uint64_t last_serial = 0;
-    uint32_t number = 0;  // Its bit in masks of batches.
+    uint64_t begun_as = 0;   // How many batches began before it.
+    std::thread::id thread;  // That began it.
+    uint32_t number = 0;     // Its bit in masks of batches.
     uint32_t queue = 0;
     std::array<Discarded, 8> discarded;  // By the low bits of the handle.
 };
@@ -166,7 +167,8 @@ inline const Slot* Batch::try_use(vidmm_resource handle, uint64_t kind, uint8_t 
     bits = slot->state.load();
     if (!state_is(bits, handle, state::kOpen)) {
         // Only an image needs anything done at its first use.
-        const bool opens = state_is(bits, handle, state::kUntouched) && (bits & state::kImage) == 0;
+        const bool opens = state_is(bits, handle, state::kUntouched) &&
+                           (bits & (state::kImage | state::kBorrowed)) == 0;
         if (!opens || !slot->state.compare_exchange_strong(
                           bits, (bits & ~state::kUntouched) | state::kOpen)) {
             return nullptr;

@@ -27,11 +27,12 @@ Batch& Batches::begin(uint32_t queue) {
     idle_.pop_back();
     active_ |= 1ULL << batch.number;
     batch.queue = queue;
+    batch.begun_as = begun_count_++;
+    batch.thread = std::this_thread::get_id();
     batch.serial.store(++batch.last_serial, std::memory_order_relaxed);
     for (const Cursor& cursor : batch.cursors) {
         if (cursor.chunk != nullptr) batch.try_name(cursor.chunk->index, VIDMM_READ);
     }
-    batch.chunks_named = batch.named.size();
     return batch;
 }
 
@@ -129,6 +130,20 @@ void Batches::report(uint32_t queue, uint64_t value, bool submitted) {
     if (submitted) mm_.upkeep.after_submission();
 }
 
+uint64_t Batches::closed() const noexcept {
+    uint64_t batches = 0;
+    for (const Ticket& ticket : tickets_) batches |= ticket.is_unreported ? ticket.batches : 0;
+    return batches;
+}
+
+uint64_t Batches::begun_before_or_by(uint64_t count, std::thread::id thread) const noexcept {
+    uint64_t batches = 0;
+    for (const Owned<Batch>& batch : all_) {
+        if (batch->begun_as < count || batch->thread == thread) batches |= 1ULL << batch->number;
+    }
+    return batches & active_;
+}
+
 void Batches::stamp(Fence& fence, const Ticket& ticket, Fence point) noexcept {
     fence = mm_.timelines.within(fence, ticket.covers) ? point : mm_.timelines.join(fence, point);
 }
@@ -139,7 +154,10 @@ void Batches::release_held(const Batch& batch, const Ticket* ticket, Fence point
         Extra& extra = *slot.extra;
         if ((extra.held_by >> batch.number & 1) != 0 && ticket != nullptr) {
             stamp(slot.last_use, *ticket, point);
-            if (slot.flags.gpu_writable) stamp(slot.last_write, *ticket, point);
+            if (slot.flags.gpu_writable) {
+                stamp(slot.last_write, *ticket, point);
+                mm_.readbacks.note_write(slot);
+            }
         }
         extra.held_by &= ~(1ULL << batch.number);
         if (extra.held_by != 0) {
@@ -163,7 +181,7 @@ void Batches::settle(Slot& slot, std::atomic_ref<uint8_t> own, const Ticket* tic
         if (slot.is_movable() && is_alive && slot.block != nullptr) mm_.upkeep.note_use(slot);
     }
     if ((mark & (VIDMM_WRITE | kMarkRenamed)) != 0 && is_alive) {
-        mm_.locks.drop_prefetches(slot);
+        mm_.readbacks.note_write(slot);
         if ((bits & state::kDynamic) != 0) mm_.renaming.settle(slot);
     }
     own.store(0, std::memory_order_relaxed);

@@ -36,13 +36,19 @@ public:
     // The open and unreported batches that have any of `marks` on the slot, as a mask.
     [[nodiscard]] uint64_t naming(uint32_t index, uint8_t marks = VIDMM_READ) const noexcept;
     [[nodiscard]] bool names(const Slot& slot) const noexcept {
-        return slot.flags.held || naming(slot.index) != 0;
+        return slot.flags.held || slot.flags.being_read || naming(slot.index) != 0;
     }
     // Closes the slot to lock-free use. False if a batch got there first.
     bool claim(Slot& slot) const noexcept;
     // Has these batches keep a slot that they reach without naming it. It has its Extra.
     void hold(Slot& slot, uint64_t batches) noexcept;
     [[nodiscard]] uint64_t active() const { return active_; }
+    [[nodiscard]] uint64_t begun_count() const { return begun_count_; }
+    // Masks of batches: those in a ticket that is unreported, and those that are among the first
+    // `count` to begin or were begun by `thread`.
+    [[nodiscard]] uint64_t closed() const noexcept;
+    [[nodiscard]] uint64_t begun_before_or_by(uint64_t count,
+                                              std::thread::id thread) const noexcept;
 
     template <class Visit>
     void for_idle(Visit visit) {
@@ -73,6 +79,7 @@ private:
     Vector<Batch*> idle_;
     const std::atomic<bool> always_{true};
     uint64_t active_ = 0;
+    uint64_t begun_count_ = 0;
     uint32_t first_held_ = kNone;
     std::array<Ticket, kMaxQueues> tickets_;
 };

@@ -41,18 +41,22 @@ private:
 
 void Resources::fill(const Spec& spec, const Needs& needs, Slot& slot) const {
     const bool is_image = spec.kind == VIDMM_KIND_IMAGE;
-    const bool has_contents = spec.residence == VIDMM_PINNED && !has(spec, VIDMM_CREATE_DYNAMIC) &&
-                              (!is_image || has(spec, VIDMM_CREATE_CALLER_INITIALIZES));
-    const Plain plain{.kind = spec.kind,
-                      .intent = spec.intent,
-                      .priority = spec.priority,
-                      .queue = spec.queue,
-                      .size = is_image ? needs.size : spec.needs.size,
-                      .tag = spec.tag,
-                      .addressable = spec.addressable,
-                      .gpu_writable = spec.gpu_writable,
-                      .initialized = has_contents};
-    plain.fill(slot, needs.alignment, mm_.lanes);
+    // Raw memory, like a slice, is copied through a buffer that every family may use.
+    const bool is_concurrent = spec.recipe == nullptr;
+    const Plain plain{
+        .kind = spec.kind,
+        .intent = spec.intent,
+        .priority = spec.priority,
+        .lane = is_concurrent ? mm_.lanes.copier_for(spec.queue) : mm_.lanes.of_queue(spec.queue),
+        .size = is_image ? needs.size : spec.needs.size,
+        .tag = spec.tag,
+        .addressable = spec.addressable,
+        .gpu_writable = spec.gpu_writable,
+        .caller_initializes = has(spec, VIDMM_CREATE_CALLER_INITIALIZES)};
+    plain.fill(slot, needs.alignment);
+    if (spec.residence != VIDMM_PINNED || has(spec, VIDMM_CREATE_DYNAMIC))
+        slot.flags.initialized = false;
+    slot.flags.prefers_dedicated = needs.dedication != Dedication::none;
     slot.residence = static_cast<uint8_t>(spec.residence);
     slot.flags.dedicated = has(spec, VIDMM_CREATE_DEDICATED);
     slot.flags.background = has(spec, VIDMM_CREATE_OFFER_IN_BACKGROUND);
@@ -60,7 +64,8 @@ void Resources::fill(const Spec& spec, const Needs& needs, Slot& slot) const {
 }
 
 StockOrder Resources::stock_order(const Spec& spec, const Needs& needs) const {
-    if (spec.residence != VIDMM_PINNED || spec.parent != 0 || has(spec, VIDMM_CREATE_DYNAMIC) ||
+    if (spec.residence != VIDMM_PINNED || spec.parent != 0 ||
+        has(spec, VIDMM_CREATE_DYNAMIC | VIDMM_CREATE_VIDEO_MEMORY_ONLY) ||
         needs.dedication != Dedication::none || needs.size == 0) {
         return {};
     }
@@ -90,6 +95,10 @@ Slot* Resources::create_from_stock(const Spec& spec, NewObject& object) {
 
 void Resources::check_types(const Spec& spec, const Needs& needs, Slot& slot) const {
     const Topology& topology = mm_.heaps.topology();
+    if (needs.size > topology.max_block_size) {
+        fail(VIDMM_ERROR_BAD_SIZE, "%s needs %llu bytes, and maxMemoryAllocationSize is %llu",
+             describe(slot).data(), ull(needs.size), ull(topology.max_block_size));
+    }
     const uint32_t types = topology.types_for(spec.intent, needs.accepted_types);
     if (types == 0)
         fail_on(slot, VIDMM_ERROR_NOT_SUPPORTED, "accepts no memory type of its intent");
@@ -97,13 +106,19 @@ void Resources::check_types(const Spec& spec, const Needs& needs, Slot& slot) co
     slot.flags.wants_video = (types & topology.video_types) != 0;
     // The versions of a dynamic buffer go wherever the CPU can write them.
     const bool is_dynamic_buffer = has(spec, VIDMM_CREATE_DYNAMIC) && !slot.is_image();
-    if (spec.residence == VIDMM_PINNED || is_dynamic_buffer) return;
-    slot.flags.needs_video = spec.residence == VIDMM_REQUIRED || !fits_system;
+    const bool is_movable = spec.residence != VIDMM_PINNED && !is_dynamic_buffer;
+    slot.flags.needs_video = has(spec, VIDMM_CREATE_VIDEO_MEMORY_ONLY) ||
+                             (is_movable && (spec.residence == VIDMM_REQUIRED || !fits_system));
     if (slot.flags.needs_video && !slot.flags.wants_video) {
         fail_on(slot, VIDMM_ERROR_NOT_SUPPORTED,
                 "is required in video memory, but its intent keeps it out of there on this device");
     }
-    if (slot.is_image() && !fits_system && !spec.recipe->is_copyable &&
+    if (!is_movable) return;
+    if (const char* lack = mm_.residency.refusal_to_move(slot, slot.lane)) {
+        fail(VIDMM_ERROR_NOT_MOVABLE, "%s must be pinned, since the family of its queue %s",
+             describe(slot).data(), lack);
+    }
+    if (slot.is_image() && !fits_system && spec.recipe->copy_access == 0 &&
         mm_.heaps.has_system_memory()) {
         fail_on(slot, VIDMM_ERROR_NOT_MOVABLE,
                 "fits no system memory and cannot be copied to a buffer, so it must be pinned");
@@ -134,7 +149,7 @@ Outcome Resources::place_pinned(const Spec& spec, Needs needs, Slot& slot) {
     Request request = Residency::request_for(slot, needs);
     request.extras.chain = spec.memory_chain;
     if (spec.import != nullptr) Sharing::direct_to(*spec.import, slot, request);
-    const Outcome outcome = mm_.residency.place(slot, request, Claim::video_if_possible);
+    const Outcome outcome = mm_.residency.place(slot, request, Residency::pinned_claim(slot));
     if (outcome.is_no_room()) mm_.residency.fail_for_room(slot, needs.size);
     const bool restockable =
         outcome.ok() && order.is_possible() && slot.block->pool->key == order.pool_key();
@@ -197,6 +212,9 @@ Outcome Resources::create_locked(const Spec& spec, NewObject& object, vidmm_reso
     const vidmm_creation creation{spec.kind,     spec.flags,  spec.residence, spec.intent,
                                   spec.priority, spec.parent, spec.image_info};
     mm_.events.send({.kind = VIDMM_EVENT_CREATED, .creation = &creation}, &slot);
+    const Slot& storage =
+        slot.count != kNone && (flags & state::kDynamic) != 0 ? mm_.slots[slot.count] : slot;
+    mm_.residency.tell_of_spill(slot, storage);
     slot.set_state(flags, std::memory_order_release);
     return {};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <tuple>
 
 #include "core/fence.hpp"
 
@@ -21,9 +22,10 @@ struct TypeRanking {
 struct Topology {
     uint32_t heap_count = 0;
     std::array<uint64_t, kMaxHeaps> heap_size{};
-    uint32_t video_heaps = 0;  // This and the next four are masks.
+    uint32_t video_heaps = 0;  // This and the next five are masks.
     uint32_t video_types = 0;
     uint32_t mappable_types = 0;
+    uint32_t cached_types = 0;  // The CPU reads the others a hundred times slower.
     uint32_t noncoherent_types = 0;
     uint32_t slice_types = 0;
     std::array<uint8_t, kMaxTypes> heap_of_type{};
@@ -32,8 +34,25 @@ struct Topology {
     uint64_t flush_atom = 1;
     uint64_t block_unit = 16;  // A block that a buffer is to span is a multiple of this.
     uint64_t max_block_size = 0;
+    uint64_t max_buffer_size = 0;  // Also of a block that a buffer is to span.
     uint32_t max_block_count = 0;
     bool has_priorities = false;
+    bool can_change_priorities = false;
+    bool is_unified = false;  // All heaps are the same memory, and so all count as video memory.
+    std::array<bool, kMaxQueues> queue_transfers{};
+
+    [[nodiscard]] bool is_cached(uint32_t type) const { return (cached_types >> type & 1) != 0; }
+    [[nodiscard]] uint32_t heaps_of(uint32_t types) const {
+        uint32_t heaps = 0;
+        for (; types != 0; types &= types - 1) {
+            heaps |= 1U << heap_of_type[static_cast<size_t>(std::countr_zero(types))];
+        }
+        return heaps;
+    }
+    // Where resources of GPU intent go.
+    [[nodiscard]] uint32_t usual_video_types() const {
+        return types_for(VIDMM_INTENT_GPU, UINT32_MAX) & video_types;
+    }
 
     [[nodiscard]] uint32_t types_for(uint32_t intent, uint32_t accepted) const {
         const TypeRanking& ranking = by_intent[intent];
@@ -75,6 +94,14 @@ struct Extent {
     uint64_t alignment = 1;  // Of the packed bytes in a buffer. Not always a power of two.
 };
 
+inline bool is_same_region(const vidmm_region& a, const vidmm_region& b) {
+    const auto fields = [](const vidmm_region& r) {
+        return std::tie(r.offset, r.size, r.mip, r.layer, r.aspect, r.x, r.y, r.z, r.width,
+                        r.height, r.depth);
+    };
+    return fields(a) == fields(b);
+}
+
 // How to make a buffer or image again. Equal resources share one.
 class Recipe {
 public:
@@ -85,6 +112,8 @@ public:
 
     // For images. Returns what is wrong with the region, or null.
     virtual const char* measure(const vidmm_region& region, Extent& extent) const = 0;
+    // For images: which one the extent overwrites in full, or kNone.
+    [[nodiscard]] virtual uint32_t subresource_filled_by(const Extent& extent) const = 0;
 
     void retain() const noexcept {
         if (!is_permanent) references.fetch_add(1, std::memory_order_relaxed);
@@ -97,13 +126,17 @@ public:
     bool is_image = false;
     bool is_complete = true;   // False if the object was made with a chain that was not kept.
     bool is_exclusive = true;  // To one queue family.
-    bool is_copyable = true;   // To and from a buffer.
     bool has_view = false;
+    // Copies to and from a buffer that it allows: VIDMM_READ is out of it, and VIDMM_WRITE into it.
+    uint32_t copy_access = 0;
+    uint32_t subresource_count = 0;
     VkImageLayout layout = VK_IMAGE_LAYOUT_UNDEFINED;
     uint64_t packed_size = 0;                         // Of an image parked in a buffer.
     mutable std::atomic<uint32_t> accepted_types{0};  // Known once an object has been made.
     mutable std::atomic<uint32_t> references{0};
 };
+
+enum class Allocated : uint8_t { yes, heap_is_full, cannot_map };
 
 enum class Dedication : uint8_t { none, preferred, required };
 
@@ -163,9 +196,10 @@ public:
     // False if the driver does not tell.
     virtual bool read_budget(std::span<HeapReport> heaps) = 0;
 
-    // `memory` comes with its size and type. False if the heap is full.
-    virtual bool allocate(DeviceMemory& memory, const AllocationExtras& extras) = 0;
+    // `memory` comes with its size and type.
+    virtual Allocated allocate(DeviceMemory& memory, const AllocationExtras& extras) = 0;
     virtual void free(DeviceMemory& memory) noexcept = 0;
+    virtual void set_priority(const DeviceMemory& memory, int priority) noexcept = 0;
     virtual void make_spanning_buffer(DeviceMemory& memory) = 0;
     virtual void flush(const DeviceMemory& memory, uint64_t offset, uint64_t size) = 0;
     virtual void invalidate(const DeviceMemory& memory, uint64_t offset, uint64_t size) = 0;
@@ -182,6 +216,9 @@ public:
     virtual uint64_t view(const Recipe& recipe, uint64_t image,
                           const VkImageViewCreateInfo* info) = 0;
     virtual void destroy_views(uint64_t image) noexcept = 0;
+
+    // What a queue of the family lacks to record the transfer, or null.
+    [[nodiscard]] virtual const char* refusal(uint32_t family, const Transfer& transfer) const = 0;
 
     [[nodiscard]] virtual VkSemaphore semaphore(uint32_t queue) const = 0;
     virtual uint64_t completed_value(uint32_t queue) = 0;

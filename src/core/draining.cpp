@@ -1,7 +1,11 @@
+#include <tuple>
+
 #include "core/manager.hpp"
 
 namespace vidmm::core {
 namespace {
+
+constexpr uint64_t kSmallBlock = 32 * kMiB;
 
 template <class Visit>
 void for_occupants(const Manager& mm, const Block& block, Visit visit) {
@@ -51,17 +55,20 @@ void Draining::survey_video(const Slot* rival) {
     }
 }
 
-size_t Draining::choose(Shortfall& shortfall, Obstacle tolerated) {
+size_t Draining::choose(Shortfall& shortfall, Obstacle tolerated, bool spares_large) {
     size_t chosen = 0;
     while (shortfall.bytes() != 0) {
         Survey* best = nullptr;
-        std::pair<double, uint64_t> best_score;
+        std::tuple<uint64_t, double, uint64_t> best_score;
         for (size_t i = chosen; i < surveys_.size(); ++i) {
             Survey& candidate = surveys_[i];
             const uint64_t relief = mm_.heaps.relief(shortfall, *candidate.block);
             if (relief == 0 || candidate.obstacle > tolerated) continue;
-            const std::pair score(candidate.cost / static_cast<double>(relief),
-                                  candidate.block->size);
+            // However cold a block is, all that it holds has to be copied.
+            const uint64_t used = candidate.block->used;
+            const std::tuple score(
+                spares_large && used > std::max(2 * relief, kSmallBlock) ? used : 0,
+                candidate.cost / static_cast<double>(relief), candidate.block->size);
             if (best != nullptr && score >= best_score) continue;
             best = &candidate;
             best_score = score;
@@ -123,7 +130,7 @@ Outcome Draining::make_room(uint32_t type, uint64_t bytes) {
     survey_video(nullptr);
     // Trying such a block again at each retry would have the caller retry for ever.
     for (Survey& survey : surveys_) {
-        if (survey.block->resists(mm_.heaps.frame())) survey.obstacle = Obstacle::permanent;
+        if (mm_.heaps.resists(*survey.block)) survey.obstacle = Obstacle::permanent;
     }
     for (const Obstacle tolerated : {Obstacle::none, Obstacle::submit, Obstacle::maintain}) {
         Shortfall rest = needed;
@@ -134,7 +141,10 @@ Outcome Draining::make_room(uint32_t type, uint64_t bytes) {
         block_ids_.clear();
         for (size_t i = 0; i < chosen; ++i) block_ids_.push_back(surveys_[i].block->id);
         for (size_t i = 0; i < chosen; ++i) mm_.heaps.set_drain(*surveys_[i].block, Drain::evict);
-        if (tolerated == Obstacle::maintain) return {VIDMM_MAINTAIN_FIRST};
+        if (tolerated == Obstacle::maintain) {
+            has_asked_to_maintain_ = true;
+            return {VIDMM_MAINTAIN_FIRST};
+        }
 
         const Upkeep::Unlimited unlimited(mm_.upkeep);
         Fence fence;
@@ -151,9 +161,25 @@ Outcome Draining::make_room(uint32_t type, uint64_t bytes) {
     return Outcome::no_room();
 }
 
+Outcome Draining::wait_for_members() {
+    if (!std::exchange(has_asked_to_maintain_, false)) return {};
+    Fence writes;
+    for (const Pool* pool : mm_.heaps.pools()) {
+        for (const Block* block : pool->blocks) {
+            if (block->drain != Drain::evict || pool->pool_class != PoolClass::movable) continue;
+            for_occupants(mm_, *block, [&](const Slot& slot, uint64_t /*bytes*/) {
+                if (!slot.is_member() || !slot.is_mapped()) return;
+                const Fence own = mm_.sets.last_write(slot);
+                if (mm_.timelines.is_submitted(own)) writes = mm_.timelines.join(writes, own);
+            });
+        }
+    }
+    return mm_.timelines.passed(writes) ? Outcome{} : Outcome::wait_for(writes);
+}
+
 void Draining::forget_resistance() noexcept {
     for (const Pool* pool : mm_.heaps.pools()) {
-        for (Block* block : pool->blocks) block->resisted_eviction = false;
+        for (Block* block : pool->blocks) block->resisted_eviction = {};
     }
 }
 
@@ -171,7 +197,7 @@ uint64_t Draining::mark_excess() {
         return survey.block->drain != Drain::none || survey.block->stuck_until > mm_.heaps.frame();
     });
     Shortfall rest = shortfall;
-    size_t chosen = choose(rest, Obstacle::maintain);
+    size_t chosen = choose(rest, Obstacle::maintain, true);
     while (!others_can_take(chosen)) --chosen;
     for (size_t i = 0; i < chosen; ++i) {
         mm_.heaps.deduct(shortfall, *surveys_[i].block);
@@ -302,9 +328,13 @@ bool Draining::vacate(Slot& slot, Block& block) {
     if (block.pool->pool_class == PoolClass::transient) {
         return mm_.renaming.evacuate(slot, drain == Drain::repack);
     }
-    if (mm_.offers.drop_rather_than_move(slot) || !mm_.batches.claim(slot)) return true;
+    if (!mm_.batches.claim(slot)) return true;
 
     const uint64_t bytes = mm_.heaps.range(slot.range).size;
+    const uint32_t id = block.id;
+    const auto is_there = [&, handle = slot.handle()] {
+        return mm_.slots.find_live(handle) != nullptr && slot.block == &block;
+    };
     const bool must_stay = slot.is_member() && slot.flags.needs_video;
     const Slot* rival = drain == Drain::make_way ? mm_.slots.find_live(rival_) : nullptr;
     const bool may_leave =
@@ -313,11 +343,18 @@ bool Draining::vacate(Slot& slot, Block& block) {
 
     Slot* old =
         mm_.residency.relocate(slot, drain == Drain::repack ? std::max(left_to_repack, bytes) : 0);
+    // Offers of lower priority, and older ones, go before this one, and may make room for it.
+    while (old == nullptr && drain >= Drain::make_way && mm_.offers.drop_up_to(slot)) {
+        if (mm_.heaps.draining_block(id) != &block || !is_there()) return true;
+        old = mm_.residency.relocate(slot);
+    }
     if (old == nullptr && drain >= Drain::make_way && !(drain == Drain::make_way && may_leave)) {
         old = displace_others(slot, drain);
     }
     if (old == nullptr && may_leave) old = mm_.residency.page_out(slot);
-    if (old == nullptr && slot.offer != 0) old = mm_.offers.drop_movable(slot);
+    if (old == nullptr && slot.offer != 0 && drain >= Drain::make_way) {
+        old = mm_.offers.drop_movable(slot);
+    }
     if (old == nullptr) return false;
     if (!mm_.timelines.passed(old->last_use)) repacked_ += bytes;
     mm_.lifetime.retire(*old);
@@ -327,6 +364,7 @@ bool Draining::vacate(Slot& slot, Block& block) {
 bool Draining::vacate(Block& block) {
     // Each step may free ranges, and in the end the block, so the occupants are listed first.
     const uint32_t id = block.id;
+    const Heaps::Within within(mm_.heaps, block.drain_limits);
     occupants_.clear();
     uint64_t listed = 0;
     for_occupants(mm_, block, [&](const Slot& slot, uint64_t bytes) {
@@ -334,8 +372,14 @@ bool Draining::vacate(Block& block) {
         occupants_.push_back(slot.handle());
         if (mm_.residency.obstacle(slot) == Obstacle::none) listed += bytes;
     });
-    // Large ones first, while there are still holes to choose from.
-    if (block.drain != Drain::evict) {
+    // Large ones first, while there are still holes to choose from. Offers take what is left.
+    if (block.drain == Drain::evict) {
+        std::partition(occupants_.begin(), occupants_.end(), [this](vidmm_resource handle) {
+            const Slot& slot = mm_.slots[index_of(handle)];
+            return !state_is(slot.bits(), handle, state::kAlive) || slot.is(state::kUntouched) ||
+                   slot.offer == 0;
+        });
+    } else {
         std::ranges::sort(occupants_, std::greater{}, [this](vidmm_resource handle) {
             const Slot& slot = mm_.slots[index_of(handle)];
             return slot.is(state::kUntouched) ? 0 : slot.size;
@@ -357,7 +401,8 @@ bool Draining::vacate(Block& block) {
         // A survey sees these two for itself, and only for as long as they last.
         const bool is_seen =
             obstacle == Obstacle::permanent || (slot.is_member() && slot.flags.needs_video);
-        block.resisted_eviction = block.drain == Drain::evict && !is_seen;
+        block.resisted_eviction = {};
+        if (block.drain == Drain::evict && !is_seen) mm_.heaps.note_resistance(block, kStuckFrames);
         mm_.heaps.set_drain(block, Drain::none);
         return false;
     }

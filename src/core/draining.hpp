@@ -12,6 +12,9 @@ public:
     // Vacates blocks at once so that `bytes` of `type` fit. The answer is what to wait for, or to
     // do first, or that there is no room; never success.
     Outcome make_room(uint32_t type, uint64_t bytes);
+    // Before a `maintain` that a call was told to make: mapped members move only once the GPU has
+    // finished writing them.
+    Outcome wait_for_members();
     // Once a call has given up: the next may try every block again.
     void forget_resistance() noexcept;
 
@@ -38,7 +41,7 @@ private:
     [[nodiscard]] Survey survey(Block& block, const Slot* rival) const;
     void survey_video(const Slot* rival);
     // Moves the cheapest blocks that cover the shortfall to the front, and returns how many.
-    size_t choose(Shortfall& shortfall, Obstacle tolerated);
+    size_t choose(Shortfall& shortfall, Obstacle tolerated, bool spares_large = false);
     [[nodiscard]] bool others_can_take(size_t chosen) const;
     Outcome ask_to_clear(std::span<const Survey> blocks);
     [[nodiscard]] bool can_compact(const Block& block, uint32_t queue) const;
@@ -53,6 +56,7 @@ private:
     Vector<Survey> surveys_;
     Vector<uint32_t> block_ids_;
     Vector<vidmm_resource> occupants_;
+    bool has_asked_to_maintain_ = false;
     uint64_t next_excess_frame_ = 0;
     uint64_t repacked_ = 0;  // Bytes that have left a pool's marked blocks, which still count them.
     vidmm_resource rival_ = 0;  // What blocks are making way for.

@@ -24,6 +24,9 @@ public:
     constexpr Fence(uint32_t timeline, uint64_t value) : bits_(value << 8 | timeline) {}
     [[nodiscard]] constexpr uint32_t timeline() const { return bits_ & 0xFF; }
     [[nodiscard]] constexpr uint64_t value() const { return bits_ >> 8; }
+    [[nodiscard]] constexpr bool is_of_lane() const {
+        return timeline() >= kMaxQueues && timeline() != kJoin;
+    }
     constexpr bool operator==(const Fence&) const = default;
 
 private:

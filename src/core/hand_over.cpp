@@ -19,14 +19,22 @@ Outcome Transfers::hand_over(Slot& resource, uint32_t queue) {
     }
     mm_.sharing.admit(resource);
     Offers::require_not_offered(resource);
+    Residency::require_known_layout(resource);
     if (resource.is_member()) fail_on(resource, VIDMM_ERROR_SET_MEMBER, "is a member of a set");
     if (resource.locks != 0 || mm_.locks.has_renames(resource)) {
         fail_on(resource, VIDMM_ERROR_LOCKED, "is locked, or has a rename outstanding");
     }
     if (resource.flags.in_transit) finish_hand_overs();
     if (resource.flags.in_transit) return Outcome::submit_first();
-    const uint8_t lane = mm_.lanes.of_queue(queue);
+    const uint8_t lane =
+        resource.is_slice() ? mm_.lanes.copier_for(queue) : mm_.lanes.of_queue(queue);
     if (lane == resource.lane) return {};
+    if (resource.is_movable()) {
+        if (const char* lack = mm_.residency.refusal_to_move(resource, lane)) {
+            fail(VIDMM_ERROR_BAD_QUEUE, "%s is movable, and the family of queue %u %s",
+                 describe(resource).data(), queue, lack);
+        }
+    }
 
     const Body body = mm_.renaming.body_of(resource);
     Slot& storage = resource.is_image() ? *body.slot : resource;
@@ -36,7 +44,7 @@ Outcome Transfers::hand_over(Slot& resource, uint32_t queue) {
     if (!mm_.lanes.can_follow(has_owner ? resource.lane : lane, storage.last_use)) {
         return Outcome::submit_first();
     }
-    mm_.locks.drop_prefetches(resource);
+    mm_.readbacks.forget(resource);
     if (!has_owner) {
         resource.lane = storage.lane = lane;
         return {};

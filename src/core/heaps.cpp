@@ -19,11 +19,13 @@ Heaps::Heaps(HostMemory* memory, Device& device, Timelines& timelines, const Eve
       timelines_(timelines),
       events_(events),
       topology_(device.topology()),
+      usual_video_types_(topology_.usual_video_types()),
       ranges_(memory),
       blocks_(memory),
       unused_ids_(memory),
       empty_blocks_(memory),
-      pool_list_(memory) {
+      pool_list_(memory),
+      range_priorities_(memory) {
     read_reports();
 }
 
@@ -37,11 +39,10 @@ Heaps::~Heaps() {
 }
 
 bool Heaps::wants_own_block(const Request& request) const {
-    // A mere preference is not worth the driver's last allocations, nor a place outside paging.
-    const size_t block_count = blocks_.size() - unused_ids_.size();
+    // A mere preference is not worth the driver's last allocations.
     return request.needs.dedication == Dedication::required ||
            (request.needs.dedication == Dedication::preferred &&
-            request.pool_class == PoolClass::pinned && block_count < topology_.max_block_count / 2);
+            block_count() < topology_.max_block_count / 2);
 }
 
 void Heaps::tell_of(const Block& block, vidmm_event_kind kind) const noexcept {
@@ -67,6 +68,7 @@ uint32_t Heaps::take_at(uint32_t free_range, uint64_t size, uint64_t alignment) 
     Block& block = block_of(free_range);
     if (block.used == 0) std::erase(empty_blocks_, &block);
     count_use(block, size);
+    if (!range_priorities_.empty()) update_priority(block);
     return ranges_.carve(bins_of(block), free_range, size, alignment);
 }
 
@@ -80,6 +82,7 @@ uint32_t Heaps::take_free(const Fit& fit) {
 uint32_t Heaps::give_back(uint32_t range) noexcept {
     Block& block = block_of(range);
     count_use(block, 0 - ranges_[range].size);
+    if (!range_priorities_.empty()) forget_priority(block, range);
     block.idle_since = frame_;
     if (block.used == 0) empty_blocks_.push_back(&block);
     return ranges_.release(bins_of(block), range);
@@ -103,8 +106,9 @@ uint64_t Heaps::block_size_for(const Pool& pool, const Fit& fit, const Request& 
     room = minus(room, request.spared);
     const uint64_t stride = align_up(fit.size, fit.alignment);
     const bool is_video = (topology_.video_types >> fit.type & 1) != 0;
+    const Heap& heap = heaps_[topology_.heap_of_type[fit.type]];
     const uint64_t budget =
-        is_video ? video_budget() : heaps_[topology_.heap_of_type[fit.type]].limit();
+        std::min({heap.budget(), heap.learnt, is_video ? video_limit_ : UINT64_MAX});
 
     // Doubling reaches a useful size soon; growing by a quarter after that wastes little. No block
     // takes so much of the budget that giving it back would upset everything.
@@ -112,6 +116,12 @@ uint64_t Heaps::block_size_for(const Pool& pool, const Fit& fit, const Request& 
     size = std::max({size, kFirstBlock, std::min(4 * stride, 2 * kDoublingEnds)});
     const uint64_t share = pool.pool_class == PoolClass::movable ? 4 : 16;
     size = std::min({size, kLargestUsualBlock, budget / share});
+    // Memory goes back in whole blocks, so those that fill the last of a budget are small ones.
+    size = std::min(size, std::max(room / 4, kDoublingEnds));
+    // Past the driver's estimate, a block only has to save on the number of allocations.
+    if (heap.committed + size > heap.budget() && limits_ == Limits::hard) {
+        size = std::clamp(minus(heap.committed, heap.estimate) / 4, kFirstBlock, kDoublingEnds);
+    }
     // A scrap of budget left over could only become a block too small to use.
     if (pool.pool_class == PoolClass::movable && size + size / 2 > room) size = room;
     size = std::min(size, room);
@@ -120,7 +130,7 @@ uint64_t Heaps::block_size_for(const Pool& pool, const Fit& fit, const Request& 
 
     if (request.is_tight) size = 0;
     size = std::min(
-        {std::max(size, request.company), room, kMaxSharedBlock, topology_.max_block_size});
+        {std::max(size, request.company), room, kMaxSharedBlock, topology_.max_buffer_size});
     return std::max(size & ~(topology_.block_unit - 1), align_up(fit.size, topology_.block_unit));
 }
 
@@ -135,7 +145,12 @@ Block* Heaps::add_block(Pool& pool, Block shape, const AllocationExtras& extras)
     block.pool = &pool;
     block.type = pool.type;
     block.is_video = !block.is_imported && (topology_.video_types >> pool.type & 1) != 0;
-    if (!device_.allocate(block, extras)) return nullptr;
+    block.priority = extras.priority;
+    const Allocated allocated = device_.allocate(block, extras);
+    unmappable_types_ &= ~(1U << block.type);
+    if (allocated == Allocated::cannot_map && !block.is_imported)
+        unmappable_types_ |= 1U << block.type;
+    if (allocated != Allocated::yes) return nullptr;
 
     if (unused_ids_.empty()) {
         unused_ids_.push_back(static_cast<uint32_t>(blocks_.size()));
@@ -148,8 +163,11 @@ Block* Heaps::add_block(Pool& pool, Block shape, const AllocationExtras& extras)
     block.first_range = ranges_.add_block(bins_of(block), block.id, block.size);
     if (block.is_open()) pool.capacity += block.size;
     if (!block.is_imported) {
-        heap_of(block.type).committed += block.size;
-        ++heap_of(block.type).block_count;
+        Heap& heap = heap_of(block.type);
+        heap.committed += block.size;
+        ++heap.block_count;
+        if (limits_ == Limits::hard && heap.committed > heap.budget())
+            heap.granted = heap.committed;
     }
     if (block.is_video) video_committed_ += block.size;
     tell_of(block, VIDMM_EVENT_BLOCK_ALLOCATED);
@@ -161,25 +179,30 @@ uint32_t Heaps::take_new(const Fit& fit, const Request& request) {
     shape.is_dedicated = wants_own_block(request);
     const uint64_t least =
         shape.is_dedicated ? request.needs.size : align_up(fit.size, topology_.block_unit);
-    const bool is_video = (topology_.video_types >> fit.type & 1) != 0;
-    const uint64_t kept = is_video && !request.is_urgent ? set_aside_ : 0;
-    if (minus(room(fit.type), kept) < least || least > topology_.max_block_size) return kNone;
+    const uint64_t heap_size = topology_.heap_size[topology_.heap_of_type[fit.type]];
+    if (least > std::min(topology_.max_block_size, heap_size) || has_all_allocations() ||
+        (unmappable_types_ >> fit.type & 1) != 0 || usable_room(fit, request, least) < least) {
+        return kNone;
+    }
     read_reports();
-    const uint64_t available = minus(room(fit.type), kept);
+    const uint64_t available = std::min(usable_room(fit, request, least), heap_size);
     if (available < least) return kNone;
-    if (blocks_.size() - unused_ids_.size() >= topology_.max_block_count) return kNone;
 
     Pool& pool = pool_for(fit, request.pool_class);
     AllocationExtras extras = request.extras;
-    if (!shape.is_dedicated) extras = {.priority = static_cast<int>(fit.pool_key % 3) - 1};
+    if (!shape.is_dedicated) extras = {.priority = pool.priority()};
     shape.size = shape.is_dedicated ? least : block_size_for(pool, fit, request, available);
     Block* block = add_block(pool, shape, extras);
     if (block == nullptr && shape.size > least) {
         shape.size = least;
         block = add_block(pool, shape, extras);
     }
+    const bool failed_to_map = (unmappable_types_ >> fit.type & 1) != 0;
     if (block == nullptr) {
-        if (is_video) heap_of(fit.type).learnt = heap_of(fit.type).committed + least - 1;
+        Heap& heap = heap_of(fit.type);
+        if (is_video_heap(topology_.heap_of_type[fit.type]) && !failed_to_map) {
+            heap.learnt = heap.committed + least - 1;
+        }
         return kNone;
     }
     const uint64_t size = shape.is_dedicated ? least : fit.size;
@@ -201,8 +224,9 @@ void Heaps::free_block(Block& block) noexcept {
     if (block.is_open()) block.pool->capacity -= block.size;
     if (block.drain != Drain::none) --draining_count_;
     if (!block.is_imported) {
-        heap_of(block.type).committed -= block.size;
-        --heap_of(block.type).block_count;
+        Heap& heap = heap_of(block.type);
+        heap.committed -= block.size;
+        --heap.block_count;
     }
     if (block.is_video) video_committed_ -= block.size;
     std::erase(block.pool->blocks, &block);
@@ -217,11 +241,44 @@ void Heaps::make_spanning_buffer(Block& block) {
     if (block.buffer == 0) device_.make_spanning_buffer(block);
 }
 
+void Heaps::update_priority(Block& block) noexcept {
+    if (block.is_dedicated) return;
+    int highest = VIDMM_PRIORITY_MINIMUM;
+    uint64_t counted = 0;
+    for (int priority = VIDMM_PRIORITY_MINIMUM; priority <= VIDMM_PRIORITY_MAXIMUM; ++priority) {
+        const uint64_t bytes = block.reprioritised[priority_rank(priority)];
+        if (bytes != 0) highest = priority;
+        counted += bytes;
+    }
+    if (counted == 0 || counted < block.used) highest = std::max(highest, block.pool->priority());
+    if (std::exchange(block.priority, highest) != highest) device_.set_priority(block, highest);
+}
+
+void Heaps::forget_priority(Block& block, uint32_t range) noexcept {
+    if (const auto own = range_priorities_.extract(range)) {
+        block.reprioritised[priority_rank(own.mapped())] -= ranges_[range].size;
+    }
+    update_priority(block);
+}
+
+void Heaps::set_priority(uint32_t range, int priority) {
+    if (!topology_.can_change_priorities) return;
+    Block& block = block_of(range);
+    if (block.is_dedicated) return device_.set_priority(block, priority);
+    if (block.pool->pool_class != PoolClass::pinned) return;
+    const auto [own, is_new] = range_priorities_.try_emplace(range, priority);
+    const uint64_t bytes = ranges_[range].size;
+    if (!is_new) block.reprioritised[priority_rank(std::exchange(own->second, priority))] -= bytes;
+    block.reprioritised[priority_rank(priority)] += bytes;
+    update_priority(block);
+}
+
 void Heaps::set_drain(Block& block, Drain drain) noexcept {
     FreeBins* old_bins = bins_of(block);
     if (block.drain != Drain::none) --draining_count_;
     if (drain != Drain::none) ++draining_count_;
     block.drain = drain;
+    block.drain_limits = limits_;
     FreeBins* new_bins = bins_of(block);
     if (old_bins == new_bins) return;
 
@@ -260,6 +317,9 @@ void Heaps::tidy(bool all) noexcept {
 void Heaps::next_frame() noexcept {
     ++frame_;
     tidy();
+    // Room that was cleared for a call has to be there when it is repeated.
+    if (set_aside_ != 0) return;
+    for (Heap& heap : heaps_) heap.granted = std::min(heap.granted, heap.committed);
 }
 
 }  // namespace vidmm::core

@@ -2,10 +2,17 @@
 // Under the manager's lock, but for the functions marked otherwise.
 #pragma once
 
+#include <unordered_map>
+
 #include "core/ranges.hpp"
 #include "core/timelines.hpp"
 
 namespace vidmm::core {
+
+constexpr size_t kPriorities = 5;
+constexpr size_t priority_rank(int priority) {
+    return static_cast<size_t>(priority - VIDMM_PRIORITY_MINIMUM);
+}
 
 // Lifetimes that would fragment each other live in separate blocks.
 enum class PoolClass : uint8_t { pinned, movable, transient };
@@ -18,6 +25,9 @@ enum class Drain : uint8_t {
     make_way,  // Also by paging out what is cold.
     evict,     // By paging out whatever it takes.
 };
+
+// Whether the driver's budget, which is only an estimate, is kept to.
+enum class Limits : uint8_t { estimated = 1, hard };
 
 class Events;
 struct Pool;
@@ -32,7 +42,12 @@ struct Block : DeviceMemory {
     uint64_t idle_since = 0;   // The frame in which a range of it was last freed.
     uint64_t stuck_until = 0;  // No new attempt to empty it before this frame.
     Drain drain = Drain::none;
-    bool resisted_eviction = false;  // Why it is stuck: some of it had nowhere to go.
+    Limits drain_limits = Limits::estimated;  // Those of the call that marked it.
+    // Why it is stuck: some of it had nowhere to go within these limits.
+    Limits resisted_eviction{};
+    int priority = 0;  // As the driver has it.
+    // Bytes of ranges that have a priority of their own, from the lowest to the highest.
+    std::array<uint64_t, kPriorities> reprioritised{};
     bool is_video = false;
     bool is_dedicated = false;
     bool is_imported = false;  // The caller's memory, which is in no budget.
@@ -41,13 +56,6 @@ struct Block : DeviceMemory {
     void* release_data = nullptr;
 
     [[nodiscard]] bool is_open() const { return drain == Drain::none && !is_dedicated; }
-    [[nodiscard]] bool resists(uint64_t frame) const {
-        return resisted_eviction && stuck_until > frame;
-    }
-    void resist_until(uint64_t frame) {
-        resisted_eviction = true;
-        stuck_until = std::max(stuck_until, frame);
-    }
 };
 
 struct Pool {
@@ -59,6 +67,8 @@ struct Pool {
     uint64_t used = 0;
     Vector<Block*> blocks;
     FreeBins bins;
+
+    [[nodiscard]] int priority() const { return static_cast<int>(key % 3) - 1; }
 };
 
 // What to place, whatever the memory type.
@@ -100,6 +110,20 @@ class Heaps {
 public:
     static constexpr uint32_t kPoolKeys = kMaxTypes * 3 * 2 * 3;
 
+    // Sets the limits for a scope.
+    class Within {
+    public:
+        Within(Heaps& heaps, Limits limits) noexcept
+            : heaps_(heaps), outer_(std::exchange(heaps.limits_, limits)) {}
+        ~Within() { heaps_.limits_ = outer_; }
+        Within(const Within&) = delete;
+        Within& operator=(const Within&) = delete;
+
+    private:
+        Heaps& heaps_;
+        Limits outer_;
+    };
+
     Heaps(HostMemory* memory, Device& device, Timelines& timelines, const Events& events);
     ~Heaps();
     Heaps(const Heaps&) = delete;
@@ -127,7 +151,23 @@ public:
     // Returns the free range that it has become part of. The block stays until `tidy`.
     uint32_t give_back(uint32_t range) noexcept;
 
+    // Types whose memory could not be mapped in this frame.
+    [[nodiscard]] uint32_t unmappable_types() const { return unmappable_types_; }
+    void forget_unmappable_types() noexcept { unmappable_types_ = 0; }
+    [[nodiscard]] bool has_all_allocations() const {
+        return block_count() >= topology_.max_block_count;
+    }
+
     void make_spanning_buffer(Block& block);
+    // The driver is given the highest priority that a range of the block has.
+    void set_priority(uint32_t range, int priority);
+    [[nodiscard]] bool resists(const Block& block) const {
+        return block.resisted_eviction >= limits_ && block.stuck_until > frame_;
+    }
+    void note_resistance(Block& block, uint64_t frames) const noexcept {
+        block.resisted_eviction = limits_;
+        block.stuck_until = std::max(block.stuck_until, frame_ + frames);
+    }
     void set_drain(Block& block, Drain drain) noexcept;
     // Null once it has been freed or reopened.
     [[nodiscard]] Block* draining_block(uint32_t id) const {
@@ -146,7 +186,22 @@ public:
     void widen_set_aside(uint64_t bytes) { set_aside_ += set_aside_ != 0 ? bytes : 0; }
     // Also forgets what failed allocations have taught.
     void reread_budget();
-    [[nodiscard]] uint64_t video_budget() const;
+    // Whether an estimate has refused anything since the last call.
+    bool take_held_back() noexcept { return std::exchange(was_held_back_, false); }
+    // For resources of these video types, or of GPU intent.
+    [[nodiscard]] uint64_t budget_of(uint32_t types) const;
+    [[nodiscard]] uint64_t video_budget() const { return budget_of(usual_video_types_); }
+    // The same, if the driver's estimate were ignored and each heap could be filled.
+    [[nodiscard]] uint64_t video_capacity() const;
+    // False if no heap of these types would have room even if it were empty.
+    bool could_hold(uint32_t types, uint64_t bytes);
+    // The one with the most memory, and among those the best for the intent.
+    [[nodiscard]] uint32_t roomiest_type(uint32_t intent, uint32_t types) const;
+    // The heaps in which freeing something could help a request for these types, as a mask.
+    [[nodiscard]] uint32_t rival_heaps(uint32_t types, uint64_t bytes) const;
+    // The video heaps whose contents could not all stay even if they were packed tightly.
+    [[nodiscard]] uint32_t overfull_heaps() const;
+    [[nodiscard]] uint32_t heaps_over_budget() const;
     [[nodiscard]] uint64_t video_used() const;
     [[nodiscard]] uint64_t transient_video_used() const { return transient_video_used_; }
     [[nodiscard]] uint64_t room(uint32_t type) const;
@@ -159,13 +214,22 @@ public:
 
 private:
     struct Heap {
-        uint64_t reported = 0;         // What the driver's budget leaves for us.
+        uint64_t estimate = 0;         // What the driver's budget leaves for us, less its noise.
+        uint64_t granted = 0;          // What the driver has let us hold above that, for a need.
         uint64_t learnt = UINT64_MAX;  // What we held when the driver last refused.
         uint64_t committed = 0;
         uint64_t used = 0;
         uint32_t block_count = 0;
-        [[nodiscard]] uint64_t limit() const { return std::min(reported, learnt); }
+
+        [[nodiscard]] uint64_t budget() const { return std::max(estimate, granted); }
+        void follow(uint64_t reported);
     };
+
+    [[nodiscard]] uint64_t limit(uint32_t heap) const;
+    [[nodiscard]] size_t block_count() const { return blocks_.size() - unused_ids_.size(); }
+    [[nodiscard]] uint64_t usable_room(const Fit& fit, const Request& request, uint64_t least);
+    void update_priority(Block& block) noexcept;
+    void forget_priority(Block& block, uint32_t range) noexcept;
 
     [[nodiscard]] Heap& heap_of(uint32_t type) { return heaps_[topology_.heap_of_type[type]]; }
     [[nodiscard]] bool is_video_heap(uint32_t heap) const {
@@ -189,6 +253,7 @@ private:
     Timelines& timelines_;
     const Events& events_;
     const Topology topology_;
+    const uint32_t usual_video_types_;
     Ranges ranges_;
     Vector<Owned<Block>> blocks_;  // By id, with gaps.
     Vector<uint32_t> unused_ids_;
@@ -196,6 +261,10 @@ private:
     std::array<Owned<Pool>, kPoolKeys> pools_;
     Vector<Pool*> pool_list_;
     std::array<Heap, kMaxHeaps> heaps_{};
+    std::pmr::unordered_map<uint32_t, int> range_priorities_;  // Those that were changed.
+    Limits limits_ = Limits::estimated;
+    bool was_held_back_ = false;
+    uint32_t unmappable_types_ = 0;
     uint64_t video_limit_ = UINT64_MAX;
     uint64_t video_committed_ = 0;
     uint64_t transient_video_used_ = 0;

@@ -2,7 +2,8 @@
 
 namespace vidmm::core {
 
-Lanes::Lanes(HostMemory* memory, Timelines& timelines, std::span<const vidmm_queue_desc> queues)
+Lanes::Lanes(HostMemory* memory, Timelines& timelines, std::span<const vidmm_queue_desc> queues,
+             const Topology& topology)
     : timelines_(timelines), lanes_(memory) {
     lanes_.reserve(queues.size());
     for (size_t queue = 0; queue < queues.size(); ++queue) {
@@ -12,6 +13,12 @@ Lanes::Lanes(HostMemory* memory, Timelines& timelines, std::span<const vidmm_que
             lanes_.push_back({queues[queue].family, Vector<Transfer>(memory)});
         }
         ++lanes_[lane_of_queue_[queue]].queue_count;
+    }
+    const auto& transfers = topology.queue_transfers;
+    const auto first = static_cast<size_t>(std::ranges::find(transfers, true) - transfers.begin());
+    for (size_t queue = 0; queue < queues.size(); ++queue) {
+        const bool is_own = transfers[queue] || first == transfers.size();
+        copier_of_queue_[queue] = lane_of_queue_[is_own ? queue : first];
     }
 }
 

@@ -3,7 +3,7 @@
 namespace vidmm::core {
 
 Draft::Draft(Manager& mm, Role role) : mm_(mm), slot_(&mm.slots.acquire()) {
-    slot_->role = role;
+    slot_->flags.role = role;
 }
 
 Draft::Draft(Manager& mm, Role role, const Slot& like) : Draft(mm, role) {
@@ -17,6 +17,7 @@ Draft::Draft(Manager& mm, Role role, const Slot& like) : Draft(mm, role) {
     slot_->priority = like.priority;
     slot_->lane = like.lane;
     slot_->flags.dedicated = like.flags.dedicated;
+    slot_->flags.prefers_dedicated = like.flags.prefers_dedicated;
     slot_->flags.addressable = like.flags.addressable;
     slot_->flags.wants_video = like.flags.wants_video;
     slot_->flags.needs_video = like.flags.needs_video;
@@ -25,7 +26,7 @@ Draft::Draft(Manager& mm, Role role, const Slot& like) : Draft(mm, role) {
 Draft::~Draft() {
     if (slot_ == nullptr) return;
     // It was never counted as what it was to become.
-    slot_->role = Role::draft;
+    slot_->flags.role = Role::draft;
     mm_.lifetime.release(*slot_);
 }
 
@@ -48,7 +49,7 @@ void Lifetime::file(Slot& slot) noexcept {
     if (!mm_.timelines.passed(slot.last_use)) {
         const Fence point = mm_.timelines.blocker(slot.last_use);
         slot.next = std::exchange(buckets_[point.timeline()][point.value() % kBuckets], slot.index);
-    } else if (slot.role != Role::carrier || !mm_.renaming.keep_as_spare(slot)) {
+    } else if (slot.flags.role != Role::carrier || !mm_.renaming.keep_as_spare(slot)) {
         release(slot);
     }
 }
@@ -68,8 +69,9 @@ void Lifetime::destroy_objects(Slot& slot) noexcept {
 }
 
 void Lifetime::release(Slot& slot) noexcept {
-    if (slot.role == Role::carrier || slot.role == Role::chunk) mm_.renaming.on_released(slot);
-    if (slot.role == Role::staging) mm_.transfers.on_released(slot);
+    if (slot.flags.role == Role::carrier || slot.flags.role == Role::chunk)
+        mm_.renaming.on_released(slot);
+    if (slot.flags.role == Role::staging) mm_.staging.on_released(slot);
     destroy_objects(slot);
     drop_recipe(slot);
     if (slot.range != kNone) {

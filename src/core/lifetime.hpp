@@ -59,20 +59,4 @@ private:
     uint32_t recent_count_ = 0;
 };
 
-// Retires a slot at the end of a scope, unless it is kept.
-class Retiring {
-public:
-    Retiring(Lifetime& lifetime, Slot& slot) : lifetime_(lifetime), slot_(&slot) {}
-    ~Retiring() {
-        if (slot_ != nullptr) lifetime_.retire(*slot_);
-    }
-    Retiring(const Retiring&) = delete;
-    Retiring& operator=(const Retiring&) = delete;
-    void keep() { slot_ = nullptr; }
-
-private:
-    Lifetime& lifetime_;
-    Slot* slot_;
-};
-
 }  // namespace vidmm::core

@@ -1,5 +1,3 @@
-#include <tuple>
-
 #include "core/manager.hpp"
 
 namespace vidmm::core {
@@ -7,14 +5,6 @@ namespace {
 
 constexpr uint32_t access_of(uint32_t flags) {
     return (flags & VIDMM_LOCK_READ_ONLY) != 0 ? VIDMM_READ : VIDMM_WRITE;
-}
-
-bool is_same_region(const vidmm_region& a, const vidmm_region& b) {
-    const auto fields = [](const vidmm_region& r) {
-        return std::tie(r.offset, r.size, r.mip, r.layer, r.aspect, r.x, r.y, r.z, r.width,
-                        r.height, r.depth);
-    };
-    return fields(a) == fields(b);
 }
 
 bool overlap(uint64_t a, uint64_t a_length, uint64_t b, uint64_t b_length) {
@@ -55,7 +45,6 @@ uint32_t Locks::add(Slot& resource, const Record& record) noexcept {
     added.resource = resource.index;
     added.older = std::exchange(resource.extra->newest_lock, index);
     if (added.older != kNone) records_[added.older].newer = index;
-    if (added.is_prefetch) ++prefetch_count_;
     return index;
 }
 
@@ -63,7 +52,6 @@ void Locks::remove(uint32_t index) noexcept {
     Record& record = records_[index];
     Slot& resource = mm_.slots[record.resource];
     if (record.is_locked) set_locked(resource, record, false);
-    if (record.is_prefetch) --prefetch_count_;
     (record.newer == kNone ? resource.extra->newest_lock : records_[record.newer].older) =
         record.older;
     if (record.older != kNone) records_[record.older].newer = record.newer;
@@ -76,8 +64,12 @@ void Locks::remove(uint32_t index) noexcept {
 void Locks::drop_staging(Record& record) noexcept {
     Slot* staging = std::exchange(record.staging.slot, nullptr);
     if (staging == nullptr) return;
-    if (staging->count == 0) return mm_.lifetime.retire(*staging);
-    --staging->count;
+    if (staging->count != 0) {
+        --staging->count;
+        return;
+    }
+    mm_.staging.note_unlocked(*staging);
+    mm_.staging.retire(*staging);
 }
 
 bool Locks::needs_flush(const Record& record) {
@@ -93,15 +85,6 @@ void Locks::set_locked(Slot& resource, Record& record, bool is_locked) noexcept 
         record.body.slot->locks = static_cast<uint16_t>(record.body.slot->locks + change);
     }
     if (needs_flush(record)) unflushed_count_ += static_cast<uint32_t>(change);
-}
-
-uint32_t Locks::find_prefetch(const Slot& resource, const vidmm_region& region) const {
-    uint32_t index = resource.extra->newest_lock;
-    while (index != kNone && !(records_[index].is_prefetch &&
-                               is_same_region(records_[index].extent.region, region))) {
-        index = records_[index].older;
-    }
-    return index;
 }
 
 const Locks::Record* Locks::newest_rename(const Slot& resource) const {
@@ -140,104 +123,72 @@ Outcome Locks::lock_in_place(Slot& resource, Record& record) {
     const uint32_t access = access_of(record.flags);
     if (!no_overwrite && mm_.transfers.is_named(resource, body, access))
         return Outcome::submit_first();
-    const Slot& tracker = body.slot->role == Role::chunk ? resource : *body.slot;
+    const Slot& tracker = body.slot->flags.role == Role::chunk ? resource : *body.slot;
     // An open batch has just made this version, so the fences are those of older ones.
     const bool is_fresh = no_overwrite && mm_.batches.naming(tracker.index, kMarkRenamed) != 0;
     const Fence busy =
         no_overwrite ? tracker.ready : mm_.transfers.conflicts(resource, body, access);
     if (!is_fresh && !mm_.timelines.passed(busy)) return Outcome::wait_for(busy);
 
-    // Invalidating drops the CPU's unflushed writes, so those go out first.
+    if (!is_fresh) {
+        if (const Outcome copied = mm_.transfers.await_copy(resource, body); !copied.ok())
+            return copied;
+    }
     const bool only_cpu_wrote =
         is_fresh || (no_overwrite && resource.is(state::kDynamic) && tracker.last_write == Fence{});
-    if (!body.slot->block->coherent && !only_cpu_wrote) {
-        if (resource.locks != 0) flush_open_writes();
-        mm_.transfers.invalidate({body.slot, body.skip + record.extent.region.offset},
-                                 record.extent.size);
+    if (!only_cpu_wrote) {
+        mm_.transfers.refresh(resource, body.at(record.extent.region.offset), record.extent.size);
     }
     mm_.residency.initialize(*body.slot);
     if (body.slot != &resource) mm_.renaming.ref(*body.slot);
     return {};
 }
 
-// Two copies of the same bytes would each go back whole, and the second would undo the first.
-bool Locks::share_copy(Slot& resource, Record& record) {
-    if (resource.locks == 0) return false;
-    const vidmm_region& region = record.extent.region;
+Body Locks::copy_holding(Slot& resource, const vidmm_region& region, bool is_to_write) const {
+    if (resource.locks == 0 || resource.is_mapped()) return {};
+    const Slot* storage = mm_.renaming.body_of(resource).slot;
     bool overlaps = false;
     for (uint32_t index = resource.extra->newest_lock; index != kNone;
          index = records_[index].older) {
         const Record& held = records_[index];
-        if (!held.is_locked || access_of(held.flags) != VIDMM_WRITE ||
-            held.body.slot != record.body.slot) {
+        if (!held.is_locked || access_of(held.flags) != VIDMM_WRITE || held.body.slot != storage) {
             continue;
         }
         if (packs_inside(resource, region, held.extent.region)) {
-            record.staging = held.staging;
-            record.staging.skip += region.offset - held.extent.region.offset;
-            ++record.staging.slot->count;
-            if (record.body.slot != &resource) mm_.renaming.ref(*record.body.slot);
-            return true;
+            return held.staging.at(region.offset - held.extent.region.offset);
         }
         overlaps = overlaps || regions_overlap(resource, region, held.extent.region);
     }
-    if (overlaps && access_of(record.flags) == VIDMM_WRITE) {
+    // Two copies of the same bytes would each go back whole, and the second would undo the first.
+    if (overlaps && is_to_write) {
         fail_on(resource, VIDMM_ERROR_LOCKED,
                 "is locked for writing through a copy of a region that partly overlaps this one");
     }
-    return false;
+    return {};
 }
 
-// Sets `index` if it has added the record itself.
-Outcome Locks::lock_copy(Slot& resource, Record& record, uint32_t& index) {
-    const uint32_t access = access_of(record.flags);
+Outcome Locks::lock_copy(Slot& resource, Record& record) {
+    const bool writes = access_of(record.flags) == VIDMM_WRITE;
+    mm_.transfers.require_copy(resource, record.extent, VIDMM_READ | (writes ? VIDMM_WRITE : 0));
     Body& body = record.body;
     if (const Outcome reached = mm_.transfers.reach(resource, body); !reached.ok()) return reached;
-    if (mm_.transfers.is_named(resource, body, access)) return Outcome::submit_first();
-    if (share_copy(resource, record)) return {};
-
-    index = find_prefetch(resource, record.extent.region);
-    if (index != kNone && records_[index].set_writes != mm_.sets.writes(resource)) {
-        remove(std::exchange(index, kNone));
-    }
-    if (index == kNone) {
-        const Outcome staged =
-            mm_.transfers.stage(resource, record.extent, VIDMM_INTENT_READBACK, record.staging);
-        if (!staged.ok()) return staged;
-        Retiring retiring(mm_.lifetime, *record.staging.slot);
-        if (const Outcome reached = mm_.transfers.reach(resource, body); !reached.ok())
-            return reached;
-        if (const Outcome admitted = mm_.transfers.admit(resource, body, VIDMM_READ);
-            !admitted.ok()) {
-            return admitted;
-        }
-        // What was never written needs no copy.
-        if (body.slot->flags.initialized) {
-            mm_.transfers.copy(resource, body, VIDMM_READ, record.extent, record.staging);
-        }
-        retiring.keep();
-        if (body.slot != &resource) mm_.renaming.ref(*body.slot);
-        record.is_prefetch = true;
-        record.set_writes = mm_.sets.writes(resource);
-        index = add(resource, record);
-    }
-
-    Record& found = records_[index];
-    const Fence copied = found.staging.slot->last_use;
-    if (!mm_.timelines.passed(copied)) {
-        return mm_.events.blame(Outcome::wait_for(copied), VIDMM_REASON_READ_BACK,
-                                resource.handle());
-    }
-    if (access == VIDMM_WRITE) {
+    if (writes) {
         // The unlock cannot ask for a submit, so nothing may stand in the way of its copy.
-        if (!mm_.batches.claim(*body.slot) || !mm_.transfers.admit(resource, body, access).ok()) {
-            return Outcome::submit_first();
-        }
+        const Outcome admitted = mm_.transfers.admit(resource, body, VIDMM_WRITE);
+        if (!admitted.ok()) return admitted;
+        if (!mm_.batches.claim(*body.slot)) return Outcome::submit_first();
     }
-    mm_.transfers.invalidate(found.staging, found.extent.size);
-    found.is_prefetch = false;
-    found.flags = record.flags;
-    --prefetch_count_;
+    record.staging = copy_holding(resource, record.extent.region, writes);
+    if (record.staging.slot != nullptr) {
+        ++record.staging.slot->count;
+    } else {
+        const bool may_lag = !writes && (record.flags & VIDMM_LOCK_DO_NOT_WAIT) == 0;
+        const Outcome fetched =
+            mm_.readbacks.fetch(resource, record.extent, may_lag, record.staging);
+        if (!fetched.ok()) return fetched;
+        mm_.staging.note_locked(*record.staging.slot);
+    }
+    if (body.slot != &resource) mm_.renaming.ref(*body.slot);
     return {};
 }
 
@@ -250,12 +201,16 @@ Outcome Locks::lock_fresh(Slot& resource, Record& record) {
     // Commands on their way to the recording thread may name the current version.
     const bool may_reuse = !is_async || ((record.flags & VIDMM_LOCK_NO_EXISTING_REFERENCES) != 0 &&
                                          !has_renames(resource));
-    std::optional<Retiring> staging;
+    std::optional<Staging::Scoped> staging;
     if (resource.is_image()) {
-        const Outcome staged =
-            mm_.transfers.stage(resource, record.extent, VIDMM_INTENT_UPLOAD, record.staging);
-        if (!staged.ok()) return staged;
-        staging.emplace(mm_.lifetime, *record.staging.slot);
+        mm_.transfers.require_copy(resource, record.extent, VIDMM_WRITE);
+        if (mm_.lanes.is_full(resource.lane)) return Outcome::submit_first();
+        const Outcome room = mm_.staging.make_room(resource, record.extent.size);
+        if (!room.ok()) return room;
+        const Outcome taken =
+            mm_.staging.take(resource, record.extent, VIDMM_INTENT_UPLOAD, record.staging);
+        if (!taken.ok()) return taken;
+        staging.emplace(mm_.staging, *record.staging.slot);
     }
     const Outcome acquired = mm_.renaming.acquire(resource, may_reuse, record.body);
     if (!acquired.ok()) return acquired;
@@ -275,9 +230,12 @@ Outcome Locks::lock_fresh(Slot& resource, Record& record) {
             return placed;
         }
         staging->keep();
+        mm_.staging.note_locked(*record.staging.slot);
     }
     record.awaits_rename = is_async;
-    if (!is_async) mm_.renaming.make_current(resource, record.body);
+    if (is_async) return {};
+    mm_.renaming.make_current(resource, record.body);
+    mm_.readbacks.note_write(resource);
     return {};
 }
 
@@ -293,16 +251,15 @@ Outcome Locks::lock(Slot& resource, uint32_t flags, const vidmm_region& region,
     }
     reserve(resource);
 
-    uint32_t index = kNone;
+    const vidmm_resource handle = resource.handle();
     const Outcome outcome = (flags & VIDMM_LOCK_DISCARD) != 0 ? lock_fresh(resource, record)
-                            : is_copy                         ? lock_copy(resource, record, index)
+                            : is_copy                         ? lock_copy(resource, record)
                                                               : lock_in_place(resource, record);
-    if (!outcome.ok()) return mm_.events.blame(outcome, VIDMM_REASON_BUSY, resource.handle());
-    if (index == kNone) index = add(resource, record);
+    if (!outcome.ok()) return mm_.events.blame(outcome, VIDMM_REASON_BUSY, handle);
+    const uint32_t index = add(resource, record);
     Record& held = records_[index];
     set_locked(resource, held, true);
-    const Body start =
-        is_copy ? held.staging : Body{held.body.slot, held.body.skip + held.extent.region.offset};
+    const Body start = is_copy ? held.staging : held.body.at(held.extent.region.offset);
     mapping = {.data = Transfers::pointer(start),
                .size = held.extent.size,
                .row_pitch = held.extent.row_pitch,
@@ -333,8 +290,8 @@ void Locks::unlock(Slot& resource, uint64_t cookie) {
             mm_.transfers.flush(record.staging, record.extent.size);
             mm_.transfers.copy(resource, record.body, VIDMM_WRITE, record.extent, record.staging);
         } else {
-            mm_.transfers.flush({record.body.slot, record.body.skip + record.extent.region.offset},
-                                record.extent.size);
+            mm_.transfers.flush(record.body.at(record.extent.region.offset), record.extent.size);
+            mm_.readbacks.note_write(resource);
         }
     }
     set_locked(resource, record, false);
@@ -348,6 +305,7 @@ void Locks::end_rename(Slot& resource, uint64_t cookie, bool takes_effect) {
     record.awaits_rename = false;
     if (takes_effect) {
         mm_.renaming.make_current(resource, record.body);
+        mm_.readbacks.note_write(resource);
         mm_.events.send({.kind = VIDMM_EVENT_RENAMED}, &resource);
     }
     if (!record.is_locked) remove(index);
@@ -366,19 +324,6 @@ void Locks::require_usable(Slot& resource) const {
     }
 }
 
-void Locks::drop_prefetches_of(Slot& resource) noexcept {
-    for (uint32_t index = resource.extra->newest_lock; index != kNone;) {
-        const uint32_t current = std::exchange(index, records_[index].older);
-        if (records_[current].is_prefetch) remove(current);
-    }
-}
-
-void Locks::drop_all_prefetches() noexcept {
-    for (uint32_t index = 0; index < records_.size() && prefetch_count_ != 0; ++index) {
-        if (records_[index].is_prefetch) remove(index);
-    }
-}
-
 void Locks::end_all(Slot& resource) noexcept {
     while (resource.extra != nullptr && resource.extra->newest_lock != kNone) {
         remove(resource.extra->newest_lock);
@@ -390,8 +335,7 @@ void Locks::flush_open_writes() const {
     for (const Record& record : records_) {
         // No batch sees a version before its rename, and another thread may be writing it.
         if (!record.is_locked || record.awaits_rename || !needs_flush(record)) continue;
-        mm_.transfers.flush({record.body.slot, record.body.skip + record.extent.region.offset},
-                            record.extent.size);
+        mm_.transfers.flush(record.body.at(record.extent.region.offset), record.extent.size);
     }
 }
 

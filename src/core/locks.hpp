@@ -20,11 +20,9 @@ public:
     // Fails if the resource's true contents are in a copy that the CPU is writing.
     void require_usable(Slot& resource) const;
     [[nodiscard]] bool has_renames(const Slot& resource) const;
-    // After the contents have changed: copies queued for locks to come are out of date.
-    void drop_prefetches(Slot& resource) noexcept {
-        if (prefetch_count_ != 0 && resource.extra != nullptr) drop_prefetches_of(resource);
-    }
-    void drop_all_prefetches() noexcept;
+    // The region's bytes in a copy that is locked for writing, if there is one.
+    [[nodiscard]] Body copy_holding(Slot& resource, const vidmm_region& region,
+                                    bool is_to_write = false) const;
     void end_all(Slot& resource) noexcept;
     // Lets the GPU see what has been written through locks that are still held.
     void flush_open_writes() const;
@@ -38,19 +36,14 @@ private:
         uint32_t flags = 0;
         bool is_locked = false;
         bool awaits_rename = false;
-        bool is_prefetch =
-            false;  // Its copy is queued, and the lock has yet to be asked for again.
         Extent extent;
-        uint64_t set_writes = 0;  // Sets::writes when the copy was queued.
-        Body body;                // Referenced, if the resource is dynamic.
+        Body body;     // Referenced, if the resource is dynamic.
         Body staging;  // If the lock is of a copy. Its `count` is the further locks that share it.
     };
 
     Outcome lock_in_place(Slot& resource, Record& record);
-    bool share_copy(Slot& resource, Record& record);
-    Outcome lock_copy(Slot& resource, Record& record, uint32_t& index);
+    Outcome lock_copy(Slot& resource, Record& record);
     Outcome lock_fresh(Slot& resource, Record& record);
-    [[nodiscard]] uint32_t find_prefetch(const Slot& resource, const vidmm_region& region) const;
     [[nodiscard]] const Record* newest_rename(const Slot& resource) const;
     [[nodiscard]] static bool needs_flush(const Record& record);
     uint32_t index_for(Slot& resource, uint64_t cookie, bool Record::*condition);
@@ -59,12 +52,10 @@ private:
     void set_locked(Slot& resource, Record& record, bool is_locked) noexcept;
     void remove(uint32_t index) noexcept;
     void drop_staging(Record& record) noexcept;
-    void drop_prefetches_of(Slot& resource) noexcept;
 
     Manager& mm_;
     Vector<Record> records_;
     uint32_t free_ = kNone;
-    uint32_t prefetch_count_ = 0;
     uint32_t unflushed_count_ = 0;  // Held locks for which needs_flush is true.
 };
 

@@ -15,7 +15,7 @@ Manager::Manager(HostMemory* host_memory, Device& gpu, const vidmm_manager_desc&
       slots(memory),
       events(config, slots),
       timelines(memory, device, desc.queue_count),
-      lanes(memory, timelines, {desc.queues, desc.queue_count}),
+      lanes(memory, timelines, {desc.queues, desc.queue_count}, device.topology()),
       heaps(memory, device, timelines, events),
       usage(memory, slots, desc.policy),
       caches(*this),
@@ -29,7 +29,9 @@ Manager::Manager(HostMemory* host_memory, Device& gpu, const vidmm_manager_desc&
       draining(*this),
       upkeep(*this),
       renaming(*this),
+      staging(*this),
       transfers(*this),
+      readbacks(*this),
       locks(*this),
       offers(*this),
       sets(*this),
@@ -39,6 +41,24 @@ Manager::Manager(HostMemory* host_memory, Device& gpu, const vidmm_manager_desc&
 
 Manager::~Manager() {
     for (uint32_t index = 0; index < slots.size(); ++index) lifetime.destroy_objects(slots[index]);
+}
+
+bool Manager::remedy(std::unique_lock<Mutex>& lock, const Error& error, Remedies& tried) {
+    if (error.code != VIDMM_ERROR_OUT_OF_VIDEO_MEMORY &&
+        error.code != VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY) {
+        return false;
+    }
+    const bool was_held_back = heaps.take_held_back();
+    if (staging.wait_for_copies() || readbacks.drop_all()) return true;
+    if (error.missing_bytes != 0 && config.on_pressure != nullptr &&
+        !std::exchange(tried.has_asked_program, true)) {
+        lock.unlock();
+        config.on_pressure(config.user, error.missing_bytes);
+        lock.lock();
+        return true;
+    }
+    // The driver may well give more than it estimates, and page behind our back.
+    return was_held_back && std::exchange(tried.limits, Limits::hard) != Limits::hard;
 }
 
 vidmm_result Manager::wait(std::unique_lock<Mutex>& lock, Fence fence, const Patience& patience,
@@ -106,7 +126,7 @@ void Manager::fill_stats(vidmm_stats& stats) {
     heaps.fill_stats(stats);
     stats.rename_bytes = renaming.extra_bytes();
     stats.peak_rename_bytes = renaming.peak_extra_bytes();
-    stats.staging_bytes = transfers.staging_bytes();
+    stats.staging_bytes = staging.bytes();
     const Totals& totals = events.totals;
     stats.paged_in_bytes = totals.paged_in;
     stats.paged_out_bytes = totals.paged_out;

@@ -13,11 +13,13 @@
 #include "core/locks.hpp"
 #include "core/mutex.hpp"
 #include "core/offers.hpp"
+#include "core/readbacks.hpp"
 #include "core/renaming.hpp"
 #include "core/residency.hpp"
 #include "core/resources.hpp"
 #include "core/sets.hpp"
 #include "core/sharing.hpp"
+#include "core/staging.hpp"
 #include "core/thread_caches.hpp"
 #include "core/transfers.hpp"
 #include "core/upkeep.hpp"
@@ -53,10 +55,19 @@ public:
     Manager(const Manager&) = delete;
     Manager& operator=(const Manager&) = delete;
 
-    // Takes the lock and repeats `step` until it needs nothing more from the GPU. When video
-    // memory runs out, the program is asked once to give some up.
+    // Takes the lock and repeats `step` until it needs nothing more from the GPU, or until memory
+    // has run out and no remedy is left.
     template <class Step>
     vidmm_result run(Step step, Patience patience = {});
+
+    // Releases the lock in the middle of a step, for work that does not throw.
+    template <class Work>
+    void unlocked(Work work) {
+        const Heaps::Within usual(heaps, Limits::estimated);
+        mutex.unlock();
+        work();
+        mutex.lock();
+    }
 
     // For work that is welcome but not needed: a failure only ends it.
     template <class Work>
@@ -102,7 +113,9 @@ public:
     Draining draining;
     Upkeep upkeep;
     Renaming renaming;
+    Staging staging;
     Transfers transfers;
+    Readbacks readbacks;
     Locks locks;
     Offers offers;
     Sets sets;
@@ -110,6 +123,13 @@ public:
 
 private:
     using Instant = std::chrono::steady_clock::time_point;
+    // What a call has tried against running out of memory.
+    struct Remedies {
+        bool has_asked_program = false;
+        Limits limits = Limits::estimated;
+    };
+    // True if the step is worth repeating. May release the lock meanwhile.
+    bool remedy(std::unique_lock<Mutex>& lock, const Error& error, Remedies& tried);
     // Releases the lock meanwhile. `start` is when the call first waited.
     vidmm_result wait(std::unique_lock<Mutex>& lock, Fence fence, const Patience& patience,
                       Motive motive, std::optional<Instant>& start);
@@ -121,27 +141,26 @@ template <class Step>
 vidmm_result Manager::run(Step step, Patience patience) {
     std::unique_lock lock(mutex);
     std::optional<Instant> first_wait;
-    bool may_ask_program = config.on_pressure != nullptr;
+    Remedies tried;
     for (;;) {
         require_device();
         Outcome outcome;
         events.take_blame();
+        heaps.take_held_back();
         try {
+            const Heaps::Within within(heaps, tried.limits);
             outcome = step();
         } catch (const Error& error) {
-            const bool lacks_room = error.code == VIDMM_ERROR_OUT_OF_VIDEO_MEMORY ||
-                                    error.code == VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY;
-            if (lacks_room && transfers.wait_for_fills()) continue;
-            if (error.missing_bytes == 0 || !std::exchange(may_ask_program, false)) {
-                draining.forget_resistance();
-                throw;
-            }
-            lock.unlock();
-            config.on_pressure(config.user, error.missing_bytes);
-            lock.lock();
-            continue;
+            if (remedy(lock, error, tried)) continue;
+            draining.forget_resistance();
+            throw;
         }
         if (outcome.ok()) return VIDMM_OK;
+        // What is in the way may be a download that ends by itself.
+        if (outcome.result == VIDMM_SUBMIT_FIRST && readbacks.is_reading() &&
+            staging.wait_for_copies()) {
+            continue;
+        }
         const Motive motive = events.take_blame();
         vidmm_result result = outcome.result;
         if (result == VIDMM_STILL_DRAWING) {

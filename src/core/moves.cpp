@@ -1,4 +1,6 @@
 // The part of Residency that swaps a resource's storage.
+#include <cstring>
+
 #include "core/manager.hpp"
 
 namespace vidmm::core {
@@ -7,6 +9,7 @@ namespace vidmm::core {
 void Residency::follow_hazard(Slot& slot) noexcept {
     if (mm_.timelines.passed(slot.last_use)) return;
     slot.ready = slot.last_write = slot.last_use = mm_.lanes.push(slot.lane, {}, slot.last_use);
+    slot.await_copy();
 }
 
 void Residency::admit(Slot& slot, const Needs& needs) {
@@ -33,7 +36,18 @@ void Residency::count_move(const Slot& slot, bool was_video) noexcept {
     mm_.upkeep.spend(slot.size);
 }
 
-Slot& Residency::swap_storage(Slot& slot, Draft& draft) {
+// A copy by the GPU holds up the next call that wants the pointer, and a member's is wanted at
+// once.
+bool Residency::moves_by_cpu(const Slot& slot, const Slot& draft) const {
+    if (!slot.is_mapped()) return false;
+    if (slot.is_member()) return true;
+    // What a batch wrote reaches the CPU only through a barrier that the caller may not have made.
+    const bool batch_wrote = slot.last_write != Fence{} && !slot.last_write.is_of_lane();
+    return mm_.heaps.topology().is_cached(slot.block->type) && !batch_wrote &&
+           mm_.timelines.passed(slot.last_use) && mm_.timelines.passed(draft.last_use);
+}
+
+Slot& Residency::swap_storage(Slot& slot, Draft& draft, bool keeps_contents) {
     const bool is_member = slot.is_member();
     if (is_member) {
         mm_.sets.reserve_change();
@@ -43,10 +57,20 @@ Slot& Residency::swap_storage(Slot& slot, Draft& draft) {
     mm_.lanes.reserve(slot.lane, 1);
     if (const Slot* resource = mm_.renaming.resource_of(slot)) label(*draft, *resource);
 
+    const bool has_contents = keeps_contents && slot.flags.initialized && slot.block != nullptr &&
+                              draft->block != nullptr;
+    const bool is_copied = has_contents && moves_by_cpu(slot, *draft);
+    if (is_copied) {
+        // Invalidating would drop what the caller has written and not yet flushed.
+        if (slot.flags.awaits_copy || mm_.sets.last_write(slot) != Fence{}) {
+            mm_.transfers.invalidate({&slot}, slot.size);
+        }
+        std::memcpy(Transfers::pointer({&*draft}), Transfers::pointer({&slot}), slot.size);
+        mm_.transfers.flush({&*draft}, slot.size);
+    }
+
     Slot& old = draft.keep();
-    old.role = Role::draft;
-    const bool has_contents =
-        slot.flags.initialized && slot.block != nullptr && old.block != nullptr;
+    old.flags.role = Role::draft;
     const Fence busy = mm_.sets.last_use(slot);
     const Fence hazard = old.last_use;
     // A move within video memory keeps its place in line.
@@ -58,12 +82,14 @@ Slot& Residency::swap_storage(Slot& slot, Draft& draft) {
     slot.flags.parked = old.flags.parked;
     slot.flags.has_views = old.flags.has_views;
     slot.flags.initialized = has_contents;
+    slot.flags.exposed = slot.flags.awaits_copy = false;
+    if (slot.extra != nullptr) slot.extra->uploaded.clear();
     old.flags.parked = flags.parked;
     old.flags.has_views = flags.has_views;
     if (slot.range != kNone) mm_.heaps.range(slot.range).owner = slot.index;
     if (old.range != kNone) mm_.heaps.range(old.range).owner = old.index;
 
-    if (has_contents) {
+    if (has_contents && !is_copied) {
         const Transfer move{.kind = Transfer::Kind::move,
                             .image = slot.is_image() ? slot.recipe : nullptr,
                             .from = old.endpoint(),
@@ -71,13 +97,14 @@ Slot& Residency::swap_storage(Slot& slot, Draft& draft) {
                             .extent = {.size = slot.size}};
         old.last_use = mm_.lanes.push(slot.lane, move, mm_.timelines.join(busy, hazard));
         slot.ready = slot.last_write = slot.last_use = old.last_use;
-        count_move(slot, old.in_video());
+        slot.await_copy();
     } else {
         old.last_use = busy;
         slot.ready = slot.last_write = {};
         slot.last_use = hazard;
         follow_hazard(slot);
     }
+    if (has_contents) count_move(slot, old.in_video());
     if (is_member) {
         mm_.batches.hold(old, mm_.batches.active());
         mm_.sets.note_moved(slot);
@@ -92,6 +119,16 @@ Slot& Residency::drop_storage(Slot& slot) {
     return swap_storage(slot, nothing);
 }
 
+bool Residency::renew_storage(Slot& slot) {
+    if (obstacle(slot) != Obstacle::none || !mm_.batches.claim(slot)) return false;
+    Draft draft(mm_, Role::draft, slot);
+    Request request = make_object(*draft);
+    request.needs.accepted_types &= 1U << slot.block->type;
+    if (!place_without_paging(*draft, request, true)) return false;
+    mm_.lifetime.retire(swap_storage(slot, draft, false));
+    return true;
+}
+
 Outcome Residency::give_storage(Slot& slot, Claim claim, Company company) {
     if (!mm_.lanes.can_follow(slot.lane, slot.last_use)) return Outcome::submit_first();
     Draft draft(mm_, Role::draft, slot);
@@ -103,8 +140,10 @@ Outcome Residency::give_storage(Slot& slot, Claim claim, Company company) {
         fail_for_room(slot, std::max(request.needs.size, company.total),
                       company.total > align_up(request.needs.size, 4 * kKiB));
     }
-    if (outcome.ok()) mm_.lifetime.retire(swap_storage(slot, draft));
-    return outcome;
+    if (!outcome.ok()) return outcome;
+    mm_.lifetime.retire(swap_storage(slot, draft));
+    if (const Slot* resource = mm_.renaming.resource_of(slot)) tell_of_spill(*resource, slot);
+    return {};
 }
 
 // Gives a draft with no object a slice of system memory.
@@ -118,15 +157,24 @@ bool Residency::park(Slot& draft) {
 
 Slot* Residency::page_out(Slot& slot) {
     if (!slot.flags.initialized && slot.block != nullptr) return &drop_storage(slot);
-    const Topology& topology = mm_.heaps.topology();
-    const uint32_t accepted =
-        slot.recipe != nullptr ? slot.recipe->accepted_types.load() : topology.slice_types;
-    const bool fits_system =
-        (topology.types_for(slot.intent, accepted) & ~topology.video_types) != 0;
+    const bool fits_system = (types_for(slot) & ~mm_.heaps.topology().video_types) != 0;
     Draft draft(mm_, Role::draft, slot);
-    const bool placed =
-        fits_system ? place(*draft, make_object(*draft), Claim::system).ok() : park(*draft);
-    return placed ? &swap_storage(slot, draft) : nullptr;
+    if (!fits_system) return park(*draft) ? &swap_storage(slot, draft) : nullptr;
+    Request request = make_object(*draft);
+    // The driver's preference is about speed in video memory.
+    if (request.needs.dedication == Dedication::preferred)
+        request.needs.dedication = Dedication::none;
+    return place(*draft, request, Claim::system).ok() ? &swap_storage(slot, draft) : nullptr;
+}
+
+const char* Residency::refusal_to_move(const Slot& resource, uint32_t lane) const {
+    const bool is_parked_outside = mm_.heaps.has_system_memory() &&
+                                   (types_for(resource) & ~mm_.heaps.topology().video_types) == 0;
+    const Transfer move{.kind = Transfer::Kind::move,
+                        .image = resource.is_image() ? resource.recipe : nullptr,
+                        .from = {.is_image = resource.is_image()},
+                        .to = {.is_image = resource.is_image() && !is_parked_outside}};
+    return mm_.device.refusal(mm_.lanes.family(lane), move);
 }
 
 Slot* Residency::relocate(Slot& slot, uint64_t new_block_bytes) {
@@ -150,7 +198,7 @@ Slot* Residency::relocate(Slot& slot, uint64_t new_block_bytes) {
 
 Outcome Residency::ensure_storage(Slot& slot) {
     if (slot.block != nullptr) return {};
-    if (!slot.is_movable()) return give_storage(slot, Claim::video_if_possible);
+    if (!slot.is_movable()) return give_storage(slot, pinned_claim(slot));
     if (!slot.flags.needs_video || !mm_.heaps.has_system_memory() || !mm_.may_move()) {
         return give_storage(slot, slot.flags.needs_video ? Claim::video : Claim::anywhere);
     }
@@ -172,8 +220,16 @@ Outcome Residency::make_usable(Slot& slot, const Company& company) {
                         slot.flags.needs_video ? company : Company{});
 }
 
+void Residency::require_known_layout(const Slot& slot) {
+    if (!slot.flags.exposed) return;
+    fail_on(slot, VIDMM_ERROR_UNKNOWN_LAYOUT,
+            "may have been filled since vidmm_get_image, and a first transition would wipe it; ask "
+            "for the handle after its first use, or give it VIDMM_CREATE_CALLER_INITIALIZES");
+}
+
 void Residency::initialize(Slot& slot) {
     if (slot.flags.initialized) return;
+    require_known_layout(slot);
     if (slot.is_image() && !slot.flags.parked) {
         mm_.lanes.reserve(slot.lane, 1);
         const Transfer transition{
@@ -195,6 +251,7 @@ uint64_t Residency::view(Slot& slot, const VkImageViewCreateInfo* info) {
 
 void Residency::prepare(Slot& slot) {
     if (slot.is_image() && slot.recipe->has_view) view(slot, nullptr);
+    if (slot.flags.caller_initializes) slot.expose();
     initialize(slot);
 }
 
@@ -204,7 +261,7 @@ Obstacle Residency::obstacle(const Slot& slot) const {
     if ((bits & state::kDoomed) != 0) return Obstacle::submit;
     // An untouched slot's other members belong to its thread.
     if ((bits & state::kAlive) == 0 || (bits & state::kUntouched) != 0) return Obstacle::permanent;
-    if (slot.role == Role::staging || slot.locks != 0) return Obstacle::permanent;
+    if (slot.flags.role == Role::staging || slot.locks != 0) return Obstacle::permanent;
     if (slot.block->pool->pool_class == PoolClass::transient) return mm_.renaming.obstacle(slot);
     if (!slot.is_movable() || !mm_.may_move()) return Obstacle::permanent;
 
@@ -216,6 +273,11 @@ Obstacle Residency::obstacle(const Slot& slot) const {
         (is_member && !mm_.sets.may_move(slot)) ||
         !mm_.lanes.can_follow(slot.lane, slot.last_use)) {
         return Obstacle::submit;
+    }
+    if (is_member && slot.is_mapped()) {
+        const Fence writes = mm_.sets.last_write(slot);
+        if (!mm_.timelines.is_submitted(writes)) return Obstacle::submit;
+        if (!mm_.timelines.passed(writes)) return Obstacle::gpu;
     }
     return mm_.offers.is_pending(slot) ? Obstacle::gpu : Obstacle::none;
 }

@@ -63,6 +63,7 @@ Outcome Batches::check_usable(Slot& resource, uint64_t kind) {
     mm_.sharing.admit(resource);
     Offers::require_not_offered(resource);
     mm_.locks.require_usable(resource);
+    Residency::require_known_layout(resource);
     if (resource.flags.in_transit) return Outcome::submit_first();
     return resource.is(state::kDynamic) ? mm_.renaming.ensure_version(resource) : Outcome{};
 }
@@ -74,8 +75,8 @@ vidmm_binding Batches::name_ready(Batch& batch, Slot& resource, uint32_t access)
     if (resource.kind != VIDMM_KIND_SET) mm_.residency.prepare(storage);
     name(batch, resource, mark);
     name(batch, storage, mark);
-    storage.open();
-    resource.open();
+    if (!storage.flags.awaits_copy) storage.open();
+    if (!resource.flags.awaits_copy) resource.open();
     return binding_of(resource, body);
 }
 
@@ -145,6 +146,11 @@ Outcome Batches::use(Batch& batch, std::span<const vidmm_use_item> items, uint64
             uint64_t& absent = company.absent[Company::sort_of(storage)];
             absent = minus(absent, bytes_of(storage));
         }
+    }
+    for (const vidmm_use_item& item : bindings != nullptr ? items : items.first(0)) {
+        Slot& resource = mm_.slots[index_of(item.resource)];
+        const Outcome copied = mm_.transfers.await_copy(resource, mm_.renaming.body_of(resource));
+        if (!copied.ok()) return copied;
     }
     for (size_t i = 0; i < items.size(); ++i) {
         Slot& resource = mm_.slots[index_of(items[i].resource)];

@@ -59,7 +59,7 @@ void Offers::begin(Slot& resource, vidmm_offer_priority priority) noexcept {
                                                      std::clamp<int>(resource.priority, -1, 1));
     }
     resource.close();
-    mm_.locks.drop_prefetches(resource);
+    mm_.readbacks.forget(resource);
     if (resource.is(state::kDynamic)) mm_.renaming.settle(resource);
     Slot& storage = resource.is_image() ? *mm_.renaming.body_of(resource).slot : resource;
     mm_.usage.unrank(storage);
@@ -209,11 +209,14 @@ Slot* Offers::drop_movable(Slot& slot) {
     return &old;
 }
 
-bool Offers::drop_next(bool in_video) {
+bool Offers::drop_next(uint32_t heaps) {
+    const Topology& topology = mm_.heaps.topology();
+    const bool in_video = (heaps & topology.video_heaps) != 0;
     for (const IndexList& list : std::span(lists_[in_video]).first(3)) {
         for (uint32_t index = list.first; index != kNone; index = mm_.slots[index].next) {
             Slot& resource = mm_.slots[index];
-            if (is_pending(resource)) continue;
+            const uint32_t type = mm_.renaming.body_of(resource).slot->block->type;
+            if ((topology.heaps_of(1U << type) & heaps) == 0 || is_pending(resource)) continue;
             drop(resource);
             return true;
         }
@@ -233,15 +236,11 @@ void Offers::drop_all() {
     }
 }
 
-bool Offers::drop_rather_than_move(Slot& slot) {
+bool Offers::drop_up_to(const Slot& slot) {
     Slot* resource = slot.offer != 0 ? mm_.renaming.resource_of(slot) : nullptr;
     if (resource == nullptr || (resource->offer & kListed) == 0 || is_pageable(*resource))
         return false;
-    // Those of lower priority, and older ones, go before it.
-    const bool in_video = slot.in_video();
-    while (!resource->flags.discarded && drop_next(in_video)) {
-    }
-    return resource->flags.discarded;
+    return drop_next(mm_.heaps.topology().heaps_of(1U << slot.block->type));
 }
 
 size_t Offers::pageable(std::span<uint32_t> slots) const {

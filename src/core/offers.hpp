@@ -33,14 +33,15 @@ public:
             fail_on(resource, VIDMM_ERROR_OFFERED, "is offered; reclaim it first");
     }
 
-    // Drops the least valued offer that has taken effect there. Those that should be paged out
-    // instead are passed over.
-    bool drop_next(bool in_video);
+    // Drops the least valued offer that has taken effect in a mask of heaps, which are all of video
+    // memory or all of system memory. Those that should be paged out instead are passed over.
+    bool drop_next(uint32_t heaps);
     // Every offer that has taken effect.
     void drop_all();
     // `slot` is a resource or its carrier in all of these.
     [[nodiscard]] bool is_pending(const Slot& slot) const;
-    bool drop_rather_than_move(Slot& slot);
+    // If it is next in line or behind others, drops one offer of its heap.
+    bool drop_up_to(const Slot& slot);
     // Returns the slot that has the storage now, for the caller to retire.
     Slot* drop_movable(Slot& slot);
     void note_moved(const Slot& slot) noexcept;

@@ -6,8 +6,9 @@
 namespace vidmm::core {
 
 Request Residency::request_for(const Slot& slot, const Needs& needs) {
-    const bool is_version = slot.role == Role::carrier && !slot.is_image();
-    const bool is_transient = is_version || slot.role == Role::chunk || slot.role == Role::staging;
+    const bool is_version = slot.flags.role == Role::carrier && !slot.is_image();
+    const bool is_transient =
+        is_version || slot.flags.role == Role::chunk || slot.flags.role == Role::staging;
     Request request{.needs = needs, .extras = {.priority = slot.priority}};
     if (is_transient) request.pool_class = PoolClass::transient;
     if (!is_transient && slot.is_movable()) request.pool_class = PoolClass::movable;
@@ -60,23 +61,44 @@ void Residency::attach(Slot& draft, uint32_t range) {
 uint32_t Residency::take(Slot& draft, const Request& request, uint32_t types, bool may_grow) {
     const Topology& topology = mm_.heaps.topology();
     const TypeRanking& ranking = topology.by_intent[draft.intent];
+    // Types are passed over for not mapping only while there are others.
+    if (!can_map(draft, request)) mm_.heaps.forget_unmappable_types();
     uint32_t tried_heaps = 0;
     for (uint32_t rank = 0; rank < ranking.count; ++rank) {
         const uint32_t type = ranking.best_first[rank];
         // A second type of a heap is as full as the first.
         const uint32_t heap = 1U << topology.heap_of_type[type];
         if ((types >> type & 1) == 0 || (tried_heaps & heap) != 0) continue;
-        tried_heaps |= heap;
 
         const Fit fit = mm_.heaps.fit(request.needs, request.pool_class, draft.priority, type);
         uint32_t range = mm_.heaps.wants_own_block(request) ? kNone : mm_.heaps.take_free(fit);
-        if (range != kNone && !mm_.lanes.can_follow(draft.lane, mm_.heaps.block_of(range).hazard)) {
-            mm_.heaps.give_back(std::exchange(range, kNone));
+        if (range != kNone) {
+            // The CPU cannot be ordered after what the range last held.
+            const Fence hazard = mm_.heaps.block_of(range).hazard;
+            const bool is_reachable = draft.is_mapped() ? mm_.timelines.passed(hazard)
+                                                        : mm_.lanes.can_follow(draft.lane, hazard);
+            if (!is_reachable) mm_.heaps.give_back(std::exchange(range, kNone));
         }
         if (range == kNone && may_grow) range = mm_.heaps.take_new(fit, request);
         if (range != kNone) return range;
+        if ((mm_.heaps.unmappable_types() >> type & 1) != 0) {
+            if (can_map(draft, request)) continue;
+            fail(VIDMM_ERROR_VULKAN, "vkMapMemory failed for each memory type that %s can use",
+                 describe(draft).data());
+        }
+        // A new block of this type is better than a free range of a worse one.
+        if (!may_grow) break;
+        tried_heaps |= heap;
     }
     return kNone;
+}
+
+bool Residency::can_map(const Slot& draft, const Request& request) const {
+    if (mm_.heaps.unmappable_types() == 0) return true;
+    const Topology& topology = mm_.heaps.topology();
+    uint32_t types = topology.types_for(draft.intent, request.needs.accepted_types);
+    if (draft.flags.needs_video && !draft.flags.parked) types &= topology.video_types;
+    return (types & ~mm_.heaps.unmappable_types()) != 0;
 }
 
 uint32_t Residency::take_cheaply(Slot& draft, const Request& request, uint32_t types,
@@ -88,11 +110,13 @@ uint32_t Residency::take_cheaply(Slot& draft, const Request& request, uint32_t t
     range = take(draft, request, types, true);
     if (range != kNone) return range;
 
+    if (!mm_.heaps.could_hold(types, request.needs.size)) return kNone;
     mm_.upkeep.release_spares(is_video);
     do {
         mm_.heaps.tidy(true);
         range = take(draft, request, types, true);
-    } while (range == kNone && mm_.offers.drop_next(is_video));
+    } while (range == kNone &&
+             mm_.offers.drop_next(mm_.heaps.rival_heaps(types, request.needs.size)));
     return range;
 }
 
@@ -116,6 +140,15 @@ Outcome Residency::wait_for_leavers() const {
     return pending_offers.is_no_room() ? outcome : pending_offers;
 }
 
+// Whether one of the batch's first names is of something that could leave video memory.
+bool Residency::names_movable(const Batch& batch, size_t count) const {
+    return std::ranges::any_of(std::span(batch.named).first(std::min(count, batch.named.size())),
+                               [this](uint32_t index) {
+                                   const Slot& slot = mm_.slots[index];
+                                   return slot.in_video() && slot.is_movable() && !slot.is_member();
+                               });
+}
+
 Outcome Residency::take_by_force(Slot& draft, Request request, uint32_t types,
                                  const Company& company, uint32_t& range) {
     if (!mm_.timelines.passed(promised_)) return Outcome::wait_for(promised_);
@@ -124,15 +157,15 @@ Outcome Residency::take_by_force(Slot& draft, Request request, uint32_t types,
     request.spared = company.absent[0] + company.absent[1] + company.absent[2] - request.company;
     range = take_cheaply(draft, request, types, true);
     if (range != kNone) return {};
+    if (!mm_.heaps.could_hold(types, request.needs.size)) return Outcome::no_room();
 
-    const uint32_t type = mm_.heaps.topology().best_type(draft.intent, types);
+    const uint32_t type = mm_.heaps.roomiest_type(draft.intent, types);
     const Fit fit = mm_.heaps.fit(request.needs, request.pool_class, draft.priority, type);
     if (request.pool_class == PoolClass::movable && !mm_.heaps.wants_own_block(request)) {
         range = mm_.windows.clear(fit, {.lane = draft.lane, .search_everywhere = true});
         if (range != kNone) return {};
         // Submitting frees what the batch names, and is cheaper than emptying blocks.
-        if (company.batch != nullptr && company.first_name > company.batch->chunks_named &&
-            fit.size <= mm_.heaps.video_budget()) {
+        if (company.batch != nullptr && names_movable(*company.batch, company.first_name)) {
             return Outcome::submit_first();
         }
     }
@@ -157,7 +190,13 @@ Outcome Residency::place(Slot& draft, const Request& request, Claim claim, const
     const uint32_t types = topology.types_for(draft.intent, request.needs.accepted_types);
     const uint32_t video = claim == Claim::system ? 0 : types & topology.video_types;
     const bool may_leave = claim >= Claim::system && claim != Claim::video;
-    const uint32_t system = may_leave ? types & ~topology.video_types : 0;
+    uint32_t system = may_leave ? types & ~topology.video_types : 0;
+    // From cached memory the CPU can bring it back, and its next use does not have to wait.
+    const uint32_t readable = system & topology.cached_types & ~topology.noncoherent_types &
+                              ~mm_.heaps.unmappable_types();
+    if (draft.is_mapped() && draft.is_movable() && draft.flags.wants_video && readable != 0) {
+        system = readable;
+    }
     // Mappable video memory is a small gain, and not worth anything that is there already.
     if (draft.is_mapped() && system != 0) claim = Claim::free_video;
     if (claim == Claim::anywhere && system == 0) claim = Claim::video;
@@ -173,7 +212,7 @@ Outcome Residency::place(Slot& draft, const Request& request, Claim claim, const
         range = take_cheaply(draft, request, video, true);
         if (range == kNone && request.pool_class == PoolClass::movable &&
             company.resource != nullptr && !mm_.heaps.wants_own_block(request)) {
-            const uint32_t type = topology.best_type(draft.intent, video);
+            const uint32_t type = mm_.heaps.roomiest_type(draft.intent, video);
             range = mm_.windows.clear(mm_.heaps.fit(request.needs, PoolClass::movable, 0, type),
                                       {.lane = draft.lane, .rival = company.resource});
         }
@@ -202,8 +241,14 @@ bool Residency::place_without_paging(Slot& draft, const Request& request, bool p
 void Residency::fail_for_room(const Slot& slot, uint64_t bytes, bool has_company) {
     const Slot* resource = mm_.renaming.resource_of(slot);
     const Message what = describe(resource != nullptr ? *resource : slot);
-    const uint64_t budget = mm_.heaps.video_budget();
+    const Topology& topology = mm_.heaps.topology();
+    const uint64_t budget = mm_.heaps.budget_of(types_for(slot) & topology.video_types);
     mm_.heaps.reread_budget();
+    if (mm_.heaps.has_all_allocations()) {
+        fail(VIDMM_ERROR_TOO_MANY,
+             "%s needs a new allocation, and all %u of maxMemoryAllocationCount are taken",
+             what.data(), topology.max_block_count);
+    }
     if (mm_.heaps.has_system_memory() && !slot.flags.needs_video &&
         (slot.is_mapped() || !slot.flags.wants_video)) {
         fail(VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY, "%s needs %llu bytes, and system memory is full",
@@ -218,6 +263,20 @@ void Residency::fail_for_room(const Slot& slot, uint64_t bytes, bool has_company
                   what.data(), has_company ? " and the others that the call names need" : " needs",
                   ull(bytes), ull(budget));
     throw Error(error);
+}
+
+uint32_t Residency::types_for(const Slot& slot) const {
+    const Topology& topology = mm_.heaps.topology();
+    const uint32_t own = slot.kind == VIDMM_KIND_MEMORY ? UINT32_MAX : topology.slice_types;
+    return topology.types_for(slot.intent,
+                              slot.recipe != nullptr ? slot.recipe->accepted_types.load() : own);
+}
+
+void Residency::tell_of_spill(const Slot& resource, const Slot& storage) const noexcept {
+    if (!storage.is_movable() && !storage.is_mapped() && storage.flags.wants_video &&
+        storage.block != nullptr && !storage.in_video()) {
+        mm_.events.send({.kind = VIDMM_EVENT_SPILLED}, &resource);
+    }
 }
 
 void Residency::set_aside(uint64_t bytes, uint32_t ticks) {

@@ -12,23 +12,25 @@ struct Plain {
     vidmm_kind kind = VIDMM_KIND_BUFFER;
     vidmm_intent intent = VIDMM_INTENT_GPU;
     vidmm_priority priority = VIDMM_PRIORITY_NORMAL;
-    uint32_t queue = 0;
+    uint8_t lane = 0;
     uint64_t size = 0;
     uint64_t tag = 0;
     bool addressable = false;
     bool gpu_writable = false;
-    bool initialized = true;
+    bool caller_initializes = false;
 
-    void fill(Slot& slot, uint64_t alignment, const Lanes& lanes) const {
+    void fill(Slot& slot, uint64_t alignment) const {
         slot.size = size;
         slot.kind = static_cast<uint8_t>(kind);
         slot.intent = static_cast<uint8_t>(intent);
         slot.alignment_log2 = static_cast<uint8_t>(std::countr_zero(alignment));
         slot.priority = static_cast<int8_t>(priority);
-        slot.lane = lanes.of_queue(queue);
+        slot.lane = lane;
         slot.tag = tag;
-        slot.flags = {
-            .addressable = addressable, .gpu_writable = gpu_writable, .initialized = initialized};
+        slot.flags = {.addressable = addressable,
+                      .gpu_writable = gpu_writable,
+                      .initialized = kind != VIDMM_KIND_IMAGE,
+                      .caller_initializes = caller_initializes};
     }
 };
 
@@ -59,9 +61,26 @@ inline Slot* seize(const SlotTable& slots, vidmm_resource handle) noexcept {
     prefetch(&slot->extra);
     uint64_t bits = slot->bits();
     const uint64_t next = SlotTable::state_after(handle);
-    const bool is_seized = state_is(bits, handle, state::kAlive | state::kUntouched) && next != 0 &&
+    const bool is_seized = state_is(bits, handle, state::kAlive | state::kUntouched) &&
+                           (bits & state::kBorrowed) == 0 && next != 0 &&
                            slot->state.compare_exchange_strong(bits, next);
     return is_seized ? slot : nullptr;
+}
+
+// Calls `read` on an untouched resource of that kind, which no thread can destroy meanwhile. False
+// for any other handle.
+template <class Read>
+bool borrow(const SlotTable& slots, vidmm_resource handle, uint64_t kind, Read read) noexcept {
+    Slot* slot = slots.find(handle);
+    if (slot == nullptr) return false;
+    uint64_t bits = slot->bits();
+    if (!state_is(bits, handle, state::kUntouched | kind) || (bits & state::kBorrowed) != 0 ||
+        !slot->state.compare_exchange_strong(bits, bits | state::kBorrowed)) {
+        return false;
+    }
+    read(*slot);
+    slot->state.store(bits, std::memory_order_release);
+    return true;
 }
 
 }  // namespace vidmm::core

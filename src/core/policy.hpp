@@ -5,11 +5,6 @@
 
 namespace vidmm::core {
 
-constexpr size_t kPriorities = 5;
-constexpr size_t priority_rank(int priority) {
-    return static_cast<size_t>(priority - VIDMM_PRIORITY_MINIMUM);
-}
-
 // Time is counted in ticks: one for each submission (see Usage::tick), and one for each frame.
 struct Heat {
     uint32_t last_tick = 0;

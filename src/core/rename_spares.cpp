@@ -8,6 +8,8 @@ namespace vidmm::core {
 namespace {
 
 constexpr uint64_t kIdleFrames = 16;
+// Each dynamic buffer is looked at once in so many frames.
+constexpr uint64_t kSweepFrames = 8;
 
 bool is_alike(const Slot& spare, const Slot& resource) {
     return spare.recipe == resource.recipe && spare.residence == resource.residence &&
@@ -91,19 +93,35 @@ void Renaming::release_spares(bool video_only) noexcept {
 Obstacle Renaming::obstacle_to_copy(Slot& resource) const {
     if (resource.locks != 0 || mm_.locks.has_renames(resource)) return Obstacle::permanent;
     if (mm_.batches.names(resource)) return Obstacle::submit;
-    const Fence writes = mm_.transfers.conflicts(resource, body_of(resource), VIDMM_READ);
-    if (!mm_.timelines.is_submitted(writes)) return Obstacle::submit;
+    const Body body = body_of(resource);
+    const Fence writes = mm_.transfers.conflicts(resource, body, VIDMM_READ);
+    if (!mm_.timelines.is_submitted(writes) ||
+        !mm_.lanes.can_follow(resource.lane, body.slot->last_use)) {
+        return Obstacle::submit;
+    }
     return mm_.timelines.passed(writes) ? Obstacle::none : Obstacle::gpu;
 }
 
 Obstacle Renaming::obstacle(const Slot& carrier) const {
     if (!mm_.may_move()) return Obstacle::permanent;
     if (mm_.batches.names(carrier)) return Obstacle::submit;
-    if (carrier.role == Role::chunk) return Obstacle::none;
+    if (carrier.flags.role == Role::chunk) return Obstacle::none;
     Slot* resource = resource_of(carrier);
     // No batch names it, so what holds a version that is not current is a lock or a rename.
     if (resource == nullptr || resource->count != carrier.index) return Obstacle::permanent;
     return obstacle_to_copy(*resource);
+}
+
+// Fills a new carrier with the current version.
+void Renaming::copy_version(Slot& resource, Slot& carrier) {
+    const Body old = body_of(resource);
+    if (mm_.transfers.is_read_in_place(resource, old)) {
+        mm_.transfers.invalidate(old, resource.size);
+        std::memcpy(Transfers::pointer({&carrier}), Transfers::pointer(old), resource.size);
+        return mm_.transfers.flush({&carrier}, resource.size);
+    }
+    carrier.ready = carrier.last_write =
+        mm_.transfers.copy(resource, old, VIDMM_READ, Transfers::measure(resource, {}), {&carrier});
 }
 
 // False if there is no room for it. A version that is in use is left for later.
@@ -116,11 +134,9 @@ bool Renaming::evacuate_version(Slot& resource, bool tightly) {
         placed = mm_.residency.place_without_paging(*draft, mapped_request(*draft, tightly),
                                                     is_within_share(*draft));
         if (placed) {
-            const Body old = body_of(resource);
-            mm_.transfers.invalidate(old, resource.size);
-            std::memcpy(Transfers::pointer({&*draft}), Transfers::pointer(old), resource.size);
-            mm_.transfers.flush({&*draft}, resource.size);
+            copy_version(resource, *draft);
             Slot& carrier = enlist(draft);
+            if (carrier.last_write != Fence{}) carrier.await_copy();
             adopt(resource, carrier);
             make_current(resource, {&carrier});
             unref(carrier);
@@ -132,7 +148,8 @@ bool Renaming::evacuate_version(Slot& resource, bool tightly) {
 }
 
 bool Renaming::evacuate(Slot& carrier, bool tightly) {
-    if (carrier.role == Role::carrier) return evacuate_version(*resource_of(carrier), tightly);
+    if (carrier.flags.role == Role::carrier)
+        return evacuate_version(*resource_of(carrier), tightly);
     const uint32_t chunk = carrier.index;
     const vidmm_resource handle = carrier.handle();
     mm_.batches.for_idle([&](Batch& batch) {
@@ -151,19 +168,33 @@ bool Renaming::evacuate(Slot& carrier, bool tightly) {
     return true;
 }
 
-// Evacuates a version if it is in a chunk that no batch is filling any more.
-void Renaming::evacuate_straggler(Slot& resource, uint64_t idle_frames) {
-    if (resource.count == kNone || !mm_.may_move()) return;
-    const Slot& chunk = mm_.slots[resource.count];
-    const bool is_sealed = chunk.role == Role::chunk && chunk.tag != kBeingFilled &&
+// The chunk of its version, if no batch is filling that any more and the version may leave.
+Slot* Renaming::sealed_chunk_of(const Slot& resource, uint64_t idle_frames) const {
+    if (resource.count == kNone || !mm_.may_move()) return nullptr;
+    Slot& chunk = mm_.slots[resource.count];
+    const bool is_sealed = chunk.flags.role == Role::chunk && chunk.tag != kBeingFilled &&
                            chunk.tag + idle_frames <= mm_.heaps.frame();
-    if (is_sealed && extra_bytes() + resource.size <= mm_.config.rename_limit) {
-        evacuate_version(resource, false);
-    }
+    return is_sealed && extra_bytes() + resource.size <= mm_.config.rename_limit ? &chunk : nullptr;
 }
 
 void Renaming::evacuate_chunks() {
-    for (const uint32_t index : buffers_) evacuate_straggler(mm_.slots[index], 0);
+    for (const uint32_t index : buffers_) {
+        if (sealed_chunk_of(mm_.slots[index], 0) != nullptr)
+            evacuate_version(mm_.slots[index], false);
+    }
+}
+
+void Renaming::age_version(Slot& resource) {
+    const Slot* chunk = sealed_chunk_of(resource, kSweepFrames);
+    // A chunk that is mostly alive wastes little. Small versions leave first, by this estimate.
+    if (chunk == nullptr || chunk->count * resource.size > chunk->size / 2) return;
+    // A copy by the GPU would hold up the next use, so one that is in use stays while there is
+    // plenty of room. A use opens the slot again.
+    if (resource.is(state::kOpen) && extra_bytes() < mm_.config.rename_limit / 2 &&
+        !mm_.transfers.is_read_in_place(resource, body_of(resource))) {
+        return resource.close();
+    }
+    evacuate_version(resource, false);
 }
 
 void Renaming::age() {
@@ -175,11 +206,8 @@ void Renaming::age() {
             if (frame - cursor.last_frame >= kIdleFrames) release_cursor(cursor);
         }
     });
-    constexpr size_t kLeastPerFrame = 256;
-    constexpr uint64_t kStragglerFrames = 8;
-    size_t visits = std::min(buffers_.size(), std::max(kLeastPerFrame, buffers_.size() / 16));
-    while (visits-- > 0) {
-        evacuate_straggler(mm_.slots[buffers_[hand_++ % buffers_.size()]], kStragglerFrames);
+    for (size_t at = frame % kSweepFrames; at < buffers_.size(); at += kSweepFrames) {
+        age_version(mm_.slots[buffers_[at]]);
     }
 }
 

@@ -27,8 +27,8 @@ Body Renaming::body_of(Slot& resource) const {
 }
 
 Slot* Renaming::resource_of(const Slot& slot) const {
-    if (slot.role == Role::resource) return &mm_.slots[slot.index];
-    return slot.role == Role::carrier ? mm_.slots.find_live(slot.tag) : nullptr;
+    if (slot.flags.role == Role::resource) return &mm_.slots[slot.index];
+    return slot.flags.role == Role::carrier ? mm_.slots.find_live(slot.tag) : nullptr;
 }
 
 Outcome Renaming::begin(Slot& resource) {
@@ -76,10 +76,10 @@ void Renaming::drop_version(Slot& resource) noexcept {
 void Renaming::make_current(Slot& resource, Body body) noexcept {
     if (resource.count == kNone) current_bytes_ += resource.size;
     ref(*body.slot);
+    resource.flags.awaits_copy = false;
     resource.link.store(Version::at(body.slot->index, body.skip));
     const uint32_t old = std::exchange(resource.count, body.slot->index);
     if (old != kNone) unref(mm_.slots[old]);
-    mm_.locks.drop_prefetches(resource);
     note_peak();
 }
 
@@ -145,7 +145,8 @@ Outcome Renaming::make_carrier(Slot& resource, Slot*& carrier) {
             mm_.residency.admit(*draft, request.needs);
             if (draft->block == nullptr) mm_.lifetime.destroy_objects(*draft);
         } else {
-            const Outcome placed = mm_.residency.place(*draft, request, Claim::video_if_possible);
+            const Outcome placed =
+                mm_.residency.place(*draft, request, Residency::pinned_claim(*draft));
             if (placed.is_no_room()) mm_.residency.fail_for_room(resource, resource.size);
             if (!placed.ok()) return placed;
         }
@@ -153,6 +154,7 @@ Outcome Renaming::make_carrier(Slot& resource, Slot*& carrier) {
     }
     adopt(resource, *carrier);
     mm_.residency.label(*carrier, resource);
+    if (resource.is(state::kAlive)) mm_.residency.tell_of_spill(resource, *carrier);
     return {};
 }
 
@@ -188,11 +190,19 @@ Outcome Renaming::wait_for_room(Slot& resource, bool may_reuse) const {
     return Outcome::submit_first();
 }
 
+bool Renaming::can_overwrite(Slot& resource) const {
+    if (!mm_.transfers.is_busy(resource)) return true;
+    // An image is written through its lane, in order with the lane's earlier copies.
+    const Body body = body_of(resource);
+    return resource.is_image() && body.slot->last_use.timeline() == lane_timeline(resource.lane) &&
+           !mm_.transfers.is_named(resource, body, VIDMM_WRITE);
+}
+
 Outcome Renaming::acquire(Slot& resource, bool may_reuse, Body& body) {
     settle(resource);
     may_reuse = may_reuse && resource.count != kNone && resource.locks == 0;
     const auto reuse = [&] {
-        if (!may_reuse || mm_.transfers.is_busy(resource)) return false;
+        if (!may_reuse || !can_overwrite(resource)) return false;
         body = body_of(resource);
         ref(*body.slot);
         return true;
@@ -269,7 +279,6 @@ Outcome Renaming::discard_silently(Batch& batch, Slot& resource, vidmm_buffer_ra
     if (!resource.is(state::kDynamic)) fail_on(resource, VIDMM_ERROR_NOT_DYNAMIC, "is not dynamic");
     Offers::require_not_offered(resource);
     require_discardable(resource);
-    resource.open();
 
     // Nothing fails once a new chunk is named: taking that name back would leave it unguarded.
     constexpr uint8_t kMark = VIDMM_READ | kMarkRenamed;
@@ -278,9 +287,10 @@ Outcome Renaming::discard_silently(Batch& batch, Slot& resource, vidmm_buffer_ra
         Cursor& cursor = batch.cursor_for(resource);
         const bool fits =
             align_up(cursor.next, resource.alignment()) + resource.size <= cursor.whole.size;
-        if ((fits || refill(batch, cursor, resource)) &&
-            batch.try_discard(resource.handle(), range)) {
-            return {};
+        if (fits || refill(batch, cursor, resource)) {
+            resource.flags.awaits_copy = false;
+            resource.open();
+            if (batch.try_discard(resource.handle(), range)) return {};
         }
     }
 
@@ -291,6 +301,7 @@ Outcome Renaming::discard_silently(Batch& batch, Slot& resource, vidmm_buffer_ra
     mm_.batches.name(batch, resource, kMark);
     mm_.batches.name(batch, *body.slot, kMark);
     make_current(resource, body);
+    resource.open();
     range = body.slot->buffer_range(body.skip, resource.size);
     return {};
 }

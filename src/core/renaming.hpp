@@ -41,7 +41,7 @@ public:
     void flush_writes(Batch& batch);
     void finish_writes(Batch& batch) noexcept;
 
-    // Moving versions out of a carrier or chunk of buffers, which the CPU does.
+    // Moving versions out of a carrier or chunk of buffers.
     [[nodiscard]] Obstacle obstacle(const Slot& carrier) const;
     bool evacuate(Slot& carrier, bool tightly);
     void evacuate_chunks();
@@ -69,7 +69,10 @@ private:
     Request mapped_request(Slot& draft, bool tightly);
     [[nodiscard]] bool is_within_share(const Slot& draft) const;
     Outcome place_mapped(Slot& draft);
-    void evacuate_straggler(Slot& resource, uint64_t idle_frames);
+    [[nodiscard]] Slot* sealed_chunk_of(const Slot& resource, uint64_t idle_frames) const;
+    void age_version(Slot& resource);
+    [[nodiscard]] bool can_overwrite(Slot& resource) const;
+    void copy_version(Slot& resource, Slot& carrier);
     Slot& enlist(Draft& draft) noexcept;
     bool refill(Batch& batch, Cursor& cursor, const Slot& resource);
     void release_cursor(Cursor& cursor) noexcept;
@@ -81,8 +84,7 @@ private:
 
     Manager& mm_;
     uint64_t chunk_size_;
-    Vector<uint32_t> buffers_;  // Each dynamic buffer, which keeps its position in `offset`.
-    size_t hand_ = 0;           // Where `age` goes on looking for versions that hold old chunks.
+    Vector<uint32_t> buffers_;      // Each dynamic buffer, which keeps its position in `offset`.
     uint32_t first_spare_ = kNone;  // Retired images, kept for the next discard of their like.
     uint64_t spare_frame_ = 0;      // In which one was last wanted.
     uint64_t carrier_bytes_ = 0;

@@ -26,7 +26,9 @@ struct Company {
     uint64_t total = 0;
     const Slot* resource = nullptr;  // The one being placed.
 
-    static size_t sort_of(const Slot& slot) { return slot.flags.dedicated ? 2 : slot.is_image(); }
+    static size_t sort_of(const Slot& slot) {
+        return slot.flags.dedicated || slot.flags.prefers_dedicated ? 2 : slot.is_image();
+    }
 };
 
 // What keeps storage where it is, from the least trouble to the most.
@@ -40,7 +42,12 @@ public:
         if (slot.kind == VIDMM_KIND_SET) return true;
         return slot.block != nullptr && (slot.in_video() || !slot.flags.needs_video);
     }
+    // For a pinned resource.
+    static Claim pinned_claim(const Slot& slot) {
+        return slot.flags.needs_video ? Claim::video : Claim::video_if_possible;
+    }
     [[nodiscard]] static Request request_for(const Slot& slot, const Needs& needs);
+    [[nodiscard]] uint32_t types_for(const Slot& slot) const;
     // Makes the draft's buffer or image, if it has one of its own.
     Request make_object(Slot& draft);
 
@@ -56,6 +63,11 @@ public:
     void label(const Slot& storage, const Slot& resource) const noexcept;
     [[noreturn]] void fail_for_room(const Slot& slot, uint64_t bytes, bool has_company = false);
 
+    // After pinned storage has been placed: tells the program if it missed video memory.
+    void tell_of_spill(const Slot& resource, const Slot& storage) const noexcept;
+    // What the lane's family lacks to move the resource, or null.
+    [[nodiscard]] const char* refusal_to_move(const Slot& resource, uint32_t lane) const;
+
     // A new movable resource: it gets video memory if there is some free.
     void admit(Slot& slot, const Needs& needs);
     // New storage for a resource, with its contents if it has any. Throws for lack of room, unless
@@ -66,6 +78,7 @@ public:
     Outcome make_usable(Slot& slot, const Company& company);
     // Brings an image to its resting layout, once. With `prepare`, also makes its view.
     void initialize(Slot& slot);
+    static void require_known_layout(const Slot& slot);
     void prepare(Slot& slot);
     uint64_t view(Slot& slot, const VkImageViewCreateInfo* info);
 
@@ -73,9 +86,12 @@ public:
     // caller retires, or null if there was no room.
     Slot* page_out(Slot& slot);
     Slot* relocate(Slot& slot, uint64_t new_block_bytes = 0);
-    Slot& swap_storage(Slot& slot, Draft& draft);
+    Slot& swap_storage(Slot& slot, Draft& draft, bool keeps_contents = true);
     // The same, but the contents are lost.
     Slot& drop_storage(Slot& slot);
+
+    // For a mapped buffer that is to be overwritten: idle storage, if there is some free.
+    bool renew_storage(Slot& slot);
 
     // Why the owner of a range could not be moved or dropped right now.
     [[nodiscard]] Obstacle obstacle(const Slot& slot) const;
@@ -87,8 +103,11 @@ public:
 private:
     uint32_t take(Slot& draft, const Request& request, uint32_t types, bool may_grow);
     uint32_t take_cheaply(Slot& draft, const Request& request, uint32_t types, bool is_video);
+    [[nodiscard]] bool can_map(const Slot& draft, const Request& request) const;
+    [[nodiscard]] bool moves_by_cpu(const Slot& slot, const Slot& draft) const;
     Outcome take_by_force(Slot& draft, Request request, uint32_t types, const Company& company,
                           uint32_t& range);
+    [[nodiscard]] bool names_movable(const Batch& batch, size_t count) const;
     [[nodiscard]] Outcome wait_for_leavers() const;
     bool park(Slot& draft);
     void follow_hazard(Slot& slot) noexcept;

@@ -25,6 +25,7 @@ void Resources::end(Slot& resource) noexcept {
     resource.close();
     unlink_child(resource);
     mm_.locks.end_all(resource);
+    mm_.readbacks.forget(resource);
     mm_.offers.forget(resource);
     mm_.transfers.forget(resource);
     mm_.sets.dissolve(resource);
@@ -80,7 +81,7 @@ void Resources::query(Slot& resource, vidmm_resource_info& info) {
     const Block* block = body.slot->block;
     info.memory_type = block != nullptr ? block->type : UINT32_MAX;
     info.memory = std::bit_cast<VkDeviceMemory>(block != nullptr ? block->memory : 0);
-    info.memory_offset = body.slot->offset + body.skip;
+    info.memory_offset = block != nullptr ? body.slot->offset + body.skip : 0;
 
     std::optional<vidmm_residency> least;
     for_tree(mm_.slots, resource, [&](Slot& slot) {
@@ -97,6 +98,7 @@ void Resources::query(Slot& resource, vidmm_resource_info& info) {
 void Resources::set_priority(Slot& root, vidmm_priority priority) {
     for_tree(mm_.slots, root, [&](Slot& resource) {
         Slot& storage = resource.is_image() ? *mm_.renaming.body_of(resource).slot : resource;
+        if (storage.range != kNone) mm_.heaps.set_priority(storage.range, priority);
         mm_.usage.unrank(storage);
         resource.priority = storage.priority = static_cast<int8_t>(priority);
         mm_.usage.rank(storage);
@@ -112,8 +114,8 @@ Outcome Resources::make_lasting(Slot& resource) {
                 "is movable and in no set: its handles and address last only for a batch");
     }
     Offers::require_not_offered(resource);
-    if (resource.block != nullptr) return {};
-    return mm_.residency.give_storage(resource, Claim::video_if_possible);
+    if (resource.block != nullptr) return mm_.transfers.await_copy(resource, {&resource});
+    return mm_.residency.give_storage(resource, Residency::pinned_claim(resource));
 }
 
 }  // namespace vidmm::core

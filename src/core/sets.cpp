@@ -23,17 +23,14 @@ Fence Sets::joined(const Slot& slot, Fence SlotData::*fence) const {
     return all;
 }
 
-bool Sets::is_named(const Slot& slot, uint8_t marks) const {
-    return std::ranges::any_of(sets_of(slot), [&](const Membership& in) {
-        return mm_.batches.naming(in.set, marks) != 0;
-    });
+uint64_t Sets::naming(const Slot& slot, uint8_t marks) const {
+    uint64_t batches = 0;
+    for (const Membership& in : sets_of(slot)) batches |= mm_.batches.naming(in.set, marks);
+    return batches;
 }
 
-uint64_t Sets::writes(const Slot& slot) const {
-    uint64_t sum = 0;
-    for (const Membership& in : sets_of(slot))
-        sum += std::bit_cast<uint64_t>(mm_.slots[in.set].last_write);
-    return sum;
+bool Sets::contains(const Slot& set, const Slot& slot) {
+    return std::ranges::find(sets_of(slot), set.index, &Membership::set) != sets_of(slot).end();
 }
 
 bool Sets::may_move(const Slot& member) const {
@@ -41,7 +38,7 @@ bool Sets::may_move(const Slot& member) const {
     // image's layout, which only batches on the same queue are ordered against.
     const bool is_delicate =
         member.flags.gpu_writable || mm_.transfers.is_image_of_several_queues(member);
-    return is_delicate ? mm_.batches.active() == 0 : !is_named(member, VIDMM_WRITE);
+    return is_delicate ? mm_.batches.active() == 0 : naming(member, VIDMM_WRITE) == 0;
 }
 
 void Sets::note_transfer(const Slot& slot) noexcept {
@@ -57,9 +54,7 @@ Outcome Sets::add(Slot& set, Slot& member) {
         member.is(state::kDynamic)) {
         fail_on(member, VIDMM_ERROR_WRONG_KIND, "has no lasting storage, so it cannot be in a set");
     }
-    if (std::ranges::find(sets_of(member), set.index, &Membership::set) != sets_of(member).end()) {
-        fail_on(member, VIDMM_ERROR_SET_MEMBER, "is in this set already");
-    }
+    if (contains(set, member)) fail_on(member, VIDMM_ERROR_SET_MEMBER, "is in this set already");
     Sharing::require_private(member, "is shared, so each batch must name it, and not a set");
     Offers::require_not_offered(member);
     mm_.locks.require_usable(member);
@@ -67,11 +62,11 @@ Outcome Sets::add(Slot& set, Slot& member) {
 
     const uint64_t newly_required =
         member.flags.needs_video && !member.is_member() ? member.size : 0;
-    if (newly_required != 0 && required_bytes_ + newly_required > mm_.heaps.video_budget()) {
+    if (newly_required != 0 && required_bytes_ + newly_required > mm_.heaps.video_capacity()) {
         fail(VIDMM_ERROR_SET_OVER_BUDGET,
              "%s would bring the required members of sets to %llu bytes, and the budget is %llu",
              describe(member).data(), ull(required_bytes_ + newly_required),
-             ull(mm_.heaps.video_budget()));
+             ull(mm_.heaps.video_capacity()));
     }
     reserve_more(mm_.slots.extra(member).sets);
     reserve_more(set.extra->members);
@@ -79,6 +74,8 @@ Outcome Sets::add(Slot& set, Slot& member) {
         if (const Outcome placed = mm_.residency.make_usable(member, {}); !placed.ok())
             return placed;
     }
+    if (const Outcome copied = mm_.transfers.await_copy(member, {&member}); !copied.ok())
+        return copied;
     mm_.residency.prepare(member);
     if (member.is_movable() && !member.is_member()) mm_.usage.prepare_member(member);
 
@@ -98,7 +95,7 @@ void Sets::end_membership(Slot& member, size_t which) noexcept {
     member.last_use = mm_.timelines.join(member.last_use, set.last_use);
     member.last_write = mm_.timelines.join(member.last_write, set.last_write);
     mm_.batches.hold(member, mm_.batches.naming(set.index));
-    mm_.locks.drop_prefetches(member);
+    mm_.readbacks.forget(member);
 
     Vector<uint32_t>& members = set.extra->members;
     Vector<Membership>& last_ones = mm_.slots[members.back()].extra->sets;
@@ -154,10 +151,10 @@ std::span<const vidmm_change> Sets::take_changes() noexcept {
 }
 
 void Sets::require_within_budget() const {
-    if (required_bytes_ <= mm_.heaps.video_budget()) return;
+    if (required_bytes_ <= mm_.heaps.video_capacity()) return;
     fail(VIDMM_ERROR_SET_OVER_BUDGET,
          "the required members of sets have %llu bytes, and the budget is %llu",
-         ull(required_bytes_), ull(mm_.heaps.video_budget()));
+         ull(required_bytes_), ull(mm_.heaps.video_capacity()));
 }
 
 }  // namespace vidmm::core

@@ -21,9 +21,8 @@ public:
     [[nodiscard]] Fence last_write(const Slot& slot) const {
         return joined(slot, &Slot::last_write);
     }
-    [[nodiscard]] bool is_named(const Slot& slot, uint8_t marks) const;
-    // Changes whenever a batch has written to one of the slot's sets.
-    [[nodiscard]] uint64_t writes(const Slot& slot) const;
+    [[nodiscard]] uint64_t naming(const Slot& slot, uint8_t marks) const;
+    [[nodiscard]] static bool contains(const Slot& set, const Slot& slot);
     // Whether the open batches could do with the member's old storage.
     [[nodiscard]] bool may_move(const Slot& member) const;
     void note_transfer(const Slot& slot) noexcept;

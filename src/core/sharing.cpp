@@ -102,7 +102,7 @@ Outcome Sharing::end_turn(Slot& root, Handoff& handoff) {
     for_parts(root, [&](Slot& part, uint64_t bit) {
         if (part.extra->is_taken_over) {
             mm_.lanes.reserve(part.lane, 1);
-            mm_.locks.drop_prefetches(part);
+            mm_.readbacks.forget(part);
             change_owner(part, Transfer::Kind::release);
             part.extra->is_taken_over = false;
         }

@@ -55,8 +55,13 @@ void SlotTable::drop_extra(Slot& slot) const noexcept {
 
 Slot* SlotTable::adopt(Slot& slot, vidmm_resource handle) noexcept {
     uint64_t bits = slot.state.load(std::memory_order_acquire);
-    while (state_is(bits, handle, state::kAlive | state::kUntouched) &&
-           !slot.state.compare_exchange_weak(bits, bits & ~state::kUntouched)) {
+    while (state_is(bits, handle, state::kAlive | state::kUntouched)) {
+        if ((bits & state::kBorrowed) != 0) {
+            std::this_thread::yield();
+            bits = slot.state.load(std::memory_order_acquire);
+        } else if (slot.state.compare_exchange_weak(bits, bits & ~state::kUntouched)) {
+            break;
+        }
     }
     const bool is_resource =
         state_is(bits, handle, state::kAlive) && (bits & state::kInternal) == 0;

@@ -28,6 +28,8 @@ constexpr uint64_t kImage = 64;
 constexpr uint64_t kDynamic = 128;
 constexpr uint64_t kBumps = 256;  // Its discards come from a batch's chunk.
 constexpr uint64_t kInternal = 512;
+// Untouched, and a thread is reading its handles. Until that has ended no one changes the state.
+constexpr uint64_t kBorrowed = 1024;
 }  // namespace state
 
 constexpr uint32_t index_of(vidmm_resource handle) {
@@ -55,7 +57,8 @@ class Share;
 
 // What most resources do without.
 struct Extra {
-    explicit Extra(HostMemory* memory) : name(memory), sets(memory), members(memory) {}
+    explicit Extra(HostMemory* memory)
+        : name(memory), sets(memory), members(memory), uploaded(memory) {}
     std::pmr::string name;
     uint32_t parent = kNone;
     uint32_t first_child = kNone;
@@ -66,10 +69,13 @@ struct Extra {
     uint32_t max_versions = 0;
     uint32_t versions = 0;  // Carriers, retiring ones included.
     uint32_t next_held = kNone;
+    uint32_t readers = 0;        // See Flags::being_read.
+    uint32_t readbacks = 0;      // Its requests in Readbacks.
     bool is_taken_over = false;  // Shared, and now its own queue family's.
     uint64_t held_by = 0;        // Open batches that reach it through a set, as a mask.
     Vector<Membership> sets;
     Vector<uint32_t> members;
+    Vector<bool> uploaded;  // By subresource, while the image is exposed.
     std::shared_ptr<Share> share;
 };
 
@@ -81,14 +87,22 @@ struct Storage {
 };
 
 struct Flags {
+    Role role : 3;
     bool dedicated : 1;
+    bool prefers_dedicated : 1;
     bool addressable : 1;
     bool gpu_writable : 1;
     bool wants_video : 1;  // It has memory types there.
     bool needs_video : 1;  // The GPU may not use it anywhere else.
     bool background : 1;
     bool initialized : 1;  // It has contents to keep; an image is in its resting layout.
-    bool parked : 1;       // Its bytes lie packed in a slice, where the GPU cannot use them.
+    bool caller_initializes : 1;
+    // The caller got the image's handle before it was initialized, and may have filled it.
+    bool exposed : 1;
+    // It is mapped, and gives out no pointer before `last_write`, a copy of the manager's, has run.
+    bool awaits_copy : 1;
+    bool being_read : 1;  // Downloads are copying from it without the lock.
+    bool parked : 1;      // Its bytes lie packed in a slice, where the GPU cannot use them.
     bool has_views : 1;
     bool ranked : 1;  // The eviction policy has it as a candidate.
     bool wished : 1;  // In line to come back to video memory.
@@ -127,7 +141,6 @@ struct SlotData : SlotSummary, Storage {
     uint32_t range = kNone;
     uint16_t locks = 0;
     Flags flags{};
-    Role role = Role::resource;
     int8_t priority = 0;
     uint8_t offer = 0;  // See Offers.
     uint8_t lane = 0;
@@ -153,6 +166,17 @@ struct alignas(64) Slot : SlotHeader, SlotData {
                    std::memory_order_relaxed);
     }
     void close() { state.store(bits() & ~state::kOpen); }
+    // After the manager has queued a write to it, or placed it where the GPU is still at work.
+    void await_copy() {
+        if (!is_mapped()) return;
+        flags.awaits_copy = true;
+        close();
+    }
+    // When the caller gets an image's handle outside a batch.
+    void expose() {
+        if (flags.caller_initializes) flags.initialized = true;
+        flags.exposed = !flags.initialized && !is_shared();
+    }
 
     [[nodiscard]] bool is_image() const { return kind == VIDMM_KIND_IMAGE; }
     [[nodiscard]] bool is_slice() const { return recipe == nullptr && kind == VIDMM_KIND_BUFFER; }
@@ -165,6 +189,7 @@ struct alignas(64) Slot : SlotHeader, SlotData {
     [[nodiscard]] uint64_t alignment() const { return 1ULL << alignment_log2; }
     [[nodiscard]] const char* name() const { return extra != nullptr ? extra->name.c_str() : ""; }
     [[nodiscard]] Endpoint endpoint(uint64_t skip = 0) const {
+        if (kind == VIDMM_KIND_MEMORY) return {block->buffer, offset + skip};
         return {object, (in_shared_buffer() ? offset : 0) + skip, is_image() && !flags.parked};
     }
     // `bytes` of a buffer's storage, from `skip` on.
@@ -185,6 +210,8 @@ static_assert(sizeof(void*) != 8 || sizeof(Slot) == 128);
 struct Body {
     Slot* slot = nullptr;
     uint64_t skip = 0;
+
+    [[nodiscard]] Body at(uint64_t offset) const { return {slot, skip + offset}; }
 };
 
 // For messages: its kind, and its name or else its handle.

@@ -6,13 +6,14 @@ namespace vidmm::core {
 namespace {
 
 // A chunk's marks and fences stand for all its versions; the resource's own are closer.
-const Slot& tracker(const Slot& resource, Body body) {
-    return body.slot->role == Role::chunk ? resource : *body.slot;
+template <class AnySlot>
+AnySlot& tracker(AnySlot& resource, Body body) {
+    return body.slot->flags.role == Role::chunk ? resource : *body.slot;
 }
 
 }  // namespace
 
-Transfers::Transfers(Manager& mm) : mm_(mm), uploads_(mm.memory), hand_overs_(mm.memory) {}
+Transfers::Transfers(Manager& mm) : mm_(mm), hand_overs_(mm.memory) {}
 
 bool Transfers::is_image_of_several_queues(const Slot& slot) const {
     if (!slot.is_image()) return false;
@@ -20,13 +21,19 @@ bool Transfers::is_image_of_several_queues(const Slot& slot) const {
            1;
 }
 
-bool Transfers::is_named(const Slot& resource, Body body, uint32_t access) const {
+uint64_t Transfers::naming(const Slot& resource, Body body, uint32_t access) const {
     const Slot& slot = tracker(resource, body);
     // Reading an image changes its layout, which a reader on another queue would trip over.
     const bool any = access == VIDMM_WRITE || is_image_of_several_queues(slot);
     const uint8_t marks = any ? VIDMM_READ : VIDMM_WRITE | kMarkRenamed;
-    return mm_.batches.naming(slot.index, marks) != 0 || mm_.sets.is_named(slot, marks) ||
-           (slot.flags.held && (any || slot.flags.gpu_writable));
+    const bool is_held = slot.flags.held && (any || slot.flags.gpu_writable);
+    return mm_.batches.naming(slot.index, marks) | mm_.sets.naming(slot, marks) |
+           (is_held ? slot.extra->held_by : 0);
+}
+
+bool Transfers::is_named(const Slot& resource, Body body, uint32_t access) const {
+    return naming(resource, body, access) != 0 ||
+           (access == VIDMM_WRITE && tracker(resource, body).flags.being_read);
 }
 
 Fence Transfers::conflicts(const Slot& resource, Body body, uint32_t access) const {
@@ -44,7 +51,7 @@ Extent Transfers::measure(const Slot& resource, const vidmm_region& region) {
     if (resource.kind == VIDMM_KIND_GROUP || resource.kind == VIDMM_KIND_SET) {
         fail_on(resource, VIDMM_ERROR_WRONG_KIND, "has no contents");
     }
-    if (resource.is_image() ? !resource.recipe->is_copyable
+    if (resource.is_image() ? resource.recipe->copy_access == 0
                             : resource.kind == VIDMM_KIND_MEMORY && !resource.is_mapped()) {
         fail_on(resource, VIDMM_ERROR_NOT_LOCKABLE,
                 "is neither mapped nor can be copied to a buffer");
@@ -94,42 +101,77 @@ void Transfers::invalidate(Body body, uint64_t size) const {
     if (!block.coherent) mm_.device.invalidate(block, body.slot->offset + body.skip, size);
 }
 
-Outcome Transfers::wait_for_staging(const Slot& resource) const {
-    return mm_.events.blame(Outcome::wait_for(uploads_.front()), VIDMM_REASON_STAGING_LIMIT,
-                            resource.handle());
+void Transfers::refresh(const Slot& resource, Body body, uint64_t size) const {
+    if (body.slot->block->coherent) return;
+    if (resource.locks != 0) mm_.locks.flush_open_writes();
+    invalidate(body, size);
 }
 
-Outcome Transfers::stage(const Slot& resource, const Extent& extent, vidmm_intent intent,
-                         Body& staging) {
-    Draft draft(mm_, Role::staging);
-    draft->kind = VIDMM_KIND_BUFFER;
-    draft->size = extent.size + (kRangeUnit % extent.alignment != 0 ? extent.alignment : 0);
-    draft->intent = static_cast<uint8_t>(intent);
-    draft->lane = resource.lane;
-    const Outcome placed =
-        mm_.residency.place(*draft, mm_.residency.make_object(*draft), Claim::anywhere);
-    if (placed.is_no_room()) {
-        // Earlier staging gives its room back as it ends.
-        std::erase_if(uploads_, [this](Fence fence) { return mm_.timelines.passed(fence); });
-        if (!uploads_.empty()) return wait_for_staging(resource);
-        mm_.heaps.reread_budget();  // Or a retry would not even ask the driver again.
-        fail(mm_.heaps.has_system_memory() ? VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY
-                                           : VIDMM_ERROR_OUT_OF_VIDEO_MEMORY,
-             "%s needs %llu bytes of staging, and there is no room for them",
-             describe(resource).data(), ull(extent.size));
+Outcome Transfers::await_copy(Slot& resource, Body body) {
+    Slot& slot = tracker(resource, body);
+    if (!slot.flags.awaits_copy) return {};
+    if (!mm_.timelines.passed(slot.last_write)) {
+        return mm_.events.blame(Outcome::wait_for(slot.last_write), VIDMM_REASON_READ_BACK,
+                                resource.handle());
     }
-    if (!placed.ok()) return placed;
-    staging = {&draft.keep()};
-    staging.skip = round_up(staging.slot->offset, extent.alignment) - staging.slot->offset;
-    staging.slot->set_state(state::kAlive | state::kInternal, std::memory_order_relaxed);
-    staging_bytes_ += staging.slot->size;
+    refresh(resource, body, resource.size);
+    slot.flags.awaits_copy = false;
     return {};
 }
 
-Outcome Transfers::admit(const Slot& resource, Body body, uint32_t access) const {
-    const bool can = !is_named(resource, body, access) &&
-                     mm_.lanes.can_follow(resource.lane, mm_.sets.last_use(*body.slot));
+bool Transfers::is_read_in_place(const Slot& resource, Body body) const {
+    const Topology& topology = mm_.heaps.topology();
+    const uint32_t staging_types = topology.types_for(VIDMM_INTENT_READBACK, topology.slice_types);
+    return topology.is_cached(body.slot->block->type) ||
+           (staging_types & topology.cached_types) == 0 || !can_copy(resource, {}, VIDMM_READ);
+}
+
+bool Transfers::allows_copy(const Slot& resource, uint32_t access) const {
+    if (resource.recipe != nullptr) return (resource.recipe->copy_access & access) == access;
+    if (resource.kind != VIDMM_KIND_MEMORY) return true;
+    // Raw memory is reached through a buffer that spans its block.
+    const Block& block = *resource.block;
+    const Topology& topology = mm_.heaps.topology();
+    return !block.is_dedicated && (topology.slice_types >> block.type & 1) != 0 &&
+           block.size <= topology.max_buffer_size;
+}
+
+const char* Transfers::queue_refusal(const Slot& resource, const Extent& extent) const {
+    const Transfer transfer{.kind = Transfer::Kind::read,
+                            .image = resource.is_image() ? resource.recipe : nullptr,
+                            .from = {.is_image = resource.is_image()},
+                            .extent = extent};
+    return mm_.device.refusal(mm_.lanes.family(resource.lane), transfer);
+}
+
+bool Transfers::can_copy(const Slot& resource, const Extent& extent, uint32_t access) const {
+    return allows_copy(resource, access) && queue_refusal(resource, extent) == nullptr;
+}
+
+void Transfers::require_copy(const Slot& resource, const Extent& extent, uint32_t access) const {
+    if (!allows_copy(resource, access)) {
+        fail_on(resource, VIDMM_ERROR_NOT_LOCKABLE,
+                "lacks the transfer usage that this copy needs");
+    }
+    // In a hand-over the call is put off, and asks again of the new family.
+    if (resource.flags.in_transit) return;
+    if (const char* lack = queue_refusal(resource, extent)) {
+        fail(VIDMM_ERROR_BAD_QUEUE, "%s belongs to queue family %u, which %s; hand it over first",
+             describe(resource).data(), mm_.lanes.family(resource.lane), lack);
+    }
+}
+
+Outcome Transfers::can_queue(const Slot& resource, Body body) const {
+    if (mm_.lanes.is_full(resource.lane)) {
+        return mm_.events.blame(Outcome::submit_first(), VIDMM_REASON_STAGING_LIMIT,
+                                resource.handle());
+    }
+    const bool can = mm_.lanes.can_follow(resource.lane, mm_.sets.last_use(*body.slot));
     return can ? Outcome{} : Outcome::submit_first();
+}
+
+Outcome Transfers::admit(const Slot& resource, Body body, uint32_t access) const {
+    return is_named(resource, body, access) ? Outcome::submit_first() : can_queue(resource, body);
 }
 
 void Transfers::stamp(Slot& resource, Body body, uint32_t access, Fence point) noexcept {
@@ -144,10 +186,26 @@ void Transfers::stamp(Slot& resource, Body body, uint32_t access, Fence point) n
     mm_.sets.note_transfer(resource);
 }
 
+void Transfers::prepare_to_copy(Slot& storage, uint32_t access, const Extent& extent) {
+    if (storage.kind == VIDMM_KIND_MEMORY) mm_.heaps.make_spanning_buffer(*storage.block);
+    const uint32_t filled = storage.flags.exposed && access == VIDMM_WRITE
+                                ? storage.recipe->subresource_filled_by(extent)
+                                : kNone;
+    if (filled == kNone) return mm_.residency.initialize(storage);
+
+    // Such a copy needs no earlier layout, and leaves what the caller may have filled alone.
+    Vector<bool>& uploaded = mm_.slots.extra(storage).uploaded;
+    uploaded.resize(storage.recipe->subresource_count);
+    uploaded[filled] = true;
+    storage.flags.initialized =
+        std::find(uploaded.begin(), uploaded.end(), false) == uploaded.end();
+    storage.flags.exposed = !storage.flags.initialized;
+}
+
 Fence Transfers::copy(Slot& resource, Body body, uint32_t access, const Extent& extent, Body packed,
                       Fence packed_after) {
-    mm_.residency.initialize(*body.slot);
-    mm_.lanes.reserve(resource.lane, 1);
+    mm_.lanes.reserve(resource.lane, 2);
+    prepare_to_copy(*body.slot, access, extent);
     const bool is_write = access == VIDMM_WRITE;
     const Endpoint own =
         body.slot->endpoint(resource.is_image() ? 0 : body.skip + extent.region.offset);
@@ -161,7 +219,10 @@ Fence Transfers::copy(Slot& resource, Body body, uint32_t access, const Extent& 
     const Fence point = mm_.lanes.push(resource.lane, transfer, after);
     stamp(resource, body, access, point);
     packed.slot->last_use = point;
-    if (is_write) mm_.locks.drop_prefetches(resource);
+    if (is_write) {
+        tracker(resource, body).await_copy();
+        mm_.readbacks.note_write(resource);
+    }
     return point;
 }
 
@@ -175,88 +236,78 @@ void Transfers::tell_of_write(const Slot& resource, const Extent& extent,
 }
 
 Outcome Transfers::upload(Slot& resource, const vidmm_region& region, const void* data,
-                          uint64_t size) {
+                          uint64_t size, bool& has_waited) {
     const Extent extent = measure(resource, region);
     require_size(resource, extent, size);
-    const Outcome outcome = upload(resource, extent, data);
+    const Outcome outcome = write(resource, extent, data, has_waited);
     if (outcome.ok()) tell_of_write(resource, extent, 0);
     return mm_.events.blame(outcome, VIDMM_REASON_BUSY, resource.handle());
 }
 
-// A long copy is made without the lock, so that a loading thread does not hold up the frame.
-void Transfers::fill_staging(const Slot& resource, Body staging, const void* data, uint64_t size) {
-    constexpr uint64_t kLongCopy = 64 * kKiB;
-    std::byte* const target = pointer(staging);
-    // A stream of new fills would keep a waiter waiting.
-    if (size < kLongCopy || fill_waiters_ != 0) {
-        std::memcpy(target, data, size);
-    } else {
-        const vidmm_resource handle = resource.handle();
-        ++fills_;
-        mm_.mutex.unlock();
-        std::memcpy(target, data, size);
-        mm_.mutex.lock();
-        --fills_;
-        mm_.require_device();
-        if (mm_.slots.resolve(handle).locks != 0)
-            fail_on(resource, VIDMM_ERROR_LOCKED, "is locked");
+// A mapped buffer that is replaced whole needs no wait, if it can get other storage.
+bool Transfers::rename_for(Slot& resource, const Extent& extent, Body& body) {
+    if (!resource.is_mapped() || extent.size != resource.size) return false;
+    if (!resource.is(state::kDynamic)) {
+        return resource.is_movable() && mm_.residency.renew_storage(resource);
     }
-    flush(staging, size);
-}
-
-bool Transfers::wait_for_fills() {
-    if (fills_ == 0) return false;
-    ++fill_waiters_;
-    while (fills_ != 0) {
-        mm_.mutex.unlock();
-        std::this_thread::sleep_for(std::chrono::microseconds(50));
-        mm_.mutex.lock();
-    }
-    --fill_waiters_;
+    Body fresh;
+    if (!mm_.renaming.acquire(resource, true, fresh).ok()) return false;
+    mm_.renaming.make_current(resource, fresh);
+    mm_.renaming.unref(*fresh.slot);
+    body = fresh;
     return true;
 }
 
-Outcome Transfers::upload(Slot& resource, const Extent& extent, const void* data) {
-    const uint64_t size = extent.size;
+Outcome Transfers::write(Slot& resource, const Extent& extent, const void* data, bool& has_waited) {
     if (resource.locks != 0) fail_on(resource, VIDMM_ERROR_LOCKED, "is locked");
+    if (!resource.is_mapped()) require_copy(resource, extent, VIDMM_WRITE);
     Body body;
     if (const Outcome reached = reach(resource, body); !reached.ok()) return reached;
     if (is_named(resource, body, VIDMM_WRITE)) return Outcome::submit_first();
 
     const Fence busy = conflicts(resource, body, VIDMM_WRITE);
-    if (resource.kind == VIDMM_KIND_MEMORY && !mm_.timelines.passed(busy))
-        return Outcome::wait_for(busy);
-    if (!resource.is_image() && body.slot->block->mapped != nullptr && mm_.timelines.passed(busy)) {
-        const Body target{body.slot, body.skip + extent.region.offset};
-        // A flush writes whole atoms, which must not hold stale bytes.
-        if (size != resource.size) invalidate(target, size);
-        std::memcpy(pointer(target), data, size);
-        flush(target, size);
-        mm_.residency.initialize(*body.slot);
-        mm_.locks.drop_prefetches(resource);
-        return {};
+    if (!mm_.timelines.passed(busy) && !rename_for(resource, extent, body)) {
+        // A queued copy would undo what the caller writes through a pointer that it has kept. But
+        // one that is busy again after a wait belongs to another thread, and may never be idle.
+        const bool may_queue = !resource.is_mapped() || (std::exchange(has_waited, true) &&
+                                                         can_copy(resource, extent, VIDMM_WRITE));
+        return may_queue ? write_through_staging(resource, extent, data) : Outcome::wait_for(busy);
     }
+    if (resource.is_image() || body.slot->block->mapped == nullptr) {
+        return write_through_staging(resource, extent, data);
+    }
+    if (const Outcome copied = await_copy(resource, body); !copied.ok()) return copied;
+    const Body target = body.at(extent.region.offset);
+    // A flush writes whole atoms, which must not hold stale bytes.
+    if (extent.size != resource.size) invalidate(target, extent.size);
+    std::memcpy(pointer(target), data, extent.size);
+    flush(target, extent.size);
+    mm_.residency.initialize(*body.slot);
+    mm_.readbacks.note_write(resource);
+    return {};
+}
 
-    if (staging_bytes_ + size > mm_.config.staging_limit) mm_.lifetime.collect();
-    std::erase_if(uploads_, [this](Fence fence) { return mm_.timelines.passed(fence); });
-    if (staging_bytes_ + size > mm_.config.staging_limit) {
-        if (!uploads_.empty()) return wait_for_staging(resource);
-        if (wait_for_fills()) return Outcome::wait_for({});
-    }
+Outcome Transfers::write_through_staging(Slot& resource, const Extent& extent, const void* data) {
+    if (const Outcome room = mm_.staging.make_room(resource, extent.size); !room.ok()) return room;
     Body staging;
-    if (const Outcome staged = stage(resource, extent, VIDMM_INTENT_UPLOAD, staging);
-        !staged.ok()) {
-        return staged;
+    const Outcome taken = mm_.staging.take(resource, extent, VIDMM_INTENT_UPLOAD, staging);
+    if (!taken.ok()) return taken;
+    const Staging::Scoped scoped(mm_.staging, *staging.slot);
+    const vidmm_resource handle = resource.handle();
+    if (mm_.staging.copy(pointer(staging), data, extent.size)) {
+        // Another thread may have destroyed it, locked it or handed it over.
+        mm_.require_device();
+        if (mm_.slots.resolve(handle).locks != 0)
+            fail_on(resource, VIDMM_ERROR_LOCKED, "is locked");
+        require_copy(resource, extent, VIDMM_WRITE);
     }
-    const Retiring retiring(mm_.lifetime, *staging.slot);
-    fill_staging(resource, staging, data, size);
+    flush(staging, extent.size);
     // Making room for the staging, or another thread, may have moved the resource.
+    Body body;
     if (const Outcome reached = reach(resource, body); !reached.ok()) return reached;
     if (const Outcome admitted = admit(resource, body, VIDMM_WRITE); !admitted.ok())
         return admitted;
-    reserve_more(uploads_);
-    const Fence point = copy(resource, body, VIDMM_WRITE, extent, staging);
-    if (uploads_.empty() || uploads_.back() != point) uploads_.push_back(point);
+    copy(resource, body, VIDMM_WRITE, extent, staging);
     return {};
 }
 
@@ -265,6 +316,7 @@ Outcome Transfers::read_back(Slot& source, const vidmm_region& region, Slot& buf
     if (source.kind == VIDMM_KIND_MEMORY)
         fail_on(source, VIDMM_ERROR_WRONG_KIND, "has no buffer to copy from");
     const Extent extent = measure(source, region);
+    require_copy(source, extent, VIDMM_READ);
     if (buffer.kind != VIDMM_KIND_BUFFER || &buffer == &source) {
         fail_on(buffer, VIDMM_ERROR_WRONG_KIND, "is not another buffer");
     }
@@ -273,6 +325,7 @@ Outcome Transfers::read_back(Slot& source, const vidmm_region& region, Slot& buf
     if (buffer.lane != source.lane) {
         fail_on(buffer, VIDMM_ERROR_BAD_QUEUE, "belongs to another queue family than the source");
     }
+    require_copy(buffer, {}, VIDMM_WRITE);
     mm_.locks.require_usable(buffer);
 
     Body from;
@@ -292,7 +345,11 @@ Outcome Transfers::read_back(Slot& source, const vidmm_region& region, Slot& buf
     }
     const Fence point = copy(source, from, VIDMM_READ, extent, packed, mm_.sets.last_use(*to.slot));
     stamp(buffer, to, VIDMM_WRITE, point);
-    mm_.locks.drop_prefetches(buffer);
+    tracker(buffer, to).await_copy();
+    // What is written through a later pointer must not reach the copy either.
+    if (source.is_mapped()) stamp(source, from, VIDMM_WRITE, point);
+    tracker(source, from).await_copy();
+    mm_.readbacks.note_write(buffer);
     return {};
 }
 

@@ -58,6 +58,7 @@ void Upkeep::next_frame() {
     mm_.heaps.next_frame();
     constexpr uint64_t kStockFrames = 8;
     if (mm_.heaps.frame() % kStockFrames == 0) mm_.caches.drain(true);
+    mm_.readbacks.age();
     mm_.renaming.age();
 }
 
@@ -68,10 +69,13 @@ uint64_t Upkeep::meet_budget() {
         mm_.usage.catch_up();
         release_spares(true);
         mm_.heaps.tidy(true);
-        while (mm_.heaps.video_used() > mm_.heaps.video_budget() && mm_.offers.drop_next(true)) {
+        while (mm_.heaps.overfull_heaps() != 0 &&
+               mm_.offers.drop_next(mm_.heaps.overfull_heaps())) {
         }
         excess = mm_.draining.mark_excess();
-        while (excess != 0 && mm_.offers.drop_next(true)) excess = mm_.draining.mark_excess();
+        while (excess != 0 && mm_.offers.drop_next(mm_.heaps.heaps_over_budget())) {
+            excess = mm_.draining.mark_excess();
+        }
     }
     mm_.draining.advance();
     return excess;
@@ -82,10 +86,8 @@ void Upkeep::make_way_for(Slot& slot) {
         static_cast<int32_t>(mm_.usage.now() - next_way_tick_) < 0) {
         return;
     }
-    const Topology& topology = mm_.heaps.topology();
-    const uint32_t accepted =
-        slot.recipe != nullptr ? slot.recipe->accepted_types.load() : topology.slice_types;
-    const uint32_t type = topology.best_type(slot.intent, accepted & topology.video_types);
+    const uint32_t type = mm_.heaps.roomiest_type(
+        slot.intent, mm_.residency.types_for(slot) & mm_.heaps.topology().video_types);
     const uint64_t bytes = align_up(mm_.heaps.range(slot.range).size, slot.alignment());
     const bool marked = mm_.draining.mark_to_make_way(slot, type, bytes);
 
@@ -147,6 +149,7 @@ void Upkeep::after_submission() noexcept {
     mm_.attempt([this] {
         mm_.lifetime.collect();
         mm_.transfers.finish_hand_overs();
+        mm_.readbacks.overtake_writers();
         if (++submissions_in_frame_ == kSubmissionsPerFrame) next_frame();
         if (mm_.config.move_limit != 0) return;
         const Unlimited restore(*this);
@@ -196,6 +199,7 @@ void Upkeep::set_budget(uint64_t bytes) {
 
 void Upkeep::trim_at_once() {
     const Events::Because because(mm_.events, VIDMM_REASON_TRIM);
+    mm_.readbacks.drop_all();
     mm_.lifetime.collect();
     mm_.offers.drop_all();
     release_spares(false);
@@ -213,7 +217,6 @@ Outcome Upkeep::trim(uint32_t queue, bool& has_waited) {
         return Outcome::wait_for(mm_.timelines.all_submitted());
     }
     const Events::Because because(mm_.events, VIDMM_REASON_TRIM);
-    mm_.locks.drop_all_prefetches();
     trim_at_once();
     const Unlimited unlimited(*this);
     const uint32_t lane = mm_.lanes.of_queue(queue);

@@ -35,7 +35,7 @@ double Windows::cost_of(uint32_t range_index) const {
     if (slot.is(state::kRetiring))
         return mm_.lanes.can_follow(rules_.lane, slot.last_use) ? 0 : kStays;
     if (mm_.residency.obstacle(slot) != Obstacle::none || slot.lane != rules_.lane ||
-        !mm_.heaps.has_system_memory() || slot.block->resists(mm_.heaps.frame())) {
+        !mm_.heaps.has_system_memory() || mm_.heaps.resists(*slot.block)) {
         return kStays;
     }
     // The old storage of a member outlives the batches that are open.
@@ -263,7 +263,7 @@ uint32_t Windows::vacate(const Window& window) {
             is_clear = old != nullptr;
             if (!is_clear) {
                 // System memory is full. Each retry would shuffle the window's other victims again.
-                if (rules_.search_everywhere) block.resist_until(mm_.heaps.frame() + 2);
+                if (rules_.search_everywhere) mm_.heaps.note_resistance(block, 2);
                 break;
             }
             take_range(*old);
@@ -291,6 +291,8 @@ uint32_t Windows::clear(const Fit& fit, const WindowRules& rules) {
 }
 
 Slot* Windows::displace(Slot& slot, const WindowRules& rules) {
+    // The CPU copies a mapped member, and cannot wait for the window to be cleared.
+    if (slot.is_mapped() && slot.is_member()) return nullptr;
     Draft draft(mm_, Role::draft, slot);
     const Request request = mm_.residency.make_object(*draft);
     const Fit fit = mm_.heaps.fit(request.needs, PoolClass::movable, 0, slot.block->type);

@@ -1,15 +1,26 @@
 // The part of VulkanDevice that learns about the device, and follows its timelines.
 #include "vulkan/device.hpp"
 
+#include <string_view>
+
 #include "vulkan/memory_types.hpp"
+#include "vulkan/recorder.hpp"
 
 namespace vidmm::vulkan {
 
 VulkanDevice::VulkanDevice(core::HostMemory* memory, const vidmm_manager_desc& desc)
-    : vk_(desc), features_(desc.features), recipes_(memory, vk_), queues_(memory), views_(memory) {
-    read_limits();
+    : vk_(desc),
+      features_(desc.features),
+      family_properties_(memory),
+      recipes_(memory, vk_),
+      queues_(memory),
+      views_(memory, vk_) {
+    read_limits(memory);
     uint32_t family_count = 0;
     vk_.vkGetPhysicalDeviceQueueFamilyProperties(vk_.physical_device, &family_count, nullptr);
+    family_properties_.resize(family_count);
+    vk_.vkGetPhysicalDeviceQueueFamilyProperties(vk_.physical_device, &family_count,
+                                                 family_properties_.data());
     queues_.reserve(desc.queue_count);
     for (const vidmm_queue_desc& queue : std::span(desc.queues, desc.queue_count)) {
         if (queue.family >= family_count) {
@@ -17,19 +28,41 @@ VulkanDevice::VulkanDevice(core::HostMemory* memory, const vidmm_manager_desc& d
                        "queue %zu has family %u, and the device has %u families", queues_.size(),
                        queue.family, family_count);
         }
+        topology_.queue_transfers[queues_.size()] = can_transfer(family_properties_[queue.family]);
         queues_.push_back(core::make_owned<Queue>(memory, memory, vk_, queue));
     }
     describe_slices(desc);
 }
 
-void VulkanDevice::read_limits() {
+bool VulkanDevice::tells_buffer_size(core::HostMemory* memory) const {
+    VkPhysicalDeviceProperties2 properties{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
+    vk_.vkGetPhysicalDeviceProperties2(vk_.physical_device, &properties);
+    if (properties.properties.apiVersion >= VK_MAKE_API_VERSION(0, 1, 3, 0)) return true;
+    const auto enumerate = [this](uint32_t& count, VkExtensionProperties* extensions) {
+        check(vk_.vkEnumerateDeviceExtensionProperties(vk_.physical_device, nullptr, &count,
+                                                       extensions),
+              "vkEnumerateDeviceExtensionProperties");
+    };
+    uint32_t count = 0;
+    enumerate(count, nullptr);
+    core::Vector<VkExtensionProperties> extensions(count, memory);
+    enumerate(count, extensions.data());
+    return std::ranges::any_of(extensions, [](const VkExtensionProperties& extension) {
+        return extension.extensionName == std::string_view("VK_KHR_maintenance4");
+    });
+}
+
+void VulkanDevice::read_limits(core::HostMemory* host_memory) {
     VkPhysicalDeviceExternalMemoryHostPropertiesEXT host{
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT};
     VkPhysicalDeviceMaintenance3Properties sizes{
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES,
         .pNext = has(VIDMM_FEATURE_HOST_IMPORT) ? &host : nullptr};
+    VkPhysicalDeviceMaintenance4PropertiesKHR buffers{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES_KHR, .pNext = &sizes};
     VkPhysicalDeviceProperties2 properties{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
                                            .pNext = &sizes};
+    if (tells_buffer_size(host_memory)) properties.pNext = &buffers;
     vk_.vkGetPhysicalDeviceProperties2(vk_.physical_device, &properties);
     limits_ = properties.properties.limits;
     import_alignment_ = host.minImportedHostPointerAlignment;
@@ -37,14 +70,24 @@ void VulkanDevice::read_limits() {
     VkPhysicalDeviceMemoryProperties2 memory{
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2};
     vk_.vkGetPhysicalDeviceMemoryProperties2(vk_.physical_device, &memory);
+    topology_.is_unified =
+        properties.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU;
     rank_memory_types(memory.memoryProperties, topology_);
+    lazy_types_ = types_with(memory.memoryProperties, VK_MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT);
     topology_.granularity = std::bit_ceil(limits_.bufferImageGranularity);
     topology_.flush_atom =
         topology_.noncoherent_types != 0 ? std::bit_ceil(limits_.nonCoherentAtomSize) : 1;
     topology_.max_block_size =
         sizes.maxMemoryAllocationSize != 0 ? sizes.maxMemoryAllocationSize : UINT64_MAX;
+    if (buffers.maxBufferSize != 0) max_buffer_size_ = buffers.maxBufferSize;
+    topology_.max_buffer_size = std::min(max_buffer_size_, topology_.max_block_size);
     topology_.max_block_count = limits_.maxMemoryAllocationCount;
     topology_.has_priorities = has(VIDMM_FEATURE_MEMORY_PRIORITY);
+    topology_.can_change_priorities = vk_.vkSetDeviceMemoryPriorityEXT != nullptr;
+}
+
+const char* VulkanDevice::refusal(uint32_t family, const core::Transfer& transfer) const {
+    return transfer_refusal(family_properties_[family], transfer);
 }
 
 void VulkanDevice::describe_slices(const vidmm_manager_desc& desc) {
@@ -85,6 +128,8 @@ uint64_t VulkanDevice::slice_alignment(VkBufferUsageFlags usage) const {
         alignment = core::larger(alignment, limits_.minUniformBufferOffsetAlignment);
     if ((usage & VK_BUFFER_USAGE_STORAGE_BUFFER_BIT) != 0)
         alignment = core::larger(alignment, limits_.minStorageBufferOffsetAlignment);
+    if ((usage & VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR) != 0)
+        alignment = core::larger(alignment, 256);
     if ((usage & kTexel) != 0)
         alignment = core::larger(alignment, limits_.minTexelBufferOffsetAlignment);
     return alignment;

@@ -4,6 +4,7 @@
 #include "vulkan/forecasts.hpp"
 #include "vulkan/queue.hpp"
 #include "vulkan/share_record.hpp"
+#include "vulkan/views.hpp"
 
 namespace vidmm::vulkan {
 
@@ -13,8 +14,10 @@ public:
 
     [[nodiscard]] const core::Topology& topology() const override { return topology_; }
     bool read_budget(std::span<core::HeapReport> heaps) override;
-    bool allocate(core::DeviceMemory& memory, const core::AllocationExtras& extras) override;
+    core::Allocated allocate(core::DeviceMemory& memory,
+                             const core::AllocationExtras& extras) override;
     void free(core::DeviceMemory& memory) noexcept override;
+    void set_priority(const core::DeviceMemory& memory, int priority) noexcept override;
     void make_spanning_buffer(core::DeviceMemory& memory) override;
     void flush(const core::DeviceMemory& memory, uint64_t offset, uint64_t size) override;
     void invalidate(const core::DeviceMemory& memory, uint64_t offset, uint64_t size) override;
@@ -28,6 +31,8 @@ public:
     uint64_t view(const core::Recipe& recipe, uint64_t image,
                   const VkImageViewCreateInfo* info) override;
     void destroy_views(uint64_t image) noexcept override;
+    [[nodiscard]] const char* refusal(uint32_t family,
+                                      const core::Transfer& transfer) const override;
     [[nodiscard]] VkSemaphore semaphore(uint32_t queue) const override {
         return queues_[queue]->semaphore();
     }
@@ -57,6 +62,7 @@ public:
     [[nodiscard]] VkBufferUsageFlags slice_usage() const { return spanning_info_.usage; }
     // What the offset of a slice with that usage must be a multiple of.
     [[nodiscard]] uint64_t slice_alignment(VkBufferUsageFlags usage) const;
+    [[nodiscard]] uint64_t max_buffer_size() const { return max_buffer_size_; }
     [[nodiscard]] uint64_t import_alignment() const { return import_alignment_; }
     [[nodiscard]] uint32_t importable_types(void* data) const;
 
@@ -66,13 +72,9 @@ public:
     [[nodiscard]] os::Descriptor export_memory(const core::DeviceMemory& memory) const;
 
 private:
-    struct CachedView {
-        VkImageViewCreateInfo info;
-        VkImageView view;
-    };
-
     [[nodiscard]] bool has(uint32_t feature) const { return (features_ & feature) != 0; }
-    void read_limits();
+    [[nodiscard]] bool tells_buffer_size(core::HostMemory* memory) const;
+    void read_limits(core::HostMemory* memory);
     void describe_slices(const vidmm_manager_desc& desc);
     VkResult import_memory(VkMemoryAllocateInfo info, int borrowed, VkDeviceMemory& memory) const;
     VkBuffer create_buffer(const VkBufferCreateInfo& info, core::Needs& needs) const;
@@ -84,12 +86,14 @@ private:
     core::Topology topology_;
     VkPhysicalDeviceLimits limits_{};
     uint64_t import_alignment_ = 0;
+    uint64_t max_buffer_size_ = UINT64_MAX;
+    uint32_t lazy_types_ = 0;
+    core::Vector<VkQueueFamilyProperties> family_properties_;
     std::array<uint32_t, VIDMM_MAX_QUEUES> families_{};
     VkBufferCreateInfo spanning_info_{};
     Recipes recipes_;
     core::Vector<core::Owned<Queue>> queues_;
-    std::pmr::unordered_multimap<uint64_t, CachedView>
-        views_;  // By image. Under the manager's lock.
+    Views views_;
     Forecasts forecasts_;
 };
 

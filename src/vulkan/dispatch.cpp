@@ -49,6 +49,9 @@ Dispatch::Dispatch(const vidmm_manager_desc& desc)
         VIDMM_LOAD(vkGetMemoryFdKHR)
     }
 #undef VIDMM_LOAD
+    // A device has this only if its extension is enabled.
+    vkSetDeviceMemoryPriorityEXT = reinterpret_cast<PFN_vkSetDeviceMemoryPriorityEXT>(
+        vkGetDeviceProcAddr(device, "vkSetDeviceMemoryPriorityEXT"));
 }
 
 void fail_call(VkResult result, const char* function) {

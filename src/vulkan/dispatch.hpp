@@ -7,6 +7,7 @@ namespace vidmm::vulkan {
 
 // clang-format off
 #define VIDMM_LIBRARY_INSTANCE_FUNCTIONS(X) \
+    X(vkEnumerateDeviceExtensionProperties) \
     X(vkGetPhysicalDeviceProperties2) \
     X(vkGetPhysicalDeviceMemoryProperties2) \
     X(vkGetPhysicalDeviceFormatProperties) \
@@ -65,6 +66,7 @@ struct Dispatch {
     VIDMM_DECLARE(vkGetPhysicalDeviceImageFormatProperties2)
     VIDMM_DECLARE(vkGetMemoryFdKHR)
     VIDMM_DECLARE(vkSetDebugUtilsObjectNameEXT)
+    VIDMM_DECLARE(vkSetDeviceMemoryPriorityEXT)
 #undef VIDMM_DECLARE
 };
 

@@ -61,7 +61,9 @@ const char* VulkanDevice::sharing_refusal(const VulkanRecipe& recipe) const {
         VK_IMAGE_CREATE_EXTENDED_USAGE_BIT | VK_IMAGE_CREATE_ALIAS_BIT;
     const RecipeKey& key = recipe.key;
     if (recipe.refusal != nullptr) return recipe.refusal;
-    if (!recipe.is_complete) return "has a structure in its pNext chain that no record can carry";
+    if (!recipe.is_complete || recipe.buffer_info.pNext != nullptr) {
+        return "has a structure in its pNext chain that no record can carry";
+    }
     if (!recipe.is_exclusive) return "has concurrent sharing mode, and a shared one is exclusive";
     if ((key.flags & ~(recipe.is_image ? kImageFlags : 0)) != 0) {
         return "has Vulkan creation flags that a shared one cannot have";

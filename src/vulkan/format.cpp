@@ -63,6 +63,22 @@ constexpr std::array<TexelBlock, 14> kAstcBlocks{{
     {16, 12, 12},
 }};
 
+// Consecutive formats, by number since the headers may be older than the driver.
+struct ExtensionFormats {
+    uint32_t first;
+    std::array<uint8_t, 12> bytes;
+};
+
+constexpr std::array<ExtensionFormats, 7> kExtensionFormats{{
+    {1000156017, {2, 4}},                                // R12X4, R12X4G12X4
+    {1000156007, {2, 4}},                                // R10X6, R10X6G10X6
+    {1000340000, {2, 2}},                                // A4R4G4B4, A4B4G4R4
+    {1000460000, {1, 2, 1, 1}},                          // R8_BOOL, and the floats of tensors
+    {1000464000, {4}},                                   // R16G16_SFIXED5
+    {1000470000, {2, 1}},                                // A1B5G5R5, A8
+    {1000609000, {2, 4, 8, 2, 4, 8, 2, 4, 8, 2, 4, 8}},  // VK_ARM_format_pack
+}};
+
 template <size_t N>
 uint32_t bytes_in(const std::array<FormatRun, N>& runs, VkFormat format) {
     for (const FormatRun& run : runs) {
@@ -103,9 +119,9 @@ TexelBlock texel_block(VkFormat format, VkImageAspectFlags aspect) {
         format <= VK_FORMAT_ASTC_12x12_SFLOAT_BLOCK_EXT) {
         return kAstcBlocks[static_cast<size_t>(format - VK_FORMAT_ASTC_4x4_SFLOAT_BLOCK_EXT)];
     }
-    if (format == VK_FORMAT_A4R4G4B4_UNORM_PACK16_EXT ||
-        format == VK_FORMAT_A4B4G4R4_UNORM_PACK16_EXT) {
-        return {2};
+    for (const ExtensionFormats& group : kExtensionFormats) {
+        const uint32_t place = static_cast<uint32_t>(format) - group.first;
+        if (place < group.bytes.size()) return {group.bytes[place]};
     }
     return {};
 }

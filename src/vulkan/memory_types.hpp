@@ -5,7 +5,11 @@
 
 namespace vidmm::vulkan {
 
-// Fills in everything about heaps and types.
+// As a mask.
+uint32_t types_with(const VkPhysicalDeviceMemoryProperties& properties,
+                    VkMemoryPropertyFlags flags);
+
+// Fills in everything about heaps and types. The topology says whether they are unified.
 void rank_memory_types(const VkPhysicalDeviceMemoryProperties& properties,
                        core::Topology& topology);
 

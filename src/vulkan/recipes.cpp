@@ -1,17 +1,19 @@
 #include "vulkan/recipes.hpp"
 
-#include <cstring>
 #include <mutex>
 #include <numeric>
 
 #include "vulkan/format.hpp"
+#include "vulkan/views.hpp"
 
 namespace vidmm::vulkan {
 namespace {
 
-constexpr VkImageUsageFlags kViewUsage =
-    VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
-    VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT | VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT;
+// The transfer bits of buffers and of images are the same.
+uint32_t copy_access_of(uint64_t usage) {
+    return ((usage & VK_BUFFER_USAGE_TRANSFER_SRC_BIT) != 0 ? uint32_t{VIDMM_READ} : 0) |
+           ((usage & VK_BUFFER_USAGE_TRANSFER_DST_BIT) != 0 ? uint32_t{VIDMM_WRITE} : 0);
+}
 
 uint64_t family_mask(VkSharingMode mode, uint32_t count, const uint32_t* families) {
     if (mode != VK_SHARING_MODE_CONCURRENT) return 0;
@@ -27,6 +29,14 @@ uint64_t family_mask(VkSharingMode mode, uint32_t count, const uint32_t* familie
 }
 
 }  // namespace
+
+const char* immobility_of(uint64_t buffer_usage) {
+    constexpr uint64_t kMicromapStorage = 0x01000000;
+    return (buffer_usage &
+            (VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR | kMicromapStorage)) != 0
+               ? "holds acceleration structures or micromaps, which cannot be copied as bytes"
+               : nullptr;
+}
 
 VkImageCreateInfo RecipeKey::image_info() const {
     return {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
@@ -66,17 +76,10 @@ VulkanRecipe::VulkanRecipe(const Dispatch& vk, const RecipeKey& description,
     if (!is_image) {
         buffer_info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                        .flags = key.flags,
-                       .usage = key.usage | kBufferTransfer,
                        .sharingMode = sharing,
                        .queueFamilyIndexCount = family_count,
                        .pQueueFamilyIndices = families_.data()};
-        if ((key.flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) != 0)
-            refusal = "is sparse; bind raw memory to it instead";
-        if (key.flags != 0) immobility = "has creation flags that tie it to its memory";
-        if ((key.usage & VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR) != 0) {
-            immobility = "holds acceleration structures, which cannot be copied as bytes";
-        }
-        is_plain = is_complete && is_exclusive && key.flags == 0;
+        describe_buffer();
         return;
     }
     image_info = key.image_info();
@@ -85,19 +88,38 @@ VulkanRecipe::VulkanRecipe(const Dispatch& vk, const RecipeKey& description,
     image_info.pQueueFamilyIndices = families_.data();
     describe_image(vk);
     is_plain = is_complete && is_exclusive && refusal == nullptr && image_info.pNext == nullptr &&
-               key.initial_layout == VK_IMAGE_LAYOUT_UNDEFINED;
+               key.initial_layout == VK_IMAGE_LAYOUT_UNDEFINED && key.has_exact_usage == 0;
 }
 
 bool VulkanRecipe::matches(const RecipeKey& other, ViewFormats view_formats) const {
     return key == other && std::ranges::equal(view_formats, listed_formats());
 }
 
+void VulkanRecipe::describe_buffer() {
+    usage = uint64_t{key.upper_usage} << 32 | key.usage |
+            (key.has_exact_usage != 0 ? 0 : kBufferTransfer);
+    copy_access = copy_access_of(usage);
+    buffer_info.usage = static_cast<VkBufferUsageFlags>(usage);
+    // Older drivers know only `usage`, and the newest bits exist only in the structure.
+    constexpr uint64_t kFirstNewBit = uint64_t{1} << 31;
+    if (usage >= kFirstNewBit) {
+        buffer_usage_.usage = usage;
+        buffer_info.pNext = &buffer_usage_;
+    }
+    if ((key.flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) != 0)
+        refusal = "is sparse; bind raw memory to it instead";
+    if (key.flags != 0) immobility = "has creation flags that tie it to its memory";
+    if (const char* reason = immobility_of(usage)) immobility = reason;
+    is_plain = is_complete && is_exclusive && key.flags == 0 && buffer_info.pNext == nullptr &&
+               key.has_exact_usage == 0;
+}
+
 void VulkanRecipe::describe_image(const Dispatch& vk) {
     aspects = format_aspects(key.format);
     layout = key.resting_layout;
     const bool has_one_plane = texel_block(key.format, aspects & (0 - aspects)).bytes != 0;
-    has_view = has_one_plane && (key.usage & kViewUsage) != 0 &&
-               (key.flags & VK_IMAGE_CREATE_EXTENDED_USAGE_BIT) == 0;
+    has_view = has_one_plane && (view_usage(vk, key, key.format) & kViewUsage) != 0;
+    subresource_count = key.mips * key.layers;
     if ((key.flags & (VK_IMAGE_CREATE_SPARSE_BINDING_BIT | VK_IMAGE_CREATE_DISJOINT_BIT)) != 0) {
         refusal = "is sparse or disjoint; bind raw memory to it instead";
         return;
@@ -105,15 +127,16 @@ void VulkanRecipe::describe_image(const Dispatch& vk) {
 
     transfers = (key.usage & kImageTransfer) == kImageTransfer;
     if (key.tiling <= VK_IMAGE_TILING_LINEAR) {
-        const auto fits = [&](VkImageUsageFlags usage) {
+        const auto fits = [&](VkImageUsageFlags wanted) {
             VkImageFormatProperties limits{};
             const VkResult result = vk.vkGetPhysicalDeviceImageFormatProperties(
-                vk.physical_device, key.format, key.type, key.tiling, usage, key.flags, &limits);
+                vk.physical_device, key.format, key.type, key.tiling, wanted, key.flags, &limits);
             if (result == VK_ERROR_FORMAT_NOT_SUPPORTED) return false;
             check(result, "vkGetPhysicalDeviceImageFormatProperties");
             return is_within(image_info, limits);
         };
-        transfers = (key.usage & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT) == 0 &&
+        transfers = key.has_exact_usage == 0 &&
+                    (key.usage & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT) == 0 &&
                     fits(key.usage | kImageTransfer);
         // Structures that are not known here can change what the device allows.
         if (!transfers && is_complete && (key.usage == 0 || !fits(key.usage))) {
@@ -122,12 +145,16 @@ void VulkanRecipe::describe_image(const Dispatch& vk) {
         }
     }
     if (transfers) image_info.usage |= kImageTransfer;
-    is_copyable = transfers && has_one_plane && key.samples == VK_SAMPLE_COUNT_1_BIT;
+    usage = image_info.usage;
+    if (has_one_plane && key.samples == VK_SAMPLE_COUNT_1_BIT) copy_access = copy_access_of(usage);
+    // A chain that is passed on as it is keeps its stencil usage.
+    if (key.stencil_usage != 0 && !(is_complete && transfers))
+        copy_access &= copy_access_of(key.stencil_usage);
     if (!transfers || !has_one_plane || (key.flags & VK_IMAGE_CREATE_PROTECTED_BIT) != 0 ||
         key.initial_layout != VK_IMAGE_LAYOUT_UNDEFINED) {
         immobility = "is of a kind that cannot be copied";
     }
-    if (is_copyable) {
+    if (copy_access != 0) {
         // Where a texel is no power of two, the first plane may have to start further in.
         constexpr uint64_t kLargestAlignment = 32;
         packed_size = for_planes(0, [](const Plane&) {}) + kLargestAlignment;
@@ -180,19 +207,30 @@ const char* VulkanRecipe::measure(const vidmm_region& region, core::Extent& exte
     return nullptr;
 }
 
-const VulkanRecipe& Recipes::for_buffer(const VkBufferCreateInfo& info) {
-    return intern({.has_foreign_chain = info.pNext != nullptr,
+uint32_t VulkanRecipe::subresource_filled_by(const core::Extent& extent) const {
+    const vidmm_region& box = extent.region;
+    const bool is_filled = box.aspect == aspects &&
+                           VkExtent3D{box.width, box.height, box.depth} == mip_extent(box.mip);
+    return is_filled ? box.layer * key.mips + box.mip : core::kNone;
+}
+
+const VulkanRecipe& Recipes::for_buffer(const VkBufferCreateInfo& info, bool has_exact_usage) {
+    const BufferUsage usage = usage_of(info);
+    return intern({.has_foreign_chain = usage.has_other_structures,
                    .flags = info.flags,
-                   .usage = info.usage,
+                   .usage = static_cast<uint32_t>(usage.flags),
+                   .upper_usage = static_cast<uint32_t>(usage.flags >> 32),
+                   .has_exact_usage = has_exact_usage || !ChainWithUsage::is_possible(info.pNext),
                    .concurrent_families = family_mask(info.sharingMode, info.queueFamilyIndexCount,
                                                       info.pQueueFamilyIndices)});
 }
 
-const VulkanRecipe& Recipes::for_image(const VkImageCreateInfo& info,
-                                       VkImageLayout resting_layout) {
+const VulkanRecipe& Recipes::for_image(const VkImageCreateInfo& info, VkImageLayout resting_layout,
+                                       bool has_exact_usage) {
     RecipeKey key{.is_image = 1,
                   .flags = info.flags,
                   .usage = info.usage,
+                  .has_exact_usage = has_exact_usage,
                   .concurrent_families = family_mask(info.sharingMode, info.queueFamilyIndexCount,
                                                      info.pQueueFamilyIndices),
                   .type = info.imageType,
@@ -205,21 +243,18 @@ const VulkanRecipe& Recipes::for_image(const VkImageCreateInfo& info,
                   .initial_layout = info.initialLayout,
                   .resting_layout = layout_for(resting_layout, info.usage)};
     ViewFormats view_formats;
-    for (const void* next = info.pNext; next != nullptr;) {
-        VkBaseInStructure base;
-        std::memcpy(&base, next, sizeof base);
-        const auto* formats = static_cast<const VkImageFormatListCreateInfo*>(next);
-        if (base.sType == VK_STRUCTURE_TYPE_IMAGE_STENCIL_USAGE_CREATE_INFO) {
+    for_chain(info.pNext, [&](VkStructureType type, const void* structure) {
+        const auto* formats = static_cast<const VkImageFormatListCreateInfo*>(structure);
+        if (type == VK_STRUCTURE_TYPE_IMAGE_STENCIL_USAGE_CREATE_INFO) {
             key.stencil_usage =
-                static_cast<const VkImageStencilUsageCreateInfo*>(next)->stencilUsage;
-        } else if (base.sType != VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO) {
+                static_cast<const VkImageStencilUsageCreateInfo*>(structure)->stencilUsage;
+        } else if (type != VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO) {
             key.has_foreign_chain = 1;
         } else if (formats->viewFormatCount <= VulkanRecipe::kMostViewFormats) {
             // A longer list is left out, which allows every compatible format.
             view_formats = {formats->pViewFormats, formats->viewFormatCount};
         }
-        next = base.pNext;
-    }
+    });
     return intern(key, view_formats);
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/device.hpp"
+#include "vulkan/chain.hpp"
 #include "vulkan/dispatch.hpp"
 
 namespace vidmm::vulkan {
@@ -19,6 +20,8 @@ struct RecipeKey {
     uint32_t has_foreign_chain = 0;
     uint32_t flags = 0;
     uint32_t usage = 0;
+    uint32_t upper_usage = 0;  // A buffer's bits from 32 on.
+    uint32_t has_exact_usage = 0;
     uint64_t concurrent_families = 0;  // A mask; 0 if exclusive.
     VkImageType type{};
     VkFormat format{};
@@ -43,6 +46,12 @@ constexpr VkBufferUsageFlags kBufferTransfer =
     VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
 constexpr VkImageUsageFlags kImageTransfer =
     VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+constexpr VkImageUsageFlags kViewUsage =
+    VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
+    VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT | VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT;
+
+// Why a buffer of this usage must stay where it is, or null.
+const char* immobility_of(uint64_t buffer_usage);
 
 inline VkImageLayout layout_for(VkImageLayout wanted, VkImageUsageFlags usage) {
     if (wanted != VK_IMAGE_LAYOUT_UNDEFINED) return wanted;
@@ -76,13 +85,15 @@ public:
     VulkanRecipe(const Dispatch& vk, const RecipeKey& description, ViewFormats view_formats);
     [[nodiscard]] bool matches(const RecipeKey& other, ViewFormats view_formats) const;
     const char* measure(const vidmm_region& region, core::Extent& extent) const override;
+    [[nodiscard]] uint32_t subresource_filled_by(const core::Extent& extent) const override;
 
     [[nodiscard]] ViewFormats listed_formats() const {
         return std::span(view_formats_).first(view_format_count);
     }
     [[nodiscard]] VkExtent3D mip_extent(uint32_t mip) const;
+    // For barriers. With maintenance9 their layers are the slices of some 3D images.
     [[nodiscard]] VkImageSubresourceRange whole_range() const {
-        return {aspects, 0, key.mips, 0, key.layers};
+        return {aspects, 0, key.mips, 0, VK_REMAINING_ARRAY_LAYERS};
     }
 
     // One aspect of one mip, all layers, as it lies in a parking buffer.
@@ -102,6 +113,7 @@ public:
     bool transfers = false;  // The image can have transfer usage, and is given it.
     mutable std::atomic<bool> has_forecast{false};
     const RecipeKey key;
+    uint64_t usage = 0;  // As its objects have it.
     VkImageCreateInfo image_info{};
     VkImageAspectFlags aspects = 0;
     uint32_t view_format_count = 0;
@@ -110,12 +122,14 @@ public:
     VkBufferCreateInfo buffer_info{};
 
 private:
+    void describe_buffer();
     void describe_image(const Dispatch& vk);
 
     std::array<uint32_t, 64> families_{};
     std::array<VkFormat, kMostViewFormats> view_formats_{};
     VkImageFormatListCreateInfo format_list_{};
     VkImageStencilUsageCreateInfo stencil_usage_{};
+    BufferUsage2 buffer_usage_;
 };
 
 class Recipes {
@@ -124,8 +138,9 @@ public:
         : memory_(memory), vk_(vk), recipes_(memory) {}
 
     // From any thread. The caller gets a reference.
-    const VulkanRecipe& for_buffer(const VkBufferCreateInfo& info);
-    const VulkanRecipe& for_image(const VkImageCreateInfo& info, VkImageLayout resting_layout);
+    const VulkanRecipe& for_buffer(const VkBufferCreateInfo& info, bool has_exact_usage = false);
+    const VulkanRecipe& for_image(const VkImageCreateInfo& info, VkImageLayout resting_layout,
+                                  bool has_exact_usage = false);
 
 private:
     static constexpr size_t kMostPermanent = 1024;

@@ -30,9 +30,7 @@ public:
         const auto* image = static_cast<const VulkanRecipe*>(transfer.image);
         switch (transfer.kind) {
             case Transfer::Kind::barrier: return;
-            case Transfer::Kind::initialize:
-                return transition(transfer.to, image->key.initial_layout, image->layout,
-                                  image->whole_range());
+            case Transfer::Kind::initialize: return initialize(transfer.to, *image);
             case Transfer::Kind::release:
             case Transfer::Kind::acquire: return change_owner(transfer, image);
             default: break;
@@ -67,6 +65,17 @@ private:
         const VkImageMemoryBarrier barrier = image_barrier(image, from, to, range);
         vk_.vkCmdPipelineBarrier(commands_, VK_PIPELINE_STAGE_TRANSFER_BIT,
                                  VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0, nullptr, 0, nullptr, 1,
+                                 &barrier);
+    }
+
+    // Its stages are those that a family without transfers has too.
+    void initialize(Endpoint own, const VulkanRecipe& image) const {
+        VkImageMemoryBarrier barrier =
+            image_barrier(own, image.key.initial_layout, image.layout, image.whole_range());
+        barrier.srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT;
+        barrier.dstAccessMask = kAnyAccess;
+        vk_.vkCmdPipelineBarrier(commands_, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                 VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, nullptr, 0, nullptr, 1,
                                  &barrier);
     }
 
@@ -153,9 +162,13 @@ private:
         if (!own.is_image) return copy_parked_region(image, transfer.extent, own, packed, is_write);
 
         const vidmm_region& box = transfer.extent.region;
-        const VkImageSubresourceRange range{image.aspects, box.mip, 1, box.layer, 1};
+        const VkImageSubresourceRange range{image.aspects, box.mip, 1, box.layer,
+                                            image.key.layers == 1 ? VK_REMAINING_ARRAY_LAYERS : 1};
         const VkImageLayout working = is_write ? kTarget : kSource;
-        transition(own, image.layout, working, range);
+        // What is overwritten in full may be in any layout, or in none yet.
+        const bool is_replaced =
+            is_write && image.subresource_filled_by(transfer.extent) != core::kNone;
+        transition(own, is_replaced ? VK_IMAGE_LAYOUT_UNDEFINED : image.layout, working, range);
         copy_texels(transfer.from, transfer.to,
                     {.bufferOffset = packed.offset,
                      .imageSubresource = {box.aspect, box.mip, box.layer, 1},
@@ -196,6 +209,38 @@ private:
 };
 
 }  // namespace
+
+bool can_transfer(const VkQueueFamilyProperties& family) {
+    return (family.queueFlags &
+            (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT)) != 0;
+}
+
+const char* transfer_refusal(const VkQueueFamilyProperties& family, const Transfer& transfer) {
+    if (!can_transfer(family)) return "cannot transfer";
+    const auto* image = static_cast<const VulkanRecipe*>(transfer.image);
+    if (image == nullptr) return nullptr;
+    const bool is_between_images = transfer.from.is_image && transfer.to.is_image;
+    if (image->aspects != VK_IMAGE_ASPECT_COLOR_BIT &&
+        (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) == 0 &&
+        (!is_between_images || image->key.samples != VK_SAMPLE_COUNT_1_BIT)) {
+        return "cannot copy its depth or stencil without graphics";
+    }
+    if (transfer.kind == Transfer::Kind::move) return nullptr;
+
+    // The granularity counts compressed blocks, and 0 allows only whole mips.
+    const vidmm_region& box = transfer.extent.region;
+    const TexelBlock block = texel_block(image->key.format, box.aspect);
+    const VkExtent3D size = image->mip_extent(box.mip);
+    const VkExtent3D& unit = family.minImageTransferGranularity;
+    const auto fits = [](uint32_t start, uint32_t length, uint32_t end, uint32_t step) {
+        if (step == 0) return start == 0 && length == end;
+        return start % step == 0 && (length % step == 0 || start + length == end);
+    };
+    const bool is_whole_units = fits(box.x, box.width, size.width, unit.width * block.width) &&
+                                fits(box.y, box.height, size.height, unit.height * block.height) &&
+                                fits(box.z, box.depth, size.depth, unit.depth);
+    return is_whole_units ? nullptr : "copies only whole units of minImageTransferGranularity";
+}
 
 void record_transfers(const Dispatch& vk, VkCommandBuffer commands,
                       std::span<const Transfer> transfers) {

@@ -1,6 +1,5 @@
-// The part of VulkanDevice that makes memory, buffers, images and views.
-#include <cstring>
-
+// The part of VulkanDevice that makes memory, buffers and images.
+#include "vulkan/chain.hpp"
 #include "vulkan/device.hpp"
 
 namespace vidmm::vulkan {
@@ -30,43 +29,14 @@ struct Requirements {
                               .pNext = &dedicated};
 };
 
-bool chain_has(const void* next, VkStructureType type) {
-    for (VkBaseInStructure base{}; next != nullptr; next = base.pNext) {
-        std::memcpy(&base, next, sizeof base);
-        if (base.sType == type) return true;
-    }
-    return false;
-}
-
-VkImageViewCreateInfo whole_view(const VulkanRecipe& recipe) {
-    const RecipeKey& key = recipe.key;
-    VkImageViewCreateInfo info{.format = key.format, .subresourceRange = recipe.whole_range()};
-    if (key.type == VK_IMAGE_TYPE_3D) {
-        info.viewType = VK_IMAGE_VIEW_TYPE_3D;
-    } else if (key.type == VK_IMAGE_TYPE_1D) {
-        info.viewType = key.layers > 1 ? VK_IMAGE_VIEW_TYPE_1D_ARRAY : VK_IMAGE_VIEW_TYPE_1D;
-    } else if ((key.flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT) != 0 && key.layers == 6) {
-        // A cube array needs a feature that may be off, so more layers make a 2D array.
-        info.viewType = VK_IMAGE_VIEW_TYPE_CUBE;
-    } else {
-        info.viewType = key.layers > 1 ? VK_IMAGE_VIEW_TYPE_2D_ARRAY : VK_IMAGE_VIEW_TYPE_2D;
-    }
-    // A shader reads one aspect; an attachment takes both.
-    if ((key.usage & VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT) == 0) {
-        info.subresourceRange.aspectMask &= 0 - recipe.aspects;
-    }
-    return info;
-}
-
-bool is_same_view(const VkImageViewCreateInfo& a, const VkImageViewCreateInfo& b) {
-    return a.flags == b.flags && a.viewType == b.viewType && a.format == b.format &&
-           std::memcmp(&a.components, &b.components, sizeof a.components) == 0 &&
-           std::memcmp(&a.subresourceRange, &b.subresourceRange, sizeof a.subresourceRange) == 0;
+float driver_priority(int priority) {
+    return 0.5F + 0.25F * static_cast<float>(priority);
 }
 
 }  // namespace
 
-bool VulkanDevice::allocate(core::DeviceMemory& memory, const core::AllocationExtras& extras) {
+core::Allocated VulkanDevice::allocate(core::DeviceMemory& memory,
+                                       const core::AllocationExtras& extras) {
     VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, extras.chain, memory.size,
                               memory.type};
     const auto add = [&](auto& structure) {
@@ -78,7 +48,7 @@ bool VulkanDevice::allocate(core::DeviceMemory& memory, const core::AllocationEx
     if (has(VIDMM_FEATURE_DEVICE_ADDRESS)) add(flags);
     VkMemoryPriorityAllocateInfoEXT priority{
         .sType = VK_STRUCTURE_TYPE_MEMORY_PRIORITY_ALLOCATE_INFO_EXT,
-        .priority = 0.5F + 0.25F * static_cast<float>(extras.priority)};
+        .priority = driver_priority(extras.priority)};
     if (has(VIDMM_FEATURE_MEMORY_PRIORITY)) add(priority);
     VkMemoryDedicatedAllocateInfo dedicated{.sType =
                                                 VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO};
@@ -93,18 +63,26 @@ bool VulkanDevice::allocate(core::DeviceMemory& memory, const core::AllocationEx
                                 ? import_memory(info, extras.import_descriptor, handle)
                                 : vk_.vkAllocateMemory(vk_.device, &info, vk_.allocator, &handle);
     if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_TOO_MANY_OBJECTS)
-        return false;
+        return core::Allocated::heap_is_full;
     check(result, "vkAllocateMemory");
     void* mapped = nullptr;
     if ((topology_.mappable_types >> memory.type & 1) != 0) {
         const VkResult mapping = vk_.vkMapMemory(vk_.device, handle, 0, VK_WHOLE_SIZE, 0, &mapped);
         if (mapping < 0) vk_.vkFreeMemory(vk_.device, handle, vk_.allocator);
+        if (mapping == VK_ERROR_MEMORY_MAP_FAILED || mapping == VK_ERROR_OUT_OF_DEVICE_MEMORY) {
+            return core::Allocated::cannot_map;
+        }
         check(mapping, "vkMapMemory");
     }
     memory.memory = bits_of(handle);
     memory.mapped = static_cast<std::byte*>(mapped);
     memory.coherent = (topology_.noncoherent_types >> memory.type & 1) == 0;
-    return true;
+    return core::Allocated::yes;
+}
+
+void VulkanDevice::set_priority(const core::DeviceMemory& memory, int priority) noexcept {
+    vk_.vkSetDeviceMemoryPriorityEXT(vk_.device, as<VkDeviceMemory>(memory.memory),
+                                     driver_priority(priority));
 }
 
 void VulkanDevice::free(core::DeviceMemory& memory) noexcept {
@@ -194,10 +172,17 @@ uint64_t VulkanDevice::create_object(const core::Recipe& recipe, uint64_t size, 
         Requirements requirements;
         vk_.vkGetImageMemoryRequirements2(vk_.device, &query, &requirements.all);
         needs = requirements.needs(info.tiling != VK_IMAGE_TILING_LINEAR);
+        // Lazily allocated memory is committed by the allocation, so it gets one of its own.
+        if ((needs.accepted_types & lazy_types_) != 0 &&
+            (info.usage & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT) != 0) {
+            needs.accepted_types &= lazy_types_;
+            needs.dedication = core::Dedication::required;
+        }
         object = bits_of(image);
     } else {
         VkBufferCreateInfo info = own(recipe).buffer_info;
-        info.pNext = chain;
+        const ChainWithUsage own_chain(chain, own(recipe).usage);
+        if (chain != nullptr) info.pNext = own_chain.first();
         info.size = size;
         object = bits_of(create_buffer(info, needs));
     }
@@ -266,25 +251,11 @@ void VulkanDevice::name_object(const core::Recipe& recipe, uint64_t object,
 
 uint64_t VulkanDevice::view(const core::Recipe& recipe, uint64_t image,
                             const VkImageViewCreateInfo* info) {
-    VkImageViewCreateInfo wanted = info != nullptr ? *info : whole_view(own(recipe));
-    wanted.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO;
-    wanted.image = as<VkImage>(image);
-    for (auto [known, end] = views_.equal_range(image); known != end; ++known) {
-        if (is_same_view(known->second.info, wanted)) return bits_of(known->second.view);
-    }
-    const auto added = views_.emplace(image, CachedView{wanted, VK_NULL_HANDLE});
-    const VkResult result =
-        vk_.vkCreateImageView(vk_.device, &wanted, vk_.allocator, &added->second.view);
-    if (result < 0) views_.erase(added);
-    check(result, "vkCreateImageView");
-    return bits_of(added->second.view);
+    return bits_of(views_.get(own(recipe), as<VkImage>(image), info));
 }
 
 void VulkanDevice::destroy_views(uint64_t image) noexcept {
-    const auto [first, end] = views_.equal_range(image);
-    for (auto known = first; known != end; ++known)
-        vk_.vkDestroyImageView(vk_.device, known->second.view, vk_.allocator);
-    views_.erase(first, end);
+    views_.destroy(as<VkImage>(image));
 }
 
 }  // namespace vidmm::vulkan

@@ -25,13 +25,18 @@ vidmm_add_tests(api_tests
     batch_test.cpp
     budget_test.cpp
     cost_test.cpp
+    description_test.cpp
     device_loss_test.cpp
     discard_test.cpp
+    download_test.cpp
+    driver_budget_test.cpp
     driver_extension_test.cpp
     edge_case_test.cpp
     event_test.cpp
     eviction_test.cpp
     fault_sweep_test.cpp
+    growth_test.cpp
+    image_layout_test.cpp
     keyed_mutex_test.cpp
     lock_test.cpp
     manager_test.cpp
@@ -40,6 +45,8 @@ vidmm_add_tests(api_tests
     paging_test.cpp
     placement_test.cpp
     plain_test.cpp
+    pointer_test.cpp
+    queue_family_test.cpp
     queue_test.cpp
     race_test.cpp
     resource_test.cpp
@@ -50,5 +57,6 @@ vidmm_add_tests(api_tests
     simulation_test.cpp
     stock_test.cpp
     transfer_test.cpp
+    uncached_test.cpp
   LIBRARIES vidmm_simulation vidmm_test_support
 )

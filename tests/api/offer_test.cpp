@@ -282,5 +282,40 @@ TEST(Offers, TheBackgroundSwitchOffersWhatIsMarkedAndReportsEachVerdict) {
     rig.verify({idle, busy, unmarked});
 }
 
+TEST(Offers, AreMovedAndNotDroppedWhileThereIsRoom) {
+    for (const bool lowers_budget : {false, true}) {
+        Rig rig({.budget = 2 * GiB});
+        const Resources buffers = rig.create_filled(256, {.size = 256 * KiB});
+        rig.drain();
+        VkDeviceMemory last_block = rig.query(buffers.back()).memory;
+        Resources offered;
+        for (size_t i = 0; i < buffers.size(); ++i) {
+            const bool is_in_last = rig.query(buffers[i]).memory == last_block;
+            if (is_in_last ? i + 1 < buffers.size() : i < 4) {
+                rig.destroy(buffers[i]);
+            } else {
+                offered.push_back(buffers[i]);
+            }
+        }
+        rig.offer(offered);
+        const uint64_t committed = rig.video_committed();
+        if (lowers_budget) rig.set_budget(committed - MiB);
+        rig.frames(3);
+        EXPECT_LT(rig.video_committed(), committed);
+        for (const vidmm_resource buffer : offered) ASSERT_EQ(rig.reclaim(buffer), VIDMM_INTACT);
+        rig.verify(offered);
+    }
+}
+
+TEST(Offers, ADroppedDynamicBufferReportsNoStorage) {
+    Rig rig({.flags = VIDMM_MANAGER_DISCARD_OFFERS});
+    const Resources buffers = rig.create_filled(3, {.flags = VIDMM_CREATE_DYNAMIC});
+    rig.offer(buffers);
+    const vidmm_resource_info info = rig.query(buffers[2]);
+    EXPECT_EQ(info.residency, VIDMM_NO_STORAGE);
+    EXPECT_EQ(info.memory, VK_NULL_HANDLE);
+    EXPECT_EQ(info.memory_offset, 0U);
+}
+
 }  // namespace
 }  // namespace vidmm::test

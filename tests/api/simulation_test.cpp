@@ -58,6 +58,7 @@ TEST(Simulation, RandomProgramsMatchTheModelOnEveryProfile) {
     EXPECT_GT(tally.faults, 0U);
     EXPECT_GT(tally.turns_in_waits, 100U);
     EXPECT_GT(tally.losses, 0U);
+    EXPECT_GT(tally.pointers, 100U);
 }
 
 // They stand for their faults only as long as the simulation draws the same steps from them.
@@ -77,7 +78,7 @@ TEST(Simulation, ASeedAlwaysGivesTheSameRun) {
 
 // A driver's pace changes the course of a run, and so how much of the manager it reaches.
 TEST(SimulationOnVulkan, RandomProgramsMatchTheModelOnEveryProfile) {
-    expect_all_exercised(simulate(Driver::vulkan, 5, 1500, 25));
+    expect_all_exercised(simulate(Driver::vulkan, 18, 500, 25));
 }
 
 TEST(Simulation, NoticesCorruptedCopies) {

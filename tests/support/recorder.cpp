@@ -24,15 +24,18 @@ uint64_t round_up(uint64_t value, uint64_t step) {
 
 Recorder::Recorder(devices::Gpu& gpu) : gpu_(gpu), vk_(gpu.vk()), device_(gpu.device()) {
     const VkPhysicalDeviceMemoryProperties& memory = gpu.emulation().memory_properties();
-    bool found = false;
-    for (uint32_t type = 0; type < memory.memoryTypeCount && (!found || is_local_); ++type) {
+    // Outside video memory where that is possible, and then cached, since the tests read it.
+    int best = -1;
+    for (uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
         const VkMemoryPropertyFlags flags = memory.memoryTypes[type].propertyFlags;
-        if ((flags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT) == 0) continue;
-        found = true;
+        const bool is_local = (flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) != 0;
+        const int score = (is_local ? 0 : 2) + ((flags & VK_MEMORY_PROPERTY_HOST_CACHED_BIT) != 0);
+        if ((flags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT) == 0 || score <= best) continue;
+        best = score;
         memory_type_ = type;
-        is_local_ = (flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) != 0;
+        is_local_ = is_local || devices::describe_profile(gpu.emulation().profile()).is_integrated;
     }
-    REQUIRE(found);
+    REQUIRE(best >= 0);
 }
 
 Recorder::~Recorder() {

@@ -22,11 +22,13 @@ void let_other_threads_finish(int round) {
 }
 
 devices::GpuOptions gpu_options(const RigOptions& options) {
+    devices::EmulationOptions emulate{.profile = options.profile,
+                                      .video_heap_size = options.video_heap,
+                                      .system_heap_size = options.system_heap,
+                                      .granularity = options.granularity};
+    if (options.emulate != nullptr) options.emulate(emulate);
     return {.driver = options.driver,
-            .emulate = devices::EmulationOptions{.profile = options.profile,
-                                                 .video_heap_size = options.video_heap,
-                                                 .system_heap_size = options.system_heap,
-                                                 .granularity = options.granularity},
+            .emulate = emulate,
             .validate = true,
             .host = {.execution = Execution::immediate,
                      .second_graphics_queue = options.second_graphics_queue,

@@ -41,6 +41,7 @@ struct RigOptions {
     uint64_t video_heap = 0;
     uint64_t system_heap = 0;
     uint64_t granularity = 0;
+    void (*emulate)(devices::EmulationOptions&) = nullptr;  // Has the last word on the emulation.
 
     uint32_t flags = 0;
     vidmm_policy policy = VIDMM_POLICY_DEFAULT;
@@ -144,6 +145,9 @@ public:
 
     [[nodiscard]] devices::Emulation& emulation() { return gpu.emulation(); }
     [[nodiscard]] devices::HostDevice& host() { return *gpu.host(); }
+    [[nodiscard]] const VkQueueFamilyProperties& family_of(uint32_t queue) const {
+        return gpu.info().queue_families.at(gpu.queues().at(queue).family);
+    }
     [[nodiscard]] uint32_t queue_count() const { return static_cast<uint32_t>(timelines.size()); }
 
     const RigOptions options;

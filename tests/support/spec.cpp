@@ -9,7 +9,8 @@ namespace vidmm::test {
 namespace {
 
 Packing block_of(VkFormat format, VkImageAspectFlags aspect) {
-    if (aspect == VK_IMAGE_ASPECT_STENCIL_BIT) return {1, 1};
+    if (aspect == VK_IMAGE_ASPECT_STENCIL_BIT || format == kA8) return {1, 1};
+    if (format == kA1b5g5r5) return {2, 1};
     switch (format) {
         case VK_FORMAT_R8_UNORM: return {1, 1};
         case VK_FORMAT_R8G8_UNORM:

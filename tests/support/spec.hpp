@@ -15,6 +15,9 @@ inline constexpr uint64_t KiB = 1024;
 inline constexpr uint64_t MiB = 1024 * KiB;
 inline constexpr uint64_t GiB = 1024 * MiB;
 inline constexpr VkFormat kRgba8 = VK_FORMAT_R8G8B8A8_UNORM;
+// Formats of Vulkan 1.4, which the oldest supported headers lack.
+inline constexpr auto kA1b5g5r5 = static_cast<VkFormat>(1000470000);
+inline constexpr auto kA8 = static_cast<VkFormat>(1000470001);
 
 using Bytes = std::vector<uint8_t>;
 

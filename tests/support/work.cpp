@@ -100,6 +100,11 @@ void Work::copy(const vidmm_buffer_range& from, const vidmm_buffer_range& to,
     vk_.vkCmdCopyBuffer(commands_for(true), from.buffer, to.buffer, 1, &copy);
 }
 
+void Work::initialize(const vidmm_image_handles& image) {
+    commands_for(true);
+    transition(image, kColour, VK_IMAGE_LAYOUT_UNDEFINED, image.layout);
+}
+
 void Work::clear(const vidmm_image_handles& image, const VkClearColorValue& colour) {
     VkCommandBuffer commands = commands_for(true);
     const VkImageSubresourceRange range = whole_image(kColour);

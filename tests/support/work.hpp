@@ -35,6 +35,8 @@ public:
                const Bytes& bytes);
     void copy(const vidmm_buffer_range& from, const vidmm_buffer_range& to,
               const VkBufferCopy& bytes);
+    // From no layout to the resting one.
+    void initialize(const vidmm_image_handles& image);
     void clear(const vidmm_image_handles& image, const VkClearColorValue& colour);
     void resolve(const vidmm_image_handles& from, const vidmm_image_handles& to, const Spec& spec);
     // Runs once the GPU has finished this work.

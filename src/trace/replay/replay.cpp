@@ -61,10 +61,11 @@ devices::GpuOptions choose_device(const Options& options, Outcome& outcome) {
     }
     if (gpu.emulate && gpu.emulate->profile != devices::Profile::none) {
         outcome.profile = gpu.emulate->profile;
-        if (gpu.emulate->video_heap_size == 0) {
+        // A real GPU keeps its own heaps.
+        const bool is_real = !devices::describe_profile(outcome.profile).source.empty();
+        if (gpu.emulate->video_heap_size == 0 && !is_real) {
             gpu.emulate->video_heap_size = video_heap_size(options, outcome.trace, outcome.profile);
         }
-        outcome.emulated_heap_bytes = gpu.emulate->video_heap_size;
     }
     return gpu;
 }
@@ -78,8 +79,10 @@ void collect_messages(devices::Gpu& gpu, Outcome& outcome) {
 }
 
 const char* advice_on_room(const devices::Gpu& gpu) {
-    if (gpu.info().memory.memoryHeapCount == 1) {
-        return "The device has one heap and so nowhere to page to. Give it a budget that holds the "
+    if (gpu.info().memory.memoryHeapCount == 1 ||
+        gpu.info().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU) {
+        return "The device has one kind of memory and so nowhere to page to. Give it a budget that "
+               "holds the "
                "whole workload, or use --emulate discrete.";
     }
     return "What one line names must fit in the budget together, beside the pinned resources, if "
@@ -134,6 +137,10 @@ Outcome run(const Options& options) {
 
     devices::Gpu gpu(choose_device(options, outcome));
     outcome.device_name = gpu.info().properties.deviceName;
+    if (outcome.profile != devices::Profile::none) {
+        outcome.emulated_heap_bytes =
+            gpu.info().memory.memoryHeaps[gpu.emulation().video_heap()].size;
+    }
     const auto make_backend = options.via == Via::wddm ? make_wddm_backend : make_api_backend;
     EventQueue queue;
     EventQueue* events = options.observers.empty() ? nullptr : &queue;

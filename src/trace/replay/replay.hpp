@@ -24,8 +24,8 @@ enum class Via { api, wddm };
 struct Options {
     std::string path;
     std::optional<BudgetChoice> budget;  // Absent: what the heaps allow.
-    // Without `emulate`, a device with one heap gets the discrete profile. An emulated video heap
-    // whose size is not given is `heap_factor` times the largest budget.
+    // Without `emulate`, a device with one heap gets the discrete profile. A generic profile's
+    // video heap whose size is not given is `heap_factor` times the largest budget.
     devices::GpuOptions gpu;
     uint32_t heap_factor = 2;
     vidmm_policy policy = VIDMM_POLICY_DEFAULT;

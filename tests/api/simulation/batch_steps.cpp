@@ -19,8 +19,7 @@ size_t Simulation::pick_slot() {
     if (blocked_ && blocked_->slot == slot) slot = (slot + 1) % batches_.size();
     turn_.slot = slot;
     if (!batches_[slot].work) {
-        batches_[slot].queue =
-            one_in(2) ? kGraphics : static_cast<uint32_t>(below(rig.queue_count()));
+        batches_[slot].queue = one_in(2) ? kGraphics : pick_queue();
     }
     note("batch " + std::to_string(slot) + " queue " + std::to_string(batches_[slot].queue));
     return slot;
@@ -87,6 +86,36 @@ void Simulation::check_binding(Entity& entity, const vidmm_binding& binding) {
     REQUIRE(entity.spec.is_image() || (binding.buffer.data != nullptr) == entity.is_mapped());
     REQUIRE(!entity.lasting || same_storage(*entity.lasting, binding));
     if (entity.spec.residence == VIDMM_PINNED && !entity.is_dynamic()) entity.lasting = binding;
+    if (entity.is_mapped() && !entity.is_ring() && !entity.lock && !blocked_) {
+        use_pointer(entity, static_cast<uint8_t*>(binding.buffer.data));
+    }
+}
+
+bool Simulation::have_passed(const std::array<uint64_t, kQueues>& values) {
+    for (uint32_t queue = 0; queue < rig.queue_count(); ++queue) {
+        uint64_t reached = 0;
+        if (values[queue] == 0) continue;
+        const VkResult result = rig.gpu.vk().vkGetSemaphoreCounterValue(
+            rig.gpu.device(), rig.timelines[queue], &reached);
+        if (result != VK_SUCCESS || reached < values[queue]) return false;
+    }
+    return true;
+}
+
+// The program has only its own work to wait for.
+void Simulation::use_pointer(Entity& entity, uint8_t* data) {
+    Version& version = *entity.version;
+    if ((open_access(entity) & VIDMM_WRITE) != 0 || !have_passed(version.last_write)) return;
+    if (version.last_write != decltype(version.last_write){}) {
+        OK(vidmm_invalidate_mapped(rig.mm, entity.handle, 0, 0));
+    }
+    const vidmm_region region = pick_region(entity.spec);
+    compare(version.read(region), data + region.offset, entity.name + " through its pointer");
+    ++tally_.pointers;
+    if (open_access(entity) != 0 || !have_passed(version.last_use) || one_in(2)) return;
+    note("(written through its pointer)");
+    write_through(entity, version, {.data = data + region.offset}, region);
+    OK(vidmm_flush_mapped(rig.mm, entity.handle, region.offset, region.size));
 }
 
 void Simulation::record_access(Batch& batch, Entity& entity, const vidmm_binding& binding,

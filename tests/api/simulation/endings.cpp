@@ -11,7 +11,7 @@ void Simulation::check_everything() {
     rig.emulation().clear_faults();
     rig.allocator.fail_request(0);
     if (is_cramped_) {
-        if (scenario_.profile != Profile::integrated) rig.emulation().set_reported_budget(1, GiB);
+        limit_allocations(0, UINT64_MAX);
         rig.set_budget(0);
     }
     submit_all();

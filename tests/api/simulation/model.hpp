@@ -12,7 +12,7 @@
 
 namespace vidmm::test::simulation {
 
-inline constexpr uint32_t kQueues = 3;
+inline constexpr uint32_t kQueues = VIDMM_MAX_QUEUES;
 
 // Packed bytes, and for each whether it has a known value.
 struct Known {

@@ -26,7 +26,7 @@ Spec Simulation::draw_spec(bool gpu_writes) {
     Spec spec{
         .residence = one_in(2) ? VIDMM_REQUIRED : VIDMM_PREFERRED,
         .priority = static_cast<vidmm_priority>(one_in(4) ? static_cast<int>(up_to(3)) - 2 : 0),
-        .queue = one_in(2) ? kGraphics : up_to(rig.queue_count()) - 1,
+        .queue = one_in(2) ? kGraphics : pick_queue(),
         .tag = step_};
     const bool is_dynamic = has_immovables_ && !gpu_writes && one_in(3);
     if (has_immovables_ && one_in(10)) spec.residence = VIDMM_PINNED;
@@ -164,7 +164,7 @@ void Simulation::hand_over() {
                (aspects_of(one.spec.format) & VK_IMAGE_ASPECT_COLOR_BIT) != 0;
     });
     if (entity == nullptr) return skip();
-    const auto queue = static_cast<uint32_t>(below(rig.queue_count()));
+    const uint32_t queue = pick_queue();
     note(entity->name + " to " + std::to_string(queue));
     const bool is_done = serve(CALL(vidmm_hand_over(rig.mm, entity->handle, queue)));
     REQUIRE(is_done || blocked_);
@@ -183,7 +183,19 @@ void Simulation::reprioritise() {
     }
 }
 
+void Simulation::change_driver_budget() {
+    devices::Emulation& emulation = rig.emulation();
+    const uint32_t heap = emulation.video_heap();
+    const uint64_t size = emulation.memory_properties().memoryHeaps[heap].size;
+    const uint64_t left = one_in(2) ? size : std::min(size, scaled(below(3 * MiB)));
+    note("others leave " + std::to_string(left));
+    emulation.set_other_processes(heap, size - left);
+    // The other drivers let a program exceed its budget.
+    if (scenario_.profile == Profile::nvidia_linux) video_wall_ = left;
+}
+
 void Simulation::change_budget() {
+    if (one_in(3)) return change_driver_budget();
     if (has_room_for_all()) return skip();
     budget_ = scaled(MiB + below(one_in(4) ? 8 * MiB : 2 * MiB));
     largest_budget_ = std::max(largest_budget_, budget_);

@@ -6,10 +6,13 @@
 namespace vidmm::test::simulation {
 
 Scenario scenario_of(uint64_t seed, Driver driver, uint64_t steps) {
+    const auto& generic = devices::kEmulatedProfiles;
+    const uint64_t place = seed % (generic.size() + devices::kRealProfiles.size());
     return {.driver = driver,
-            .profile = devices::kEmulatedProfiles[seed % devices::kEmulatedProfiles.size()],
+            .profile = place < generic.size() ? generic[place]
+                                              : devices::kRealProfiles[place - generic.size()],
             .seed = seed,
-            .steps = seed % 16 == 0 ? 5 * steps : steps};
+            .steps = seed % 17 == 0 ? 5 * steps : steps};
 }
 
 Simulation::Simulation(const Scenario& scenario, Tally& tally)
@@ -20,11 +23,30 @@ Simulation::Simulation(const Scenario& scenario, Tally& tally)
       is_cramped_(one_in(5)),
       shrink_(one_in(8) || scenario.driver == Driver::vulkan ? 1 : 8),
       rig(draw_options()),
-      budget_(rig.options.budget) {
+      budget_(rig.options.budget),
+      video_wall_(
+          rig.emulation().memory_properties().memoryHeaps[rig.emulation().video_heap()].size) {
+    limit_allocations(0, UINT64_MAX);
     for (vidmm_resource& set : sets_) set = rig.create_set();
-    if (is_cramped_ && scenario.profile != Profile::integrated) {
-        rig.emulation().set_reported_budget(1, scaled((3 + below(4)) * MiB));
+    if (is_cramped_ && !is_integrated()) cramp_system_memory();
+}
+
+void Simulation::cramp_system_memory() {
+    const uint32_t heap = rig.emulation().system_heap().value();
+    const uint64_t bytes = scaled((3 + below(4)) * MiB);
+    // A driver may tell of its limit, and it may keep to it.
+    const bool is_kept = !one_in(3) || scenario_.profile == Profile::nvidia_linux;
+    if (is_kept) limit_allocations(heap, bytes);
+    if (!is_kept || (one_in(2) && scenario_.profile != Profile::nvidia_linux)) {
+        rig.emulation().set_reported_budget(heap, bytes);
     }
+}
+
+uint32_t Simulation::pick_queue() {
+    constexpr VkQueueFlags kCopies =
+        VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT;
+    const auto queue = static_cast<uint32_t>(below(rig.queue_count()));
+    return (rig.family_of(queue).queueFlags & kCopies) != 0 ? queue : kGraphics;
 }
 
 Simulation::~Simulation() {
@@ -37,22 +59,26 @@ Simulation::~Simulation() {
 }
 
 RigOptions Simulation::draw_options() {
-    return {
-        .driver = scenario_.driver,
-        .profile = scenario_.profile,
-        .execution = one_in(10) ? Execution::immediate : Execution::stepped,
-        .second_graphics_queue = one_in(2),
-        .video_heap = scenario_.profile != Profile::integrated && one_in(4) ? scaled(3 * MiB) : 0,
-        .granularity = one_in(8) ? (shrink_ == 1 ? 16 : 8) * KiB : 0,
-        .flags = one_in(8) ? uint32_t{VIDMM_MANAGER_DISCARD_OFFERS} : 0,
-        .policy = one_in(2) ? VIDMM_POLICY_LRU : VIDMM_POLICY_ADAPTIVE,
-        .budget = has_room_for_all() ? 256 * MiB : scaled((1 + below(3)) * MiB),
-        .staging_limit = one_in(2) ? scaled(256 * KiB) : 0,
-        .rename_limit = one_in(2) ? scaled(256 * KiB) : 0,
-        .move_limit = one_in(3) ? scaled(256 * KiB) : 0,
-        .adjust = watch_waits,
-        .retries_faults = scenario_.driver == Driver::host && one_in(3),
-        .barriers_lead = one_in(2)};
+    return {.driver = scenario_.driver,
+            .profile = scenario_.profile,
+            .execution = one_in(10) ? Execution::immediate : Execution::stepped,
+            .second_graphics_queue = one_in(2),
+            .video_heap = !is_integrated() && one_in(4) ? scaled(3 * MiB) : 0,
+            .granularity = one_in(8) ? (shrink_ == 1 ? 16 : 8) * KiB : 0,
+            // Where the budget is a wall, its rounding would dwarf resources as small as these.
+            .emulate =
+                [](devices::EmulationOptions& emulate) {
+                    if (emulate.profile == Profile::nvidia_linux) emulate.usage_rounding = 1;
+                },
+            .flags = one_in(8) ? uint32_t{VIDMM_MANAGER_DISCARD_OFFERS} : 0,
+            .policy = one_in(2) ? VIDMM_POLICY_LRU : VIDMM_POLICY_ADAPTIVE,
+            .budget = has_room_for_all() ? 256 * MiB : scaled((1 + below(3)) * MiB),
+            .staging_limit = one_in(2) ? scaled(256 * KiB) : 0,
+            .rename_limit = one_in(2) ? scaled(256 * KiB) : 0,
+            .move_limit = one_in(3) ? scaled(256 * KiB) : 0,
+            .adjust = watch_device,
+            .retries_faults = scenario_.driver == Driver::host && one_in(3),
+            .barriers_lead = one_in(2)};
 }
 
 void Simulation::run() {
@@ -87,8 +113,7 @@ void Simulation::checked_step() {
     turn_ = {};
     const uint64_t peak = rig.emulation().local_usage().peak;
     // With one heap, the device's accounts also have the test's own memory.
-    REQUIRE(peak == committed || peak <= largest_budget_ ||
-            scenario_.profile == Profile::integrated);
+    REQUIRE(peak == committed || peak <= largest_budget_ || is_integrated());
     check_findings();
 }
 
@@ -211,7 +236,7 @@ bool Simulation::is_rightly_refused(vidmm_result result, uint64_t video_bytes) {
         // A query does not tell which blocks these keep.
         needed += entity->renames.size() * std::max(info.size, budget_ / 4);
     }
-    return needed > std::min(budget_, rig.emulation().memory_properties().memoryHeaps[0].size);
+    return needed > std::min(budget_, video_wall_);
 }
 
 Entity* Simulation::pick(const Filter& filter, bool may_share) {
@@ -241,7 +266,9 @@ vidmm_region Simulation::pick_region(const Spec& spec) {
         region.size = 1 + below(spec.size - region.offset);
         return region;
     }
+    const VkExtent3D& unit = rig.family_of(spec.queue).minImageTransferGranularity;
     const auto narrow = [&](uint32_t& start, uint32_t& length, uint32_t block) {
+        if (block == 0) return;
         const uint32_t blocks = (length + block - 1) / block;
         const auto first = static_cast<uint32_t>(below(blocks));
         const auto count = static_cast<uint32_t>(1 + below(blocks - first));
@@ -249,9 +276,9 @@ vidmm_region Simulation::pick_region(const Spec& spec) {
         length = std::min(count * block, length - start);
     };
     const uint32_t side = packing_of(spec, region).block_side;
-    narrow(region.x, region.width, side);
-    narrow(region.y, region.height, side);
-    narrow(region.z, region.depth, 1);
+    narrow(region.x, region.width, side * unit.width);
+    narrow(region.y, region.height, side * unit.height);
+    narrow(region.z, region.depth, unit.depth);
     return region;
 }
 

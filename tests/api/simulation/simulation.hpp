@@ -36,6 +36,7 @@ struct Tally {
     uint64_t faults = 0;
     uint64_t turns_in_waits = 0;
     uint64_t losses = 0;
+    uint64_t pointers = 0;  // Through which bytes were checked.
 
     bool operator==(const Tally&) const = default;
 };
@@ -84,9 +85,13 @@ private:
     bool serve(const Call& call, uint64_t video_bytes = 0);
     bool is_rightly_refused(vidmm_result result, uint64_t video_bytes);
     // With one heap nothing can be paged, so the budget has to be ample.
-    [[nodiscard]] bool has_room_for_all() const {
-        return scenario_.profile == Profile::integrated && !is_cramped_;
+    [[nodiscard]] bool has_room_for_all() const { return is_integrated() && !is_cramped_; }
+    [[nodiscard]] bool is_integrated() const {
+        return devices::describe_profile(scenario_.profile).is_integrated;
     }
+    // One that can run the program's copies.
+    uint32_t pick_queue();
+    void cramp_system_memory();
     [[nodiscard]] uint64_t scaled(uint64_t bytes) const { return bytes / shrink_; }
     uint64_t below(uint64_t limit) { return random_() % limit; }
     bool one_in(uint64_t count) { return below(count) == 0; }
@@ -102,7 +107,9 @@ private:
     void compare(const Known& expected, const uint8_t* actual, const std::string& what);
 
     // ---- turns.cpp
-    static void watch_waits(vidmm_manager_desc& desc);
+    static void watch_device(vidmm_manager_desc& desc);
+    // Refuses the manager, and not the program's own recorder, memory of a heap past this much.
+    void limit_allocations(uint32_t heap, uint64_t bytes);
     // As `attempt`, and other threads may take steps while the call waits.
     vidmm_result attempt_blocking(const Call& call);
     void take_turns_in_wait();
@@ -124,6 +131,8 @@ private:
     void record_copy(Batch& batch, Entity& from, const vidmm_binding& source, Entity& to,
                      const vidmm_binding& target);
     void check_binding(Entity& entity, const vidmm_binding& binding);
+    void use_pointer(Entity& entity, uint8_t* data);
+    bool have_passed(const std::array<uint64_t, kQueues>& values);
     void submit(Batch& batch, bool fails = false);
     bool submit_by_ticket(Batch& batch, const std::vector<TimelinePoint>& waits, bool fails);
     void submit_all();
@@ -155,6 +164,7 @@ private:
     void hand_over();
     void reprioritise();
     void change_budget();
+    void change_driver_budget();
     void maintain();
     void trim();
     void arm_fault();
@@ -176,6 +186,7 @@ private:
     std::array<std::optional<Unreported>, kQueues> unreported_;
     std::array<vidmm_resource, 2> sets_{};
     uint64_t budget_;
+    uint64_t video_wall_;  // What the driver lets the program allocate.
     uint64_t step_ = 0;
     uint64_t largest_budget_ = 0;  // During this step.
     Turn turn_;

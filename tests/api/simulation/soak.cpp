@@ -121,6 +121,7 @@ void report_success(const Options& options, const Board& board, double seconds) 
     print("requests to submit first", &Tally::submit_requests);
     print("injected faults that failed a call", &Tally::faults);
     print("steps taken while another thread waited", &Tally::turns_in_waits);
+    print("pointers whose bytes were checked", &Tally::pointers);
     print("devices lost", &Tally::losses);
 }
 

@@ -1,4 +1,5 @@
-// What other threads do while one is blocked inside the manager.
+// What happens inside the manager's calls of the driver: other threads take turns while one is
+// blocked, and memory runs out.
 #include <exception>
 #include <string_view>
 
@@ -10,7 +11,15 @@ namespace {
 // A Vulkan function carries no context, and a process runs one simulation at a time.
 PFN_vkGetDeviceProcAddr real_get_proc = nullptr;
 PFN_vkWaitSemaphores real_wait = nullptr;
+PFN_vkAllocateMemory real_allocate = nullptr;
 std::function<void()> before_wait;
+std::function<bool(const VkMemoryAllocateInfo&)> may_allocate;
+
+VkResult allocate_within_limit(VkDevice device, const VkMemoryAllocateInfo* info,
+                               const VkAllocationCallbacks* allocator, VkDeviceMemory* memory) {
+    return may_allocate(*info) ? real_allocate(device, info, allocator, memory)
+                               : VK_ERROR_OUT_OF_DEVICE_MEMORY;
+}
 
 VkResult wait_after_turns(VkDevice device, const VkSemaphoreWaitInfo* info, uint64_t timeout) {
     if (const std::function<void()> turns = std::exchange(before_wait, nullptr)) turns();
@@ -19,6 +28,10 @@ VkResult wait_after_turns(VkDevice device, const VkSemaphoreWaitInfo* info, uint
 
 PFN_vkVoidFunction get_watching_proc(VkDevice device, const char* name) {
     const PFN_vkVoidFunction real = real_get_proc(device, name);
+    if (name == std::string_view("vkAllocateMemory")) {
+        real_allocate = reinterpret_cast<PFN_vkAllocateMemory>(real);
+        return reinterpret_cast<PFN_vkVoidFunction>(allocate_within_limit);
+    }
     if (name != std::string_view("vkWaitSemaphores")) return real;
     real_wait = reinterpret_cast<PFN_vkWaitSemaphores>(real);
     return reinterpret_cast<PFN_vkVoidFunction>(wait_after_turns);
@@ -26,7 +39,15 @@ PFN_vkVoidFunction get_watching_proc(VkDevice device, const char* name) {
 
 }  // namespace
 
-void Simulation::watch_waits(vidmm_manager_desc& desc) {
+void Simulation::limit_allocations(uint32_t heap, uint64_t bytes) {
+    may_allocate = [this, heap, bytes](const VkMemoryAllocateInfo& info) {
+        devices::Emulation& emulation = rig.emulation();
+        return emulation.memory_properties().memoryTypes[info.memoryTypeIndex].heapIndex != heap ||
+               emulation.heap_usage(heap).committed + info.allocationSize <= bytes;
+    };
+}
+
+void Simulation::watch_device(vidmm_manager_desc& desc) {
     real_get_proc = std::exchange(desc.get_device_proc_addr, get_watching_proc);
 }
 

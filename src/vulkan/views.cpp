@@ -1,0 +1,135 @@
+#include "vulkan/views.hpp"
+
+#include "vulkan/chain.hpp"
+
+namespace vidmm::vulkan {
+namespace {
+
+struct ViewStructure {
+    uint32_t type;
+    size_t bytes;  // Of the members after pNext.
+};
+
+constexpr std::array<ViewStructure, 5> kViewStructures{{
+    {VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO, 4},
+    {VK_STRUCTURE_TYPE_SAMPLER_YCBCR_CONVERSION_INFO, 8},
+    {VK_STRUCTURE_TYPE_IMAGE_VIEW_ASTC_DECODE_MODE_EXT, 4},
+    {1000391001, 4},  // VkImageViewMinLodCreateInfoEXT
+    {1000418001, 8},  // VkImageViewSlicedCreateInfoEXT
+}};
+
+size_t place_of(VkStructureType type) {
+    const auto found =
+        std::ranges::find(kViewStructures, static_cast<uint32_t>(type), &ViewStructure::type);
+    return static_cast<size_t>(found - kViewStructures.begin());
+}
+
+VkImageViewCreateInfo whole_view(const VulkanRecipe& recipe) {
+    const RecipeKey& key = recipe.key;
+    VkImageViewCreateInfo info{.format = key.format,
+                               .subresourceRange = {recipe.aspects, 0, key.mips, 0, key.layers}};
+    if (key.type == VK_IMAGE_TYPE_3D) {
+        info.viewType = VK_IMAGE_VIEW_TYPE_3D;
+    } else if (key.type == VK_IMAGE_TYPE_1D) {
+        info.viewType = key.layers > 1 ? VK_IMAGE_VIEW_TYPE_1D_ARRAY : VK_IMAGE_VIEW_TYPE_1D;
+    } else if ((key.flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT) != 0 && key.layers == 6) {
+        // A cube array needs a feature that may be off, so more layers make a 2D array.
+        info.viewType = VK_IMAGE_VIEW_TYPE_CUBE;
+    } else {
+        info.viewType = key.layers > 1 ? VK_IMAGE_VIEW_TYPE_2D_ARRAY : VK_IMAGE_VIEW_TYPE_2D;
+    }
+    // A shader reads one aspect; an attachment takes both.
+    if ((key.usage & VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT) == 0) {
+        info.subresourceRange.aspectMask &= 0 - recipe.aspects;
+    }
+    return info;
+}
+
+}  // namespace
+
+VkImageUsageFlags view_usage(const Dispatch& vk, const RecipeKey& image, VkFormat format) {
+    const bool is_promised =
+        format == image.format && (image.flags & VK_IMAGE_CREATE_EXTENDED_USAGE_BIT) == 0;
+    if (is_promised || image.tiling > VK_IMAGE_TILING_LINEAR) return image.usage;
+    VkFormatProperties properties{};
+    vk.vkGetPhysicalDeviceFormatProperties(vk.physical_device, format, &properties);
+    const VkFormatFeatureFlags features = image.tiling == VK_IMAGE_TILING_LINEAR
+                                              ? properties.linearTilingFeatures
+                                              : properties.optimalTilingFeatures;
+    constexpr VkFormatFeatureFlags kColour = VK_FORMAT_FEATURE_COLOR_ATTACHMENT_BIT;
+    constexpr VkFormatFeatureFlags kDepth = VK_FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT;
+    constexpr std::array<std::pair<VkImageUsageFlags, VkFormatFeatureFlags>, 5> kNeeds{{
+        {VK_IMAGE_USAGE_SAMPLED_BIT, VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT},
+        {VK_IMAGE_USAGE_STORAGE_BIT, VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT},
+        {VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT, kColour},
+        {VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT, kDepth},
+        {VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT, kColour | kDepth},
+    }};
+    VkImageUsageFlags usage = image.usage;
+    for (const auto& [bit, any_of] : kNeeds) {
+        if ((features & any_of) == 0) usage &= ~bit;
+    }
+    return usage;
+}
+
+std::optional<VkStructureType> Views::unknown_structure(const void* chain) {
+    std::optional<VkStructureType> unknown;
+    for_chain(chain, [&](VkStructureType type, const void*) {
+        if (place_of(type) == kViewStructures.size()) unknown = type;
+    });
+    return unknown;
+}
+
+Views::Key::Key(const VkImageViewCreateInfo& info)
+    : members{info.flags, static_cast<uint32_t>(info.viewType),
+              static_cast<uint32_t>(info.format)} {
+    static_assert(kStructures == kViewStructures.size());
+    static_assert(sizeof info.components + sizeof info.subresourceRange == 9 * sizeof(uint32_t));
+    std::memcpy(&members[3], &info.components, sizeof info.components);
+    std::memcpy(&members[7], &info.subresourceRange, sizeof info.subresourceRange);
+    for_chain(info.pNext, [this](VkStructureType type, const void* structure) {
+        const size_t place = place_of(type);
+        std::memcpy(&chained[place].emplace(0),
+                    static_cast<const std::byte*>(structure) + sizeof(VkBaseInStructure),
+                    kViewStructures[place].bytes);
+    });
+}
+
+VkImageView Views::get(const VulkanRecipe& recipe, VkImage image,
+                       const VkImageViewCreateInfo* info) {
+    VkImageViewCreateInfo wanted = info != nullptr ? *info : whole_view(recipe);
+    const Key key(wanted);
+    for (auto [known, end] = views_.equal_range(bits_of(image)); known != end; ++known) {
+        if (known->second.key == key) return known->second.view;
+    }
+    wanted.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO;
+    wanted.image = image;
+    // An sRGB view of a storage image, for one, is valid only without the storage usage.
+    const VkImageViewUsageCreateInfo narrowed{VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO,
+                                              wanted.pNext,
+                                              view_usage(vk_, recipe.key, wanted.format)};
+    if (narrowed.usage != recipe.key.usage && !chain_has(wanted.pNext, narrowed.sType)) {
+        if ((narrowed.usage & kViewUsage) == 0) {
+            core::fail(VIDMM_ERROR_NOT_SUPPORTED,
+                       "a view in format %d supports none of the image's usage",
+                       static_cast<int>(wanted.format));
+        }
+        wanted.pNext = &narrowed;
+    }
+    const auto added = views_.emplace(bits_of(image), Cached{key, VK_NULL_HANDLE});
+    const VkResult result =
+        vk_.vkCreateImageView(vk_.device, &wanted, vk_.allocator, &added->second.view);
+    if (result < 0) views_.erase(added);
+    check(result, "vkCreateImageView");
+    return added->second.view;
+}
+
+void Views::destroy(VkImage image) noexcept {
+    const auto [first, end] = views_.equal_range(bits_of(image));
+    for (auto known = first; known != end; ++known) {
+        vk_.vkDestroyImageView(vk_.device, known->second.view, vk_.allocator);
+    }
+    views_.erase(first, end);
+}
+
+}  // namespace vidmm::vulkan

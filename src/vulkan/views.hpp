@@ -1,0 +1,43 @@
+// The views of images, each made once for its storage. Under the manager's lock.
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "vulkan/recipes.hpp"
+
+namespace vidmm::vulkan {
+
+// The part of an image's usage that a view in this format can have.
+VkImageUsageFlags view_usage(const Dispatch& vk, const RecipeKey& image, VkFormat format);
+
+class Views {
+public:
+    Views(core::HostMemory* memory, const Dispatch& vk) : vk_(vk), views_(memory) {}
+
+    // The type of a chained structure by which views could not be told apart, if there is one.
+    [[nodiscard]] static std::optional<VkStructureType> unknown_structure(const void* chain);
+
+    // Null `info` is the whole image.
+    VkImageView get(const VulkanRecipe& recipe, VkImage image, const VkImageViewCreateInfo* info);
+    void destroy(VkImage image) noexcept;
+
+private:
+    static constexpr size_t kStructures = 5;
+    struct Key {
+        explicit Key(const VkImageViewCreateInfo& info);
+        bool operator==(const Key&) const = default;
+
+        std::array<uint32_t, 12> members{};
+        std::array<std::optional<uint64_t>, kStructures> chained;
+    };
+    struct Cached {
+        Key key;
+        VkImageView view;
+    };
+
+    const Dispatch& vk_;
+    std::pmr::unordered_multimap<uint64_t, Cached> views_;  // By image.
+};
+
+}  // namespace vidmm::vulkan

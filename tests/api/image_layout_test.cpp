@@ -1,0 +1,101 @@
+// Who brings a pinned image to its resting layout, and what that may wipe.
+#include "support/testing.hpp"
+
+namespace vidmm::test {
+namespace {
+
+constexpr Spec kPinnedImage{
+    .format = kRgba8, .mips = 2, .residence = VIDMM_PINNED, .name = "atlas"};
+
+vidmm_resource create_with_handle(Rig& rig, Spec spec, uint32_t flags, VkImage* handle = nullptr) {
+    spec.flags = flags;
+    const vidmm_resource image = rig.create(spec);
+    VkImage own = VK_NULL_HANDLE;
+    OK(vidmm_get_image(rig.mm, image, handle != nullptr ? handle : &own));
+    return image;
+}
+
+// With commands that do not name the image, as under another allocator.
+void fill_unseen(Rig& rig, VkImage image, const Spec& spec, uint64_t seed) {
+    Work work(rig);
+    const vidmm_binding binding{
+        .image = {image, VK_NULL_HANDLE, VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL}};
+    work.initialize(binding.image);
+    for (const vidmm_region& part : parts_of(spec))
+        work.write(binding, spec, part, pattern(seed, spec, part));
+    work.submit();
+}
+
+TEST_ON_BOTH(ImageLayouts, WhatTheProgramMayHaveFilledIsNeverWiped) {
+    Rig rig({.driver = driver});
+    VkImage handle = VK_NULL_HANDLE;
+    const vidmm_resource image = create_with_handle(rig, kPinnedImage, 0, &handle);
+    fill_unseen(rig, handle, kPinnedImage, 5);
+
+    constexpr vidmm_result kUnknown = VIDMM_ERROR_UNKNOWN_LAYOUT;
+    const vidmm_region corner{.width = 1, .height = 1};
+    Bytes texel(4);
+    Work work(rig);
+    REFUSED(kUnknown, "atlas", work.try_use(image, VIDMM_READ));
+    REFUSED(kUnknown, "atlas", work.try_use(image, VIDMM_WRITE));
+    REFUSED(kUnknown, "atlas", vidmm_download(rig.mm, image, &corner, texel.data(), 4));
+    REFUSED(kUnknown, "atlas", vidmm_upload(rig.mm, image, &corner, texel.data(), 4));
+    REFUSED(kUnknown, "atlas", vidmm_read_back(rig.mm, image, &corner, rig.create({}), 0));
+    REFUSED(kUnknown, "atlas", vidmm_set_add(rig.mm, rig.create_set(), image, nullptr));
+    REFUSED(kUnknown, "atlas", rig.try_lock(image));
+    work.expect({.image = {handle, VK_NULL_HANDLE, VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL}},
+                kPinnedImage, 5);
+    work.submit();
+}
+
+TEST(ImageLayouts, AHandleThatComesFromStockIsNotedToo) {
+    Rig rig;
+    Spec spec = kPinnedImage;
+    spec.name = nullptr;
+    for (int round = 0; round < 3; ++round) rig.destroy(create_with_handle(rig, spec, 0));
+    Work work(rig);
+    GIVES(VIDMM_ERROR_UNKNOWN_LAYOUT, work.try_use(create_with_handle(rig, spec, 0)));
+}
+
+TEST_ON_BOTH(ImageLayouts, UploadsOfEverySubresourceNeedNoEarlierLayout) {
+    Rig rig({.driver = driver});
+    for (const uint32_t flags : {0U, uint32_t{VIDMM_CREATE_CALLER_INITIALIZES}}) {
+        const vidmm_resource image = create_with_handle(rig, kPinnedImage, flags);
+        rig.fill(image);
+        Work work(rig);
+        work.expect(image);
+        work.submit();
+        rig.verify(image);
+    }
+}
+
+TEST_ON_BOTH(ImageLayouts, TheManagerInitializesWhatTheCallerHasNoHandleOf) {
+    Rig rig({.driver = driver});
+    Spec spec = kPinnedImage;
+    spec.flags = VIDMM_CREATE_CALLER_INITIALIZES;
+    const vidmm_resource image = rig.create(spec);
+    const vidmm_region corner{
+        .aspect = VK_IMAGE_ASPECT_COLOR_BIT, .width = 2, .height = 2, .depth = 1};
+    const Bytes texels = pattern(3, 16);
+    OK(vidmm_upload(rig.mm, image, &corner, texels.data(), texels.size()));
+    EXPECT_EQ(rig.download(image, corner), texels);
+}
+
+TEST_ON_BOTH(ImageLayouts, WhatTheCallerInitializesIsKeptAlsoAfterAnOfferWasDropped) {
+    Rig rig({.driver = driver, .flags = VIDMM_MANAGER_DISCARD_OFFERS});
+    const vidmm_resource image =
+        create_with_handle(rig, kPinnedImage, VIDMM_CREATE_CALLER_INITIALIZES);
+    for (const uint64_t seed : {1, 2}) {
+        VkImage handle = VK_NULL_HANDLE;
+        OK(vidmm_get_image(rig.mm, image, &handle));
+        fill_unseen(rig, handle, kPinnedImage, seed);
+        rig.draw({image});
+        rig.verify(image, seed);
+        rig.drain();
+        rig.offer({image});
+        EXPECT_EQ(rig.reclaim(image), VIDMM_DISCARDED);
+    }
+}
+
+}  // namespace
+}  // namespace vidmm::test
