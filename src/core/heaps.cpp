@@ -184,7 +184,8 @@ uint32_t Heaps::take_new(const Fit& fit, const Request& request) {
         (unmappable_types_ >> fit.type & 1) != 0 || usable_room(fit, request, least) < least) {
         return kNone;
     }
-    read_reports();
+    // The driver rounds the usage of each new block, which must not upset a call's plan halfway.
+    if (!request.is_urgent || !std::exchange(has_planned_, true)) read_reports();
     const uint64_t available = std::min(usable_room(fit, request, least), heap_size);
     if (available < least) return kNone;
 

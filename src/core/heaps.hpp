@@ -186,8 +186,10 @@ public:
     void widen_set_aside(uint64_t bytes) { set_aside_ += set_aside_ != 0 ? bytes : 0; }
     // Also forgets what failed allocations have taught.
     void reread_budget();
-    // Whether an estimate has refused anything since the last call.
-    bool take_held_back() noexcept { return std::exchange(was_held_back_, false); }
+    [[nodiscard]] Limits limits() const { return limits_; }
+    void begin_step() noexcept { was_held_back_ = has_planned_ = false; }
+    // Whether an estimate has refused anything in this step.
+    [[nodiscard]] bool was_held_back() const { return was_held_back_; }
     // For resources of these video types, or of GPU intent.
     [[nodiscard]] uint64_t budget_of(uint32_t types) const;
     [[nodiscard]] uint64_t video_budget() const { return budget_of(usual_video_types_); }
@@ -264,6 +266,7 @@ private:
     std::pmr::unordered_map<uint32_t, int> range_priorities_;  // Those that were changed.
     Limits limits_ = Limits::estimated;
     bool was_held_back_ = false;
+    bool has_planned_ = false;  // This step has read the budget for an urgent request.
     uint32_t unmappable_types_ = 0;
     uint64_t video_limit_ = UINT64_MAX;
     uint64_t video_committed_ = 0;

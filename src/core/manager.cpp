@@ -48,7 +48,7 @@ bool Manager::remedy(std::unique_lock<Mutex>& lock, const Error& error, Remedies
         error.code != VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY) {
         return false;
     }
-    const bool was_held_back = heaps.take_held_back();
+    const bool was_held_back = heaps.was_held_back();
     if (staging.wait_for_copies() || readbacks.drop_all()) return true;
     if (error.missing_bytes != 0 && config.on_pressure != nullptr &&
         !std::exchange(tried.has_asked_program, true)) {

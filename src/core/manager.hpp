@@ -146,7 +146,7 @@ vidmm_result Manager::run(Step step, Patience patience) {
         require_device();
         Outcome outcome;
         events.take_blame();
-        heaps.take_held_back();
+        heaps.begin_step();
         try {
             const Heaps::Within within(heaps, tried.limits);
             outcome = step();

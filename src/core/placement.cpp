@@ -152,6 +152,8 @@ bool Residency::names_movable(const Batch& batch, size_t count) const {
 Outcome Residency::take_by_force(Slot& draft, Request request, uint32_t types,
                                  const Company& company, uint32_t& range) {
     if (!mm_.timelines.passed(promised_)) return Outcome::wait_for(promised_);
+    // Room that was cleared past the driver's estimate is of no use within it.
+    const Heaps::Within within(mm_.heaps, std::max(mm_.heaps.limits(), retry_limits_));
     request.is_urgent = true;
     request.company = company.absent[Company::sort_of(draft)];
     request.spared = company.absent[0] + company.absent[1] + company.absent[2] - request.company;
@@ -182,6 +184,7 @@ Outcome Residency::take_by_force(Slot& draft, Request request, uint32_t types,
     constexpr uint32_t kTicksToRetry = 16;
     set_aside(bytes, kTicksToRetry);
     is_retry_ = true;
+    retry_limits_ = mm_.heaps.limits();
     return outcome;
 }
 
@@ -282,10 +285,11 @@ void Residency::tell_of_spill(const Slot& resource, const Slot& storage) const n
 void Residency::set_aside(uint64_t bytes, uint32_t ticks) {
     mm_.heaps.set_aside(bytes);
     set_aside_ticks_ = ticks;
+    retry_limits_ = Limits::estimated;
 }
 
 void Residency::tick() noexcept {
-    if (set_aside_ticks_ != 0 && --set_aside_ticks_ == 0) mm_.heaps.set_aside(0);
+    if (set_aside_ticks_ != 0 && --set_aside_ticks_ == 0) set_aside(0, 0);
 }
 
 }  // namespace vidmm::core

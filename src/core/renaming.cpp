@@ -204,6 +204,7 @@ Outcome Renaming::acquire(Slot& resource, bool may_reuse, Body& body) {
     const auto reuse = [&] {
         if (!may_reuse || !can_overwrite(resource)) return false;
         body = body_of(resource);
+        resource.flags.awaits_copy = body.slot->flags.awaits_copy = false;
         ref(*body.slot);
         return true;
     };

@@ -116,6 +116,7 @@ private:
     Manager& mm_;
     Fence promised_;         // Blocks that were vacated for a call that is yet to be repeated.
     bool is_retry_ = false;  // Budget is set aside for that call.
+    Limits retry_limits_ = Limits::estimated;
     uint32_t set_aside_ticks_ = 0;
 };
 
