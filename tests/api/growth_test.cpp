@@ -5,7 +5,7 @@ namespace vidmm::test {
 namespace {
 
 constexpr uint64_t kDefaultLimit = 64 * MiB;
-constexpr uint32_t kPoll = VIDMM_LOCK_READ_ONLY | VIDMM_LOCK_DO_NOT_WAIT;
+constexpr uint32_t kPollFlags = VIDMM_LOCK_READ_ONLY | VIDMM_LOCK_DO_NOT_WAIT;
 
 TEST(StagingLimit, BoundsPollsOfEverNewRegions) {
     Rig rig({.execution = Execution::immediate, .backs_memory = false});
@@ -13,7 +13,7 @@ TEST(StagingLimit, BoundsPollsOfEverNewRegions) {
     for (uint64_t frame = 0; frame < 300; ++frame) {
         for (uint64_t poll = 0; poll < 4; ++poll) {
             const vidmm_region region{.offset = (4 * frame + poll) * 256, .size = 5 * MiB};
-            ASSERT_GE(rig.try_lock(buffer, {.flags = kPoll, .region = region}), VIDMM_OK);
+            ASSERT_GE(rig.try_lock(buffer, {.flags = kPollFlags, .region = region}), VIDMM_OK);
             ASSERT_LE(rig.stats().staging_bytes, kDefaultLimit);
         }
         rig.frames(1);
@@ -27,7 +27,7 @@ TEST(StagingLimit, LetsAProgramPollMoreThanFits) {
     Resources waiting = rig.create_filled(12, {.size = 256 * KiB});
     for (int frame = 0; frame < 16; ++frame) {
         std::erase_if(waiting, [&](vidmm_resource buffer) {
-            return rig.try_lock(buffer, {.flags = kPoll}) == VIDMM_OK;
+            return rig.try_lock(buffer, {.flags = kPollFlags}) == VIDMM_OK;
         });
         ASSERT_LE(rig.stats().staging_bytes, MiB);
         rig.frames(1);

@@ -14,7 +14,7 @@ function(vidmm_add_snippet_test name page)
 endfunction()
 
 file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md
+  ${PROJECT_SOURCE_DIR}/*.md ${PROJECT_SOURCE_DIR}/docs/*.md
   ${PROJECT_SOURCE_DIR}/demo/*.md ${PROJECT_SOURCE_DIR}/examples/*.md)
 foreach(page IN LISTS pages)
   if(page STREQUAL docs/from-vma.md AND NOT TARGET vma_headers)
