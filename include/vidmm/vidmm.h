@@ -391,7 +391,8 @@ VIDMM_API vidmm_result vidmm_get_buffer(vidmm_manager* mm, vidmm_resource buffer
                                         vidmm_buffer_range* range);
 /* Ask after the image's first use or upload, or create it with VIDMM_CREATE_CALLER_INITIALIZES.
  * Otherwise the manager cannot tell whether the caller has filled it, and rather than wipe it gives
- * VIDMM_ERROR_UNKNOWN_LAYOUT for all but uploads of whole subresources, until each has had one. */
+ * VIDMM_ERROR_UNKNOWN_LAYOUT for all but uploads of whole subresources, until each has had one.
+ * It gives VIDMM_SUBMIT_FIRST while a first transition for a view or a partial upload is queued. */
 VIDMM_API vidmm_result vidmm_get_image(vidmm_manager* mm, vidmm_resource image, VkImage* handle);
 VIDMM_API vidmm_result vidmm_get_memory(vidmm_manager* mm, vidmm_resource resource,
                                         vidmm_memory_range* range);
@@ -617,12 +618,13 @@ VIDMM_API vidmm_result vidmm_abandon_rename(vidmm_manager* mm, vidmm_resource re
  * batch, so a resource that an open batch names gives VIDMM_SUBMIT_FIRST. At the staging limit it
  * waits for earlier copies, or gives VIDMM_SUBMIT_FIRST if they have not been submitted. Mapped
  * memory is written in place: a busy buffer is waited for, unless it is replaced whole and can
- * move. */
+ * move, or another thread keeps it busy. Then the GPU copies. */
 VIDMM_API vidmm_result vidmm_upload(vidmm_manager* mm, vidmm_resource resource,
                                     const vidmm_region* region, const void* data, uint64_t size);
 /* Copies the region out, after the GPU's writes, and leaves the resource unlocked. A call that is
  * repeated after VIDMM_SUBMIT_FIRST goes on where it stopped: it sees all that its own thread has
- * written, but need not wait for another that keeps writing. So does a read-only lock of a copy. */
+ * written, but need not wait for another that keeps writing. So does a read-only lock of a copy.
+ * A write through a pointer between the two calls counts once vidmm_flush_mapped is told of it. */
 VIDMM_API vidmm_result vidmm_download(vidmm_manager* mm, vidmm_resource resource,
                                       const vidmm_region* region, void* data, uint64_t size);
 /* Queues a copy into a buffer of the same family, ordered as an upload is, and never waits for it.
@@ -702,7 +704,8 @@ typedef struct vidmm_change {
  * next call. Batches opened earlier keep the old storage, and later ones must use rewritten
  * descriptors. Members that the GPU can write, and images that several queues can use, move only
  * while no batch is open. Mapped members are copied by the CPU, once the GPU has finished writing
- * them; after VIDMM_MAINTAIN_FIRST this call waits for that. */
+ * them. This call waits for that after VIDMM_MAINTAIN_FIRST, or once they have kept video memory
+ * over the budget for 8 frames. */
 VIDMM_API vidmm_result vidmm_maintain(vidmm_manager* mm, uint32_t queue, uint32_t* change_count,
                                       const vidmm_change** changes);
 

@@ -40,9 +40,7 @@ vidmm_result lock_resource(vidmm_manager& mm, vidmm_resource handle, const vidmm
     try {
         return mm.core.run(step, patience) == VIDMM_OK ? VIDMM_OK : VIDMM_STILL_DRAWING;
     } catch (const core::Error& error) {
-        if (error.code != VIDMM_ERROR_OUT_OF_VIDEO_MEMORY &&
-            error.code != VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY)
-            throw;
+        if (!error.lacks_room()) throw;
         return VIDMM_STILL_DRAWING;
     }
 }

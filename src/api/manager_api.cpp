@@ -137,7 +137,10 @@ vidmm_result vidmm_maintain(vidmm_manager* mm, uint32_t queue, uint32_t* change_
             if (changes != nullptr) *changes = list.data();
         };
         // Only a wait that times out gives a result, and this one cannot.
-        core.run([&] { return core.draining.wait_for_members(); });
+        bool has_waited = false;
+        core.run([&] {
+            return std::exchange(has_waited, true) ? Outcome{} : core.draining.wait_for_members();
+        });
         std::unique_lock lock(core.mutex);
         core.require_device();
         uint64_t excess = 0;

@@ -17,7 +17,9 @@ template <class Read>
             core::fail_on(resource, VIDMM_ERROR_WRONG_KIND,
                           "is not of the kind that this call takes");
         }
-        const Outcome outcome = mm->core.resources.make_lasting(resource);
+        Outcome outcome = mm->core.resources.make_lasting(resource);
+        if (outcome.ok() && kind == core::state::kImage)
+            outcome = mm->core.resources.expose_handle(resource);
         if (outcome.ok()) read(resource);
         return outcome;
     });
@@ -114,7 +116,7 @@ vidmm_result vidmm_get_view(vidmm_manager* mm, vidmm_resource image,
             const Outcome outcome = mm->core.resources.make_lasting(resource);
             if (!outcome.ok()) return outcome;
             *view = vulkan::as<VkImageView>(mm->core.residency.view(resource, info));
-            if (resource.flags.caller_initializes) resource.expose();
+            mm->core.resources.expose_view(resource);
             return outcome;
         });
     });

@@ -73,6 +73,9 @@ struct Error : std::exception {
     vidmm_result code = VIDMM_OK;
     uint64_t missing_bytes = 0;  // Video memory that the program could give up to mend this.
     Message text{};
+    [[nodiscard]] bool lacks_room() const {
+        return code == VIDMM_ERROR_OUT_OF_VIDEO_MEMORY || code == VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY;
+    }
     [[nodiscard]] const char* what() const noexcept override { return text.data(); }
 };
 

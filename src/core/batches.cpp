@@ -156,7 +156,7 @@ void Batches::release_held(const Batch& batch, const Ticket* ticket, Fence point
             stamp(slot.last_use, *ticket, point);
             if (slot.flags.gpu_writable) {
                 stamp(slot.last_write, *ticket, point);
-                mm_.readbacks.note_write(slot);
+                mm_.readbacks.note_write(slot, &batch);
             }
         }
         extra.held_by &= ~(1ULL << batch.number);
@@ -170,8 +170,8 @@ void Batches::release_held(const Batch& batch, const Ticket* ticket, Fence point
     }
 }
 
-void Batches::settle(Slot& slot, std::atomic_ref<uint8_t> own, const Ticket* ticket,
-                     Fence point) noexcept {
+void Batches::settle(Batch& batch, Slot& slot, const Ticket* ticket, Fence point) noexcept {
+    const std::atomic_ref own(batch.marks[slot.index]);
     const uint8_t mark = own.load(std::memory_order_relaxed);
     const uint64_t bits = slot.bits();
     const bool is_alive = (bits & state::kAlive) != 0;
@@ -181,7 +181,7 @@ void Batches::settle(Slot& slot, std::atomic_ref<uint8_t> own, const Ticket* tic
         if (slot.is_movable() && is_alive && slot.block != nullptr) mm_.upkeep.note_use(slot);
     }
     if ((mark & (VIDMM_WRITE | kMarkRenamed)) != 0 && is_alive) {
-        mm_.readbacks.note_write(slot);
+        mm_.readbacks.note_write(slot, &batch);
         if ((bits & state::kDynamic) != 0) mm_.renaming.settle(slot);
     }
     own.store(0, std::memory_order_relaxed);
@@ -219,7 +219,7 @@ void Batches::finish(Batch& batch, const Ticket* ticket, Fence point) noexcept {
     for (std::span<const uint32_t> rest = batch.named; !rest.empty(); rest = rest.subspan(1)) {
         if (ticket != nullptr) rest = settle_rereads(batch.marks, rest, point);
         if (rest.empty()) break;
-        settle(mm_.slots[rest[0]], std::atomic_ref(batch.marks[rest[0]]), ticket, point);
+        settle(batch, mm_.slots[rest[0]], ticket, point);
     }
     batch.named.clear();
     active_ &= ~(1ULL << batch.number);

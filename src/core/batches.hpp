@@ -66,7 +66,7 @@ private:
     Outcome check_usable(Slot& resource, uint64_t kind);
     vidmm_binding name_ready(Batch& batch, Slot& resource, uint32_t access);
     void tell_of_uses(const Batch& batch, std::span<const vidmm_use_item> items) const noexcept;
-    [[gnu::noinline]] void settle(Slot& slot, std::atomic_ref<uint8_t> own, const Ticket* ticket,
+    [[gnu::noinline]] void settle(Batch& batch, Slot& slot, const Ticket* ticket,
                                   Fence point) noexcept;
     std::span<const uint32_t> settle_rereads(std::span<uint8_t> marks,
                                              std::span<const uint32_t> names, Fence point) noexcept;

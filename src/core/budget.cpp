@@ -17,14 +17,25 @@ constexpr bool has_heap(uint32_t heaps, uint32_t heap) {
 }  // namespace
 
 void Heaps::Heap::follow(uint64_t reported) {
-    if (reported >= granted) granted = 0;
+    least_reported = std::min(least_reported, reported);
     if (reported < estimate) {
         // Nothing grows past a lower budget, but what is there may stay if it nearly fits.
         const bool nearly_fits = committed <= reported + std::min(kReportNoise, reported / 16);
         estimate = std::clamp(nearly_fits ? committed : 0, reported, estimate);
-    } else if (committed < estimate / 4 * 3 ||
-               reported - estimate > std::min(kReportNoise, estimate / 4)) {
+        return;
+    }
+    const bool has_room = committed == 0 || committed + 4 * kReportNoise < estimate;
+    if (has_room || reported - estimate > kReportNoise || reported / 2 >= estimate)
         estimate = reported;
+}
+
+// A small rise is no noise if it lasts, and is more than the rounding of a block or two.
+void Heaps::follow_lasting_rises() noexcept {
+    constexpr uint64_t kLastingFrames = 64;
+    if (frame_ % kLastingFrames != 0) return;
+    for (Heap& heap : heaps_) {
+        const uint64_t least = std::exchange(heap.least_reported, kUnlimited);
+        if (least != kUnlimited && least > heap.estimate + kReportNoise / 4) heap.estimate = least;
     }
 }
 
@@ -49,7 +60,7 @@ void Heaps::reread_budget() {
 }
 
 uint64_t Heaps::limit(uint32_t heap) const {
-    return std::min(limits_ == Limits::hard ? kUnlimited : heaps_[heap].budget(),
+    return std::min(limits_ == Limits::hard ? kUnlimited : heaps_[heap].estimate,
                     heaps_[heap].learnt);
 }
 
@@ -57,7 +68,7 @@ uint64_t Heaps::budget_of(uint32_t types) const {
     const uint32_t heaps = topology_.heaps_of(types);
     uint64_t total = 0;
     for (uint32_t index = 0; index < topology_.heap_count; ++index) {
-        if (has_heap(heaps, index)) total += std::min(heaps_[index].budget(), heaps_[index].learnt);
+        if (has_heap(heaps, index)) total += std::min(heaps_[index].estimate, heaps_[index].learnt);
     }
     return std::min(total, video_limit_);
 }
@@ -89,10 +100,10 @@ uint64_t Heaps::room(uint32_t type) const {
 // For a new block of at least `least` bytes.
 uint64_t Heaps::usable_room(const Fit& fit, const Request& request, uint64_t least) {
     const Heap& heap = heap_of(fit.type);
-    was_held_back_ = was_held_back_ || heap.committed + least > heap.budget();
+    was_held_back_ = was_held_back_ || heap.committed + least > heap.estimate;
     const bool is_video = is_video_heap(topology_.heap_of_type[fit.type]);
     if (!is_video || request.is_urgent) return room(fit.type);
-    // What was granted for a need is not for data that could do without.
+    // Only a need takes video memory past the estimate.
     return minus(std::min(room(fit.type), minus(heap.estimate, heap.committed)), set_aside_);
 }
 

@@ -29,20 +29,23 @@ bool Readbacks::copy_in_place(Slot& resource, Body body, const Extent& extent, v
     return !is_written;
 }
 
-std::optional<Outcome> Readbacks::read_in_place(Slot& resource, const Extent& extent, void* data) {
+std::optional<Outcome> Readbacks::read_in_place(Slot& resource, const Extent& extent, void* data,
+                                                bool must) {
     // Even from uncached memory, this much takes less time than a submission.
     constexpr uint64_t kShortRead = 4 * kKiB;
     for (bool may_unlock = true;; may_unlock = false) {
         Body body;
         if (const Outcome reached = mm_.transfers.reach(resource, body); !reached.ok())
             return reached;
-        if (extent.size > kShortRead && !mm_.transfers.is_read_in_place(resource, body)) return {};
+        if (!must && extent.size > kShortRead && !mm_.transfers.is_read_in_place(resource, body))
+            return {};
 
         const Fence writes = mm_.transfers.conflicts(resource, body, VIDMM_READ);
         const bool is_named = mm_.transfers.is_named(resource, body, VIDMM_READ);
         if (is_named || !mm_.timelines.passed(writes)) {
             Request& request = resume(resource, extent, true);
-            if (request.lags && mm_.transfers.can_copy(resource, extent, VIDMM_READ)) return {};
+            if (!must && request.lags && mm_.transfers.can_copy(resource, extent, VIDMM_READ))
+                return {};
             // This notes a writer that came later.
             static_cast<void>(has_earlier_writers(request, body));
             return is_named ? Outcome::submit_first() : Outcome::wait_for(writes);
@@ -61,7 +64,7 @@ Outcome Readbacks::download(Slot& resource, const vidmm_region& region, void* da
     const vidmm_resource handle = resource.handle();
     if (!resource.is_mapped()) {
         mm_.transfers.require_copy(resource, extent, VIDMM_READ);
-    } else if (const std::optional<Outcome> read = read_in_place(resource, extent, data)) {
+    } else if (const std::optional<Outcome> read = read_in_place(resource, extent, data, false)) {
         return mm_.events.blame(*read, VIDMM_REASON_BUSY, handle);
     }
     if (const Body held = mm_.locks.copy_holding(resource, extent.region); held.slot != nullptr) {
@@ -69,7 +72,14 @@ Outcome Readbacks::download(Slot& resource, const vidmm_region& region, void* da
         return {};
     }
     Body staging;
-    const Outcome fetched = fetch(resource, extent, true, staging);
+    Outcome fetched;
+    try {
+        fetched = fetch(resource, extent, true, staging);
+    } catch (const Error& error) {
+        // A slow read is better than none.
+        if (!resource.is_mapped() || !error.lacks_room()) throw;
+        return read_in_place(resource, extent, data, true).value_or(Outcome{});
+    }
     if (!fetched.ok()) return mm_.events.blame(fetched, VIDMM_REASON_BUSY, handle);
     // From here on the resource is not needed, and another thread may do as it likes with it.
     mm_.staging.note_locked(*staging.slot);

@@ -41,6 +41,8 @@ Draining::Survey Draining::survey(Block& block, const Slot* rival) const {
                            (is_movable && slot.is_member() && slot.flags.needs_video) ||
                            (is_movable && rival != nullptr && !mm_.usage.is_cold(slot, *rival));
         if (stays) result.staying += bytes;
+        if (is_movable && slot.flags.needs_video && !mm_.usage.is_cold(slot, slot))
+            result.is_needed = true;
     });
     return result;
 }
@@ -162,11 +164,16 @@ Outcome Draining::make_room(uint32_t type, uint64_t bytes) {
 }
 
 Outcome Draining::wait_for_members() {
-    if (!std::exchange(has_asked_to_maintain_, false)) return {};
+    constexpr uint64_t kPatientFrames = 8;
+    const uint64_t patience = std::exchange(has_asked_to_maintain_, false) ? 0 : kPatientFrames;
+    if (mm_.heaps.draining_count() == 0) return {};
     Fence writes;
     for (const Pool* pool : mm_.heaps.pools()) {
         for (const Block* block : pool->blocks) {
-            if (block->drain != Drain::evict || pool->pool_class != PoolClass::movable) continue;
+            if (block->drain != Drain::evict || pool->pool_class != PoolClass::movable ||
+                block->drain_since + patience > mm_.heaps.frame()) {
+                continue;
+            }
             for_occupants(mm_, *block, [&](const Slot& slot, uint64_t /*bytes*/) {
                 if (!slot.is_member() || !slot.is_mapped()) return;
                 const Fence own = mm_.sets.last_write(slot);
@@ -194,7 +201,10 @@ uint64_t Draining::mark_excess() {
 
     survey_video(nullptr);
     std::erase_if(surveys_, [this](const Survey& survey) {
-        return survey.block->drain != Drain::none || survey.block->stuck_until > mm_.heaps.frame();
+        // What was let in past the estimate would only come back at its next use.
+        return survey.block->drain != Drain::none ||
+               survey.block->stuck_until > mm_.heaps.frame() ||
+               (survey.block->is_past_estimate && survey.is_needed && mm_.heaps.is_within_limit());
     });
     Shortfall rest = shortfall;
     size_t chosen = choose(rest, Obstacle::maintain, true);
@@ -344,7 +354,9 @@ bool Draining::vacate(Slot& slot, Block& block) {
     Slot* old =
         mm_.residency.relocate(slot, drain == Drain::repack ? std::max(left_to_repack, bytes) : 0);
     // Offers of lower priority, and older ones, go before this one, and may make room for it.
+    const bool was_over_budget = mm_.heaps.shortfall().bytes() != 0;
     while (old == nullptr && drain >= Drain::make_way && mm_.offers.drop_up_to(slot)) {
+        if (was_over_budget && mm_.heaps.shortfall().bytes() == 0) reconsider();
         if (mm_.heaps.draining_block(id) != &block || !is_there()) return true;
         old = mm_.residency.relocate(slot);
     }

@@ -12,8 +12,8 @@ public:
     // Vacates blocks at once so that `bytes` of `type` fit. The answer is what to wait for, or to
     // do first, or that there is no room; never success.
     Outcome make_room(uint32_t type, uint64_t bytes);
-    // Before a `maintain` that a call was told to make: mapped members move only once the GPU has
-    // finished writing them.
+    // Before `maintain`: mapped members move only once the GPU has finished writing them. That is
+    // waited for if a call needs their room, or the budget has for some frames.
     Outcome wait_for_members();
     // Once a call has given up: the next may try every block again.
     void forget_resistance() noexcept;
@@ -35,7 +35,8 @@ private:
         Block* block = nullptr;
         Obstacle obstacle = Obstacle::none;
         double cost = 0;
-        uint64_t staying = 0;  // Bytes that would have to remain in video memory.
+        bool is_needed = false;  // Something in it is in use, and must be in video memory for that.
+        uint64_t staying = 0;    // Bytes that would have to remain in video memory.
     };
 
     [[nodiscard]] Survey survey(Block& block, const Slot* rival) const;

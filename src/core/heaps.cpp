@@ -108,7 +108,7 @@ uint64_t Heaps::block_size_for(const Pool& pool, const Fit& fit, const Request& 
     const bool is_video = (topology_.video_types >> fit.type & 1) != 0;
     const Heap& heap = heaps_[topology_.heap_of_type[fit.type]];
     const uint64_t budget =
-        std::min({heap.budget(), heap.learnt, is_video ? video_limit_ : UINT64_MAX});
+        std::min({heap.estimate, heap.learnt, is_video ? video_limit_ : UINT64_MAX});
 
     // Doubling reaches a useful size soon; growing by a quarter after that wastes little. No block
     // takes so much of the budget that giving it back would upset everything.
@@ -119,7 +119,7 @@ uint64_t Heaps::block_size_for(const Pool& pool, const Fit& fit, const Request& 
     // Memory goes back in whole blocks, so those that fill the last of a budget are small ones.
     size = std::min(size, std::max(room / 4, kDoublingEnds));
     // Past the driver's estimate, a block only has to save on the number of allocations.
-    if (heap.committed + size > heap.budget() && limits_ == Limits::hard) {
+    if (heap.committed + std::max(size, fit.size) > heap.estimate && limits_ == Limits::hard) {
         size = std::clamp(minus(heap.committed, heap.estimate) / 4, kFirstBlock, kDoublingEnds);
     }
     // A scrap of budget left over could only become a block too small to use.
@@ -166,8 +166,7 @@ Block* Heaps::add_block(Pool& pool, Block shape, const AllocationExtras& extras)
         Heap& heap = heap_of(block.type);
         heap.committed += block.size;
         ++heap.block_count;
-        if (limits_ == Limits::hard && heap.committed > heap.budget())
-            heap.granted = heap.committed;
+        block.is_past_estimate = heap.committed > heap.estimate;
     }
     if (block.is_video) video_committed_ += block.size;
     tell_of(block, VIDMM_EVENT_BLOCK_ALLOCATED);
@@ -278,6 +277,7 @@ void Heaps::set_drain(Block& block, Drain drain) noexcept {
     FreeBins* old_bins = bins_of(block);
     if (block.drain != Drain::none) --draining_count_;
     if (drain != Drain::none) ++draining_count_;
+    if (block.drain != drain) block.drain_since = frame_;
     block.drain = drain;
     block.drain_limits = limits_;
     FreeBins* new_bins = bins_of(block);
@@ -318,9 +318,7 @@ void Heaps::tidy(bool all) noexcept {
 void Heaps::next_frame() noexcept {
     ++frame_;
     tidy();
-    // Room that was cleared for a call has to be there when it is repeated.
-    if (set_aside_ != 0) return;
-    for (Heap& heap : heaps_) heap.granted = std::min(heap.granted, heap.committed);
+    follow_lasting_rises();
 }
 
 }  // namespace vidmm::core

@@ -42,6 +42,7 @@ struct Block : DeviceMemory {
     uint64_t idle_since = 0;   // The frame in which a range of it was last freed.
     uint64_t stuck_until = 0;  // No new attempt to empty it before this frame.
     Drain drain = Drain::none;
+    uint64_t drain_since = 0;                 // The frame in which it was marked.
     Limits drain_limits = Limits::estimated;  // Those of the call that marked it.
     // Why it is stuck: some of it had nowhere to go within these limits.
     Limits resisted_eviction{};
@@ -50,7 +51,8 @@ struct Block : DeviceMemory {
     std::array<uint64_t, kPriorities> reprioritised{};
     bool is_video = false;
     bool is_dedicated = false;
-    bool is_imported = false;  // The caller's memory, which is in no budget.
+    bool is_past_estimate = false;  // The driver gave it for a need that nothing else could meet.
+    bool is_imported = false;       // The caller's memory, which is in no budget.
     void (*on_release)(void*, void*) = nullptr;
     void* release_user = nullptr;
     void* release_data = nullptr;
@@ -181,6 +183,7 @@ public:
     [[nodiscard]] uint64_t frame() const { return frame_; }
 
     void set_limit(uint64_t bytes) { video_limit_ = bytes == 0 ? UINT64_MAX : bytes; }
+    [[nodiscard]] bool is_within_limit() const { return video_committed_ <= video_limit_; }
     // Keeps requests that are not urgent from taking the last `bytes` of the budget.
     void set_aside(uint64_t bytes) { set_aside_ = bytes; }
     void widen_set_aside(uint64_t bytes) { set_aside_ += set_aside_ != 0 ? bytes : 0; }
@@ -217,13 +220,12 @@ public:
 private:
     struct Heap {
         uint64_t estimate = 0;         // What the driver's budget leaves for us, less its noise.
-        uint64_t granted = 0;          // What the driver has let us hold above that, for a need.
+        uint64_t least_reported = 0;   // Since lasting rises were last looked for.
         uint64_t learnt = UINT64_MAX;  // What we held when the driver last refused.
         uint64_t committed = 0;
         uint64_t used = 0;
         uint32_t block_count = 0;
 
-        [[nodiscard]] uint64_t budget() const { return std::max(estimate, granted); }
         void follow(uint64_t reported);
     };
 
@@ -241,6 +243,7 @@ private:
         return block.is_open() ? &block.pool->bins : nullptr;
     }
     void read_reports();
+    void follow_lasting_rises() noexcept;
     Pool& pool_for(const Fit& fit, PoolClass pool_class);
     [[nodiscard]] uint64_t block_size_for(const Pool& pool, const Fit& fit, const Request& request,
                                           uint64_t room) const;

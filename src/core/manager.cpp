@@ -44,10 +44,7 @@ Manager::~Manager() {
 }
 
 bool Manager::remedy(std::unique_lock<Mutex>& lock, const Error& error, Remedies& tried) {
-    if (error.code != VIDMM_ERROR_OUT_OF_VIDEO_MEMORY &&
-        error.code != VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY) {
-        return false;
-    }
+    if (!error.lacks_room()) return false;
     const bool was_held_back = heaps.was_held_back();
     if (staging.wait_for_copies() || readbacks.drop_all()) return true;
     if (error.missing_bytes != 0 && config.on_pressure != nullptr &&

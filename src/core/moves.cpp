@@ -240,6 +240,12 @@ void Residency::initialize(Slot& slot) {
     slot.flags.initialized = true;
 }
 
+void Residency::initialize_early(Slot& slot) {
+    if (slot.flags.initialized) return;
+    initialize(slot);
+    slot.flags.awaits_copy = true;
+}
+
 uint64_t Residency::view(Slot& slot, const VkImageViewCreateInfo* info) {
     const uint64_t whole = slot.link.load(std::memory_order_relaxed);
     if (info == nullptr && whole != 0) return whole;
@@ -253,6 +259,7 @@ void Residency::prepare(Slot& slot) {
     if (slot.is_image() && slot.recipe->has_view) view(slot, nullptr);
     if (slot.flags.caller_initializes) slot.expose();
     initialize(slot);
+    if (slot.is_image()) slot.flags.awaits_copy = false;
 }
 
 Obstacle Residency::obstacle(const Slot& slot) const {

@@ -128,7 +128,7 @@ Outcome Batches::use(Batch& batch, std::span<const vidmm_use_item> items, uint64
         name(batch, storage, VIDMM_READ);
         const bool is_absent = !Residency::is_usable(storage);
         if (is_absent) company.absent[Company::sort_of(storage)] += bytes_of(storage);
-        if (is_absent || (!storage.is_member() && storage.locks == 0)) {
+        if (is_absent || (storage.is_movable() && !storage.is_member() && storage.locks == 0)) {
             company.total += bytes_of(storage);
         }
     }

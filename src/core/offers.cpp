@@ -209,19 +209,25 @@ Slot* Offers::drop_movable(Slot& slot) {
     return &old;
 }
 
-bool Offers::drop_next(uint32_t heaps) {
-    const Topology& topology = mm_.heaps.topology();
-    const bool in_video = (heaps & topology.video_heaps) != 0;
+// `helps` is given the storage.
+template <class Helps>
+bool Offers::drop_first(bool in_video, Helps helps) {
     for (const IndexList& list : std::span(lists_[in_video]).first(3)) {
         for (uint32_t index = list.first; index != kNone; index = mm_.slots[index].next) {
             Slot& resource = mm_.slots[index];
-            const uint32_t type = mm_.renaming.body_of(resource).slot->block->type;
-            if ((topology.heaps_of(1U << type) & heaps) == 0 || is_pending(resource)) continue;
+            if (!helps(*mm_.renaming.body_of(resource).slot) || is_pending(resource)) continue;
             drop(resource);
             return true;
         }
     }
     return false;
+}
+
+bool Offers::drop_next(uint32_t heaps) {
+    const Topology& topology = mm_.heaps.topology();
+    return drop_first((heaps & topology.video_heaps) != 0, [&](const Slot& storage) {
+        return (topology.heaps_of(1U << storage.block->type) & heaps) != 0;
+    });
 }
 
 void Offers::drop_all() {
@@ -240,7 +246,13 @@ bool Offers::drop_up_to(const Slot& slot) {
     Slot* resource = slot.offer != 0 ? mm_.renaming.resource_of(slot) : nullptr;
     if (resource == nullptr || (resource->offer & kListed) == 0 || is_pageable(*resource))
         return false;
-    return drop_next(mm_.heaps.topology().heaps_of(1U << slot.block->type));
+    const Shortfall shortfall = mm_.heaps.shortfall();
+    return drop_first(slot.in_video(), [&](const Slot& storage) {
+        const Block& block = *storage.block;
+        const bool is_alone = block.used == mm_.heaps.range(storage.range).size;
+        return block.pool == slot.block->pool ||
+               (is_alone && mm_.heaps.relief(shortfall, block) != 0);
+    });
 }
 
 size_t Offers::pageable(std::span<uint32_t> slots) const {

@@ -40,7 +40,7 @@ public:
     void drop_all();
     // `slot` is a resource or its carrier in all of these.
     [[nodiscard]] bool is_pending(const Slot& slot) const;
-    // If it is next in line or behind others, drops one offer of its heap.
+    // If it is an offer, drops it or one that is ahead of it and would free its pool or its heap.
     bool drop_up_to(const Slot& slot);
     // Returns the slot that has the storage now, for the caller to retire.
     Slot* drop_movable(Slot& slot);
@@ -60,6 +60,8 @@ private:
     static constexpr uint8_t kListedInVideo = 8;
     static constexpr uint8_t kListedAsPageable = 16;
 
+    template <class Helps>
+    bool drop_first(bool in_video, Helps helps);
     [[nodiscard]] const char* refusal(const Slot& resource, vidmm_result& code) const;
     void begin(Slot& resource, vidmm_offer_priority priority) noexcept;
     [[nodiscard]] vidmm_contents verdict(const Slot& resource) const;

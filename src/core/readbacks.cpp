@@ -6,6 +6,8 @@ namespace {
 // Each call searches them all.
 constexpr size_t kMostRequests = 4096;
 constexpr uint64_t kRequestFrames = 16;
+// Writes through a pointer go unseen, so a mapped buffer's copy is only for a prompt repeat.
+constexpr uint64_t kMappedRequestFrames = 3;
 
 }  // namespace
 
@@ -43,7 +45,7 @@ void Readbacks::forget(const Slot& resource) noexcept {
     remove_if([&](const Request& request) { return request.resource == resource.index; });
 }
 
-void Readbacks::note_write_slowly(const Slot& resource) noexcept {
+void Readbacks::note_write_by(const Slot& resource, std::thread::id writer) noexcept {
     const bool is_set = resource.kind == VIDMM_KIND_SET;
     if (!is_set && (resource.extra == nullptr || resource.extra->readbacks == 0)) return;
     remove_if([&](Request& request) {
@@ -51,7 +53,7 @@ void Readbacks::note_write_slowly(const Slot& resource) noexcept {
                    : request.resource != resource.index) {
             return false;
         }
-        if (request.thread == std::this_thread::get_id()) return true;
+        if (request.thread == writer) return true;
         if (!request.lags) drop_copy(request);
         request.was_outrun = true;
         request.is_stale = request.staging.slot != nullptr;
@@ -60,8 +62,11 @@ void Readbacks::note_write_slowly(const Slot& resource) noexcept {
 }
 
 void Readbacks::age() noexcept {
-    remove_if(
-        [&](const Request& request) { return mm_.heaps.frame() - request.frame > kRequestFrames; });
+    remove_if([&](const Request& request) {
+        const bool is_mapped = mm_.slots[request.resource].is_mapped();
+        return mm_.heaps.frame() - request.frame >
+               (is_mapped ? kMappedRequestFrames : kRequestFrames);
+    });
 }
 
 bool Readbacks::drop_all() noexcept {
@@ -74,9 +79,7 @@ bool Readbacks::drop_all() noexcept {
 // The newest goes, so that a program which polls more than fits still gets the older ones.
 Outcome Readbacks::give_way() noexcept {
     for (auto request = requests_.rbegin(); request != requests_.rend(); ++request) {
-        const bool is_under_way =
-            request->is_latest && request->thread != std::this_thread::get_id();
-        if (request->staging.slot == nullptr || is_under_way) continue;
+        if (request->staging.slot == nullptr || request->is_latest) continue;
         const Fence copied = request->staging.slot->last_use;
         if (!mm_.timelines.passed(copied)) return Outcome::wait_for(copied);
         drop_copy(*request);
@@ -108,10 +111,17 @@ Readbacks::Request& Readbacks::resume(Slot& resource, const Extent& extent, bool
         own = &requests_.emplace_back(Request{.resource = resource.index,
                                               .extent = extent,
                                               .thread = thread,
+                                              .first_frame = mm_.heaps.frame(),
                                               .horizon = mm_.batches.begun_count()});
         ++extra.readbacks;
     }
-    if (!may_lag && own->is_stale) drop_copy(*own);
+    if (own->is_stale) {
+        // The caller may have given up, waited for the last writer, and now be asking anew.
+        constexpr uint8_t kMostRefreshes = 2;
+        const Body body = mm_.renaming.body_of(resource);
+        const bool is_written = mm_.transfers.is_named(resource, body, VIDMM_READ);
+        if (!may_lag || (!is_written && own->refreshes++ < kMostRefreshes)) drop_copy(*own);
+    }
     const bool lags = may_lag && own->was_outrun;
     if (lags && !own->lags) own->horizon = mm_.batches.begun_count();
     own->lags = lags;
@@ -172,6 +182,13 @@ void Readbacks::overtake_writers() {
     }
 }
 
+// With uploads always in flight, a large copy would never find the staging limit free.
+bool Readbacks::is_starved(const Request& request) const {
+    return request.first_frame != mm_.heaps.frame() &&
+           std::ranges::all_of(requests_,
+                               [](const Request& other) { return other.staging.slot == nullptr; });
+}
+
 Outcome Readbacks::fetch(Slot& resource, const Extent& extent, bool may_lag, Body& staging) {
     Body body;
     if (const Outcome reached = mm_.transfers.reach(resource, body); !reached.ok()) return reached;
@@ -179,8 +196,10 @@ Outcome Readbacks::fetch(Slot& resource, const Extent& extent, bool may_lag, Bod
     Request& request = resume(resource, extent, may_lag);
     if (has_earlier_writers(request, body)) return Outcome::submit_first();
     if (request.staging.slot == nullptr) {
-        const Outcome room = mm_.staging.make_room(resource, extent.size);
-        if (!room.ok()) return room;
+        if (!is_starved(request)) {
+            const Outcome room = mm_.staging.make_room(resource, extent.size);
+            if (!room.ok()) return room;
+        }
         if (const Outcome queued = queue_copy(request); !queued.ok()) return queued;
     }
     const Fence copied = request.staging.slot->last_use;

@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include "core/slots.hpp"
+#include "core/batch.hpp"
 
 namespace vidmm::core {
 
@@ -24,9 +24,10 @@ public:
     // Whether a download is copying straight from a resource, without the lock.
     [[nodiscard]] bool is_reading() const { return reading_count_ != 0; }
 
-    // By the calling thread, to a resource or to all members of a set.
-    void note_write(const Slot& resource) noexcept {
-        if (!requests_.empty()) note_write_slowly(resource);
+    // To a resource or to all members of a set: by the calling thread, or by that of a batch.
+    void note_write(const Slot& resource, const Batch* batch = nullptr) noexcept {
+        if (requests_.empty()) return;
+        note_write_by(resource, batch != nullptr ? batch->thread : std::this_thread::get_id());
     }
     void forget(const Slot& resource) noexcept;
     // After a submission: queues the copies of lagging requests before the next write can begin.
@@ -45,21 +46,25 @@ private:
         Extent extent;
         Body staging;  // Null until the copy is queued.
         std::thread::id thread;
+        uint64_t first_frame = 0;
         uint64_t frame = 0;       // In which it was last asked for.
         uint64_t horizon = 0;     // The batches that began before this count must end first.
         bool is_latest = true;    // Of its thread's requests.
         bool was_outrun = false;  // By another thread's write.
         bool lags = false;
+        uint8_t refreshes = 0;  // Of stale copies, once the writers seemed to have stopped.
         bool is_stale = false;  // Its copy lacks a write that it need not wait for.
     };
 
     Request& resume(Slot& resource, const Extent& extent, bool may_lag);
     [[nodiscard]] bool has_earlier_writers(Request& request, Body body) const;
+    [[nodiscard]] bool is_starved(const Request& request) const;
     Outcome queue_copy(Request& request);
-    // Empty if the bytes have to come through staging.
-    std::optional<Outcome> read_in_place(Slot& resource, const Extent& extent, void* data);
+    // Unless it `must`, empty if the bytes had better come through staging.
+    std::optional<Outcome> read_in_place(Slot& resource, const Extent& extent, void* data,
+                                         bool must);
     bool copy_in_place(Slot& resource, Body body, const Extent& extent, void* data);
-    void note_write_slowly(const Slot& resource) noexcept;
+    void note_write_by(const Slot& resource, std::thread::id writer) noexcept;
     void drop_copy(Request& request) noexcept;
     template <class Condition>
     void remove_if(Condition condition) noexcept;

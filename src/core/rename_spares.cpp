@@ -13,7 +13,8 @@ constexpr uint64_t kSweepFrames = 8;
 
 bool is_alike(const Slot& spare, const Slot& resource) {
     return spare.recipe == resource.recipe && spare.residence == resource.residence &&
-           spare.lane == resource.lane && spare.flags.dedicated == resource.flags.dedicated;
+           spare.lane == resource.lane && spare.flags.needs_video == resource.flags.needs_video &&
+           spare.flags.dedicated == resource.flags.dedicated;
 }
 
 }  // namespace

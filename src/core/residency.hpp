@@ -78,6 +78,9 @@ public:
     Outcome make_usable(Slot& slot, const Company& company);
     // Brings an image to its resting layout, once. With `prepare`, also makes its view.
     void initialize(Slot& slot);
+    // For a pinned image that no batch has named. The caller could otherwise get its handle, and
+    // fill it ahead of the transition.
+    void initialize_early(Slot& slot);
     static void require_known_layout(const Slot& slot);
     void prepare(Slot& slot);
     uint64_t view(Slot& slot, const VkImageViewCreateInfo* info);

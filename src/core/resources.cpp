@@ -118,4 +118,22 @@ Outcome Resources::make_lasting(Slot& resource) {
     return mm_.residency.give_storage(resource, Residency::pinned_claim(resource));
 }
 
+Outcome Resources::expose_handle(Slot& image) {
+    // An unlock cannot be refused.
+    if (image.locks != 0) mm_.residency.initialize_early(image);
+    if (image.flags.awaits_copy && !mm_.timelines.is_submitted(image.ready))
+        return Outcome::submit_first();
+    image.flags.awaits_copy = false;
+    image.expose();
+    return {};
+}
+
+void Resources::expose_view(Slot& image) {
+    if (image.flags.caller_initializes) image.expose();
+    // A render pass can fill it through the view, so the transition leaves with the next ticket.
+    if (image.flags.gpu_writable && !image.flags.exposed && !image.is_shared()) {
+        mm_.residency.initialize_early(image);
+    }
+}
+
 }  // namespace vidmm::core

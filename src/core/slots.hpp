@@ -75,7 +75,7 @@ struct Extra {
     uint64_t held_by = 0;        // Open batches that reach it through a set, as a mask.
     Vector<Membership> sets;
     Vector<uint32_t> members;
-    Vector<bool> uploaded;  // By subresource, while the image is exposed.
+    Vector<bool> uploaded;  // By subresource, while the image is exposed or awaits.
     std::shared_ptr<Share> share;
 };
 
@@ -99,7 +99,8 @@ struct Flags {
     bool caller_initializes : 1;
     // The caller got the image's handle before it was initialized, and may have filled it.
     bool exposed : 1;
-    // It is mapped, and gives out no pointer before `last_write`, a copy of the manager's, has run.
+    // A mapped buffer gives out no pointer before the manager's last copy of it has run, and a
+    // pinned image no handle before its first transition has been submitted.
     bool awaits_copy : 1;
     bool being_read : 1;  // Downloads are copying from it without the lock.
     bool parked : 1;      // Its bytes lie packed in a slice, where the GPU cannot use them.

@@ -109,9 +109,11 @@ void Transfers::refresh(const Slot& resource, Body body, uint64_t size) const {
 
 Outcome Transfers::await_copy(Slot& resource, Body body) {
     Slot& slot = tracker(resource, body);
-    if (!slot.flags.awaits_copy) return {};
-    if (!mm_.timelines.passed(slot.last_write)) {
-        return mm_.events.blame(Outcome::wait_for(slot.last_write), VIDMM_REASON_READ_BACK,
+    if (!slot.flags.awaits_copy || !resource.is_mapped()) return {};
+    // Batches that asked for no pointer may have written it since.
+    const Fence copied = slot.last_write.is_of_lane() ? slot.last_write : slot.ready;
+    if (!mm_.timelines.passed(copied)) {
+        return mm_.events.blame(Outcome::wait_for(copied), VIDMM_REASON_READ_BACK,
                                 resource.handle());
     }
     refresh(resource, body, resource.size);
@@ -188,18 +190,31 @@ void Transfers::stamp(Slot& resource, Body body, uint32_t access, Fence point) n
 
 void Transfers::prepare_to_copy(Slot& storage, uint32_t access, const Extent& extent) {
     if (storage.kind == VIDMM_KIND_MEMORY) mm_.heaps.make_spanning_buffer(*storage.block);
-    const uint32_t filled = storage.flags.exposed && access == VIDMM_WRITE
-                                ? storage.recipe->subresource_filled_by(extent)
-                                : kNone;
-    if (filled == kNone) return mm_.residency.initialize(storage);
+    const bool can_be_exposed = storage.is_image() && !storage.is_movable() &&
+                                storage.flags.role == Role::resource && !storage.is_shared();
+    if (!can_be_exposed || (storage.flags.initialized && !storage.flags.awaits_copy)) {
+        return mm_.residency.initialize(storage);
+    }
+    const uint32_t filled =
+        access == VIDMM_WRITE ? storage.recipe->subresource_filled_by(extent) : kNone;
+    if (filled == kNone) return mm_.residency.initialize_early(storage);
 
     // Such a copy needs no earlier layout, and leaves what the caller may have filled alone.
-    Vector<bool>& uploaded = mm_.slots.extra(storage).uploaded;
-    uploaded.resize(storage.recipe->subresource_count);
-    uploaded[filled] = true;
-    storage.flags.initialized =
-        std::find(uploaded.begin(), uploaded.end(), false) == uploaded.end();
-    storage.flags.exposed = !storage.flags.initialized;
+    const uint32_t count = storage.recipe->subresource_count;
+    bool is_complete =
+        count == 1 || (storage.flags.caller_initializes && !storage.flags.initialized);
+    if (!is_complete) {
+        Vector<bool>& uploaded = mm_.slots.extra(storage).uploaded;
+        uploaded.resize(count);
+        uploaded[filled] = true;
+        is_complete = std::find(uploaded.begin(), uploaded.end(), false) == uploaded.end();
+    }
+    if (is_complete) {
+        storage.flags.initialized = true;
+        storage.flags.exposed = storage.flags.awaits_copy = false;
+    } else if (!storage.flags.exposed) {
+        mm_.residency.initialize_early(storage);
+    }
 }
 
 Fence Transfers::copy(Slot& resource, Body body, uint32_t access, const Extent& extent, Body packed,

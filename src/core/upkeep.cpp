@@ -149,7 +149,7 @@ void Upkeep::after_submission() noexcept {
     mm_.attempt([this] {
         mm_.lifetime.collect();
         mm_.transfers.finish_hand_overs();
-        mm_.readbacks.overtake_writers();
+        mm_.attempt([this] { mm_.readbacks.overtake_writers(); });
         if (++submissions_in_frame_ == kSubmissionsPerFrame) next_frame();
         if (mm_.config.move_limit != 0) return;
         const Unlimited restore(*this);

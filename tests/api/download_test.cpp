@@ -219,5 +219,58 @@ TEST(Downloads, ThatWereGivenUpDoNotKeepRoomFromOthers) {
     EXPECT_EQ(rig.stats().staging_bytes, 0U);
 }
 
+TEST(Downloads, ThatWereOutrunAndGivenUpCatchUpOnceTheWriterHasStopped) {
+    Rig rig;
+    const vidmm_resource buffer = rig.create_filled({.residence = VIDMM_PINNED});
+    Bytes bytes(4 * KiB);
+    for (const uint64_t seed : {2, 3}) {
+        GIVES(VIDMM_SUBMIT_FIRST,
+              vidmm_download(rig.mm, buffer, nullptr, bytes.data(), bytes.size()));
+        rig.flush();
+        on_another_thread([&] { rig.fill(buffer, seed); });
+    }
+    rig.drain();
+    rig.verify(buffer, 3);
+}
+
+TEST(Downloads, FinishOnAThreadThatSubmitsAnotherThreadsWrites) {
+    Rig rig;
+    const vidmm_resource buffer = rig.create_filled({.usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT});
+    std::unique_ptr<Work> frame;
+    const auto record = [&] {
+        frame = std::make_unique<Work>(rig);
+        frame->overwrite(buffer, 2);
+    };
+    on_another_thread(record);
+    Bytes bytes(4 * KiB);
+    for (int calls = 1; rig.attempt(CALL(vidmm_download(rig.mm, buffer, nullptr, bytes.data(),
+                                                        bytes.size()))) != VIDMM_OK;) {
+        ASSERT_LT(++calls, 8);
+        frame->submit();
+        rig.flush();
+        on_another_thread(record);
+    }
+    EXPECT_EQ(bytes, pattern(2, bytes.size()));
+}
+
+TEST(Downloads, OfUncachedMemoryReadInPlaceWhereStagingDoesNotFit) {
+    Rig rig({.profile = Profile::mali, .budget = 16 * MiB});
+    rig.verify(rig.create_filled(
+        {.size = 10 * MiB, .residence = VIDMM_PINNED, .intent = VIDMM_INTENT_UPLOAD}));
+}
+
+TEST(Downloads, APolledLockOfTheWholeStagingLimitFinishesBesideUploads) {
+    Rig rig({.staging_limit = 4 * MiB});
+    const vidmm_resource large = rig.create_filled({.size = 4 * MiB, .residence = VIDMM_PINNED});
+    const vidmm_resource small = rig.create({.residence = VIDMM_PINNED});
+    const vidmm_lock_desc poll{.flags = VIDMM_LOCK_READ_ONLY | VIDMM_LOCK_DO_NOT_WAIT};
+    for (int frame = 0; rig.attempt(CALL(rig.try_lock(large, poll))) != VIDMM_OK; ++frame) {
+        ASSERT_LT(frame, 4);
+        rig.frames(1);
+        rig.fill(small);
+        rig.flush();
+    }
+}
+
 }  // namespace
 }  // namespace vidmm::test

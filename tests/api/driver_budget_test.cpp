@@ -74,6 +74,31 @@ TEST(DriverBudgets, AreExceededWhereNothingElseHelps) {
     }
 }
 
+TEST(DriverBudgets, ThatWereExceededAreStillFollowed) {
+    Rig rig(placing_on(Profile::radv_discrete));
+    rig.emulation().set_reported_budget(0, 400 * MiB);
+    const Resources scene{rig.create(required({.size = 420 * MiB}))};
+    draw_frames(rig, scene, 10);
+    rig.emulation().set_reported_budget(0, 64 * MiB);
+    EXPECT_EQ(draw_frames(rig, scene, 10), 0U);
+    rig.destroy(scene[0]);
+    draw_frames(rig, rig.create_used(50, {.size = 4 * MiB}), 20);
+    EXPECT_LE(rig.video_committed(), 68 * MiB);
+}
+
+TEST(DriverBudgets, ASmallRiseIsFollowedOnlyIfItLasts) {
+    Rig rig(placing_on(Profile::discrete));
+    rig.emulation().set_reported_budget(0, 128 * MiB);
+    const Resources scene = rig.create_used(160, {.size = MiB});
+    draw_frames(rig, scene, 10);
+    for (int frame = 0; frame < 140; ++frame) {
+        rig.emulation().set_reported_budget(0, (frame % 2 == 0 ? 128 : 140) * MiB);
+        ASSERT_EQ(draw_frames(rig, scene, 1), 0U);
+    }
+    draw_frames(rig, scene, 140);
+    EXPECT_GT(rig.video_committed(), 132 * MiB);
+}
+
 TEST(DriverBudgets, AreExceededOnOneHeapAndForStagingToo) {
     Rig rig({.profile = Profile::integrated});
     rig.emulation().set_reported_budget(0, MiB);

@@ -1,4 +1,6 @@
 // Who brings a pinned image to its resting layout, and what that may wipe.
+#include <cstring>
+
 #include "support/testing.hpp"
 
 namespace vidmm::test {
@@ -95,6 +97,44 @@ TEST_ON_BOTH(ImageLayouts, WhatTheCallerInitializesIsKeptAlsoAfterAnOfferWasDrop
         rig.offer({image});
         EXPECT_EQ(rig.reclaim(image), VIDMM_DISCARDED);
     }
+}
+
+TEST_ON_BOTH(ImageLayouts, NoHandleIsGivenAheadOfAQueuedFirstTransition) {
+    Rig rig({.driver = driver});
+    Spec spec = kPinnedImage;
+    spec.usage = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_SAMPLED_BIT;
+    const vidmm_region first_mip = parts_of(spec)[0];
+    const Bytes texels = pattern(1, spec, first_mip);
+    for (const bool by_view : {false, true}) {
+        const vidmm_resource image = rig.create(spec);
+        VkImageView view = VK_NULL_HANDLE;
+        if (by_view) {
+            OK(vidmm_get_view(rig.mm, image, nullptr, &view));
+        } else {
+            OK(vidmm_upload(rig.mm, image, &first_mip, texels.data(), texels.size()));
+        }
+        VkImage handle = VK_NULL_HANDLE;
+        GIVES(VIDMM_SUBMIT_FIRST, vidmm_get_image(rig.mm, image, &handle));
+        SERVED(vidmm_get_image(rig.mm, image, &handle));
+        rig.drain();
+        fill_unseen(rig, handle, spec, 7);
+        rig.drain();
+        rig.verify(image, 7);
+    }
+}
+
+TEST(ImageLayouts, AHandleTakenDuringALockLetsTheUnlockThrough) {
+    Rig rig;
+    const vidmm_resource image = rig.create(kPinnedImage);
+    const vidmm_region corner{
+        .aspect = VK_IMAGE_ASPECT_COLOR_BIT, .width = 1, .height = 1, .depth = 1};
+    const vidmm_mapping mapping = rig.lock(image, 0, corner);
+    const Bytes texel = pattern(4, 4);
+    std::memcpy(mapping.data, texel.data(), texel.size());
+    VkImage handle = VK_NULL_HANDLE;
+    SERVED(vidmm_get_image(rig.mm, image, &handle));
+    rig.unlock(image, mapping);
+    EXPECT_EQ(rig.download(image, corner), texel);
 }
 
 }  // namespace

@@ -317,5 +317,19 @@ TEST(Offers, ADroppedDynamicBufferReportsNoStorage) {
     EXPECT_EQ(info.memory_offset, 0U);
 }
 
+TEST(Offers, AreDroppedOnlyUntilTheBudgetIsMet) {
+    Rig rig({.backs_memory = false});
+    Resources offered = rig.create_used(
+        12, {.size = 16 * MiB, .residence = VIDMM_PINNED, .flags = VIDMM_CREATE_DEDICATED});
+    offered.push_back(rig.create_used(1, {.size = 256 * KiB})[0]);
+    rig.frames(1);
+    rig.offer(offered);
+    const uint64_t budget = rig.video_committed() - MiB;
+    rig.set_budget(budget);
+    rig.frames(1);
+    EXPECT_LE(rig.video_committed(), budget);
+    EXPECT_LE(rig.stats().discarded_bytes, 16 * MiB);
+}
+
 }  // namespace
 }  // namespace vidmm::test

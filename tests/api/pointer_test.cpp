@@ -181,5 +181,40 @@ TEST(Pointers, AreHeldBackFromBothEndsOfAReadBack) {
     EXPECT_TRUE(has_pattern(range.data, source, range.size));
 }
 
+TEST(Pointers, MappedMembersThatEveryFrameWritesStillMeetTheBudget) {
+    Rig rig({.profile = Profile::rebar});
+    Resources members;
+    for (int count = 0; count < 16; ++count) {
+        members.push_back(rig.create({.size = 2 * MiB,
+                                      .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT,
+                                      .intent = VIDMM_INTENT_STREAM}));
+    }
+    const vidmm_resource set = rig.create_set(members);
+    rig.set_budget(8 * MiB);
+    uint64_t previous = 0;
+    for (int frame = 0; frame < 60; ++frame) {
+        Work work(rig);
+        work.use(set, VIDMM_WRITE);
+        const uint64_t value = work.submit();
+        OK(vidmm_wait(rig.mm, kGraphics, std::exchange(previous, value), VIDMM_NO_LIMIT));
+        rig.maintain();
+    }
+    EXPECT_LE(rig.video_committed(), 8 * MiB);
+}
+
+TEST(Pointers, AreNotKeptBackByFramesThatWriteAfterTheManagersCopy) {
+    Rig rig({.profile = Profile::rebar});
+    const vidmm_resource target = rig.create({.usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT,
+                                              .residence = VIDMM_PINNED,
+                                              .intent = VIDMM_INTENT_READBACK});
+    OK(vidmm_read_back(rig.mm, rig.create_filled({.residence = VIDMM_PINNED}), nullptr, target, 0));
+    rig.drain();
+    Work work(rig);
+    const vidmm_use_item item{target, VIDMM_WRITE};
+    OK(vidmm_use(work.batch(), 1, &item, nullptr));
+    work.submit();
+    OK(rig.try_lock(target, {.flags = VIDMM_LOCK_NO_OVERWRITE | VIDMM_LOCK_ASYNC}));
+}
+
 }  // namespace
 }  // namespace vidmm::test

@@ -26,6 +26,22 @@ if(CMAKE_BUILD_TYPE STREQUAL Release)
   set_tests_properties(Report.InChromium PROPERTIES TIMEOUT 300)
 endif()
 
+# The demo on a real GPU's profile. Further arguments go to the replay.
+function(vidmm_add_demo_test profile)
+  add_test(NAME Demo.${profile}
+           COMMAND vidmm_cli replay ${PROJECT_SOURCE_DIR}/demo/openarena.jsonl.zst
+                   --device host --verify --emulate ${profile} ${ARGN})
+endfunction()
+
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  foreach(profile nvidia-rebar nvidia-bar nvidia-maxwell nvidia-linux amd-discrete radv-discrete intel-arc)
+    vidmm_add_demo_test(${profile} --budget 50%)
+  endforeach()
+  foreach(profile amd-apu-windows amd-apu-radv intel-integrated adreno mali apple)
+    vidmm_add_demo_test(${profile})
+  endforeach()
+endif()
+
 # One cell of the grid that scripts/replay-grid.sh runs in full. A fifth argument is --via.
 function(vidmm_add_game_test game budget device residence)
   string(JOIN . name Games ${ARGV})
