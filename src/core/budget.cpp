@@ -97,10 +97,15 @@ uint64_t Heaps::room(uint32_t type) const {
                                 : in_heap;
 }
 
+void Heaps::note_need(uint32_t type, uint64_t bytes) noexcept {
+    const Heap& heap = heap_of(type);
+    was_held_back_ = was_held_back_ || heap.committed + bytes > heap.estimate;
+}
+
 // For a new block of at least `least` bytes.
 uint64_t Heaps::usable_room(const Fit& fit, const Request& request, uint64_t least) {
     const Heap& heap = heap_of(fit.type);
-    was_held_back_ = was_held_back_ || heap.committed + least > heap.estimate;
+    note_need(fit.type, least);
     const bool is_video = is_video_heap(topology_.heap_of_type[fit.type]);
     if (!is_video || request.is_urgent) return room(fit.type);
     // Only a need takes video memory past the estimate.

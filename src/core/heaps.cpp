@@ -129,8 +129,8 @@ uint64_t Heaps::block_size_for(const Pool& pool, const Fit& fit, const Request& 
     if (size != room) size = size / stride * stride;
 
     if (request.is_tight) size = 0;
-    size = std::min(
-        {std::max(size, request.company), room, kMaxSharedBlock, topology_.max_buffer_size});
+    size = std::max(size, align_up(request.company, topology_.block_unit));
+    size = std::min({size, room, kMaxSharedBlock, topology_.max_buffer_size});
     return std::max(size & ~(topology_.block_unit - 1), align_up(fit.size, topology_.block_unit));
 }
 

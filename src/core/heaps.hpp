@@ -193,6 +193,7 @@ public:
     void begin_step() noexcept { was_held_back_ = has_planned_ = false; }
     // Whether an estimate has refused anything in this step.
     [[nodiscard]] bool was_held_back() const { return was_held_back_; }
+    void note_need(uint32_t type, uint64_t bytes) noexcept;
     // For resources of these video types, or of GPU intent.
     [[nodiscard]] uint64_t budget_of(uint32_t types) const;
     [[nodiscard]] uint64_t video_budget() const { return budget_of(usual_video_types_); }

@@ -178,6 +178,7 @@ Outcome Residency::take_by_force(Slot& draft, Request request, uint32_t types,
         mm_.heaps.wants_own_block(request) && company.total == 0
             ? request.needs.size
             : align_up(std::max(fit.size, company.total), mm_.heaps.topology().block_unit);
+    mm_.heaps.note_need(type, bytes);
     Outcome outcome = mm_.draining.make_room(type, bytes);
     if (outcome.is_no_room()) return wait_for_leavers();
     if (outcome.result == VIDMM_STILL_DRAWING) promised_ = outcome.fence;
