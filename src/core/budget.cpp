@@ -8,7 +8,7 @@ namespace {
 // one frame to the next. Following that would move a whole block each time.
 constexpr uint64_t kReportNoise = 16 * kMiB;
 // Larger than any heap, and small enough to add up.
-constexpr uint64_t kUnlimited = UINT64_MAX / (2 * kMaxHeaps);
+constexpr uint64_t kUnlimited = UINT64_MAX / 2 / kMaxHeaps;
 
 constexpr bool has_heap(uint32_t heaps, uint32_t heap) {
     return (heaps >> heap & 1) != 0;

@@ -128,7 +128,9 @@ uint64_t Heaps::block_size_for(const Pool& pool, const Fit& fit, const Request& 
     // Resources come in runs of one size, which should fill the block exactly.
     if (size != room) size = size / stride * stride;
 
-    if (request.is_tight) size = 0;
+    // Near a limit that only the driver knows, slack here could keep the rest of the call out.
+    const bool is_near_limit = set_aside_ != 0 || heap.learnt != UINT64_MAX;
+    if (request.is_tight || (request.spared != 0 && is_near_limit)) size = 0;
     size = std::max(size, align_up(request.company, topology_.block_unit));
     size = std::min({size, room, kMaxSharedBlock, topology_.max_buffer_size});
     return std::max(size & ~(topology_.block_unit - 1), align_up(fit.size, topology_.block_unit));

@@ -98,7 +98,7 @@ TEST(DownloadRaces, DoNotFailAnotherThreadsUploadsOrUses) {
         };
         const auto work = [&] {
             const vidmm_region tail{.offset = 3 * MiB, .size = 64};
-            for (int round = 0; (round < 40 || downloads < 10) && !stop; ++round) {
+            for (size_t round = 0; (round < 40 || downloads < 10) && !stop; ++round) {
                 SERVED(vidmm_upload(rig.mm, buffers[0], &tail, expected.data(), tail.size));
                 rig.draw({buffers[round % 2]});
                 REQUIRE(rig.query(buffers[0]).lock_count == 0);
@@ -223,7 +223,7 @@ TEST(Downloads, ThatWereOutrunAndGivenUpCatchUpOnceTheWriterHasStopped) {
     Rig rig;
     const vidmm_resource buffer = rig.create_filled({.residence = VIDMM_PINNED});
     Bytes bytes(4 * KiB);
-    for (const uint64_t seed : {2, 3}) {
+    for (const uint64_t seed : {2U, 3U}) {
         GIVES(VIDMM_SUBMIT_FIRST,
               vidmm_download(rig.mm, buffer, nullptr, bytes.data(), bytes.size()));
         rig.flush();

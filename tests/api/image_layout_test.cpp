@@ -87,7 +87,7 @@ TEST_ON_BOTH(ImageLayouts, WhatTheCallerInitializesIsKeptAlsoAfterAnOfferWasDrop
     Rig rig({.driver = driver, .flags = VIDMM_MANAGER_DISCARD_OFFERS});
     const vidmm_resource image =
         create_with_handle(rig, kPinnedImage, VIDMM_CREATE_CALLER_INITIALIZES);
-    for (const uint64_t seed : {1, 2}) {
+    for (const uint64_t seed : {1U, 2U}) {
         VkImage handle = VK_NULL_HANDLE;
         OK(vidmm_get_image(rig.mm, image, &handle));
         fill_unseen(rig, handle, kPinnedImage, seed);
