@@ -392,7 +392,8 @@ VIDMM_API vidmm_result vidmm_get_buffer(vidmm_manager* mm, vidmm_resource buffer
 /* Ask after the image's first use or upload, or create it with VIDMM_CREATE_CALLER_INITIALIZES.
  * Otherwise the manager cannot tell whether the caller has filled it, and rather than wipe it gives
  * VIDMM_ERROR_UNKNOWN_LAYOUT for all but uploads of whole subresources, until each has had one.
- * It gives VIDMM_SUBMIT_FIRST while a first transition for a view or a partial upload is queued. */
+ * It gives VIDMM_SUBMIT_FIRST while the first transition is queued, unless an open batch names the
+ * image or uploads have filled it. Work submitted without a ticket may run before those uploads. */
 VIDMM_API vidmm_result vidmm_get_image(vidmm_manager* mm, vidmm_resource image, VkImage* handle);
 VIDMM_API vidmm_result vidmm_get_memory(vidmm_manager* mm, vidmm_resource resource,
                                         vidmm_memory_range* range);
@@ -624,7 +625,8 @@ VIDMM_API vidmm_result vidmm_upload(vidmm_manager* mm, vidmm_resource resource,
 /* Copies the region out, after the GPU's writes, and leaves the resource unlocked. A call that is
  * repeated after VIDMM_SUBMIT_FIRST goes on where it stopped: it sees all that its own thread has
  * written, but need not wait for another that keeps writing. So does a read-only lock of a copy.
- * A write through a pointer between the two calls counts once vidmm_flush_mapped is told of it. */
+ * A write between them through a pointer kept from before counts once vidmm_flush_mapped is told.
+ */
 VIDMM_API vidmm_result vidmm_download(vidmm_manager* mm, vidmm_resource resource,
                                       const vidmm_region* region, void* data, uint64_t size);
 /* Queues a copy into a buffer of the same family, ordered as an upload is, and never waits for it.

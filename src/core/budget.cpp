@@ -60,7 +60,7 @@ void Heaps::reread_budget() {
 }
 
 uint64_t Heaps::limit(uint32_t heap) const {
-    return std::min(limits_ == Limits::hard ? kUnlimited : heaps_[heap].estimate,
+    return std::min(limits_ == Limits::hard ? topology_.heap_size[heap] : heaps_[heap].estimate,
                     heaps_[heap].learnt);
 }
 

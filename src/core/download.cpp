@@ -37,8 +37,13 @@ std::optional<Outcome> Readbacks::read_in_place(Slot& resource, const Extent& ex
         Body body;
         if (const Outcome reached = mm_.transfers.reach(resource, body); !reached.ok())
             return reached;
-        if (!must && extent.size > kShortRead && !mm_.transfers.is_read_in_place(resource, body))
+        const auto reads_in_place = [&](const Request& request) {
+            return request.reads_in_place && is_own(request, resource, extent);
+        };
+        if (!must && extent.size > kShortRead && !mm_.transfers.is_read_in_place(resource, body) &&
+            std::ranges::none_of(requests_, reads_in_place)) {
             return {};
+        }
 
         const Fence writes = mm_.transfers.conflicts(resource, body, VIDMM_READ);
         const bool is_named = mm_.transfers.is_named(resource, body, VIDMM_READ);

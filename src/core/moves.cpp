@@ -258,8 +258,8 @@ uint64_t Residency::view(Slot& slot, const VkImageViewCreateInfo* info) {
 void Residency::prepare(Slot& slot) {
     if (slot.is_image() && slot.recipe->has_view) view(slot, nullptr);
     if (slot.flags.caller_initializes) slot.expose();
+    if (slot.can_be_exposed()) return initialize_early(slot);
     initialize(slot);
-    if (slot.is_image()) slot.flags.awaits_copy = false;
 }
 
 Obstacle Residency::obstacle(const Slot& slot) const {

@@ -75,8 +75,8 @@ vidmm_binding Batches::name_ready(Batch& batch, Slot& resource, uint32_t access)
     if (resource.kind != VIDMM_KIND_SET) mm_.residency.prepare(storage);
     name(batch, resource, mark);
     name(batch, storage, mark);
-    if (!storage.flags.awaits_copy) storage.open();
-    if (!resource.flags.awaits_copy) resource.open();
+    if (!storage.guards_pointer()) storage.open();
+    if (!resource.guards_pointer()) resource.open();
     return binding_of(resource, body);
 }
 

@@ -15,7 +15,7 @@ Readbacks::Readbacks(Manager& mm) : mm_(mm), requests_(mm.memory) {}
 
 void Readbacks::drop_copy(Request& request) noexcept {
     if (Slot* staging = std::exchange(request.staging.slot, nullptr)) mm_.staging.retire(*staging);
-    request.is_stale = false;
+    request.is_stale = request.may_miss_writes = false;
 }
 
 template <class Condition>
@@ -32,22 +32,35 @@ void Readbacks::remove_if(Condition condition) noexcept {
     requests_.resize(kept);
 }
 
+bool Readbacks::is_own(const Request& request, const Slot& resource, const Extent& extent) {
+    return request.resource == resource.index && request.thread == std::this_thread::get_id() &&
+           is_same_region(request.extent.region, extent.region);
+}
+
 void Readbacks::remove_own(const Slot& resource, const Extent& extent) noexcept {
-    if (resource.extra == nullptr || resource.extra->readbacks == 0) return;
-    remove_if([&](const Request& request) {
-        return request.resource == resource.index && request.thread == std::this_thread::get_id() &&
-               is_same_region(request.extent.region, extent.region);
-    });
+    if (!resource.has_readbacks()) return;
+    remove_if([&](const Request& request) { return is_own(request, resource, extent); });
+}
+
+void Readbacks::note_pointer(const Slot& resource) noexcept {
+    if (!resource.has_readbacks()) return;
+    for (Request& request : requests_) {
+        if (request.resource != resource.index || request.staging.slot == nullptr) continue;
+        request.may_miss_writes = true;
+        if (request.thread != std::this_thread::get_id() || request.lags) continue;
+        drop_copy(request);
+        request.reads_in_place = true;
+    }
 }
 
 void Readbacks::forget(const Slot& resource) noexcept {
-    if (resource.extra == nullptr || resource.extra->readbacks == 0) return;
+    if (!resource.has_readbacks()) return;
     remove_if([&](const Request& request) { return request.resource == resource.index; });
 }
 
 void Readbacks::note_write_by(const Slot& resource, std::thread::id writer) noexcept {
     const bool is_set = resource.kind == VIDMM_KIND_SET;
-    if (!is_set && (resource.extra == nullptr || resource.extra->readbacks == 0)) return;
+    if (!is_set && !resource.has_readbacks()) return;
     remove_if([&](Request& request) {
         if (is_set ? !Sets::contains(resource, mm_.slots[request.resource])
                    : request.resource != resource.index) {
@@ -56,6 +69,7 @@ void Readbacks::note_write_by(const Slot& resource, std::thread::id writer) noex
         if (request.thread == writer) return true;
         if (!request.lags) drop_copy(request);
         request.was_outrun = true;
+        request.written_frame = mm_.heaps.frame();
         request.is_stale = request.staging.slot != nullptr;
         return false;
     });
@@ -77,15 +91,20 @@ bool Readbacks::drop_all() noexcept {
 }
 
 // The newest goes, so that a program which polls more than fits still gets the older ones.
-Outcome Readbacks::give_way() noexcept {
+Outcome Readbacks::give_way(uint64_t asked_before) noexcept {
+    Outcome outcome = Outcome::no_room();
     for (auto request = requests_.rbegin(); request != requests_.rend(); ++request) {
         if (request->staging.slot == nullptr || request->is_latest) continue;
+        if (request->asked_at >= asked_before) {
+            outcome = Outcome::submit_first();
+            continue;
+        }
         const Fence copied = request->staging.slot->last_use;
         if (!mm_.timelines.passed(copied)) return Outcome::wait_for(copied);
         drop_copy(*request);
         return {};
     }
-    return Outcome::no_room();
+    return outcome;
 }
 
 Readbacks::Request& Readbacks::resume(Slot& resource, const Extent& extent, bool may_lag) {
@@ -99,7 +118,8 @@ Readbacks::Request& Readbacks::resume(Slot& resource, const Extent& extent, bool
             continue;
         }
         if (request.thread == thread) own = &request;
-        if (request.staging.slot != nullptr && !request.is_stale) spare = &request;
+        if (request.staging.slot != nullptr && !request.is_stale && !request.may_miss_writes)
+            spare = &request;
     }
     // Any thread may come back for a copy that is up to date.
     if (spare != nullptr && (own == nullptr || own->staging.slot == nullptr)) return *spare;
@@ -118,14 +138,19 @@ Readbacks::Request& Readbacks::resume(Slot& resource, const Extent& extent, bool
     if (own->is_stale) {
         // The caller may have given up, waited for the last writer, and now be asking anew.
         constexpr uint8_t kMostRefreshes = 2;
+        constexpr uint64_t kRestFrames = 3;
         const Body body = mm_.renaming.body_of(resource);
         const bool is_written = mm_.transfers.is_named(resource, body, VIDMM_READ);
-        if (!may_lag || (!is_written && own->refreshes++ < kMostRefreshes)) drop_copy(*own);
+        const bool has_long_rested = mm_.heaps.frame() - own->written_frame > kRestFrames;
+        if (!may_lag || (!is_written && (has_long_rested || own->refreshes++ < kMostRefreshes))) {
+            drop_copy(*own);
+        }
     }
     const bool lags = may_lag && own->was_outrun;
     if (lags && !own->lags) own->horizon = mm_.batches.begun_count();
     own->lags = lags;
     own->is_latest = true;
+    own->asked_at = ++calls_;
     own->frame = mm_.heaps.frame();
     return *own;
 }
@@ -164,6 +189,7 @@ Outcome Readbacks::queue_copy(Request& request) {
     if (body.slot->flags.initialized)
         mm_.transfers.copy(resource, body, VIDMM_READ, extent, staging);
     scoped.keep();
+    if (resource.is_mapped()) resource.close();
     request.staging = staging;
     return {};
 }
@@ -184,7 +210,7 @@ void Readbacks::overtake_writers() {
 
 // With uploads always in flight, a large copy would never find the staging limit free.
 bool Readbacks::is_starved(const Request& request) const {
-    return request.first_frame != mm_.heaps.frame() &&
+    return request.first_frame != mm_.heaps.frame() && mm_.staging.has_room_for(0) &&
            std::ranges::all_of(requests_,
                                [](const Request& other) { return other.staging.slot == nullptr; });
 }
@@ -197,7 +223,8 @@ Outcome Readbacks::fetch(Slot& resource, const Extent& extent, bool may_lag, Bod
     if (has_earlier_writers(request, body)) return Outcome::submit_first();
     if (request.staging.slot == nullptr) {
         if (!is_starved(request)) {
-            const Outcome room = mm_.staging.make_room(resource, extent.size);
+            const Outcome room = mm_.staging.make_room(resource, extent.size, request.put_off_at);
+            if (room.result == VIDMM_SUBMIT_FIRST) request.put_off_at = request.asked_at;
             if (!room.ok()) return room;
         }
         if (const Outcome queued = queue_copy(request); !queued.ok()) return queued;

@@ -29,14 +29,16 @@ public:
         if (requests_.empty()) return;
         note_write_by(resource, batch != nullptr ? batch->thread : std::this_thread::get_id());
     }
+    // The calling thread gets a pointer to the resource, through which it may write unseen.
+    void note_pointer(const Slot& resource) noexcept;
     void forget(const Slot& resource) noexcept;
     // After a submission: queues the copies of lagging requests before the next write can begin.
     void overtake_writers();
     // Once a frame: drops the requests that no one has come back for.
     void age() noexcept;
     // Drops a copy that no call is under way for, or says what to wait for. No room if there is
-    // none.
-    Outcome give_way() noexcept;
+    // none. One that was asked for at or after that count of calls may yet be taken up, and stays.
+    Outcome give_way(uint64_t asked_before) noexcept;
     // False if that frees no staging.
     bool drop_all() noexcept;
 
@@ -47,15 +49,22 @@ private:
         Body staging;  // Null until the copy is queued.
         std::thread::id thread;
         uint64_t first_frame = 0;
-        uint64_t frame = 0;       // In which it was last asked for.
-        uint64_t horizon = 0;     // The batches that began before this count must end first.
-        bool is_latest = true;    // Of its thread's requests.
-        bool was_outrun = false;  // By another thread's write.
+        uint64_t frame = 0;          // In which it was last asked for.
+        uint64_t written_frame = 0;  // Of another thread's last write.
+        uint64_t asked_at = 0;       // The count of calls when it was last asked for.
+        uint64_t put_off_at = 0;     // The same when the staging limit last sent it away.
+        uint64_t horizon = 0;        // The batches that began before this count must end first.
+        bool is_latest = true;       // Of its thread's requests.
+        bool was_outrun = false;     // By another thread's write.
         bool lags = false;
-        uint8_t refreshes = 0;  // Of stale copies, once the writers seemed to have stopped.
-        bool is_stale = false;  // Its copy lacks a write that it need not wait for.
+        uint8_t refreshes = 0;         // Of stale copies, once the writers seemed to have stopped.
+        bool reads_in_place = false;   // A copy has been lost to a pointer, and the next might be.
+        bool may_miss_writes = false;  // Through a pointer, so it serves no other thread.
+        bool is_stale = false;         // Its copy lacks a write that it need not wait for.
     };
 
+    [[nodiscard]] static bool is_own(const Request& request, const Slot& resource,
+                                     const Extent& extent);
     Request& resume(Slot& resource, const Extent& extent, bool may_lag);
     [[nodiscard]] bool has_earlier_writers(Request& request, Body body) const;
     [[nodiscard]] bool is_starved(const Request& request) const;
@@ -72,6 +81,7 @@ private:
 
     Manager& mm_;
     Vector<Request> requests_;  // Oldest first.
+    uint64_t calls_ = 0;
     uint32_t reading_count_ = 0;
 };
 

@@ -121,9 +121,11 @@ Outcome Resources::make_lasting(Slot& resource) {
 Outcome Resources::expose_handle(Slot& image) {
     // An unlock cannot be refused.
     if (image.locks != 0) mm_.residency.initialize_early(image);
-    if (image.flags.awaits_copy && !mm_.timelines.is_submitted(image.ready))
+    // A batch that names the image runs after the transition. Other work might run before it.
+    if (image.flags.awaits_copy && !mm_.timelines.is_submitted(image.ready) &&
+        !mm_.batches.names(image)) {
         return Outcome::submit_first();
-    image.flags.awaits_copy = false;
+    }
     image.expose();
     return {};
 }

@@ -185,6 +185,15 @@ struct alignas(64) Slot : SlotHeader, SlotData {
     [[nodiscard]] bool is_mapped() const { return intent != VIDMM_INTENT_GPU; }
     [[nodiscard]] bool is_member() const { return extra != nullptr && !extra->sets.empty(); }
     [[nodiscard]] bool is_shared() const { return extra != nullptr && extra->share != nullptr; }
+    [[nodiscard]] bool has_readbacks() const { return extra != nullptr && extra->readbacks != 0; }
+    // Whether the caller may keep its VkImage for life, and fill it unseen.
+    [[nodiscard]] bool can_be_exposed() const {
+        return is_image() && !is_movable() && flags.role == Role::resource && !is_shared();
+    }
+    // Whether giving out its pointer takes the manager's lock.
+    [[nodiscard]] bool guards_pointer() const {
+        return is_mapped() && (flags.awaits_copy || has_readbacks());
+    }
     [[nodiscard]] bool in_video() const { return block != nullptr && block->is_video; }
     [[nodiscard]] bool in_shared_buffer() const { return is_slice() || flags.parked; }
     [[nodiscard]] uint64_t alignment() const { return 1ULL << alignment_log2; }

@@ -16,14 +16,17 @@ Outcome Staging::wait_for_retiring() const {
     return outcome;
 }
 
-Outcome Staging::make_room(const Slot& resource, uint64_t bytes) {
-    const auto is_full = [&] { return bytes_ - locked_bytes_ + bytes > mm_.config.staging_limit; };
-    if (is_full()) mm_.lifetime.collect();
-    while (is_full()) {
+bool Staging::has_room_for(uint64_t bytes) const {
+    return bytes_ - locked_bytes_ + bytes <= mm_.config.staging_limit;
+}
+
+Outcome Staging::make_room(const Slot& resource, uint64_t bytes, uint64_t asked_before) {
+    if (!has_room_for(bytes)) mm_.lifetime.collect();
+    while (!has_room_for(bytes)) {
         Outcome outcome = wait_for_retiring();
         if (outcome.is_no_room()) {
             if (wait_for_copies()) return Outcome::wait_for({});
-            outcome = mm_.readbacks.give_way();
+            outcome = mm_.readbacks.give_way(asked_before);
         }
         // The rest belongs to calls that are under way, so this one goes beside them.
         if (outcome.is_no_room()) break;

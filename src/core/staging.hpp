@@ -12,7 +12,9 @@ public:
     explicit Staging(Manager& mm) : mm_(mm) {}
 
     // Waits at the limit. This may release the manager's lock, and the step then starts again.
-    Outcome make_room(const Slot& resource, uint64_t bytes);
+    // For `asked_before`, see Readbacks::give_way.
+    Outcome make_room(const Slot& resource, uint64_t bytes, uint64_t asked_before = UINT64_MAX);
+    [[nodiscard]] bool has_room_for(uint64_t bytes) const;
     // Storage for the extent's packed bytes, which the caller retires.
     Outcome take(const Slot& resource, const Extent& extent, vidmm_intent intent, Body& staging);
     void retire(Slot& staging) noexcept;

@@ -108,8 +108,10 @@ void Transfers::refresh(const Slot& resource, Body body, uint64_t size) const {
 }
 
 Outcome Transfers::await_copy(Slot& resource, Body body) {
+    if (!resource.is_mapped()) return {};
+    mm_.readbacks.note_pointer(resource);
     Slot& slot = tracker(resource, body);
-    if (!slot.flags.awaits_copy || !resource.is_mapped()) return {};
+    if (!slot.flags.awaits_copy) return {};
     // Batches that asked for no pointer may have written it since.
     const Fence copied = slot.last_write.is_of_lane() ? slot.last_write : slot.ready;
     if (!mm_.timelines.passed(copied)) {
@@ -190,19 +192,16 @@ void Transfers::stamp(Slot& resource, Body body, uint32_t access, Fence point) n
 
 void Transfers::prepare_to_copy(Slot& storage, uint32_t access, const Extent& extent) {
     if (storage.kind == VIDMM_KIND_MEMORY) mm_.heaps.make_spanning_buffer(*storage.block);
-    const bool can_be_exposed = storage.is_image() && !storage.is_movable() &&
-                                storage.flags.role == Role::resource && !storage.is_shared();
-    if (!can_be_exposed || (storage.flags.initialized && !storage.flags.awaits_copy)) {
-        return mm_.residency.initialize(storage);
-    }
+    if (!storage.can_be_exposed()) return mm_.residency.initialize(storage);
+    if (mm_.timelines.is_submitted(storage.ready)) storage.flags.awaits_copy = false;
+    if (storage.flags.initialized && !storage.flags.awaits_copy) return;
     const uint32_t filled =
         access == VIDMM_WRITE ? storage.recipe->subresource_filled_by(extent) : kNone;
     if (filled == kNone) return mm_.residency.initialize_early(storage);
 
     // Such a copy needs no earlier layout, and leaves what the caller may have filled alone.
     const uint32_t count = storage.recipe->subresource_count;
-    bool is_complete =
-        count == 1 || (storage.flags.caller_initializes && !storage.flags.initialized);
+    bool is_complete = count == 1;
     if (!is_complete) {
         Vector<bool>& uploaded = mm_.slots.extra(storage).uploaded;
         uploaded.resize(count);

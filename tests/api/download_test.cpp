@@ -233,6 +233,78 @@ TEST(Downloads, ThatWereOutrunAndGivenUpCatchUpOnceTheWriterHasStopped) {
     rig.verify(buffer, 3);
 }
 
+TEST(Downloads, ThatWereGivenUpOftenCatchUpAFewFramesAfterTheLastWrite) {
+    for (uint64_t polls = 1; polls < 8; ++polls) {
+        Rig rig;
+        const vidmm_resource buffer = rig.create_filled({.residence = VIDMM_PINNED});
+        Bytes bytes(4 * KiB);
+        for (uint64_t seed = 1; seed <= polls; ++seed) {
+            ASSERT_GE(vidmm_download(rig.mm, buffer, nullptr, bytes.data(), bytes.size()),
+                      VIDMM_OK);
+            rig.flush();
+            on_another_thread([&] { rig.fill(buffer, seed); });
+        }
+        rig.frames(4);
+        rig.verify(buffer, polls);
+    }
+}
+
+TEST(Downloads, SeeWhatWasWrittenThroughAPointerTakenSinceTheirFirstCall) {
+    for (const bool is_begun_elsewhere : {false, true}) {
+        Rig rig({.profile = Profile::rebar});
+        const vidmm_resource buffer =
+            rig.create_filled({.size = 64 * KiB, .intent = VIDMM_INTENT_STREAM});
+        rig.draw({buffer});
+        Bytes bytes(64 * KiB);
+        const auto begin = [&] {
+            GIVES(VIDMM_SUBMIT_FIRST,
+                  vidmm_download(rig.mm, buffer, nullptr, bytes.data(), bytes.size()));
+        };
+        is_begun_elsewhere ? on_another_thread(begin) : begin();
+        rig.drain();
+        Work work(rig);
+        const vidmm_use_item item{buffer, VIDMM_READ};
+        OK(vidmm_use(work.batch(), 1, &item, nullptr));
+        vidmm_buffer_range range{};
+        OK(vidmm_use_buffer(work.batch(), buffer, VIDMM_READ, &range));
+        write_pattern(range.data, 9, bytes.size());
+        work.submit();
+        rig.verify(buffer, 9);
+    }
+}
+
+TEST(Downloads, FinishOnAThreadThatTakesThePointerInEveryFrame) {
+    Rig rig({.profile = Profile::rebar});
+    const vidmm_resource buffer =
+        rig.create_filled({.size = 64 * KiB, .intent = VIDMM_INTENT_STREAM});
+    Bytes bytes(64 * KiB);
+    for (int calls = 1;
+         vidmm_download(rig.mm, buffer, nullptr, bytes.data(), bytes.size()) != VIDMM_OK;) {
+        ASSERT_LT(++calls, 4);
+        Work work(rig);
+        work.use(buffer, VIDMM_READ);
+        work.submit();
+    }
+    EXPECT_EQ(bytes, pattern(buffer, bytes.size()));
+}
+
+TEST(Downloads, ThatTakeTurnsFinishThoughOnlyOneFitsInStaging) {
+    Rig rig({.execution = Execution::immediate, .staging_limit = MiB});
+    Bytes bytes(768 * KiB);
+    Resources waiting = rig.create_filled(3, {.size = bytes.size()});
+    rig.drain();
+    for (int round = 0; round < 4; ++round) {
+        std::erase_if(waiting, [&](vidmm_resource buffer) {
+            const vidmm_result result =
+                vidmm_download(rig.mm, buffer, nullptr, bytes.data(), bytes.size());
+            EXPECT_LE(rig.stats().staging_bytes, MiB);
+            rig.flush();
+            return result == VIDMM_OK && bytes == pattern(buffer, bytes.size());
+        });
+    }
+    EXPECT_TRUE(waiting.empty());
+}
+
 TEST(Downloads, FinishOnAThreadThatSubmitsAnotherThreadsWrites) {
     Rig rig;
     const vidmm_resource buffer = rig.create_filled({.usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT});

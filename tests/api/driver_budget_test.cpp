@@ -105,6 +105,20 @@ TEST(DriverBudgets, AreExceededOnOneHeapAndForStagingToo) {
     rig.verify(rig.create_filled(3, {.size = 4 * MiB}));
 }
 
+TEST(DriverBudgets, AreNotExceededPastTheHeapItself) {
+    Rig rig(placing_on(Profile::radv_discrete));
+    const Spec spec{.size = 512 * MiB,
+                    .residence = VIDMM_PINNED,
+                    .flags = VIDMM_CREATE_VIDEO_MEMORY_ONLY,
+                    .name = "arena"};
+    for (uint64_t count = rig.stats().heaps[0].size / spec.size; count != 0; --count) {
+        rig.create(spec);
+    }
+    vidmm_resource excess = 0;
+    REFUSED_WHEN_SERVED(VIDMM_ERROR_OUT_OF_VIDEO_MEMORY, "arena",
+                        create_resource(rig.mm, spec, &excess));
+}
+
 TEST(DriverBudgets, LeaveTheCallersLimitAWall) {
     RigOptions options = placing_on(Profile::radv_discrete);
     options.budget = 12 * MiB;

@@ -22,6 +22,19 @@ TEST(StagingLimit, BoundsPollsOfEverNewRegions) {
     EXPECT_EQ(rig.stats().staging_bytes, 0U);
 }
 
+TEST(StagingLimit, BoundsPollsOfResourcesThatAreThenDestroyed) {
+    constexpr uint64_t kSize = 8 * MiB;
+    Rig rig({.backs_memory = false});
+    for (const vidmm_resource buffer :
+         rig.create_used(24, {.size = kSize, .residence = VIDMM_PINNED})) {
+        ASSERT_GT(rig.try_lock(buffer, {.flags = kPollFlags}), VIDMM_OK);
+        rig.maintain();
+        ASSERT_GT(rig.try_lock(buffer, {.flags = kPollFlags}), VIDMM_OK);
+        rig.destroy(buffer);
+        ASSERT_LE(rig.stats().staging_bytes, kDefaultLimit + kSize);
+    }
+}
+
 TEST(StagingLimit, LetsAProgramPollMoreThanFits) {
     Rig rig({.staging_limit = MiB});
     Resources waiting = rig.create_filled(12, {.size = 256 * KiB});

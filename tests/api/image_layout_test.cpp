@@ -75,12 +75,17 @@ TEST_ON_BOTH(ImageLayouts, TheManagerInitializesWhatTheCallerHasNoHandleOf) {
     Rig rig({.driver = driver});
     Spec spec = kPinnedImage;
     spec.flags = VIDMM_CREATE_CALLER_INITIALIZES;
-    const vidmm_resource image = rig.create(spec);
+    const vidmm_region last_mip = parts_of(spec)[1];
+    const Bytes mip = pattern(2, spec, last_mip);
     const vidmm_region corner{
         .aspect = VK_IMAGE_ASPECT_COLOR_BIT, .width = 2, .height = 2, .depth = 1};
     const Bytes texels = pattern(3, 16);
-    OK(vidmm_upload(rig.mm, image, &corner, texels.data(), texels.size()));
-    EXPECT_EQ(rig.download(image, corner), texels);
+    for (const bool has_a_whole_mip : {false, true}) {
+        const vidmm_resource image = rig.create(spec);
+        if (has_a_whole_mip) OK(vidmm_upload(rig.mm, image, &last_mip, mip.data(), mip.size()));
+        OK(vidmm_upload(rig.mm, image, &corner, texels.data(), texels.size()));
+        EXPECT_EQ(rig.download(image, corner), texels);
+    }
 }
 
 TEST_ON_BOTH(ImageLayouts, WhatTheCallerInitializesIsKeptAlsoAfterAnOfferWasDropped) {
@@ -105,14 +110,17 @@ TEST_ON_BOTH(ImageLayouts, NoHandleIsGivenAheadOfAQueuedFirstTransition) {
     spec.usage = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_SAMPLED_BIT;
     const vidmm_region first_mip = parts_of(spec)[0];
     const Bytes texels = pattern(1, spec, first_mip);
-    for (const bool by_view : {false, true}) {
-        const vidmm_resource image = rig.create(spec);
-        VkImageView view = VK_NULL_HANDLE;
-        if (by_view) {
-            OK(vidmm_get_view(rig.mm, image, nullptr, &view));
-        } else {
+    VkImageView view = VK_NULL_HANDLE;
+    const std::vector<std::function<void(vidmm_resource)>> causes{
+        [&](vidmm_resource image) { OK(vidmm_get_view(rig.mm, image, nullptr, &view)); },
+        [&](vidmm_resource image) {
             OK(vidmm_upload(rig.mm, image, &first_mip, texels.data(), texels.size()));
-        }
+        },
+        [&](vidmm_resource image) { rig.create_set({image}); },
+        [&](vidmm_resource image) { Work(rig).use(image, VIDMM_READ); }};
+    for (const auto& queue_transition : causes) {
+        const vidmm_resource image = rig.create(spec);
+        queue_transition(image);
         VkImage handle = VK_NULL_HANDLE;
         GIVES(VIDMM_SUBMIT_FIRST, vidmm_get_image(rig.mm, image, &handle));
         SERVED(vidmm_get_image(rig.mm, image, &handle));
@@ -121,6 +129,20 @@ TEST_ON_BOTH(ImageLayouts, NoHandleIsGivenAheadOfAQueuedFirstTransition) {
         rig.drain();
         rig.verify(image, 7);
     }
+}
+
+TEST(ImageLayouts, AHandleIsGivenAtOnceToABatchAndAfterTheTransitionHasLeft) {
+    Rig rig;
+    const vidmm_resource image = rig.create(kPinnedImage);
+    VkImage handle = VK_NULL_HANDLE;
+    Work work(rig);
+    work.use(image, VIDMM_READ);
+    OK(vidmm_get_image(rig.mm, image, &handle));
+    work.submit();
+
+    const vidmm_region corner{.width = 1, .height = 1};
+    OK(vidmm_upload(rig.mm, image, &corner, Bytes(4).data(), 4));
+    OK(vidmm_get_image(rig.mm, image, &handle));
 }
 
 TEST(ImageLayouts, AHandleTakenDuringALockLetsTheUnlockThrough) {
