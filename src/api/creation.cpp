@@ -71,7 +71,7 @@ core::Spec placed_spec(const vidmm_manager& mm, const Desc& desc, vidmm_kind kin
         refuse_spec(spec, VIDMM_ERROR_NOT_DYNAMIC, "has max_versions, but is not dynamic");
     }
     const bool is_dynamic = (desc.flags & VIDMM_CREATE_DYNAMIC) != 0;
-    if ((desc.flags & VIDMM_CREATE_EXACT_USAGE) != 0 &&
+    if (has_exact_usage(spec) &&
         (spec.residence != VIDMM_PINNED || is_dynamic || (desc.flags & VIDMM_CREATE_SLICE) != 0)) {
         refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS,
                     "is movable, dynamic or a slice, so it cannot have an exact usage");

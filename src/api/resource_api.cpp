@@ -19,7 +19,7 @@ template <class Read>
         }
         Outcome outcome = mm->core.resources.make_lasting(resource);
         if (outcome.ok() && kind == core::state::kImage)
-            outcome = mm->core.resources.expose_handle(resource);
+            outcome = mm->core.resources.await_transition(resource);
         if (outcome.ok()) read(resource);
         return outcome;
     });

@@ -7,13 +7,6 @@
 
 namespace vidmm::cli {
 
-std::vector<devices::Profile> all_profiles() {
-    std::vector<devices::Profile> all(devices::kEmulatedProfiles.begin(),
-                                      devices::kEmulatedProfiles.end());
-    all.insert(all.end(), devices::kRealProfiles.begin(), devices::kRealProfiles.end());
-    return all;
-}
-
 Argument DeviceChoice::device_argument() {
     return {"--device", &device, "vulkan, vulkan:N as `vidmm info` lists them, or host", "DEVICE"};
 }
@@ -21,7 +14,7 @@ Argument DeviceChoice::device_argument() {
 Argument DeviceChoice::emulate_argument() {
     Argument argument{"--emulate", &emulate, "Present another GPU, as `vidmm info` lists them",
                       "PROFILE"};
-    for (const devices::Profile profile : all_profiles()) {
+    for (const devices::Profile profile : devices::kAllProfiles) {
         argument.choices.emplace_back(devices::profile_name(profile));
     }
     argument.choices.emplace_back("none");

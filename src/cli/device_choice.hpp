@@ -2,15 +2,11 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "cli/command.hpp"
 #include "devices/gpu.hpp"
 
 namespace vidmm::cli {
-
-// The generic profiles, then the real ones.
-std::vector<devices::Profile> all_profiles();
 
 struct DeviceChoice {
     std::string device = "vulkan";

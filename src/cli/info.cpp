@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
-#include "cli/device_choice.hpp"
 #include "cli/terminal.hpp"
 #include "devices/gpu.hpp"
 
@@ -117,7 +116,7 @@ nlohmann::json device_json(const PhysicalDeviceInfo& device) {
 
 void print_profiles() {
     fmt::print("\nProfiles for --emulate:\n");
-    for (const devices::Profile profile : all_profiles()) {
+    for (const devices::Profile profile : devices::kAllProfiles) {
         const devices::ProfileInfo info = devices::describe_profile(profile);
         fmt::print("  {:16}  {}\n", info.name, info.summary);
     }
@@ -148,7 +147,7 @@ Exit run_info(bool as_json) {
         for (const PhysicalDeviceInfo& device : found) {
             json["devices"].push_back(device_json(device));
         }
-        for (const devices::Profile profile : all_profiles())
+        for (const devices::Profile profile : devices::kAllProfiles)
             json["profiles"].push_back(profile_json(profile));
         if (!vulkan_error.empty()) json["vulkan_error"] = vulkan_error;
         fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));

@@ -68,7 +68,7 @@ uint64_t Heaps::budget_of(uint32_t types) const {
     const uint32_t heaps = topology_.heaps_of(types);
     uint64_t total = 0;
     for (uint32_t index = 0; index < topology_.heap_count; ++index) {
-        if (has_heap(heaps, index)) total += std::min(heaps_[index].estimate, heaps_[index].learnt);
+        if (has_heap(heaps, index)) total += heaps_[index].budget();
     }
     return std::min(total, video_limit_);
 }

@@ -107,8 +107,7 @@ uint64_t Heaps::block_size_for(const Pool& pool, const Fit& fit, const Request& 
     const uint64_t stride = align_up(fit.size, fit.alignment);
     const bool is_video = (topology_.video_types >> fit.type & 1) != 0;
     const Heap& heap = heaps_[topology_.heap_of_type[fit.type]];
-    const uint64_t budget =
-        std::min({heap.estimate, heap.learnt, is_video ? video_limit_ : UINT64_MAX});
+    const uint64_t budget = std::min(heap.budget(), is_video ? video_limit_ : UINT64_MAX);
 
     // Doubling reaches a useful size soon; growing by a quarter after that wastes little. No block
     // takes so much of the budget that giving it back would upset everything.

@@ -227,6 +227,7 @@ private:
         uint64_t used = 0;
         uint32_t block_count = 0;
 
+        [[nodiscard]] uint64_t budget() const { return std::min(estimate, learnt); }
         void follow(uint64_t reported);
     };
 

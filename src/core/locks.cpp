@@ -123,11 +123,11 @@ Outcome Locks::lock_in_place(Slot& resource, Record& record) {
     const uint32_t access = access_of(record.flags);
     if (!no_overwrite && mm_.transfers.is_named(resource, body, access))
         return Outcome::submit_first();
-    const Slot& tracker = body.slot->flags.role == Role::chunk ? resource : *body.slot;
+    const Slot& tracked = tracker(resource, body);
     // An open batch has just made this version, so the fences are those of older ones.
-    const bool is_fresh = no_overwrite && mm_.batches.naming(tracker.index, kMarkRenamed) != 0;
+    const bool is_fresh = no_overwrite && mm_.batches.naming(tracked.index, kMarkRenamed) != 0;
     const Fence busy =
-        no_overwrite ? tracker.ready : mm_.transfers.conflicts(resource, body, access);
+        no_overwrite ? tracked.ready : mm_.transfers.conflicts(resource, body, access);
     if (!is_fresh && !mm_.timelines.passed(busy)) return Outcome::wait_for(busy);
 
     if (!is_fresh) {
@@ -135,7 +135,7 @@ Outcome Locks::lock_in_place(Slot& resource, Record& record) {
             return copied;
     }
     const bool only_cpu_wrote =
-        is_fresh || (no_overwrite && resource.is(state::kDynamic) && tracker.last_write == Fence{});
+        is_fresh || (no_overwrite && resource.is(state::kDynamic) && tracked.last_write == Fence{});
     if (!only_cpu_wrote) {
         mm_.transfers.refresh(resource, body.at(record.extent.region.offset), record.extent.size);
     }

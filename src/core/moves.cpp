@@ -155,11 +155,14 @@ bool Residency::park(Slot& draft) {
     return place(draft, request_for(draft, needs), Claim::system).ok();
 }
 
+bool Residency::fits_system(const Slot& slot) const {
+    return (types_for(slot) & ~mm_.heaps.topology().video_types) != 0;
+}
+
 Slot* Residency::page_out(Slot& slot) {
     if (!slot.flags.initialized && slot.block != nullptr) return &drop_storage(slot);
-    const bool fits_system = (types_for(slot) & ~mm_.heaps.topology().video_types) != 0;
     Draft draft(mm_, Role::draft, slot);
-    if (!fits_system) return park(*draft) ? &swap_storage(slot, draft) : nullptr;
+    if (!fits_system(slot)) return park(*draft) ? &swap_storage(slot, draft) : nullptr;
     Request request = make_object(*draft);
     // The driver's preference is about speed in video memory.
     if (request.needs.dedication == Dedication::preferred)
@@ -168,8 +171,7 @@ Slot* Residency::page_out(Slot& slot) {
 }
 
 const char* Residency::refusal_to_move(const Slot& resource, uint32_t lane) const {
-    const bool is_parked_outside = mm_.heaps.has_system_memory() &&
-                                   (types_for(resource) & ~mm_.heaps.topology().video_types) == 0;
+    const bool is_parked_outside = mm_.heaps.has_system_memory() && !fits_system(resource);
     const Transfer move{.kind = Transfer::Kind::move,
                         .image = resource.is_image() ? resource.recipe : nullptr,
                         .from = {.is_image = resource.is_image()},

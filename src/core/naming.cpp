@@ -147,8 +147,8 @@ Outcome Batches::use(Batch& batch, std::span<const vidmm_use_item> items, uint64
             absent = minus(absent, bytes_of(storage));
         }
     }
-    for (const vidmm_use_item& item : bindings != nullptr ? items : items.first(0)) {
-        Slot& resource = mm_.slots[index_of(item.resource)];
+    for (size_t i = 0; bindings != nullptr && i < items.size(); ++i) {
+        Slot& resource = mm_.slots[index_of(items[i].resource)];
         const Outcome copied = mm_.transfers.await_copy(resource, mm_.renaming.body_of(resource));
         if (!copied.ok()) return copied;
     }

@@ -112,6 +112,7 @@ private:
                           uint32_t& range);
     [[nodiscard]] bool names_movable(const Batch& batch, size_t count) const;
     [[nodiscard]] Outcome wait_for_leavers() const;
+    [[nodiscard]] bool fits_system(const Slot& slot) const;
     bool park(Slot& draft);
     void follow_hazard(Slot& slot) noexcept;
     void count_move(const Slot& slot, bool was_video) noexcept;

@@ -118,7 +118,7 @@ Outcome Resources::make_lasting(Slot& resource) {
     return mm_.residency.give_storage(resource, Residency::pinned_claim(resource));
 }
 
-Outcome Resources::expose_handle(Slot& image) {
+Outcome Resources::await_transition(Slot& image) {
     // An unlock cannot be refused.
     if (image.locks != 0) mm_.residency.initialize_early(image);
     // A batch that names the image runs after the transition. Other work might run before it.
@@ -126,7 +126,6 @@ Outcome Resources::expose_handle(Slot& image) {
         !mm_.batches.names(image)) {
         return Outcome::submit_first();
     }
-    image.expose();
     return {};
 }
 

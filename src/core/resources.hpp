@@ -54,7 +54,7 @@ public:
     // Gives it storage if it has none, or fails unless that storage lasts.
     Outcome make_lasting(Slot& resource);
     // For an image whose storage lasts, before the caller gets its handle or a view.
-    Outcome expose_handle(Slot& image);
+    Outcome await_transition(Slot& image);
     void expose_view(Slot& image);
 
 private:

@@ -224,6 +224,12 @@ struct Body {
     [[nodiscard]] Body at(uint64_t offset) const { return {slot, skip + offset}; }
 };
 
+// A chunk's marks and fences stand for all its versions; the resource's own are closer.
+template <class AnySlot>
+AnySlot& tracker(AnySlot& resource, Body body) {
+    return body.slot->flags.role == Role::chunk ? resource : *body.slot;
+}
+
 // For messages: its kind, and its name or else its handle.
 Message describe(const Slot& slot);
 // Throws "<description> <what>".

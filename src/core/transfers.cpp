@@ -3,15 +3,6 @@
 #include "core/manager.hpp"
 
 namespace vidmm::core {
-namespace {
-
-// A chunk's marks and fences stand for all its versions; the resource's own are closer.
-template <class AnySlot>
-AnySlot& tracker(AnySlot& resource, Body body) {
-    return body.slot->flags.role == Role::chunk ? resource : *body.slot;
-}
-
-}  // namespace
 
 Transfers::Transfers(Manager& mm) : mm_(mm), hand_overs_(mm.memory) {}
 

@@ -69,8 +69,8 @@ uint64_t Upkeep::meet_budget() {
         mm_.usage.catch_up();
         release_spares(true);
         mm_.heaps.tidy(true);
-        while (mm_.heaps.overfull_heaps() != 0 &&
-               mm_.offers.drop_next(mm_.heaps.overfull_heaps())) {
+        while (const uint32_t overfull = mm_.heaps.overfull_heaps()) {
+            if (!mm_.offers.drop_next(overfull)) break;
         }
         excess = mm_.draining.mark_excess();
         while (excess != 0 && mm_.offers.drop_next(mm_.heaps.heaps_over_budget())) {

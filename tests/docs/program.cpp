@@ -10,7 +10,6 @@ namespace {
 constexpr VkImageLayout kResting = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL;
 constexpr VkImageLayout kSource = VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL;
 constexpr VkImageLayout kTarget = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL;
-constexpr VkPipelineStageFlags kEveryStage = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
 // Of vidmm_submit, with nothing loaded or drawn in between.
 constexpr int kMostTries = 32;
 
@@ -195,18 +194,7 @@ Scratch Program::expect_copy(const Contents& contents) {
 
 void Program::transition(VkCommandBuffer commands, VkImage image, VkImageLayout from,
                          VkImageLayout to) {
-    const VkImageMemoryBarrier barrier{
-        .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
-        .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-        .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
-        .oldLayout = from,
-        .newLayout = to,
-        .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-        .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-        .image = image,
-        .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
-    rig.gpu.vk().vkCmdPipelineBarrier(commands, kEveryStage, kEveryStage, 0, 0, nullptr, 0, nullptr,
-                                      1, &barrier);
+    rig.recorder->transition(commands, image, VK_IMAGE_ASPECT_COLOR_BIT, from, to);
 }
 
 }  // namespace vidmm::test

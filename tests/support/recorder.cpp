@@ -94,6 +94,23 @@ Scratch Recorder::allocate(Recording& recording, uint64_t size) {
     return {chunk.buffer, offset, chunk.data + offset};
 }
 
+void Recorder::transition(VkCommandBuffer commands, VkImage image, VkImageAspectFlags aspects,
+                          VkImageLayout from, VkImageLayout to) const {
+    const VkImageMemoryBarrier barrier{
+        .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+        .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+        .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
+        .oldLayout = from,
+        .newLayout = to,
+        .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+        .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+        .image = image,
+        .subresourceRange = {aspects, 0, VK_REMAINING_MIP_LEVELS, 0, VK_REMAINING_ARRAY_LAYERS}};
+    vk_.vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                             VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, nullptr, 0, nullptr, 1,
+                             &barrier);
+}
+
 void Recorder::give_back(Recording recording) {
     if (!recording.commands.empty()) {
         vk_.vkFreeCommandBuffers(device_, recording.pool,

@@ -54,6 +54,9 @@ public:
     // Also flushes the scratch memory.
     void end_commands(Recording& recording);
     Scratch allocate(Recording& recording, uint64_t size);
+    // Of the whole image, between all earlier work and all later work.
+    void transition(VkCommandBuffer commands, VkImage image, VkImageAspectFlags aspects,
+                    VkImageLayout from, VkImageLayout to) const;
 
     void give_back(Recording recording);
     void keep_until(TimelinePoint end, Recording recording);

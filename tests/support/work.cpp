@@ -204,17 +204,7 @@ void Work::barrier(VkPipelineStageFlags stage, VkAccessFlags access) {
 
 void Work::transition(const vidmm_image_handles& image, VkImageAspectFlags aspects,
                       VkImageLayout from, VkImageLayout to) {
-    const VkImageMemoryBarrier barrier{.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
-                                       .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-                                       .dstAccessMask = kAnyAccess,
-                                       .oldLayout = from,
-                                       .newLayout = to,
-                                       .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-                                       .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-                                       .image = image.image,
-                                       .subresourceRange = whole_image(aspects)};
-    vk_.vkCmdPipelineBarrier(commands_, kAllCommands, kAllCommands, 0, 0, nullptr, 0, nullptr, 1,
-                             &barrier);
+    rig.recorder->transition(commands_, image.image, aspects, from, to);
 }
 
 Hold::Hold(Rig& rig, uint32_t queue) : rig_(rig), gate_(rig.recorder->create_timeline()) {

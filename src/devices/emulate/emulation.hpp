@@ -4,6 +4,7 @@
 
 #include <vulkan/vulkan_core.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -53,6 +54,13 @@ inline constexpr std::array kRealProfiles{
     Profile::amd_apu_radv, Profile::radv_discrete, Profile::intel_integrated,
     Profile::intel_arc,    Profile::adreno,        Profile::mali,
     Profile::apple};
+
+// The generic ones, then the real ones.
+inline constexpr auto kAllProfiles = [] {
+    std::array<Profile, kEmulatedProfiles.size() + kRealProfiles.size()> all{};
+    std::ranges::copy(kRealProfiles, std::ranges::copy(kEmulatedProfiles, all.begin()).out);
+    return all;
+}();
 
 // Names are those of the command line, such as "small-bar".
 [[nodiscard]] std::optional<Profile> parse_profile(std::string_view name);

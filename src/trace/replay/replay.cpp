@@ -82,8 +82,7 @@ const char* advice_on_room(const devices::Gpu& gpu) {
     if (gpu.info().memory.memoryHeapCount == 1 ||
         gpu.info().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU) {
         return "The device has one kind of memory and so nowhere to page to. Give it a budget that "
-               "holds the "
-               "whole workload, or use --emulate discrete.";
+               "holds the whole workload, or use --emulate discrete.";
     }
     return "What one line names must fit in the budget together, beside the pinned resources, if "
            "it is required or is a target that only video memory can hold.";

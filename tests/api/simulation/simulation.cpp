@@ -6,11 +6,8 @@
 namespace vidmm::test::simulation {
 
 Scenario scenario_of(uint64_t seed, Driver driver, uint64_t steps) {
-    const auto& generic = devices::kEmulatedProfiles;
-    const uint64_t place = seed % (generic.size() + devices::kRealProfiles.size());
     return {.driver = driver,
-            .profile = place < generic.size() ? generic[place]
-                                              : devices::kRealProfiles[place - generic.size()],
+            .profile = devices::kAllProfiles[seed % devices::kAllProfiles.size()],
             .seed = seed,
             .steps = seed % 17 == 0 ? 5 * steps : steps};
 }
