@@ -173,7 +173,7 @@ TEST_P(StillScene, MovesNothing) {
     EXPECT_EQ(draw_frames(rig, scene, kIsSanitized ? 10 : 100), 0U);
 }
 
-INSTANTIATE_TEST_SUITE_P(Placement, StillScene, testing::ValuesIn(devices::kRealProfiles),
+INSTANTIATE_TEST_SUITE_P(Placement, StillScene, testing::ValuesIn(devices::kAllProfiles),
                          [](const auto& one) {
                              std::string name(devices::profile_name(one.param));
                              std::erase(name, '-');
@@ -227,7 +227,7 @@ TEST(Heaps, ThatAResourceCannotUseAreNotCountedForIt) {
     const vidmm_resource pinned = rig.create(
         {.size = 3 * GiB, .residence = VIDMM_PINNED, .flags = VIDMM_CREATE_VIDEO_MEMORY_ONLY});
     EXPECT_TRUE(rig.in_video(pinned));
-    EXPECT_LT(rig.serve(CALL(work.try_use(huge))), VIDMM_OK);
+    EXPECT_EQ(rig.serve(CALL(work.try_use(huge))), VIDMM_ERROR_OUT_OF_VIDEO_MEMORY);
     EXPECT_LE(rig.stats().video_budget, stats.heaps[0].size);
 }
 
