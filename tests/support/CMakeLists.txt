@@ -1,7 +1,7 @@
 add_library(vidmm_test_support STATIC
   host_allocator.cpp
   page_meter.cpp
-  recorder.cpp
+  test_commands.cpp
   rig.cpp
   sharing.cpp
   spec.cpp

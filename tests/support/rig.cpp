@@ -44,7 +44,9 @@ std::string last_error(vidmm_manager* mm) {
 }  // namespace
 
 Rig::Rig(const RigOptions& options)
-    : options(options), gpu(gpu_options(options)), recorder(std::make_unique<Recorder>(gpu)) {
+    : options(options),
+      gpu(gpu_options(options)),
+      test_commands(std::make_unique<TestCommands>(gpu)) {
     Rig& rig = *this;
     create_manager();
     // An empty ticket is how a caller learns a queue's semaphore.
@@ -97,7 +99,7 @@ Rig::~Rig() {
         ADD_FAILURE() << "while ending the test: " << error.what();
     }
     vidmm_destroy_manager(mm);
-    recorder.reset();
+    test_commands.reset();
     gpu.close();
     if (allocator.live() != 0) ADD_FAILURE() << allocator.live() << " host allocations leaked";
     for (const Message& message : messages_) ADD_FAILURE() << "unexpected: " << message.text;
@@ -114,7 +116,7 @@ void Rig::finish() {
     if (mm == nullptr) return;
     // A manager that was only told of a loss does not wait for work that is really running.
     gpu.vk().vkDeviceWaitIdle(gpu.device());
-    recorder->collect();
+    test_commands->collect();
     for (vidmm_resource resource : children(0)) destroy(resource);
     for (std::string& text : destroy_manager(VIDMM_OK)) report("unexpected: " + std::move(text));
 }
@@ -350,7 +352,7 @@ uint64_t Rig::moved_bytes() {
 }
 
 uint64_t Rig::video_committed() {
-    return emulation().local_usage().committed - recorder->local_bytes();
+    return emulation().local_usage().committed - test_commands->local_bytes();
 }
 
 Resources Rig::children(vidmm_resource parent) {
@@ -392,7 +394,7 @@ void Rig::drain() {
     for (uint32_t queue = 0; queue < queue_count(); ++queue) {
         expect(VIDMM_OK, CALL(vidmm_wait(mm, queue, VIDMM_NO_LIMIT, VIDMM_NO_LIMIT)));
     }
-    recorder->collect();
+    test_commands->collect();
 }
 
 std::vector<vidmm_change> Rig::maintain() {
@@ -423,8 +425,8 @@ VkResult Rig::run_ticket(const vidmm_ticket& ticket, std::vector<VkCommandBuffer
         waits.push_back({ticket.wait_semaphores[i], ticket.wait_values[i]});
     }
     if (ticket.paging != VK_NULL_HANDLE) commands.insert(commands.begin(), ticket.paging);
-    return recorder->submit(ticket.queue, waits, commands,
-                            {ticket.signal_semaphore, ticket.signal_value});
+    return test_commands->submit(ticket.queue, waits, commands,
+                                 {ticket.signal_semaphore, ticket.signal_value});
 }
 
 void Rig::report(std::string problem) {

@@ -16,8 +16,8 @@
 #include "devices/gpu.hpp"
 #include "support/call.hpp"
 #include "support/host_allocator.hpp"
-#include "support/recorder.hpp"
 #include "support/spec.hpp"
+#include "support/test_commands.hpp"
 
 namespace vidmm::test {
 
@@ -153,7 +153,7 @@ public:
     const RigOptions options;
     HostAllocator allocator;
     devices::Gpu gpu;
-    std::unique_ptr<Recorder> recorder;
+    std::unique_ptr<TestCommands> test_commands;
     vidmm_manager* mm = nullptr;
     std::vector<VkSemaphore> timelines;  // The manager's, by queue.
     std::function<void(uint64_t bytes)> on_pressure;

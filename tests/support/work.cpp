@@ -29,7 +29,7 @@ VkImageSubresourceRange whole_image(VkImageAspectFlags aspects) {
 Work::Work(Rig& rig, uint32_t queue)
     : rig(rig), vk_(rig.gpu.vk()), queue_(queue), has_written_(rig.options.barriers_lead) {
     OK(vidmm_begin(rig.mm, queue, &batch_));
-    recording_ = rig.recorder->take(rig.gpu.queues()[queue].family);
+    recording_ = rig.test_commands->take(rig.gpu.queues()[queue].family);
 }
 
 Work::~Work() {
@@ -61,7 +61,7 @@ vidmm_buffer_range Work::discard(vidmm_resource buffer, uint64_t seed) {
 
 const uint8_t* Work::read(const vidmm_binding& from, const Spec& spec, const vidmm_region& region) {
     const uint64_t size = packing_of(spec, region).size();
-    const Scratch scratch = rig.recorder->allocate(recording_, size);
+    const Scratch scratch = rig.test_commands->allocate(recording_, size);
     std::memset(scratch.data, 0xEE, size);
     VkCommandBuffer commands = commands_for(spec.is_image());
     if (spec.is_image()) {
@@ -79,7 +79,7 @@ const uint8_t* Work::read(const vidmm_binding& from, const Spec& spec, const vid
 
 void Work::write(const vidmm_binding& to, const Spec& spec, const vidmm_region& region,
                  const Bytes& bytes) {
-    const Scratch scratch = rig.recorder->allocate(recording_, bytes.size());
+    const Scratch scratch = rig.test_commands->allocate(recording_, bytes.size());
     std::memcpy(scratch.data, bytes.data(), bytes.size());
     VkCommandBuffer commands = commands_for(true);
     if (spec.is_image()) {
@@ -167,7 +167,7 @@ vidmm_result Work::try_submit() {
 
 void Work::abandon() {
     is_open_ = false;
-    rig.recorder->give_back(std::move(recording_));
+    rig.test_commands->give_back(std::move(recording_));
     OK(vidmm_abandon(batch_));
 }
 
@@ -175,7 +175,7 @@ const std::vector<VkCommandBuffer>& Work::finish_commands() {
     if (commands_ != VK_NULL_HANDLE) {
         if (!rig.options.barriers_lead) barrier(kAllCommands, kAnyAccess);
         barrier(VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
-        rig.recorder->end_commands(recording_);
+        rig.test_commands->end_commands(recording_);
         commands_ = VK_NULL_HANDLE;
     }
     return recording_.commands;
@@ -183,11 +183,11 @@ const std::vector<VkCommandBuffer>& Work::finish_commands() {
 
 void Work::mark_submitted(uint64_t value) {
     is_open_ = false;
-    rig.recorder->keep_until({rig.timelines[queue_], value}, std::move(recording_));
+    rig.test_commands->keep_until({rig.timelines[queue_], value}, std::move(recording_));
 }
 
 VkCommandBuffer Work::commands_for(bool writes) {
-    if (commands_ == VK_NULL_HANDLE) commands_ = rig.recorder->begin_commands(recording_);
+    if (commands_ == VK_NULL_HANDLE) commands_ = rig.test_commands->begin_commands(recording_);
     if (has_written_ || (writes && has_read_)) barrier(kAllCommands, kAnyAccess);
     has_read_ = true;
     has_written_ = writes;
@@ -204,12 +204,12 @@ void Work::barrier(VkPipelineStageFlags stage, VkAccessFlags access) {
 
 void Work::transition(const vidmm_image_handles& image, VkImageAspectFlags aspects,
                       VkImageLayout from, VkImageLayout to) {
-    rig.recorder->transition(commands_, image.image, aspects, from, to);
+    rig.test_commands->transition(commands_, image.image, aspects, from, to);
 }
 
-Hold::Hold(Rig& rig, uint32_t queue) : rig_(rig), gate_(rig.recorder->create_timeline()) {
+Hold::Hold(Rig& rig, uint32_t queue) : rig_(rig), gate_(rig.test_commands->create_timeline()) {
     const TimelinePoint opening{gate_, 1};
-    REQUIRE(rig.recorder->submit(queue, {&opening, 1}, {}, {}) == VK_SUCCESS);
+    REQUIRE(rig.test_commands->submit(queue, {&opening, 1}, {}, {}) == VK_SUCCESS);
 }
 
 void Hold::release() {

@@ -294,7 +294,7 @@ void Simulation::advance_gpu() {
     } else {
         for (uint64_t count = 1 + below(6); count > 0; --count) rig.host().step(queue);
     }
-    rig.recorder->collect();
+    rig.test_commands->collect();
 }
 
 uint32_t Simulation::open_access(const Entity& entity) const {

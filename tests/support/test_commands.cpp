@@ -1,4 +1,4 @@
-#include "support/recorder.hpp"
+#include "support/test_commands.hpp"
 
 #include <algorithm>
 #include <map>
@@ -22,7 +22,7 @@ uint64_t round_up(uint64_t value, uint64_t step) {
 
 }  // namespace
 
-Recorder::Recorder(devices::Gpu& gpu) : gpu_(gpu), vk_(gpu.vk()), device_(gpu.device()) {
+TestCommands::TestCommands(devices::Gpu& gpu) : gpu_(gpu), vk_(gpu.vk()), device_(gpu.device()) {
     const VkPhysicalDeviceMemoryProperties& memory = gpu.emulation().memory_properties();
     // Outside video memory where that is possible, and then cached, since the tests read it.
     int best = -1;
@@ -38,7 +38,7 @@ Recorder::Recorder(devices::Gpu& gpu) : gpu_(gpu), vk_(gpu.vk()), device_(gpu.de
     REQUIRE(best >= 0);
 }
 
-Recorder::~Recorder() {
+TestCommands::~TestCommands() {
     idle_.splice(idle_.end(), running_);
     for (const Recording& recording : idle_) {
         vk_.vkDestroyCommandPool(device_, recording.pool, nullptr);
@@ -47,7 +47,7 @@ Recorder::~Recorder() {
     for (VkSemaphore semaphore : semaphores_) vk_.vkDestroySemaphore(device_, semaphore, nullptr);
 }
 
-Recording Recorder::take(uint32_t family) {
+Recording TestCommands::take(uint32_t family) {
     collect();
     Recording recording{.family = family};
     const std::scoped_lock lock(mutex_);
@@ -60,7 +60,7 @@ Recording Recorder::take(uint32_t family) {
     return recording;
 }
 
-VkCommandBuffer Recorder::begin_commands(Recording& recording) {
+VkCommandBuffer TestCommands::begin_commands(Recording& recording) {
     if (recording.pool == VK_NULL_HANDLE) {
         const VkCommandPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                            .queueFamilyIndex = recording.family};
@@ -77,13 +77,13 @@ VkCommandBuffer Recorder::begin_commands(Recording& recording) {
     return commands;
 }
 
-void Recorder::end_commands(Recording& recording) {
+void TestCommands::end_commands(Recording& recording) {
     // Here an injected fault leaves the commands whole, and the device reports any real one.
     vk_.vkEndCommandBuffer(recording.commands.back());
     synchronize(recording, vk_.vkFlushMappedMemoryRanges);
 }
 
-Scratch Recorder::allocate(Recording& recording, uint64_t size) {
+Scratch TestCommands::allocate(Recording& recording, uint64_t size) {
     size = round_up(size, kScratchAlignment);
     auto& chunks = recording.chunks;
     if (chunks.empty() || chunks.back().used + size > chunks.back().size) {
@@ -94,8 +94,8 @@ Scratch Recorder::allocate(Recording& recording, uint64_t size) {
     return {chunk.buffer, offset, chunk.data + offset};
 }
 
-void Recorder::transition(VkCommandBuffer commands, VkImage image, VkImageAspectFlags aspects,
-                          VkImageLayout from, VkImageLayout to) const {
+void TestCommands::transition(VkCommandBuffer commands, VkImage image, VkImageAspectFlags aspects,
+                              VkImageLayout from, VkImageLayout to) const {
     const VkImageMemoryBarrier barrier{
         .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
         .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
@@ -111,7 +111,7 @@ void Recorder::transition(VkCommandBuffer commands, VkImage image, VkImageAspect
                              &barrier);
 }
 
-void Recorder::give_back(Recording recording) {
+void TestCommands::give_back(Recording recording) {
     if (!recording.commands.empty()) {
         vk_.vkFreeCommandBuffers(device_, recording.pool,
                                  static_cast<uint32_t>(recording.commands.size()),
@@ -129,13 +129,13 @@ void Recorder::give_back(Recording recording) {
     idle_.push_back(std::move(recording));
 }
 
-void Recorder::keep_until(TimelinePoint end, Recording recording) {
+void TestCommands::keep_until(TimelinePoint end, Recording recording) {
     recording.end = end;
     const std::scoped_lock lock(mutex_);
     running_.push_back(std::move(recording));
 }
 
-void Recorder::collect() {
+void TestCommands::collect() {
     std::list<Recording> finished;
     {
         const std::scoped_lock lock(mutex_);
@@ -159,7 +159,7 @@ void Recorder::collect() {
     }
 }
 
-VkSemaphore Recorder::create_timeline() {
+VkSemaphore TestCommands::create_timeline() {
     const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                          .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
     const VkSemaphoreCreateInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
@@ -170,8 +170,8 @@ VkSemaphore Recorder::create_timeline() {
     return semaphores_.emplace_back(semaphore);
 }
 
-VkResult Recorder::submit(uint32_t queue, std::span<const TimelinePoint> waits,
-                          std::span<const VkCommandBuffer> commands, TimelinePoint signal) {
+VkResult TestCommands::submit(uint32_t queue, std::span<const TimelinePoint> waits,
+                              std::span<const VkCommandBuffer> commands, TimelinePoint signal) {
     std::vector<VkSemaphore> semaphores;
     std::vector<uint64_t> values;
     for (const TimelinePoint& wait : waits) {
@@ -200,12 +200,12 @@ VkResult Recorder::submit(uint32_t queue, std::span<const TimelinePoint> waits,
     return vk_.vkQueueSubmit(gpu_.queues()[queue].queue, 1, &info, VK_NULL_HANDLE);
 }
 
-uint64_t Recorder::local_bytes() const {
+uint64_t TestCommands::local_bytes() const {
     const std::scoped_lock lock(mutex_);
     return is_local_ ? chunk_bytes_ : 0;
 }
 
-Recording::Chunk Recorder::create_chunk(uint64_t size) {
+Recording::Chunk TestCommands::create_chunk(uint64_t size) {
     Recording::Chunk chunk{.size = size};
     const VkBufferCreateInfo info{
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
@@ -227,14 +227,14 @@ Recording::Chunk Recorder::create_chunk(uint64_t size) {
     return chunk;
 }
 
-void Recorder::destroy_chunk(const Recording::Chunk& chunk) {
+void TestCommands::destroy_chunk(const Recording::Chunk& chunk) {
     vk_.vkDestroyBuffer(device_, chunk.buffer, nullptr);
     vk_.vkFreeMemory(device_, chunk.memory, nullptr);
     const std::scoped_lock lock(mutex_);
     chunk_bytes_ -= chunk.size;
 }
 
-void Recorder::synchronize(const Recording& recording, PFN_vkFlushMappedMemoryRanges function) {
+void TestCommands::synchronize(const Recording& recording, PFN_vkFlushMappedMemoryRanges function) {
     for (const Recording::Chunk& chunk : recording.chunks) {
         if (chunk.used == 0) continue;
         const VkMappedMemoryRange range{.sType = VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE,

@@ -42,12 +42,12 @@ struct Recording {
 };
 
 // Thread-safe. Its own Vulkan calls shrug off a fault that was meant for the manager.
-class Recorder {
+class TestCommands {
 public:
-    explicit Recorder(devices::Gpu& gpu);
-    ~Recorder();
-    Recorder(const Recorder&) = delete;
-    Recorder& operator=(const Recorder&) = delete;
+    explicit TestCommands(devices::Gpu& gpu);
+    ~TestCommands();
+    TestCommands(const TestCommands&) = delete;
+    TestCommands& operator=(const TestCommands&) = delete;
 
     Recording take(uint32_t family);
     VkCommandBuffer begin_commands(Recording& recording);
