@@ -34,7 +34,7 @@ Program::Program(const Pages& manual, const RigOptions& options, Submission subm
 
 Program::~Program() {
     rig.gpu.vk().vkDeviceWaitIdle(rig.gpu.device());
-    for (Recording& recording : recordings_) rig.recorder->give_back(std::move(recording));
+    for (Recording& recording : recordings_) rig.test_commands->give_back(std::move(recording));
     running = nullptr;
 }
 
@@ -103,9 +103,9 @@ void Program::draw_in_step(int step, const KeptTexture& texture) {
 void Program::verify() {
     REQUIRE(rig.gpu.vk().vkDeviceWaitIdle(rig.gpu.device()) == VK_SUCCESS);
     for (Recording& recording : std::exchange(recordings_, {})) {
-        rig.recorder->keep_until({rig.timelines[kGraphics], 0}, std::move(recording));
+        rig.test_commands->keep_until({rig.timelines[kGraphics], 0}, std::move(recording));
     }
-    rig.recorder->collect();
+    rig.test_commands->collect();
 }
 
 uint64_t Program::maintenances() {
@@ -115,8 +115,8 @@ uint64_t Program::maintenances() {
 }
 
 VkCommandBuffer Program::begin_commands() {
-    recordings_.push_back(rig.recorder->take(rig.gpu.queues()[kGraphics].family));
-    return rig.recorder->begin_commands(recordings_.back());
+    recordings_.push_back(rig.test_commands->take(rig.gpu.queues()[kGraphics].family));
+    return rig.test_commands->begin_commands(recordings_.back());
 }
 
 void Program::end_commands() {
@@ -126,7 +126,7 @@ void Program::end_commands() {
     rig.gpu.vk().vkCmdPipelineBarrier(recordings_.back().commands.back(),
                                       VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0,
                                       1, &to_host, 0, nullptr, 0, nullptr);
-    rig.recorder->end_commands(recordings_.back());
+    rig.test_commands->end_commands(recordings_.back());
 }
 
 vidmm_result Program::submit(vidmm_batch batch, VkCommandBuffer commands) {
@@ -141,12 +141,13 @@ vidmm_result Program::submit(vidmm_batch batch, VkCommandBuffer commands) {
 // As a program submits before it has batches.
 void Program::submit_unmanaged() {
     end_commands();
-    REQUIRE(rig.recorder->submit(kGraphics, {}, recordings_.back().commands, {}) == VK_SUCCESS);
+    REQUIRE(rig.test_commands->submit(kGraphics, {}, recordings_.back().commands, {}) ==
+            VK_SUCCESS);
 }
 
 void Program::stage(VkImage image, const void* pixels, uint64_t size) {
     VkCommandBuffer commands = begin_commands();
-    const Scratch scratch = rig.recorder->allocate(recordings_.back(), size);
+    const Scratch scratch = rig.test_commands->allocate(recordings_.back(), size);
     std::memcpy(scratch.data, pixels, size);
     const VkBufferImageCopy copy = whole_copy(scratch, staged_);
     transition(commands, image, VK_IMAGE_LAYOUT_UNDEFINED, kTarget);
@@ -183,7 +184,7 @@ Contents Program::take_expected() {
 // Room for a copy by the GPU, which must turn out to hold `contents`.
 Scratch Program::expect_copy(const Contents& contents) {
     const uint64_t size = packing_of(contents.spec, parts_of(contents.spec)[0]).size();
-    const Scratch scratch = rig.recorder->allocate(recordings_.back(), size);
+    const Scratch scratch = rig.test_commands->allocate(recordings_.back(), size);
     std::memset(scratch.data, 0xEE, size);
     recordings_.back().checks.emplace_back([this, scratch, contents] {
         const std::string wrong = difference(scratch.data, contents.bytes());
@@ -194,7 +195,7 @@ Scratch Program::expect_copy(const Contents& contents) {
 
 void Program::transition(VkCommandBuffer commands, VkImage image, VkImageLayout from,
                          VkImageLayout to) {
-    rig.recorder->transition(commands, image, VK_IMAGE_ASPECT_COLOR_BIT, from, to);
+    rig.test_commands->transition(commands, image, VK_IMAGE_ASPECT_COLOR_BIT, from, to);
 }
 
 }  // namespace vidmm::test
