@@ -130,6 +130,10 @@ std::vector<std::string> check_arguments(const ConformArguments& given, size_t i
 }
 
 Exit run_conform(const ConformArguments& given) {
+    if (given.device.is_null()) {
+        throw UsageError(
+            "--device null holds no contents, and the checks read them; use --device host");
+    }
     conform::Subject subject{given.driver, given.miniport, given.device.gpu_options()};
     subject.gpu.validate = given.validate;
     // With one heap there would be no video memory to leave.
@@ -185,7 +189,7 @@ Command conform_command() {
              "A shared library that exports OpenAdapter; without one, the reference driver"},
             {"--miniport", &given->miniport,
              "The library that exports VidmmOpenMiniport, if that is not DRIVER", "FILE"},
-            given->device.device_argument(),
+            given->device.device_argument("vulkan, vulkan:N as `vidmm info` lists them, or host"),
             given->device.emulate_argument(),
             {"--validate", &given->validate,
              "Turn on Vulkan's validation; any message is a failure"},

@@ -7,8 +7,8 @@
 
 namespace vidmm::cli {
 
-Argument DeviceChoice::device_argument() {
-    return {"--device", &device, "vulkan, vulkan:N as `vidmm info` lists them, or host", "DEVICE"};
+Argument DeviceChoice::device_argument(const char* help) {
+    return {"--device", &device, help, "DEVICE"};
 }
 
 Argument DeviceChoice::emulate_argument() {
@@ -23,15 +23,16 @@ Argument DeviceChoice::emulate_argument() {
 
 devices::GpuOptions DeviceChoice::gpu_options() const {
     devices::GpuOptions options;
-    if (device == "host") {
+    if (device == "host" || is_null()) {
         options.driver = devices::Driver::host;
+        options.host.backs_memory = !is_null();
     } else if (device != "vulkan") {
         constexpr std::string_view kPrefix = "vulkan:";
         const char* end = device.data() + device.size();
         const char* digits = device.starts_with(kPrefix) ? device.data() + kPrefix.size() : end;
         const auto parsed = std::from_chars(digits, end, options.index);
         if (parsed.ec != std::errc() || parsed.ptr != end) {
-            throw UsageError("--device must be vulkan, vulkan:N or host, not " +
+            throw UsageError("--device must be vulkan, vulkan:N, host or null, not " +
                              trace::excerpt(device));
         }
     }

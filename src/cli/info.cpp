@@ -158,6 +158,7 @@ Exit run_info(bool as_json) {
         if (&device != &found.front()) fmt::print("\n");
         print_device(device);
     }
+    fmt::print("\nnull: the host device with no memory behind it, for `vidmm replay`\n");
     print_profiles();
     return Exit::ok;
 }

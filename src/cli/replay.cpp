@@ -35,6 +35,10 @@ struct ReplayArguments {
 };
 
 trace::replay::Options replay_options(const ReplayArguments& arguments) {
+    if (arguments.verify && arguments.device.is_null()) {
+        throw UsageError(
+            "--device null holds no contents for --verify to check; use --device host");
+    }
     trace::replay::Options options{
         .path = arguments.path,
         .gpu = arguments.device.gpu_options(),
@@ -70,6 +74,7 @@ void print_replay_json(std::FILE* out, const Outcome& outcome) {
         {"emulated_heap_bytes", outcome.emulated_heap_bytes},
         {"peak_local_bytes", outcome.peak_local_bytes},
         {"final_local_bytes", outcome.final_local_bytes},
+        {"memory_allocations", outcome.memory_allocations},
         {"named_bytes", outcome.player.named_bytes},
         {"miss_bytes", outcome.player.miss_bytes},
         {"paged_in_bytes", outcome.manager.paged_in_bytes},
@@ -117,6 +122,8 @@ void print_memory_rows(std::FILE* out, const ReplayArguments& arguments, const O
                           outcome.peak_local_bytes <= largest ? "within" : "OVER",
                           outcome.trace.largest_budget != 0 ? "largest " : "",
                           format_bytes(outcome.final_local_bytes)));
+    print_row(out, "Allocations",
+              counted(outcome.memory_allocations, "call") + " of vkAllocateMemory");
     print_row(out, "Paging",
               fmt::format("{} moved out to system memory, {} moved in, {} compacted",
                           format_bytes(outcome.manager.paged_out_bytes),
@@ -159,7 +166,9 @@ void print_replay_summary(std::FILE* out, const ReplayArguments& arguments, cons
     }
 
     const std::string verified = format_bytes(outcome.verdict.verified_bytes);
-    if (!arguments.verify) {
+    if (arguments.device.is_null()) {
+        fmt::print(out, "\nContents were not checked; the null device holds none.\n");
+    } else if (!arguments.verify) {
         fmt::print(out, "\nContents were not checked; --verify does that.\n");
     } else if (outcome.verdict.mismatches == 0) {
         fmt::print(out, "\nVerified: the GPU read back {}, and every byte was right.\n", verified);
@@ -253,7 +262,8 @@ Command replay_command() {
             {"TRACE", &given->path, "A .jsonl or .jsonl.zst trace", "FILE", {}, true},
             {"--budget", &given->budget,
              "Video memory, such as 96MiB, or 50% of the trace's peak. Default: no limit", "SIZE"},
-            given->device.device_argument(),
+            given->device.device_argument("vulkan, vulkan:N as `vidmm info` lists them, host, or "
+                                          "null, which has no memory behind it"),
             given->device.emulate_argument(),
             {"--policy",
              &given->policy,

@@ -29,6 +29,7 @@ Emulation::Below device_below(const Instance& instance, VkPhysicalDevice physica
     below.is_validated = instance.has_debug_utils();
     if (HostDevice* host = instance.host()) {
         below.is_host = true;
+        below.backs_memory = host->backs_memory();
         below.release_work = [host] { host->set_execution(Execution::immediate); };
     }
     return below;

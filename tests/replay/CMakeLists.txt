@@ -7,6 +7,7 @@ vidmm_add_tests(replay_tests
     fault_test.cpp
     figures_test.cpp
     model_test.cpp
+    null_device_test.cpp
     random_test.cpp
     report_test.cpp
     resource_test.cpp
@@ -15,7 +16,8 @@ vidmm_add_tests(replay_tests
   LIBRARIES vidmm_replay vidmm_report fmt::fmt simdjson::simdjson
 )
 add_dependencies(replay_tests vidmm_cli)
-target_compile_definitions(replay_tests PRIVATE VIDMM_TOOL="$<TARGET_FILE:vidmm_cli>")
+target_compile_definitions(replay_tests PRIVATE VIDMM_TOOL="$<TARGET_FILE:vidmm_cli>"
+  VIDMM_IS_SANITIZED=$<IF:$<BOOL:${VIDMM_SANITIZE}>,true,false>)
 # fault_test.cpp stands between the replayer and these functions.
 target_link_options(replay_tests PRIVATE
   LINKER:--wrap=vidmm_use,--wrap=vidmm_discard,--wrap=vidmm_submit,--wrap=vidmm_reclaim)

@@ -22,7 +22,7 @@ TEST(ReplayCommand, JsonIsOneObjectWithEveryKey) {
     };
     for (const auto& [key, value] : exact) EXPECT_EQ(figures.at(key), value) << key;
     for (const char* key : {"peak_local_bytes", "final_local_bytes", "paged_in_bytes",
-                            "paged_out_bytes", "verified_bytes"}) {
+                            "paged_out_bytes", "verified_bytes", "memory_allocations"}) {
         EXPECT_GT(figures.at(key), 0U) << key;
     }
     for (const char* key : {"compacted_bytes", "peak_rename_bytes", "cpu_waits"}) {

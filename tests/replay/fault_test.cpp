@@ -12,6 +12,7 @@ struct PlantedFaults {
     bool no_rename = false;      // vidmm_discard gives the storage that is still in use.
     int lost_submission = 0;     // Counts down to a submission whose commands are left out.
     bool false_reclaim = false;  // vidmm_reclaim always says intact.
+    bool endless_retry = false;  // vidmm_use always says to submit first.
     std::optional<vidmm_buffer_range> first_version;
 } planted;
 
@@ -26,6 +27,7 @@ decltype(vidmm_reclaim) __real_vidmm_reclaim;
 
 vidmm_result __wrap_vidmm_use(vidmm_batch batch, uint32_t count, const vidmm_use_item* items,
                               vidmm_binding* bindings) {
+    if (planted.endless_retry) return VIDMM_SUBMIT_FIRST;
     const vidmm_result result = __real_vidmm_use(batch, count, items, bindings);
     if ((planted.stale_use || planted.no_rename) && bindings != nullptr) {
         bindings[0].buffer = planted.first_version.value();
@@ -149,6 +151,16 @@ TEST_P(Planted, AValidationMessageFailsTheReplay) {
     const Outcome outcome = script.replay(options);
     EXPECT_GT(outcome.message_count, 0U);
     EXPECT_FALSE(outcome.passed());
+}
+
+TEST_P(Planted, EndlessSubmitFirstEndsTheReplayWithItsLine) {
+    Script script;
+    script.buffers(1, kMiB).use({1});
+    planted.endless_retry = true;
+    const std::string failure = failure_of(script, checked(GetParam()));
+    planted = {};
+    EXPECT_EQ(failure,
+              script.path() + ":3: the manager still answers \"submit first\" after 1000 tries");
 }
 
 TEST_P(Planted, ALostDeviceEndsTheReplayWithItsLine) {

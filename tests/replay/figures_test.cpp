@@ -260,5 +260,19 @@ TEST(ReplayMemory, DoesNotGrowWithTheTrace) {
     EXPECT_LE(late, early + 128 * kKiB);
 }
 
+using MemoryAllocations = OnBothDevices;
+VIDMM_ON_BOTH_DEVICES(MemoryAllocations);
+
+TEST_P(MemoryAllocations, AreThoseOfTheTraceAlone) {
+    for (const Via via : {Via::api, Via::wddm}) {
+        Options options = checked(GetParam());
+        options.via = via;
+        Script script;
+        EXPECT_EQ(script.replay(options).memory_allocations, 0U);
+        script.buffers(1, kMiB).cycle(1, 1);
+        EXPECT_GT(script.replay(options).memory_allocations, 0U);
+    }
+}
+
 }  // namespace
 }  // namespace vidmm::trace::replay::test

@@ -93,6 +93,10 @@ ObjectCount Emulation::objects(ObjectKind kind) const {
     return layer_->objects(kind);
 }
 
+uint64_t Emulation::allocation_calls() const {
+    return layer_->faults.allocations;
+}
+
 ObjectCount Emulation::all_objects() const {
     ObjectCount total;
     for (size_t kind = 0; kind < emulate::kObjectKinds; ++kind) {

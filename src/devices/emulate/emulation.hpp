@@ -162,6 +162,8 @@ public:
         // It has a family for each one that is presented, and checks ownership and usage itself.
         // Over any other device, all presented queues share one.
         bool is_host = false;
+        // Without this there are no contents, so flushes and invalidates need not copy any.
+        bool backs_memory = true;
 
         [[nodiscard]] bool checks_usage() const { return is_host || is_validated; }
     };
@@ -190,6 +192,8 @@ public:
 
     [[nodiscard]] ObjectCount objects(ObjectKind kind) const;
     [[nodiscard]] ObjectCount all_objects() const;
+    // Calls of vkAllocateMemory so far, with those that failed.
+    [[nodiscard]] uint64_t allocation_calls() const;
 
     [[nodiscard]] std::optional<MemoryInfo> memory_info(VkDeviceMemory memory) const;
     [[nodiscard]] std::optional<Binding> buffer_binding(VkBuffer buffer) const;

@@ -1,4 +1,4 @@
-// The counts of calls, submits and copies, and the counts at which faults are due.
+// The counts of calls, allocations, submits and copies, and the counts at which faults are due.
 #pragma once
 
 #include <vulkan/vulkan_core.h>
@@ -11,6 +11,7 @@ namespace vidmm::devices::emulate {
 // Events are numbered from 1, so 0 is never due.
 struct Faults {
     std::atomic<uint64_t> calls = 0;
+    std::atomic<uint64_t> allocations = 0;
     std::atomic<uint64_t> submits = 0;
     std::atomic<uint64_t> copies = 0;
 

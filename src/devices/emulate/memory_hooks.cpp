@@ -61,6 +61,7 @@ VkResult check_allocation(Layer& layer, const MemoryInfo& memory) {
 VkResult allocate_memory(VkDevice device, const VkMemoryAllocateInfo* info,
                          const VkAllocationCallbacks* allocator, VkDeviceMemory* out) {
     Layer& layer = layer_of(device);
+    ++layer.faults.allocations;
     VIDMM_MAY_FAIL(layer, vkAllocateMemory, VK_ERROR_OUT_OF_DEVICE_MEMORY);
     const MemoryModel& model = layer.model;
     const uint32_t type = info->memoryTypeIndex;
@@ -206,7 +207,7 @@ bool control_range(Layer& layer, const char* call, CacheControl control,
         layer.report(call, size, " bytes at ", range.offset, " are not whole atoms of ", atom);
         return false;
     }
-    if (record->has_shadow) {
+    if (record->has_shadow && layer.below.backs_memory) {
         std::byte* shadow = record->shadow.get() + range.offset;
         std::byte* real = record->real + range.offset;
         const bool flushes = control == CacheControl::flush;

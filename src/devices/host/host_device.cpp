@@ -74,6 +74,22 @@ size_t HostDevice::pending(uint32_t queue) const {
     return device_->queues.at(queue).pending.size();
 }
 
+bool HostDevice::backs_memory() const {
+    return device_->options.backs_memory;
+}
+
+bool HostDevice::is_mapped(VkDeviceMemory memory) const {
+    const std::lock_guard lock(device_->mutex);
+    const host::Memory* found = device_->memories.find(memory);
+    return found != nullptr && found->is_mapped;
+}
+
+void HostDevice::drop_contents(VkDeviceMemory memory) {
+    const std::lock_guard lock(device_->mutex);
+    const host::Memory* found = device_->memories.find(memory);
+    if (found != nullptr && found->pages) drop_pages(found->pages);
+}
+
 bool HostDevice::await_blocked(size_t count, uint64_t timeout_ns) const {
     std::unique_lock lock(device_->mutex);
     return device_->blocked_changed.wait_for(lock, std::chrono::nanoseconds(timeout_ns),

@@ -61,6 +61,13 @@ public:
     size_t run_all();
     [[nodiscard]] size_t pending(uint32_t queue) const;
 
+    [[nodiscard]] bool backs_memory() const;
+    // False for a null handle too.
+    [[nodiscard]] bool is_mapped(VkDeviceMemory memory) const;
+    // Gives back the physical memory that writes through a mapping of `memory` have taken. Its
+    // contents become undefined.
+    void drop_contents(VkDeviceMemory memory);
+
     // Returns once `count` threads are blocked in waits, or false after the timeout.
     [[nodiscard]] bool await_blocked(size_t count, uint64_t timeout_ns = 10'000'000'000) const;
 

@@ -18,6 +18,10 @@ Pages allocate_pages(uint64_t size) {
     return {static_cast<std::byte*>(data), {size}};
 }
 
+void drop_pages(const Pages& pages) {
+    VirtualAlloc(pages.get(), pages.get_deleter().size, MEM_RESET, PAGE_READWRITE);
+}
+
 void PageReleaser::operator()(std::byte* data) const {
     VirtualFree(data, 0, MEM_RELEASE);
 }
@@ -29,6 +33,10 @@ Pages allocate_pages(uint64_t size) {
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (data == MAP_FAILED) return {};
     return {static_cast<std::byte*>(data), {size}};
+}
+
+void drop_pages(const Pages& pages) {
+    madvise(pages.get(), pages.get_deleter().size, MADV_DONTNEED);
 }
 
 void PageReleaser::operator()(std::byte* data) const {

@@ -17,6 +17,8 @@ using Pages = std::unique_ptr<std::byte, PageReleaser>;
 
 // Null on failure. A page takes physical memory when it is first touched.
 Pages allocate_pages(uint64_t size);
+// Gives back the physical memory of pages from allocate_pages. Their contents become undefined.
+void drop_pages(const Pages& pages);
 
 // Pages that other processes can map too. These fail, with null or -1, on any system but Linux.
 Pages allocate_shared_pages(uint64_t size);

@@ -52,8 +52,10 @@ public:
         : gpu_(gpu), options_(options), recorder_(gpu), manager_(describe_manager()) {
         if (options.verify) {
             const uint64_t before = gpu.emulation().local_usage().committed;
+            const uint64_t calls_before = gpu.emulation().allocation_calls();
             scratch_ = std::make_unique<Scratch>(manager_);
             scratch_local_bytes_ = gpu.emulation().local_usage().committed - before;
+            scratch_allocations_ = gpu.emulation().allocation_calls() - calls_before;
         }
     }
 
@@ -118,14 +120,12 @@ public:
             return lock_and_copy(entry, VIDMM_LOCK_NO_OVERWRITE, piece, bytes);
         }
         if (entry.mapped) return lock_and_copy(entry, 0, piece, bytes);
-        return manager_.answer(
-            vidmm_upload(mm(), entry.handle, &piece.region, bytes.data(), bytes.size()));
+        return options_.fills ? upload(entry, piece.region, bytes)
+                              : upload_without_contents(entry, piece.region, bytes);
     }
 
     bool in_video_memory(Id id) override {
-        vidmm_resource_info info{.struct_size = sizeof info};
-        manager_.check(vidmm_query(mm(), entries_.at(id).handle, &info));
-        return info.residency == VIDMM_IN_VIDEO_MEMORY;
+        return query(entries_.at(id)).residency == VIDMM_IN_VIDEO_MEMORY;
     }
 
     Answer use(std::span<const NamedId> ids) override {
@@ -200,6 +200,7 @@ public:
             .peak_rename_bytes = stats.peak_rename_bytes,
             .cpu_waits = stats.cpu_waits,
             .scratch_local_bytes = scratch_local_bytes_,
+            .scratch_allocations = scratch_allocations_,
         };
     }
 
@@ -296,10 +297,53 @@ private:
         visit(scratch_->read_backs);
     }
 
+    [[nodiscard]] vidmm_resource_info query(const Entry& entry) const {
+        vidmm_resource_info info{.struct_size = sizeof info};
+        manager_.check(vidmm_query(mm(), entry.handle, &info));
+        return info;
+    }
+
+    Answer upload(const Entry& entry, const vidmm_region& region,
+                  std::span<const std::byte> bytes) {
+        return manager_.answer(
+            vidmm_upload(mm(), entry.handle, &region, bytes.data(), bytes.size()));
+    }
+
+    // The manager writes an idle buffer in place if its memory is mapped, which would touch as many
+    // pages as the trace has. That takes no staging, so one byte has the same effect as all.
+    Answer upload_without_contents(const Entry& entry, const vidmm_region& region,
+                                   std::span<const std::byte> bytes) {
+        constexpr size_t kLeastGuessedBytes = size_t{256} << 10;
+        const vidmm_resource_info before = query(entry);
+        // A wrong guess stages a byte more than the host device would, so only large writes guess.
+        const bool is_unplaced = before.residency == VIDMM_NO_STORAGE;
+        const bool expects_mapped = is_unplaced
+                                        ? placed_in_mapped_ && bytes.size() >= kLeastGuessedBytes
+                                        : gpu_.host()->is_mapped(before.memory);
+        if (expects_mapped && before.kind == VIDMM_KIND_BUFFER && before.busy == VK_FALSE &&
+            !bytes.empty()) {
+            const Answer answer =
+                upload(entry, {.offset = region.offset, .size = 1}, bytes.first(1));
+            if (answer != Answer::done || drop_if_mapped(entry)) return answer;
+        }
+        const Answer answer = upload(entry, region, bytes);
+        if (answer != Answer::done) return answer;
+        const bool is_mapped = drop_if_mapped(entry);
+        if (is_unplaced) placed_in_mapped_ = is_mapped;
+        return answer;
+    }
+
+    bool drop_if_mapped(const Entry& entry) {
+        VkDeviceMemory memory = query(entry).memory;
+        if (!gpu_.host()->is_mapped(memory)) return false;
+        gpu_.host()->drop_contents(memory);
+        return true;
+    }
+
     Answer discard(const Entry& entry, const Piece& piece, std::span<const std::byte> bytes) {
         vidmm_buffer_range range{};
         const Answer answer = manager_.answer(vidmm_discard(batch(), entry.handle, &range));
-        if (answer == Answer::done && !bytes.empty()) {
+        if (answer == Answer::done && options_.fills && !bytes.empty()) {
             std::memcpy(static_cast<std::byte*>(range.data) + piece.address, bytes.data(),
                         bytes.size());
         }
@@ -312,7 +356,7 @@ private:
         vidmm_mapping mapping{};
         const Answer answer = manager_.answer(vidmm_lock(mm(), entry.handle, &desc, &mapping));
         if (answer != Answer::done) return answer;
-        copy_rows(mapping, piece, bytes.data());
+        if (options_.fills) copy_rows(mapping, piece, bytes.data());
         manager_.check(vidmm_unlock(mm(), entry.handle, mapping.cookie));
         return answer;
     }
@@ -324,8 +368,11 @@ private:
     Manager manager_;
     std::unique_ptr<Scratch> scratch_;  // Null without verification.
     uint64_t scratch_local_bytes_ = 0;
+    uint64_t scratch_allocations_ = 0;
     std::unordered_map<Id, Entry> entries_;
     std::optional<vidmm_batch> batch_;  // Begun when it is first needed.
+    // The last upload that gave a resource its storage got mapped memory, so the next should too.
+    bool placed_in_mapped_ = false;
 
     // Kept for their capacity.
     std::vector<Entry*> used_;

@@ -20,6 +20,10 @@ namespace vidmm::trace::replay {
 inline constexpr uint64_t kMaxWriteBytes = uint64_t{16} << 20;
 inline constexpr uint64_t kMaxReadBytes = uint64_t{2} << 20;
 
+// A call that still answers "submit first" after this many tries is an error. A trim takes a few,
+// and most calls take one or two.
+inline constexpr int kMaxTries = 1000;
+
 // A call was refused for want of room.
 class NoRoom : public std::runtime_error {
 public:
@@ -31,6 +35,9 @@ class EventQueue;
 struct BackendOptions {
     vidmm_policy policy = VIDMM_POLICY_DEFAULT;
     bool verify = false;
+    // False on a device with no memory behind it. Writes then make the same calls of the manager,
+    // but copy no bytes themselves.
+    bool fills = true;
     // If set, gets the manager's events, with one wait for each of `cpu_waits`, and one
     // VIDMM_EVENT_SUBMITTED for each of `own_splits`. It outlives the backend.
     EventQueue* events = nullptr;
@@ -51,6 +58,7 @@ struct ManagerFigures {
     // Video memory that holds the backend's own buffers from start to end. It is not charged to
     // the budget.
     uint64_t scratch_local_bytes = 0;
+    uint64_t scratch_allocations = 0;  // Calls of vkAllocateMemory that those buffers took.
 };
 
 // There is always an open batch. A function that returns Answer::submit_first has done nothing, and

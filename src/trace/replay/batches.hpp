@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <stdexcept>
+#include <string>
 
 #include "trace/replay/backend.hpp"
 
@@ -39,15 +40,14 @@ public:
     void persist(Attempt&& attempt) {
         for (int tries = 1; attempt() == Backend::Answer::submit_first; ++tries) {
             if (tries == kMaxTries) {
-                throw std::runtime_error("the manager keeps answering \"submit first\"");
+                throw std::runtime_error("the manager still answers \"submit first\" after " +
+                                         std::to_string(kMaxTries) + " tries");
             }
             split();
         }
     }
 
 private:
-    static constexpr int kMaxTries = 1000;  // A trim takes a few rounds; most calls take one.
-
     void send();
 
     Backend& backend_;

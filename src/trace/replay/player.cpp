@@ -7,10 +7,12 @@
 
 namespace vidmm::trace::replay {
 
-Player::Player(Backend& backend, Residence default_residence, Verdict* verdict, Watcher* watcher)
+Player::Player(Backend& backend, Residence default_residence, bool fills, Verdict* verdict,
+               Watcher* watcher)
     : backend_(backend),
       watcher_(watcher),
       default_residence_(default_residence),
+      fills_(fills),
       batches_(backend, watcher) {
     if (verdict != nullptr) verifier_.emplace(backend_, batches_, position_, *verdict);
 }
@@ -113,7 +115,7 @@ bool Player::may_waste(const Resource& resource) {
 void Player::write_piece(Resource& resource, WriteMode mode, const Piece& piece) {
     if (bytes_.size() < piece.size()) bytes_.resize(piece.size());
     const std::span<std::byte> bytes(bytes_.data(), piece.size());
-    Pattern(resource.id, position_.writes, piece.mask).fill(piece, bytes);
+    if (fills_) Pattern(resource.id, position_.writes, piece.mask).fill(piece, bytes);
     batches_.persist([&] { return backend_.write(resource.id, mode, piece, bytes); });
     if (!resource.dynamic || resource.layout.is_image())
         tell(Kind::uploaded, resource, bytes.size());

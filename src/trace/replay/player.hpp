@@ -23,8 +23,10 @@ struct PlayerFigures {
 
 class Player {
 public:
-    // A null `verdict` turns verification off. `watcher` may be null too.
-    Player(Backend& backend, Residence default_residence, Verdict* verdict, Watcher* watcher);
+    // A null `verdict` turns verification off. `watcher` may be null too. Without `fills`, the
+    // bytes of writes are zeros and not patterns.
+    Player(Backend& backend, Residence default_residence, bool fills, Verdict* verdict,
+           Watcher* watcher);
 
     // `event` comes from a Reader.
     void play(const Event& event, uint64_t line);
@@ -61,6 +63,7 @@ private:
     Backend& backend_;
     Watcher* watcher_;
     Residence default_residence_;
+    bool fills_;
     Batches batches_;
     Position position_;
     std::optional<Verifier> verifier_;

@@ -18,6 +18,7 @@ constexpr size_t kMaxKeptMessages = 10;
 constexpr uint64_t kLargestHeap = uint64_t{1} << 56;
 // With no budget given, the heap should be no limit either.
 constexpr uint64_t kRoomyHeap = uint64_t{4} << 30;
+constexpr uint64_t kLeastSystemHeap = uint64_t{8} << 30;
 
 uint64_t machine_memory() {
 #ifdef _SC_PHYS_PAGES
@@ -33,15 +34,20 @@ void require_machine_memory(const Options& options, const Totals& trace) {
     if (trace.peak_live_bytes <= machine_memory()) return;
     throw std::runtime_error(
         fmt::format("{}: the trace has {} MiB live at its peak. This device keeps them in the "
-                    "machine's memory, which is {} MiB",
+                    "machine's memory, which is {} MiB. --device null needs none",
                     options.path, trace.peak_live_bytes >> 20, machine_memory() >> 20));
+}
+
+// Holds the whole trace, with its padding and the storage that has not retired yet.
+uint64_t whole_trace_heap(const Totals& trace) {
+    return 2 * std::min(trace.peak_live_bytes, kLargestHeap);
 }
 
 uint64_t video_heap_size(const Options& options, const Totals& trace, devices::Profile profile) {
     const uint64_t first = options.budget ? options.budget->bytes(trace.peak_live_bytes) : 0;
     const uint64_t largest = std::min(std::max(first, trace.largest_budget), kLargestHeap);
     uint64_t size = largest * options.heap_factor;
-    if (!options.budget) size = std::max({size, kRoomyHeap, 2 * trace.peak_live_bytes});
+    if (!options.budget) size = std::max({size, kRoomyHeap, whole_trace_heap(trace)});
     if (profile != devices::Profile::integrated) return size;
     if (options.via == Via::wddm) return size + kWddmScratchBytes;
     return options.verify ? size + kApiScratchBytes : size;
@@ -52,7 +58,10 @@ devices::GpuOptions choose_device(const Options& options, Outcome& outcome) {
     const std::vector<devices::PhysicalDeviceInfo> all = devices::list_physical_devices(gpu.driver);
     if (gpu.index >= all.size()) return gpu;  // Opening it gives the message.
     const devices::PhysicalDeviceInfo& device = all[gpu.index];
-    if (device.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU) {
+    if (options.is_null_device()) {
+        // Its own heap lies under all that are emulated, and should not be what runs out.
+        gpu.host.heap_size = std::max(gpu.host.heap_size, 2 * whole_trace_heap(outcome.trace));
+    } else if (device.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU) {
         require_machine_memory(options, outcome.trace);
     }
     if (!gpu.emulate && device.memory.memoryHeapCount == 1) {
@@ -65,6 +74,10 @@ devices::GpuOptions choose_device(const Options& options, Outcome& outcome) {
         const bool is_real = !devices::describe_profile(outcome.profile).source.empty();
         if (gpu.emulate->video_heap_size == 0 && !is_real) {
             gpu.emulate->video_heap_size = video_heap_size(options, outcome.trace, outcome.profile);
+        }
+        if (gpu.emulate->system_heap_size == 0 && !is_real) {
+            gpu.emulate->system_heap_size =
+                std::max(kLeastSystemHeap, whole_trace_heap(outcome.trace));
         }
     }
     return gpu;
@@ -96,8 +109,8 @@ void play_all(const Options& options, devices::Gpu& gpu, Backend& backend, Event
 
     std::optional<Watcher> watcher;
     if (events != nullptr) watcher.emplace(backend, *events, options.observers);
-    Player player(backend, options.residence, options.verify ? &outcome.verdict : nullptr,
-                  watcher ? &*watcher : nullptr);
+    Player player(backend, options.residence, !options.is_null_device(),
+                  options.verify ? &outcome.verdict : nullptr, watcher ? &*watcher : nullptr);
     Reader reader(options.path);
     try {
         for (uint64_t count = 1; const Event* event = reader.next(); ++count) {
@@ -115,6 +128,8 @@ void play_all(const Options& options, devices::Gpu& gpu, Backend& backend, Event
         const devices::MemoryUsage local = gpu.emulation().local_usage();
         outcome.peak_local_bytes = local.peak - outcome.manager.scratch_local_bytes;
         outcome.final_local_bytes = local.committed - outcome.manager.scratch_local_bytes;
+        outcome.memory_allocations =
+            gpu.emulation().allocation_calls() - outcome.manager.scratch_allocations;
 
         player.verify_survivors();
     } catch (const InputError&) {
@@ -136,6 +151,7 @@ Outcome run(const Options& options) {
 
     devices::Gpu gpu(choose_device(options, outcome));
     outcome.device_name = gpu.info().properties.deviceName;
+    if (options.is_null_device()) outcome.device_name += ", with no memory behind it";
     if (outcome.profile != devices::Profile::none) {
         outcome.emulated_heap_bytes =
             gpu.info().memory.memoryHeaps[gpu.emulation().video_heap()].size;
@@ -143,8 +159,8 @@ Outcome run(const Options& options) {
     const auto make_backend = options.via == Via::wddm ? make_wddm_backend : make_api_backend;
     EventQueue queue;
     EventQueue* events = options.observers.empty() ? nullptr : &queue;
-    play_all(options, gpu, *make_backend(gpu, {options.policy, options.verify, events}), events,
-             outcome);
+    const BackendOptions backend{options.policy, options.verify, !options.is_null_device(), events};
+    play_all(options, gpu, *make_backend(gpu, backend), events, outcome);
     gpu.close();
     collect_messages(gpu, outcome);
     return outcome;

@@ -31,11 +31,14 @@ struct Options {
     vidmm_policy policy = VIDMM_POLICY_DEFAULT;
     Residence residence = Residence::preferred;
     Via via = Via::api;
-    bool verify = false;
+    bool verify = false;  // Not on the null device.
 
     std::vector<Observer*> observers;
     std::function<void(devices::Gpu&)> on_start;  // Before the first event.
     std::function<void(double fraction, uint64_t frames)> on_progress;
+
+    // The host device with no memory behind it.
+    [[nodiscard]] bool is_null_device() const { return !gpu.host.backs_memory; }
 };
 
 struct Outcome {
@@ -48,6 +51,7 @@ struct Outcome {
     uint64_t budget_bytes = 0;  // At the start.
     uint64_t peak_local_bytes = 0;
     uint64_t final_local_bytes = 0;
+    uint64_t memory_allocations = 0;  // Calls of vkAllocateMemory.
     ManagerFigures manager;
     PlayerFigures player;
     Verdict verdict;

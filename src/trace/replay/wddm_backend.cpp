@@ -56,10 +56,12 @@ public:
           adapter_(kernel_, wddm::reference_driver()),
           device_(adapter_, {runtime::Threading::worker}) {
         const uint64_t before = gpu.emulation().local_usage().committed;
+        const uint64_t calls_before = gpu.emulation().allocation_calls();
         upload_ = make_scratch(kMaxWriteBytes);
         while (options.verify && idle_reads_.size() < kReadBuffers)
             idle_reads_.push_back(make_scratch(kMaxReadBytes));
         scratch_local_bytes_ = gpu.emulation().local_usage().committed - before;
+        scratch_allocations_ = gpu.emulation().allocation_calls() - calls_before;
     }
 
     VkFormat usable_format(const CreateImage& image) override { return image.shape.format; }
@@ -88,7 +90,7 @@ public:
                                                                 : LockMode::plain;
         std::byte* data = map(resource, lock, entries_.at(id).buffer);
         piece.for_each_span([&](uint64_t address, uint64_t size, uint64_t packed) {
-            std::ranges::copy(bytes.subspan(packed, size), data + address);
+            if (options_.fills) std::ranges::copy(bytes.subspan(packed, size), data + address);
         });
         require_success(device_.unlock(resource));
         return Answer::done;
@@ -190,7 +192,8 @@ public:
                 .compacted_bytes = now.compacted_bytes,
                 .peak_rename_bytes = now.peak_rename_bytes,
                 .cpu_waits = all_waits() - own_waits_,
-                .scratch_local_bytes = scratch_local_bytes_};
+                .scratch_local_bytes = scratch_local_bytes_,
+                .scratch_allocations = scratch_allocations_};
     }
 
     uint64_t own_splits() override { return own_splits_; }
@@ -211,7 +214,7 @@ public:
             uncounted([&] { data = map(upload_, LockMode::plain); });
             upload_used_ = 0;
         }
-        std::ranges::copy(bytes, data + upload_used_);
+        if (options_.fills) std::ranges::copy(bytes, data + upload_used_);
         require_success(device_.unlock(upload_));
 
         Entry& entry = entries_.at(id);
@@ -359,10 +362,11 @@ private:
     }
 
     void download(vidmm_resource buffer, const vidmm_region& region, std::byte* to) {
-        vidmm_result result = VIDMM_OK;
-        while ((result = vidmm_download(kernel_.manager(), buffer, &region, to, region.size)) ==
-               VIDMM_SUBMIT_FIRST) {
-            if (result = vidmm_flush(kernel_.manager(), 0); result != VIDMM_OK) break;
+        vidmm_manager* const mm = kernel_.manager();
+        vidmm_result result = vidmm_download(mm, buffer, &region, to, region.size);
+        for (int tries = 1; result == VIDMM_SUBMIT_FIRST && tries < kMaxTries; ++tries) {
+            result = vidmm_flush(mm, 0);
+            if (result == VIDMM_OK) result = vidmm_download(mm, buffer, &region, to, region.size);
         }
         if (result != VIDMM_OK)
             throw std::runtime_error(std::string("cannot read a resource back: ") +
@@ -407,6 +411,7 @@ private:
     std::vector<runtime::Resource*> idle_reads_;
     std::deque<ReadBuffer> busy_reads_;  // Oldest first.
     uint64_t scratch_local_bytes_ = 0;
+    uint64_t scratch_allocations_ = 0;
     uint64_t own_waits_ = 0;
     uint64_t stalls_told_ = 0;
     uint64_t batch_ = 1;       // The open one.

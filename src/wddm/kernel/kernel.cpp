@@ -291,9 +291,11 @@ HRESULT Kernel::set_budget(uint64_t bytes) {
 HRESULT Kernel::trim() {
     Entry entry(*this);
     if (const HRESULT result = entry.wait(VIDMM_NO_LIMIT); FAILED(result)) return result;
-    vidmm_result result = VIDMM_OK;
-    while ((result = vidmm_trim(manager(), 0, 0)) == VIDMM_SUBMIT_FIRST) {
-        if ((result = vidmm_flush(manager(), 0)) != VIDMM_OK) break;
+    constexpr int kAttempts = 1000;  // Compaction takes a few rounds; this only bounds the loop.
+    vidmm_result result = vidmm_trim(manager(), 0, 0);
+    for (int attempt = 1; result == VIDMM_SUBMIT_FIRST && attempt < kAttempts; ++attempt) {
+        result = vidmm_flush(manager(), 0);
+        if (result == VIDMM_OK) result = vidmm_trim(manager(), 0, 0);
     }
     return translate(result);
 }
