@@ -77,8 +77,8 @@ private:
     std::unordered_map<trace::Id, Live> live_;
 };
 
-// A discard is a new buffer, unless no draw has named the last. An object that no frame in flight
-// names is freed at once.
+// A discard is a new buffer, unless no draw has referenced the last. An object that no frame in
+// flight references is freed at once.
 class VmaPlayer {
 public:
     VmaPlayer(const Device& device, const VmaSettings& settings)
@@ -147,7 +147,7 @@ double peak_mebibytes(const Run& run, const std::string& path, const Settings&..
     while (const trace::Event* event = reader.next()) {
         std::visit(player, *event);
         peak = std::max(peak, device.committed());
-        if (run.quick && reader.ledger().totals().frames == 50) break;
+        if (run.quick && reader.validator().totals().frames == 50) break;
     }
     return static_cast<double>(peak) / MiB;
 }

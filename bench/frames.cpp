@@ -1,4 +1,4 @@
-// What a recording thread does for every draw: discard constants, and name resources.
+// What a recording thread does for every draw: discard constants, and reference resources.
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -133,8 +133,8 @@ private:
     Constants constants_{};
 };
 
-// Each frame names a run of a shuffled list, so the resources differ from frame to frame and lie in
-// no order.
+// Each frame references a run of a shuffled list, so the resources differ from frame to frame and
+// lie in no order.
 class DrawList {
 public:
     explicit DrawList(std::vector<vidmm_resource> resources) : resources_(std::move(resources)) {
@@ -168,12 +168,12 @@ struct VidmmUses {
 
 struct HashSetUses {
     DrawList list;
-    std::unordered_set<vidmm_resource> named;
+    std::unordered_set<vidmm_resource> referenced;
 
     void frame(Untimed) {
-        for (const vidmm_resource buffer : list.next_frame()) named.insert(buffer);
-        keep(named.size());
-        named.clear();
+        for (const vidmm_resource buffer : list.next_frame()) referenced.insert(buffer);
+        keep(referenced.size());
+        referenced.clear();
     }
 };
 
@@ -220,7 +220,7 @@ void uses(Run& run) {
     const auto tight = make_uses(nearly_full, resources);
     const auto ours = make_uses(subject, resources);
     const auto theirs = std::make_shared<HashSetUses>(HashSetUses{DrawList(resources)});
-    theirs->named.reserve(kDraws);
+    theirs->referenced.reserve(kDraws);
     const std::vector<Score> scores =
         run.race({frame_loop("vidmm", ours), frame_loop("std::unordered_set", theirs),
                   frame_loop("vidmm, with the budget nearly full", tight)});

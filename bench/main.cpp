@@ -26,7 +26,7 @@ constexpr std::array<Benchmark, 13> kBenchmarks{{
     {"buffer", buffers, "Buffers to 64 KiB, each with a VkBuffer of its own"},
     {"image", images, "Textures of 16 to 128 texels a side"},
     {"discard", discards, "A 256 B discard with its write, 1,000 a frame"},
-    {"use", uses, "Name 1,000 of 4,000 resident buffers in a batch"},
+    {"use", uses, "Reference 1,000 of 4,000 resident buffers in a batch"},
     {"paging", paging, "Cycle through twice the budget in 2 MiB buffers; time for 1 MiB moved"},
     {"idle_scaling", idle_scaling, "A frame that pages in 64 buffers, and so evicts others"},
     {"footprint", footprint, "Peak committed memory over a game, without pressure"},

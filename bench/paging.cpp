@@ -139,8 +139,8 @@ private:
     Side system_;
 };
 
-// Video memory is full of `idle` buffers, and each frame names some of those that are not in it.
-// Copies cost nothing on the phantom device, so they cannot hide the manager's time.
+// Video memory is full of `idle` buffers, and each frame references some of those that are not in
+// it. Copies cost nothing on the phantom device, so they cannot hide the manager's time.
 class CrowdedFrames {
 public:
     CrowdedFrames(const Device& device, uint32_t idle) : subject_(device, describe(device, idle)) {

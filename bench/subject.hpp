@@ -22,7 +22,7 @@ public:
 
     // The open batch.
     [[nodiscard]] vidmm_batch batch() const { return batch_; }
-    // Names a resource, and submits first if it is asked to.
+    // References a resource, and submits first if it is asked to.
     void use(vidmm_resource resource, uint32_t access);
     // These two close the batch and open the next. The GPU runs nothing; see Pacer.
     void submit();

@@ -66,9 +66,9 @@ private:
 };
 
 // The worker's side. Only it has a batch.
-class Recorder {
+class DrawEncoder {
 public:
-    Recorder(const Gpu& gpu, const vidmm::Manager& manager) : gpu_(gpu), manager_(manager) {
+    DrawEncoder(const Gpu& gpu, const vidmm::Manager& manager) : gpu_(gpu), manager_(manager) {
         begin();
     }
 
@@ -107,7 +107,7 @@ private:
 // The application's side. Returns how often it had to wait for the worker.
 uint32_t draw_frames(const Gpu& gpu, const vidmm::Manager& manager, vidmm_resource constants,
                      vidmm_resource seen) {
-    Recorder recorder(gpu, manager);
+    DrawEncoder encoder(gpu, manager);
     Worker worker;
     uint32_t drains = 0;
     for (uint32_t draw = 0; draw < kDraws; ++draw) {
@@ -119,7 +119,7 @@ uint32_t draw_frames(const Gpu& gpu, const vidmm::Manager& manager, vidmm_resour
             });
         } else if (lock.code == VIDMM_STILL_DRAWING) {
             // No version is free. Once the worker has submitted and is idle, a plain lock can wait.
-            worker.push([&] { recorder.submit(); });
+            worker.push([&] { encoder.submit(); });
             worker.drain();
             ++drains;
             lock = manager.lock(constants, {.flags = VIDMM_LOCK_DISCARD});
@@ -128,10 +128,10 @@ uint32_t draw_frames(const Gpu& gpu, const vidmm::Manager& manager, vidmm_resour
         std::memcpy(lock.value.mapping().data, &draw, sizeof draw);
         CHECK(lock.value.unlock());
 
-        worker.push([&, draw] { recorder.draw(constants, seen, draw); });
+        worker.push([&, draw] { encoder.draw(constants, seen, draw); });
         if ((draw + 1) % kDrawsPerFrame == 0) {
             worker.push([&] {
-                recorder.submit();
+                encoder.submit();
                 CHECK(manager.maintain().code);
             });
         }

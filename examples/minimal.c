@@ -24,7 +24,7 @@ int main(void) {
     CHECK(vidmm_create_buffer(mm, &(vidmm_buffer_desc){.info = &info, .residence = VIDMM_PREFERRED},
                               &buffer));
 
-    /* A batch names what its commands touch, and is told where that lies now. */
+    /* A batch references what its commands touch, and is told where that lies now. */
     vidmm_batch batch;
     vidmm_buffer_range range;
     CHECK(vidmm_begin(mm, 0, &batch));

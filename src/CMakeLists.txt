@@ -7,7 +7,7 @@ if(NOT MSVC)
 endif()
 
 vidmm_add_library(vidmm_record record
-  record/json_line.cpp record/record_api.cpp record/trace_file.cpp record/transcriber.cpp)
+  record/json_line.cpp record/record_api.cpp record/trace_file.cpp record/trace_recorder.cpp)
 
 if(VIDMM_BUILD_TOOLS OR VIDMM_BUILD_TESTS OR VIDMM_BUILD_BENCH)
   add_subdirectory(devices)

@@ -51,7 +51,7 @@ void print_table(const std::vector<Workload>& workloads) {
         std::exp(log_sum / std::max(heavy, 1)), std::exp(batch_log_sum / std::max(heavy, 1)));
 }
 
-// Misses on a logarithmic scale, against budgets from 20% to 60% of the bytes named.
+// Misses on a logarithmic scale, against budgets from 20% to 60% of the bytes referenced.
 void write_plot(const Workload& whole, const std::string& path) {
     struct Curve {
         const char* name;

@@ -10,28 +10,28 @@ namespace vidmm::bench {
 namespace {
 
 // After use number i the resource has ranks[i], and the lowest rank is evicted. With `whole`,
-// what a submission has named stays until it ends, or until it alone fills the budget.
+// what a submission has referenced stays until it ends, or until it alone fills the budget.
 uint64_t ideal_misses(const Workload& work, const std::vector<int64_t>& ranks, bool whole) {
     std::set<std::pair<int64_t, uint32_t>> evictable;
-    std::set<std::pair<int64_t, uint32_t>> named;
+    std::set<std::pair<int64_t, uint32_t>> referenced;
     std::vector<std::optional<int64_t>> rank_of(work.sizes.size());
     uint64_t held = 0;
     uint64_t missed = 0;
     auto rank = ranks.begin();
     for (const auto& submission : work.submissions) {
-        for (const uint32_t resource : submission.named) {
+        for (const uint32_t resource : submission.referenced) {
             if (evictable.erase({rank_of[resource].value_or(0), resource}) == 0) {
                 if (rank_of[resource]) missed += work.sizes[resource];
                 held += work.sizes[resource];
             }
-            while (held > work.budget && !(evictable.empty() && named.empty())) {
-                if (evictable.empty()) evictable.merge(named);
+            while (held > work.budget && !(evictable.empty() && referenced.empty())) {
+                if (evictable.empty()) evictable.merge(referenced);
                 held -= work.sizes[evictable.extract(evictable.begin()).value().second];
             }
             rank_of[resource] = *rank;
-            (whole ? named : evictable).emplace(*rank++, resource);
+            (whole ? referenced : evictable).emplace(*rank++, resource);
         }
-        evictable.merge(named);
+        evictable.merge(referenced);
         for (const uint32_t resource : submission.destroyed) {
             held -=
                 evictable.erase({rank_of[resource].value_or(0), resource}) * work.sizes[resource];
@@ -43,7 +43,7 @@ uint64_t ideal_misses(const Workload& work, const std::vector<int64_t>& ranks, b
 std::vector<uint32_t> all_uses(const Workload& work) {
     std::vector<uint32_t> uses;
     for (const Submission& each : work.submissions)
-        uses.insert(uses.end(), each.named.begin(), each.named.end());
+        uses.insert(uses.end(), each.referenced.begin(), each.referenced.end());
     return uses;
 }
 
@@ -91,7 +91,7 @@ Traffic vidmm_traffic(const Workload& work, vidmm_policy policy) {
     for (const Submission& submission : work.submissions) {
         vidmm_batch batch{};
         require_ok(mm, vidmm_begin(mm, 0, &batch));
-        for (const uint32_t resource : submission.named) {
+        for (const uint32_t resource : submission.referenced) {
             vidmm_resource& handle = handles[resource];
             if (handle == 0) {
                 const VkBufferCreateInfo info{.size = work.sizes[resource],

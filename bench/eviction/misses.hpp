@@ -1,4 +1,4 @@
-// Bytes that a workload names while they are not in video memory, first uses aside.
+// Bytes that a workload references while they are not in video memory, first uses aside.
 #pragma once
 
 #include <vidmm/vidmm.h>
@@ -9,7 +9,7 @@ namespace vidmm::bench {
 
 // These two have the whole budget, with no blocks and no fragmentation.
 uint64_t ideal_lru_misses(const Workload& work);
-// A manager cannot evict what the open batch names; the plain optimum can.
+// A manager cannot evict what the open batch references; the plain optimum can.
 uint64_t belady_misses(const Workload& work, bool keeps_submissions_whole = false);
 
 struct Traffic {

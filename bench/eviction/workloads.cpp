@@ -47,10 +47,11 @@ public:
 
     void add_frame(const std::vector<uint32_t>& uses) {
         for (size_t part = 0; part < kSubmissionsPerFrame; ++part) {
-            std::vector<uint32_t>& named = work_.submissions.emplace_back().named;
+            std::vector<uint32_t>& referenced = work_.submissions.emplace_back().referenced;
             for (size_t i = uses.size() * part / kSubmissionsPerFrame;
                  i < uses.size() * (part + 1) / kSubmissionsPerFrame; ++i) {
-                if (std::ranges::find(named, uses[i]) == named.end()) named.push_back(uses[i]);
+                if (std::ranges::find(referenced, uses[i]) == referenced.end())
+                    referenced.push_back(uses[i]);
             }
         }
         work_.submissions.back().ends_frame = true;
@@ -143,15 +144,15 @@ Workload trace_workload(const std::string& path) {
     std::unordered_map<trace::Id, uint32_t> numbers;
     Submission open;
     trace::Reader reader(path);
-    const auto name = [&](std::span<const trace::Id> ids) {
+    const auto reference = [&](std::span<const trace::Id> ids) {
         for (const trace::Id id : ids) {
-            const auto& resource = *reader.ledger().find(id);
+            const auto& resource = *reader.validator().find(id);
             if (resource.dynamic) continue;
             const auto [known, is_new] =
                 numbers.emplace(id, static_cast<uint32_t>(work.sizes.size()));
             if (is_new) work.sizes.push_back(resource.bytes);
-            if (std::ranges::find(open.named, known->second) == open.named.end())
-                open.named.push_back(known->second);
+            if (std::ranges::find(open.referenced, known->second) == open.referenced.end())
+                open.referenced.push_back(known->second);
         }
     };
     const auto submit = [&](bool ends_frame) {
@@ -161,12 +162,13 @@ Workload trace_workload(const std::string& path) {
     const auto destroy = [&](const trace::Destroy& ended) {
         const auto known = numbers.extract(ended.id);
         if (!known) return;
-        const bool is_named = std::ranges::find(open.named, known.mapped()) != open.named.end();
-        (is_named ? open : work.submissions.back()).destroyed.push_back(known.mapped());
+        const bool is_referenced =
+            std::ranges::find(open.referenced, known.mapped()) != open.referenced.end();
+        (is_referenced ? open : work.submissions.back()).destroyed.push_back(known.mapped());
     };
     while (const trace::Event* event = reader.next()) {
         std::visit(trace::Overloaded{
-                       [&](const trace::Use& use) { name(use.read), name(use.write); },
+                       [&](const trace::Use& use) { reference(use.read), reference(use.write); },
                        [&](const trace::Submit&) { submit(false); },
                        [&](const trace::Frame&) { submit(true); }, destroy, [](const auto&) {}},
                    *event);

@@ -8,8 +8,8 @@
 namespace vidmm::bench {
 
 struct Submission {
-    std::vector<uint32_t> named;      // Each at most once.
-    std::vector<uint32_t> destroyed;  // After it.
+    std::vector<uint32_t> referenced;  // Each at most once.
+    std::vector<uint32_t> destroyed;   // After it.
     bool ends_frame = false;
 };
 
@@ -25,7 +25,7 @@ std::vector<Workload> synthetic_workloads(uint64_t seed);
 // Cycles that are longer than a frame.
 std::vector<Workload> lap_workloads(uint64_t seed);
 
-// The resources of a trace that draws name and that are not dynamic. The budget is their sum.
+// The resources of a trace that draws reference and that are not dynamic. The budget is their sum.
 Workload trace_workload(const std::string& path);
 
 }  // namespace vidmm::bench

@@ -147,7 +147,7 @@ void Assets::prepare(const Model& parts, size_t slot) {
         }
         descriptors.is_current.set(slot);
     }
-    // Naming a set keeps its members valid. This tells which of them deserve video memory.
+    // Referencing a set keeps its members valid. This tells which of them deserve video memory.
     memory_.check(memory_->touch(hot));
 }
 

@@ -72,7 +72,7 @@ void DrawContext::draw(const vidmm::Batch& batch, const Draw& draw) {
     const Assets::Descriptors& material = assets.descriptors(part);
     const bool is_lit = draw.shadow_map != 0;
 
-    // All that the draw touches is named in one call. The handles hold for this batch only.
+    // All that the draw touches is referenced in one call. The handles hold for this batch only.
     const std::array<vidmm_use_item, 3> items{{{assets.buffer(part), VIDMM_READ},
                                                {material.set, VIDMM_READ},
                                                {draw.shadow_map, VIDMM_READ}}};

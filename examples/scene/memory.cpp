@@ -26,7 +26,7 @@ Memory::Memory(const Device& vk, vidmm_manager_desc desc, uint64_t budget, vidmm
 
 void Memory::check(vidmm_result code) const {
     if (code == VIDMM_OK) return;
-    if (code == VIDMM_SUBMIT_FIRST || code == VIDMM_MAINTAIN_FIRST) throw PutOff(code);
+    if (code == VIDMM_SUBMIT_FIRST || code == VIDMM_MAINTAIN_FIRST) throw Deferred(code);
     std::array<char, 512> message{};
     throw std::runtime_error(manager_.last_error(message));
 }
@@ -36,8 +36,8 @@ void Memory::persist(const std::function<void()>& step) {
     for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
         try {
             return step();
-        } catch (const PutOff& put_off) {
-            if (put_off.code == VIDMM_MAINTAIN_FIRST) maintain();
+        } catch (const Deferred& deferred) {
+            if (deferred.code == VIDMM_MAINTAIN_FIRST) maintain();
             submit({}, VK_NULL_HANDLE);
         }
     }

@@ -1,5 +1,5 @@
 // The manager, and the three things that every program does with it: submit, maintain, and answer a
-// call that was put off.
+// call that was deferred.
 #pragma once
 
 #include <vidmm/record.h>
@@ -29,8 +29,8 @@ public:
         return std::move(result.value);
     }
 
-    // Runs `step` until none of its calls is put off. Batches that it had open are abandoned in
-    // between, so what one step names must fit at once.
+    // Runs `step` until none of its calls is deferred. Batches that it had open are abandoned in
+    // between, so what one step references must fit at once.
     void persist(const std::function<void()>& step);
 
     // One vkQueueSubmit for these batches and the manager's pending copies. Both may be empty.
@@ -43,8 +43,8 @@ public:
     uint64_t submissions = 0;
 
 private:
-    struct PutOff : std::runtime_error {
-        explicit PutOff(vidmm_result why) : runtime_error(vidmm::result_name(why)), code(why) {}
+    struct Deferred : std::runtime_error {
+        explicit Deferred(vidmm_result why) : runtime_error(vidmm::result_name(why)), code(why) {}
         vidmm_result code;
     };
 

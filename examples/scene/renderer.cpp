@@ -74,7 +74,8 @@ void Renderer::draw_shadow(const vidmm::Batch& batch, VkCommandBuffer commands, 
 
 void Renderer::draw_picture(const vidmm::Batch& batch, VkCommandBuffer commands,
                             std::span<const VkCommandBuffer> halves) {
-    // Pinned resources are named too: that is how the manager knows when the GPU is done with them.
+    // Pinned resources are referenced too: that is how the manager knows when the GPU is done with
+    // them.
     const std::array<vidmm_use_item, 4> items{{{targets_[0], VIDMM_WRITE},
                                                {targets_[1], VIDMM_WRITE},
                                                {targets_[2], VIDMM_WRITE},

@@ -25,8 +25,8 @@ void render_frames(const struct Gpu* gpu, vidmm_manager* mm, int socket);
 void save_frames(vidmm_manager* mm, int socket, const char* directory);
 
 /* These end the program if the other process has gone. */
-void send_view(vidmm_manager* mm, vidmm_resource view, int socket);
-vidmm_resource receive_view(vidmm_manager* mm, int socket);
-void wait_for_turn(vidmm_manager* mm, vidmm_resource view, uint64_t key);
+void send_instance(vidmm_manager* mm, vidmm_resource instance, int socket);
+vidmm_resource receive_instance(vidmm_manager* mm, int socket);
+void acquire_with_key(vidmm_manager* mm, vidmm_resource instance, uint64_t key);
 
 #endif

@@ -1,4 +1,4 @@
-/* Passing a view over a socket, and waiting for the process at its other end. */
+/* Passing an instance over a socket, and waiting for the process at its other end. */
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -16,9 +16,9 @@ static void require_peer(int is_there) {
     exit(EXIT_FAILURE);
 }
 
-void send_view(vidmm_manager* mm, vidmm_resource view, int socket) {
+void send_instance(vidmm_manager* mm, vidmm_resource instance, int socket) {
     vidmm_share share = {0};
-    CHECK(vidmm_export_shared(mm, view, &share));
+    CHECK(vidmm_export_shared(mm, instance, &share));
 
     const size_t size = share.fd_count * sizeof(int);
     union Rights rights = {
@@ -35,7 +35,7 @@ void send_view(vidmm_manager* mm, vidmm_resource view, int socket) {
     require_peer(read(socket, &opened, 1) == 1);
 }
 
-vidmm_resource receive_view(vidmm_manager* mm, int socket) {
+vidmm_resource receive_instance(vidmm_manager* mm, int socket) {
     vidmm_share share = {0};
     union Rights rights;
     struct msghdr message = {.msg_iov = &(struct iovec){share.record, sizeof share.record},
@@ -49,21 +49,21 @@ vidmm_resource receive_view(vidmm_manager* mm, int socket) {
     CHECK(share.fd_count > VIDMM_MAX_SHARE_FDS);
     memcpy(share.fds, CMSG_DATA(&rights.header), share.fd_count * sizeof(int));
 
-    vidmm_resource view;
-    CHECK_WITH_FLUSHES(mm, vidmm_open_shared(mm, &(vidmm_open_desc){.share = &share}, &view));
+    vidmm_resource instance;
+    CHECK_WITH_FLUSHES(mm, vidmm_open_shared(mm, &(vidmm_open_desc){.share = &share}, &instance));
     vidmm_close_share(&share);
     require_peer(write(socket, "", 1) == 1);
-    return view;
+    return instance;
 }
 
-void wait_for_turn(vidmm_manager* mm, vidmm_resource view, uint64_t key) {
-    /* A process that dies in its turn abandons the mutex. One that dies between turns leaves this
-     * view the only one, and the key never comes. */
+void acquire_with_key(vidmm_manager* mm, vidmm_resource instance, uint64_t key) {
+    /* A process that dies holding the mutex abandons it. One that dies without it leaves this
+     * instance the only one, and the key never comes. */
     vidmm_shared_info info = {0};
     vidmm_result result;
     do {
-        CHECK(vidmm_query_shared(mm, view, &info));
-        result = vidmm_acquire_shared(mm, view, key, 100000000);
+        CHECK(vidmm_query_shared(mm, instance, &info));
+        result = vidmm_acquire_shared(mm, instance, key, 100000000);
     } while (result == VIDMM_TIMEOUT && !info.is_only_view);
     require_peer(result != VIDMM_ABANDONED && result != VIDMM_TIMEOUT);
     CHECK(result);

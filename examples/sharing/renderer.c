@@ -79,12 +79,12 @@ void render_frames(const struct Gpu* gpu, vidmm_manager* mm, int socket) {
     struct Target targets[IMAGES];
     for (int i = 0; i < IMAGES; ++i) {
         targets[i] = create_target(gpu->device, mm, pass);
-        send_view(mm, targets[i].image, socket);
+        send_instance(mm, targets[i].image, socket);
     }
 
     for (uint32_t frame = 0; frame < FRAMES; ++frame) {
         const struct Target* target = &targets[frame % IMAGES];
-        wait_for_turn(mm, target->image, KEY_FREE);
+        acquire_with_key(mm, target->image, KEY_FREE);
         vidmm_batch batch;
         CHECK(vidmm_begin(mm, 0, &batch));
         CHECK(vidmm_use(batch, 1, &(vidmm_use_item){target->image, VIDMM_WRITE}, NULL));

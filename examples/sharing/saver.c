@@ -36,11 +36,11 @@ void save_frames(vidmm_manager* mm, int socket, const char* directory) {
         fail_to_write(directory, "");
     }
     vidmm_resource images[IMAGES];
-    for (int i = 0; i < IMAGES; ++i) images[i] = receive_view(mm, socket);
+    for (int i = 0; i < IMAGES; ++i) images[i] = receive_instance(mm, socket);
 
     for (uint32_t frame = 0; frame < FRAMES; ++frame) {
         const vidmm_resource image = images[frame % IMAGES];
-        wait_for_turn(mm, image, KEY_OF_FRAME(frame));
+        acquire_with_key(mm, image, KEY_OF_FRAME(frame));
         save(mm, image, directory, frame);
         CHECK_WITH_FLUSHES(mm, vidmm_release_shared(mm, image, KEY_FREE, VIDMM_NO_LIMIT));
     }

@@ -6,18 +6,18 @@
 #include <memory>
 #include <system_error>
 
-#include "record/transcriber.hpp"
+#include "record/trace_recorder.hpp"
 
 struct vidmm_recorder {
     explicit vidmm_recorder(const vidmm_recorder_desc& given)
-        : path(given.path), desc(given), file(given.path), transcriber(file, given.flags) {
+        : path(given.path), desc(given), file(given.path), trace(file, given.flags) {
         desc.path = path.c_str();
     }
 
     std::string path;
     vidmm_recorder_desc desc;
     vidmm::record::TraceFile file;
-    vidmm::record::Transcriber transcriber;
+    vidmm::record::TraceRecorder trace;
     std::exception_ptr failure;  // What ended the recording.
 };
 
@@ -73,7 +73,7 @@ void vidmm_record_event(void* recorder, const vidmm_event* event) {
     auto* self = static_cast<vidmm_recorder*>(recorder);
     if (self == nullptr || event == nullptr || self->failure) return;
     try {
-        self->transcriber.add(*event);
+        self->trace.add(*event);
     } catch (const std::exception&) {
         self->failure = std::current_exception();
     }
@@ -84,11 +84,11 @@ vidmm_result vidmm_destroy_recorder(vidmm_recorder* recorder) {
     if (!self) return VIDMM_OK;
     return reporting_failures(self->desc, [&] {
         if (self->failure) std::rethrow_exception(self->failure);
-        if (self->transcriber.lacks_events()) {
+        if (self->trace.lacks_events()) {
             return report(self->desc, VIDMM_ERROR_BAD_FLAGS,
                           "the manager reported no use; set its `events` to VIDMM_RECORD_EVENTS");
         }
-        self->transcriber.finish();
+        self->trace.finish();
         self->file.commit();
         return VIDMM_OK;
     });

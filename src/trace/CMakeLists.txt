@@ -7,11 +7,11 @@ find_package(zstd REQUIRED)
 
 add_library(vidmm_trace STATIC
   image.cpp
-  ledger.cpp
   line_source.cpp
   output_file.cpp
   reader.cpp
   text_decoder.cpp
+  trace_validator.cpp
   writer.cpp
   import/apitrace_process.cpp
   import/d3d9.cpp
@@ -26,7 +26,7 @@ add_library(vidmm_trace STATIC
   import/gl_state.cpp
   import/gl_textures.cpp
   import/import.cpp
-  import/recorder.cpp
+  import/trace_builder.cpp
 )
 vidmm_configure_target(vidmm_trace)
 target_link_libraries(vidmm_trace

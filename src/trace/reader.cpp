@@ -178,7 +178,7 @@ struct Reader::State {
     std::vector<Id> reads;
     std::vector<Id> writes;
     Event event;
-    Ledger ledger;
+    TraceValidator validator;
 };
 
 Reader::Reader(const std::string& path) : Reader(LineSource::from_file(path)) {}
@@ -197,15 +197,15 @@ const Event* Reader::next() {
     try {
         if (!state_->read_object()) return nullptr;
         state_->event = state_->parse_event();
-        state_->ledger.apply(state_->event);
+        state_->validator.apply(state_->event);
         return &state_->event;
     } catch (const Fault& fault) {
         state_->lines.fail(fault.what());
     }
 }
 
-const Ledger& Reader::ledger() const {
-    return state_->ledger;
+const TraceValidator& Reader::validator() const {
+    return state_->validator;
 }
 uint64_t Reader::line() const {
     return state_->lines.line();
@@ -221,7 +221,7 @@ Totals scan(const std::string& path) {
     Reader reader(path);
     while (reader.next() != nullptr) {
     }
-    return reader.ledger().totals();
+    return reader.validator().totals();
 }
 
 }  // namespace vidmm::trace

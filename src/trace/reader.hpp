@@ -7,7 +7,7 @@
 
 #include "trace/error.hpp"
 #include "trace/event.hpp"
-#include "trace/ledger.hpp"
+#include "trace/trace_validator.hpp"
 
 namespace vidmm::trace {
 
@@ -22,11 +22,12 @@ public:
     Reader(const Reader&) = delete;
     Reader& operator=(const Reader&) = delete;
 
-    // Null at the end. The event has passed the ledger's checks, and is valid until the next call.
+    // Null at the end. The event has passed the validator's checks, and is valid until the next
+    // call.
     const Event* next();
 
     // As of the last event returned.
-    [[nodiscard]] const Ledger& ledger() const;
+    [[nodiscard]] const TraceValidator& validator() const;
     [[nodiscard]] uint64_t line() const;
     // From 0 to 1, by the file's bytes.
     [[nodiscard]] double progress() const;

@@ -36,6 +36,7 @@ target_link_libraries(vidmm_wddm
   PUBLIC vidmm_devices Threads::Threads PRIVATE vidmm_reference_objects ${CMAKE_DL_LIBS})
 
 add_library(vidmm_conform STATIC
+  conform/call_validator.cpp
   conform/checks.cpp
   conform/checks_async.cpp
   conform/checks_faults.cpp
@@ -49,7 +50,6 @@ add_library(vidmm_conform STATIC
   conform/process.cpp
   conform/rules.cpp
   conform/session.cpp
-  conform/watcher.cpp
 )
 target_link_libraries(vidmm_conform PUBLIC vidmm_wddm)
 if(NOT WIN32)

@@ -82,5 +82,5 @@ typedef struct {
 
 #ifdef PAGE_sharing
 extern vidmm_image_desc image_desc;
-extern vidmm_resource frame, view;
+extern vidmm_resource frame, opened;
 #endif

@@ -81,7 +81,7 @@ TEST(NullDevice, IsRefusedWhereContentsAreRead) {
 class ResidentGrowth final : public Observer {
 public:
     void start(std::span<const Gauge>) override {}
-    void note(const Happening&) override { peak_ = std::max(peak_, resident_bytes()); }
+    void note(const ReplayEvent&) override { peak_ = std::max(peak_, resident_bytes()); }
     void end_frame(const FrameEnd&, const Survey&) override {}
 
     [[nodiscard]] uint64_t bytes() const { return peak_ - before_; }

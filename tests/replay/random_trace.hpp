@@ -12,7 +12,7 @@ namespace vidmm::trace::replay::test {
 inline constexpr uint64_t kSmallestRandomBudget = 4 * kMiB;
 inline constexpr uint64_t kLargestRandomBudget = 8 * kMiB;
 
-// Whatever one use names fits the smallest budget, beside all that is pinned.
+// Whatever one use references fits the smallest budget, beside all that is pinned.
 class RandomTrace {
 public:
     RandomTrace(Script& script, uint32_t seed, bool changes_budget)

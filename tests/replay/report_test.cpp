@@ -23,7 +23,7 @@ simdjson::dom::array items(simdjson::simdjson_result<JsonNode> node) {
     return node.get_array().value();
 }
 
-// Adds happenings to the figure of `--json` that counts them.
+// Adds events to the figure of `--json` that counts them.
 void add_figure(FigureMap& figures, const std::string& kind, uint64_t count, uint64_t bytes) {
     static const std::map<std::string, std::string> kByBytes{{"paged in", "paged_in_bytes"},
                                                              {"paged out", "paged_out_bytes"},
@@ -55,10 +55,10 @@ FigureMap figures_of_page(const std::string& page, bool by_frame) {
     simdjson::dom::parser parser;
     const JsonNode data = parser.parse(data_of_page(page));
     FigureMap figures{{"frames", whole(data["frames"])}};
-    const auto add = [&](simdjson::dom::array tallies) {
-        for (const JsonNode tally : tallies) {
-            add_figure(figures, words(data["kinds"].at(whole(tally.at(0)))), whole(tally.at(2)),
-                       whole(tally.at(3)));
+    const auto add = [&](simdjson::dom::array totals) {
+        for (const JsonNode total : totals) {
+            add_figure(figures, words(data["kinds"].at(whole(total.at(0)))), whole(total.at(2)),
+                       whole(total.at(3)));
         }
     };
     if (!by_frame) add(items(data["totals"]));

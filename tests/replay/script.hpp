@@ -28,7 +28,7 @@ public:
     Script& use(const std::vector<Id>& read, const std::vector<Id>& write = {});
     Script& submit() { return add(Submit{}); }
     Script& frame() { return add(Frame{}); }
-    // Names ids 1 to `count` in turn, one a frame.
+    // References ids 1 to `count` in turn, one a frame.
     Script& cycle(Id count, int rounds);
 
     // Saves the trace.

@@ -20,7 +20,7 @@ Outcome summarize(Script& script, Options options, Summary& summary) {
 
 const Row& row_of(const Summary& summary, size_t frame, Kind kind) {
     for (const Row& row : summary.frames.columns().at(frame).rows) {
-        if (row.tally.kind == kind) return row;
+        if (row.total.kind == kind) return row;
     }
     throw std::runtime_error("the frame has no such row");
 }
@@ -49,12 +49,12 @@ TEST(Summary, AMoveHasItsFrameLineAndCause) {
 
     const Row& out = row_of(summary, 3, Kind::paged_out);
     EXPECT_EQ(out.resource->name, "old");
-    EXPECT_EQ(out.tally.reason, VIDMM_REASON_MAKE_ROOM);
-    EXPECT_EQ(out.tally.bytes, 3 * kMiB);
+    EXPECT_EQ(out.total.reason, VIDMM_REASON_MAKE_ROOM);
+    EXPECT_EQ(out.total.bytes, 3 * kMiB);
     EXPECT_EQ(out.line, 8U);
     ASSERT_NE(out.cause, nullptr);
     EXPECT_EQ(out.cause->name, "new");
-    EXPECT_EQ(summary.frames.columns().at(1).tallies.cost(), 0U);
+    EXPECT_EQ(summary.frames.columns().at(1).totals.cost(), 0U);
 }
 
 TEST(Summary, ANewResourceIsTheCauseOfWhatMakesWayForIt) {
@@ -109,8 +109,8 @@ TEST(Summary, MapsOffersAndLeaksFollowTheLivesOfIds) {
     for (const Kind kind : {Kind::offered, Kind::dropped, Kind::reclaimed_discarded}) {
         EXPECT_EQ(summary.offers[0].of(kind).bytes, 128 * kKiB);
     }
-    ASSERT_EQ(summary.accounts.survivors().size(), 1U);
-    EXPECT_EQ(summary.accounts.survivors()[0]->name, "second life");
+    ASSERT_EQ(summary.statistics.survivors().size(), 1U);
+    EXPECT_EQ(summary.statistics.survivors()[0]->name, "second life");
 }
 
 // Tells a summary of resources that are uploaded once and destroyed.
@@ -119,7 +119,7 @@ public:
     explicit Churn(Summary& summary) : summary_(summary) { summary_.start(gauges_); }
 
     void upload(uint64_t bytes) {
-        const auto resource = std::make_shared<Subject>(Subject{.bytes = bytes});
+        const auto resource = std::make_shared<ResourceInfo>(ResourceInfo{.bytes = bytes});
         made_.emplace_back(resource);
         for (const Kind kind : {Kind::created, Kind::uploaded, Kind::destroyed}) {
             summary_.note({.kind = kind, .resource = resource, .bytes = bytes});
@@ -140,7 +140,7 @@ public:
 private:
     Summary& summary_;
     std::vector<Gauge> gauges_{1};
-    std::vector<std::weak_ptr<Subject>> made_;
+    std::vector<std::weak_ptr<ResourceInfo>> made_;
     uint64_t frames_ = 0;
 };
 
@@ -158,7 +158,7 @@ TEST(Summary, ASpikeSurvivesInALongTrace) {
     EXPECT_EQ(column.rows.at(0).resource->bytes, kMiB);
     EXPECT_EQ(column.peaks.of(Kind::uploaded).bytes, kMiB);
     EXPECT_EQ(column.levels.at(0).committed, kMiB);
-    EXPECT_EQ(summary.accounts.leaders().at(0).resource->bytes, kMiB);
+    EXPECT_EQ(summary.statistics.leaders().at(0).resource->bytes, kMiB);
 
     std::set<uint64_t> mapped;
     for (const report::BlockMap* map : summary.maps.all()) mapped.insert(map->frame);
@@ -172,7 +172,7 @@ TEST(Summary, AnEndlessFrameForgetsItsCheapResources) {
     for (uint64_t count = 0; count < 25000; ++count) churn.upload(count == 5 ? kMiB : 100);
     EXPECT_LT(churn.remembered(), 12000U);
     churn.end_frame();
-    EXPECT_EQ(row_of(summary, 0, Kind::uploaded).tally.bytes, kMiB);
+    EXPECT_EQ(row_of(summary, 0, Kind::uploaded).total.bytes, kMiB);
     EXPECT_EQ(summary.totals.of(Kind::uploaded).count, 25000U);
 }
 

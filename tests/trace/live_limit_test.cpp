@@ -2,17 +2,17 @@
 
 #include "support/testing.hpp"
 #include "trace/error.hpp"
-#include "trace/ledger.hpp"
 #include "trace/limits.hpp"
+#include "trace/trace_validator.hpp"
 
 namespace vidmm::trace::test {
 namespace {
 
-// Every event that is read, imported or replayed goes through a ledger.
-TEST(Ledger, LimitsLiveResources) {
+// Every event that is read, imported or replayed goes through a validator.
+TEST(TraceValidator, LimitsLiveResources) {
     if (vidmm::test::kIsSanitized) GTEST_SKIP() << "needs too much memory under a sanitizer";
-    Ledger ledger;
-    const auto apply = [&](Event event) { ledger.apply(event); };
+    TraceValidator validator;
+    const auto apply = [&](Event event) { validator.apply(event); };
     Id id = 0;
     while (id < kMaxLiveResources) apply(CreateBuffer{++id, kMaxResourceBytes});
     try {
@@ -23,7 +23,7 @@ TEST(Ledger, LimitsLiveResources) {
     }
     apply(Destroy{1});
     apply(CreateBuffer{id, 1});
-    EXPECT_EQ(ledger.totals().peak_live_bytes, kMaxLiveResources * kMaxResourceBytes);
+    EXPECT_EQ(validator.totals().peak_live_bytes, kMaxLiveResources * kMaxResourceBytes);
 }
 
 }  // namespace

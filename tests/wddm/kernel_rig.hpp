@@ -38,7 +38,7 @@ protected:
         D3DKMT_HANDLE handle;
         BYTE* data;
     };
-    // Copies 16 bytes. With no destination it only names its source.
+    // Copies 16 bytes. With no destination it only references its source.
     struct Copy {
         D3DKMT_HANDLE to;
         D3DKMT_HANDLE from;

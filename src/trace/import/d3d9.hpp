@@ -7,7 +7,7 @@ namespace vidmm::trace::import::d3d9 {
 
 class Importer {
 public:
-    Importer(Recorder& recorder, Gaps& gaps) : state_{recorder, gaps} {}
+    Importer(TraceBuilder& builder, Gaps& gaps) : state_{builder, gaps} {}
 
     // False if the call is not of this API. Throws Skip and Fault.
     bool follow(const Call& call);

@@ -27,7 +27,7 @@ void lock_buffer(State& state, const Call& call) {
     const uint64_t size = call.at(2).number();
     // Drivers let a lock run past the end, and programs rely on it.
     const uint64_t rest = buffer->size - std::min(offset, buffer->size);
-    state.recorder.write(
+    state.builder.write(
         *buffer,
         {.mode = *mode, .offset = offset, .size = size == 0 ? rest : std::min(size, rest)});
 }
@@ -64,7 +64,7 @@ void lock_image(State& state, const Call& call) {
         write.layer = cube_face(call.at(1));
         write.mip = call.at(2).number32();
     }
-    state.recorder.write(*object.storage, write);
+    state.builder.write(*object.storage, write);
 }
 
 // (source, source rectangle, destination, point), from system memory.
@@ -81,8 +81,8 @@ void update_surface(State& state, const Call& call) {
     };
     box.x = coordinate("x");
     box.y = coordinate("y");
-    state.recorder.write(*destination->storage,
-                         {.mip = destination->mip, .layer = destination->layer, .box = box});
+    state.builder.write(*destination->storage,
+                        {.mip = destination->mip, .layer = destination->layer, .box = box});
 }
 
 // Dirty regions are not followed, so all of the destination is written.
@@ -91,31 +91,31 @@ void update_texture(State& state, const Call& call) {
     if (!destination || !destination->image) throw Skip{"unknown object"};
     for (uint32_t layer = 0; layer < destination->image->layers; ++layer) {
         for (uint32_t mip = 0; mip < destination->image->mips; ++mip) {
-            state.recorder.write(*destination, {.mip = mip, .layer = layer});
+            state.builder.write(*destination, {.mip = mip, .layer = layer});
         }
     }
 }
 
 void stretch_rect(State& state, const Call& call) {
-    state.recorder.use(state.storage(call.at(1)), Access::read);
-    state.recorder.use(state.storage(call.at(3)), Access::write);
+    state.builder.use(state.storage(call.at(1)), Access::read);
+    state.builder.use(state.storage(call.at(3)), Access::write);
 }
 
 void color_fill(State& state, const Call& call) {
-    state.recorder.use(state.storage(call.at(1)), Access::write);
+    state.builder.use(state.storage(call.at(1)), Access::write);
 }
 
 void read_target(State& state, const Call& call) {
-    state.recorder.use(state.storage(call.at(1)), Access::read);
-    state.recorder.submit();
+    state.builder.use(state.storage(call.at(1)), Access::read);
+    state.builder.submit();
 }
 
 void generate_mips(State& state, const Call& call) {
-    state.recorder.use(state.self(call).storage, Access::write);
+    state.builder.use(state.self(call).storage, Access::write);
 }
 
 void preload(State& state, const Call& call) {
-    state.recorder.use(state.self(call).storage, Access::read);
+    state.builder.use(state.self(call).storage, Access::read);
 }
 
 void set_texture(State& state, const Call& call) {
@@ -139,7 +139,7 @@ void set_depth_surface(State& state, const Call& call) {
 }
 
 void use_all(State& state, const std::map<uint32_t, ResourcePtr>& bound, Access access) {
-    for (const auto& [slot, resource] : bound) state.recorder.use(resource, access);
+    for (const auto& [slot, resource] : bound) state.builder.use(resource, access);
 }
 
 // (Count, rectangles, Flags, ...)
@@ -148,7 +148,7 @@ void clear(State& state, const Call& call) {
     const Value& flags = call.at(3);
     if (flags.has("D3DCLEAR_TARGET", 0x1)) use_all(state, device.targets, Access::write);
     if (flags.has("D3DCLEAR_ZBUFFER", 0x2) || flags.has("D3DCLEAR_STENCIL", 0x4)) {
-        state.recorder.use(device.depth, Access::write);
+        state.builder.use(device.depth, Access::write);
     }
 }
 
@@ -161,20 +161,20 @@ void draw(State& state, const Call& call) {
         if (is_indexed) device.indices.reset();
     } else {
         use_all(state, device.streams, Access::read);
-        if (is_indexed) state.recorder.use(device.indices, Access::read);
+        if (is_indexed) state.builder.use(device.indices, Access::read);
     }
     use_all(state, device.targets, Access::write);
-    state.recorder.use(device.depth, Access::write);
+    state.builder.use(device.depth, Access::write);
     use_all(state, device.textures, Access::read);
-    state.recorder.draw();
+    state.builder.draw();
 }
 
 void present(State& state, const Call& call) {
     if (const Object* chain = state.find(call.at(0))) {
         for (const ResourcePtr& buffer : chain->presented())
-            state.recorder.use(buffer, Access::read);
+            state.builder.use(buffer, Access::read);
     }
-    state.recorder.frame();
+    state.builder.frame();
 }
 
 constexpr auto kCommandRules = std::to_array<Rule>({

@@ -48,11 +48,11 @@ ResourcePtr make_image(State& state, const Call& call, std::string name, const V
     if (shape.mips == 0 || shape.mips > max_mips(shape) || traits.generates_mips) {
         shape.mips = max_mips(shape);
     }
-    ResourcePtr image = state.recorder.make(std::move(name));
+    ResourcePtr image = state.builder.make(std::move(name));
     image->target = traits.target;
     image->dynamic = traits.dynamic;
-    state.recorder.define_image(*image, shape);
-    state.recorder.create_deferred(*image);
+    state.builder.define_image(*image, shape);
+    state.builder.create_deferred(*image);
     return image;
 }
 
@@ -67,8 +67,8 @@ void create_buffer(State& state, const Call& call) {
     ResourcePtr storage;
     // Programs stream through dynamic buffers in system memory too.
     if (call.at(1).number() != 0 && (dynamic || !is_system_pool(call.at(4)))) {
-        storage = state.recorder.make(name_at("buffer", address));
-        state.recorder.define_buffer(*storage, call.at(1).number(), dynamic);
+        storage = state.builder.make(name_at("buffer", address));
+        state.builder.define_buffer(*storage, call.at(1).number(), dynamic);
     }
     state.add(address, {Object::Kind::buffer, storage});
 }
@@ -180,7 +180,7 @@ void reset_device(State& state, const Call& call) {
         if (found != state.objects.end() && found->second.storage) state.remove(address);
     }
     device = {};
-    state.recorder.end_call();  // The old buffers go before the new ones come.
+    state.builder.end_call();  // The old buffers go before the new ones come.
     set_up_device(state, call, device, call.at(1));
 }
 

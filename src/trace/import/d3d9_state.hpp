@@ -13,7 +13,7 @@
 
 #include "trace/import/dump.hpp"
 #include "trace/import/gaps.hpp"
-#include "trace/import/recorder.hpp"
+#include "trace/import/trace_builder.hpp"
 
 namespace vidmm::trace::import::d3d9 {
 
@@ -50,7 +50,7 @@ struct Object {
 };
 
 struct State {
-    Recorder& recorder;
+    TraceBuilder& builder;
     Gaps& gaps;
     std::unordered_map<uint64_t, Object> objects{};
 

@@ -107,8 +107,8 @@ std::shared_ptr<Context> make_context(std::shared_ptr<ShareGroup> group) {
 
 }  // namespace
 
-Importer::Importer(Recorder& recorder, Gaps& gaps)
-    : state_{recorder, gaps}, fallback_(make_context(std::make_shared<ShareGroup>())) {}
+Importer::Importer(TraceBuilder& builder, Gaps& gaps)
+    : state_{builder, gaps}, fallback_(make_context(std::make_shared<ShareGroup>())) {}
 
 bool Importer::follow(const Call& call) {
     const bool is_ours = prefix_length(call.name) != 0;

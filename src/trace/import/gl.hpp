@@ -11,7 +11,7 @@ namespace vidmm::trace::import::gl {
 
 class Importer {
 public:
-    Importer(Recorder& recorder, Gaps& gaps);
+    Importer(TraceBuilder& builder, Gaps& gaps);
 
     // False if the call is not of these APIs. Throws Skip and Fault.
     bool follow(const Call& call);

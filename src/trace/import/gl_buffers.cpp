@@ -38,13 +38,13 @@ BufferPtr subject_buffer(State& state, const Call& call, std::string_view target
 
 void write_range(State& state, Buffer& buffer, WriteMode mode, uint64_t offset, uint64_t size) {
     if (size == 0 && mode != WriteMode::discard) return;
-    state.recorder.write(*buffer.storage, {.mode = mode, .offset = offset, .size = size});
-    if (mode == WriteMode::discard) buffer.discarded_at = state.recorder.draws();
+    state.builder.write(*buffer.storage, {.mode = mode, .offset = offset, .size = size});
+    if (mode == WriteMode::discard) buffer.discarded_at = state.builder.draws();
 }
 
 // No draw can be reading storage that was handed out since the last one.
 WriteMode plain_write_mode(const State& state, const Buffer& buffer) {
-    const bool is_fresh = buffer.discarded_at == state.recorder.draws();
+    const bool is_fresh = buffer.discarded_at == state.builder.draws();
     return is_fresh ? WriteMode::no_overwrite : WriteMode::sync;
 }
 
@@ -56,8 +56,8 @@ void forget_mapping(State& state, Buffer& buffer) {
 void respecify(State& state, Buffer& buffer, uint64_t size, bool dynamic) {
     forget_mapping(state, buffer);
     buffer.discarded_at.reset();
-    if (size == 0) return state.recorder.undefine(*buffer.storage);
-    state.recorder.define_buffer(*buffer.storage, size, dynamic);
+    if (size == 0) return state.builder.undefine(*buffer.storage);
+    state.builder.define_buffer(*buffer.storage, size, dynamic);
 }
 
 void buffer_data(State& state, const Call& call) {

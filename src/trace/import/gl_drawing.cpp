@@ -1,4 +1,4 @@
-// Vertex arrays, framebuffers, and the commands that name what is bound.
+// Vertex arrays, framebuffers, and the commands that reference what is bound.
 #include <algorithm>
 #include <array>
 
@@ -124,7 +124,7 @@ void attach(State& state, const Call& call, const ResourcePtr& image) {
         named_or(call, "framebuffer",
                  is_read ? state.context->read_framebuffer : state.context->draw_framebuffer);
     if (name == 0) throw Skip{"no framebuffer is bound"};
-    if (image) state.recorder.make_target(*image);
+    if (image) state.builder.make_target(*image);
 
     auto& attachments = state.framebuffer(name).attachments;
     constexpr std::string_view kColorPoint = "GL_COLOR_ATTACHMENT";
@@ -181,7 +181,7 @@ void read_pixels(State& state, const Call& call) {
                           Access::read);
     const BufferPtr& destination = state.bound(BufferTarget::pixel_pack);
     state.use(destination, Access::write);
-    if (!destination) state.recorder.submit();
+    if (!destination) state.builder.submit();
 }
 
 // Shaders are not parsed, so whatever is bound counts as used.
@@ -207,7 +207,7 @@ void use_shader_resources(State& state) {
 void draw_immediate(State& state, const Call& /*unused*/) {
     state.use_framebuffer(state.context->draw_framebuffer, kAllAspects, Access::write);
     use_shader_resources(state);
-    state.recorder.draw();
+    state.builder.draw();
 }
 
 void draw(State& state, const Call& call) {
@@ -236,7 +236,7 @@ void dispatch(State& state, const Call& call) {
         state.use(state.bound(BufferTarget::dispatch_indirect), Access::read);
     }
     use_shader_resources(state);
-    state.recorder.draw();
+    state.builder.draw();
 }
 
 void set_capturing(State& state, const Call& call) {
@@ -245,10 +245,10 @@ void set_capturing(State& state, const Call& call) {
 }
 
 void flush(State& state, const Call& /*unused*/) {
-    state.recorder.submit();
+    state.builder.submit();
 }
 void swap_buffers(State& state, const Call& /*unused*/) {
-    state.recorder.frame();
+    state.builder.frame();
 }
 
 constexpr auto kDrawingRules = std::to_array<Rule>({

@@ -24,14 +24,14 @@ const std::shared_ptr<Object>& find_or_make(Names<Object>& names, uint64_t name,
 BufferPtr State::buffer(uint64_t name) {
     if (name == 0) return nullptr;
     return find_or_make(context->shared->buffers, name, [&] {
-        return std::make_shared<Buffer>(Buffer{recorder.make(fmt::format("buffer {}", name))});
+        return std::make_shared<Buffer>(Buffer{builder.make(fmt::format("buffer {}", name))});
     });
 }
 
 TexturePtr State::texture(uint64_t name) {
     if (name == 0) return nullptr;
     return find_or_make(context->shared->textures, name, [&] {
-        return std::make_shared<Texture>(Texture{recorder.make(fmt::format("texture {}", name))});
+        return std::make_shared<Texture>(Texture{builder.make(fmt::format("texture {}", name))});
     });
 }
 
@@ -39,7 +39,7 @@ TexturePtr State::default_texture(TextureKind kind) {
     TexturePtr& texture = context->default_textures[kind];
     if (!texture) {
         texture =
-            std::make_shared<Texture>(Texture{.storage = recorder.make("texture 0"), .kind = kind});
+            std::make_shared<Texture>(Texture{.storage = builder.make("texture 0"), .kind = kind});
     }
     return texture;
 }
@@ -47,7 +47,7 @@ TexturePtr State::default_texture(TextureKind kind) {
 ResourcePtr State::renderbuffer(uint64_t name) {
     if (name == 0) return nullptr;
     return find_or_make(context->shared->renderbuffers, name,
-                        [&] { return recorder.make(fmt::format("renderbuffer {}", name)); });
+                        [&] { return builder.make(fmt::format("renderbuffer {}", name)); });
 }
 
 VertexArray& State::vertex_array(uint64_t name) {
@@ -67,19 +67,19 @@ BufferPtr& State::bound(BufferTarget target) {
 
 void State::use(const BufferPtr& buffer, Access access) {
     if (!buffer) return;
-    recorder.use(buffer->storage, access);
+    builder.use(buffer->storage, access);
     buffer->discarded_at.reset();
 }
 
 void State::use(const TexturePtr& texture, Access access) {
     if (!texture) return;
-    recorder.use(texture->storage, access);
+    builder.use(texture->storage, access);
     use(texture->buffer, access);
 }
 
 void State::use_framebuffer(uint64_t name, uint32_t aspects, Access access) {
     for (const auto& [point, image] : framebuffer(name).attachments) {
-        if ((aspects & point.first) != 0) recorder.use(image, access);
+        if ((aspects & point.first) != 0) builder.use(image, access);
     }
 }
 

@@ -14,7 +14,7 @@
 
 #include "trace/import/dump.hpp"
 #include "trace/import/gaps.hpp"
-#include "trace/import/recorder.hpp"
+#include "trace/import/trace_builder.hpp"
 
 namespace vidmm::trace::import::gl {
 
@@ -132,7 +132,7 @@ struct Context {
 
 // Objects come into being when they are first named, and name 0 gives null.
 struct State {
-    Recorder& recorder;
+    TraceBuilder& builder;
     Gaps& gaps;
     Context* context = nullptr;                                       // The calling thread's.
     std::map<uint64_t, std::weak_ptr<Buffer>> persistent_mappings{};  // By address.

@@ -140,7 +140,7 @@ void require_mips(State& state, Resource& storage, uint32_t mips) {
     if (storage.image->mips >= mips) return;
     ImageShape shape = *storage.image;
     shape.mips = mips;
-    state.recorder.define_image(storage, shape);
+    state.builder.define_image(storage, shape);
 }
 
 // Makes the texture's image one that has this level, keeping the present one if it can.
@@ -161,7 +161,7 @@ void define_level(State& state, Texture& texture, uint32_t level, ImageShape sha
         if (shape.height > 1 || texture.kind == TextureKind::cube) shape.height <<= level;
         if (shape.depth > 1) shape.depth <<= level;
         shape.mips = std::min(refines_guess ? old->mips : 1, max_mips(shape));
-        state.recorder.define_image(storage, shape);
+        state.builder.define_image(storage, shape);
         texture.lowest_level = level;
     }
     texture.lowest_level = std::min(texture.lowest_level, level);
@@ -171,7 +171,7 @@ void define_level(State& state, Texture& texture, uint32_t level, ImageShape sha
 // A GPU write to an image that is still deferred is part of its first filling.
 void fill_on_gpu(State& state, const Texture& texture) {
     if (texture.storage->state == Resource::State::deferred) return;
-    state.recorder.use(texture.storage, Access::write);
+    state.builder.use(texture.storage, Access::write);
 }
 
 // Brings a call's texels from a framebuffer, an unpack buffer or the program's memory.
@@ -190,7 +190,7 @@ void upload(State& state, const Texture& texture, const Region& region, const Ca
     if (texture.is_view) throw Skip{"an upload through a view"};
     if (region.layers > kMaxExtent) throw Skip{"outside the object's storage"};
     for (uint32_t i = 0; i < region.layers; ++i) {
-        state.recorder.write(
+        state.builder.write(
             *texture.storage,
             {.mip = call["level"].number32(), .layer = region.first_layer + i, .box = region.box});
     }
@@ -202,7 +202,7 @@ void tex_image(State& state, const Call& call) {
     const Region region = region_of(texture->kind, call);
     const uint32_t level = call["level"].number32();
     if (region.is_empty()) {
-        if (level == 0) state.recorder.undefine(*texture->storage);
+        if (level == 0) state.builder.undefine(*texture->storage);
         return;
     }
     define_level(state, *texture, level, shape_of(state, texture->kind, region, call));
@@ -217,11 +217,11 @@ void tex_sub_image(State& state, const Call& call) {
 
 void define_whole(State& state, Resource& storage, TextureKind kind, const Region& region,
                   const Call& call) {
-    if (region.is_empty()) return state.recorder.undefine(storage);
+    if (region.is_empty()) return state.builder.undefine(storage);
     ImageShape shape = shape_of(state, kind, region, call);
     shape.mips = call.number_or("levels", 1);
     if (shape.mips == 0 || shape.mips > max_mips(shape)) throw Skip{"no such level"};
-    state.recorder.define_image(storage, shape);
+    state.builder.define_image(storage, shape);
 }
 
 void tex_storage(State& state, const Call& call) {
@@ -275,7 +275,7 @@ void get_tex_image(State& state, const Call& call) {
 void copy_image(State& state, const Call& call) {
     const auto use = [&](std::string_view name, std::string_view target, Access access) {
         if (call[target].text().starts_with("GL_RENDERBUFFER")) {
-            state.recorder.use(state.renderbuffer(call[name].number()), access);
+            state.builder.use(state.renderbuffer(call[name].number()), access);
         } else {
             state.use(state.texture(call[name].number()), access);
         }
@@ -367,7 +367,7 @@ void renderbuffer_storage(State& state, const Call& call) {
     const ResourcePtr storage =
         name != nullptr ? state.renderbuffer(name->number()) : state.context->renderbuffer;
     if (!storage) throw Skip{"no renderbuffer is bound"};
-    state.recorder.make_target(*storage);
+    state.builder.make_target(*storage);
     const Region region{{0, 0, 0, call["width"].number32(), call["height"].number32(), 1}};
     define_whole(state, *storage, TextureKind::t2d, region, call);
 }

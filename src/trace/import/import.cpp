@@ -28,7 +28,7 @@ bool may_concern_memory(std::string_view name) {
 
 // Nothing if apitrace cannot read the file.
 std::optional<Summary> import_binary(ApitraceProcess& apitrace, const std::string& input,
-                                     const Recorder::Sink& sink, const Options& options) {
+                                     const TraceBuilder::Sink& sink, const Options& options) {
     LineSource dump = LineSource::from_descriptor(apitrace.output(), input + " (dumped)");
     try {
         Summary summary = import_dump(dump, sink, options);
@@ -42,7 +42,7 @@ std::optional<Summary> import_binary(ApitraceProcess& apitrace, const std::strin
 
 // A killed program leaves its recording's compression unfinished, which apitrace forgives. The file
 // may as well be a damaged text dump, of which apitrace has nothing useful to say.
-std::optional<Summary> import_unfinished(const std::string& input, const Recorder::Sink& sink,
+std::optional<Summary> import_unfinished(const std::string& input, const TraceBuilder::Sink& sink,
                                          const Options& options) {
     std::optional<ApitraceProcess> apitrace;
     try {
@@ -58,7 +58,8 @@ bool is_file(const std::string& input) {
     return input != "-" && std::filesystem::is_regular_file(input, ignored);
 }
 
-Summary import_any(const std::string& input, const Recorder::Sink& sink, const Options& options) {
+Summary import_any(const std::string& input, const TraceBuilder::Sink& sink,
+                   const Options& options) {
     std::optional<LineSource> source;
     try {
         source = input == "-" ? LineSource::from_descriptor(STDIN_FILENO, "<stdin>")
@@ -82,11 +83,11 @@ Summary import_any(const std::string& input, const Recorder::Sink& sink, const O
 
 }  // namespace
 
-Summary import_dump(LineSource& dump, const Recorder::Sink& sink, const Options& options) {
+Summary import_dump(LineSource& dump, const TraceBuilder::Sink& sink, const Options& options) {
     Summary summary;
-    Recorder recorder(sink, options.draws_per_submit);
-    gl::Importer opengl(recorder, summary.gaps);
-    d3d9::Importer direct3d(recorder, summary.gaps);
+    TraceBuilder builder(sink, options.draws_per_submit);
+    gl::Importer opengl(builder, summary.gaps);
+    d3d9::Importer direct3d(builder, summary.gaps);
     bool knows_api = false;
 
     const auto follow = [&](const Call& call) {
@@ -100,7 +101,7 @@ Summary import_dump(LineSource& dump, const Recorder::Sink& sink, const Options&
             knows_api = true;
             summary.gaps.add(call.name, skip.reason);
         }
-        recorder.end_call();
+        builder.end_call();
     };
 
     try {
@@ -108,17 +109,17 @@ Summary import_dump(LineSource& dump, const Recorder::Sink& sink, const Options&
         while (const Call* call = reader.next()) {
             follow(*call);
             if (++summary.calls % kCallsPerProgress == 0 && options.on_progress) {
-                options.on_progress(dump.progress(), recorder.totals().frames);
+                options.on_progress(dump.progress(), builder.totals().frames);
             }
         }
-        recorder.finish();
+        builder.finish();
     } catch (const Fault& fault) {
         dump.fail(fault.what());
     }
     if (!knows_api) throw InputError(dump.name(), 0, "holds no OpenGL or Direct3D 9 calls");
 
-    summary.draws = recorder.draws();
-    summary.totals = recorder.totals();
+    summary.draws = builder.draws();
+    summary.totals = builder.totals();
     return summary;
 }
 

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "trace/import/gaps.hpp"
-#include "trace/import/recorder.hpp"
-#include "trace/ledger.hpp"
+#include "trace/import/trace_builder.hpp"
 #include "trace/line_source.hpp"
+#include "trace/trace_validator.hpp"
 
 namespace vidmm::trace::import {
 
@@ -26,7 +26,7 @@ struct Summary {
 };
 
 // Both throw InputError for bad input.
-Summary import_dump(LineSource& dump, const Recorder::Sink& sink, const Options& options);
+Summary import_dump(LineSource& dump, const TraceBuilder::Sink& sink, const Options& options);
 // `input` is a binary apitrace file, a text dump, or "-" for a dump on standard input.
 Summary import_file(const std::string& input, const std::string& output, const Options& options);
 

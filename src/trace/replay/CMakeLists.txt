@@ -2,18 +2,18 @@ add_library(vidmm_replay STATIC
   api_backend.cpp
   batches.cpp
   budget.cpp
+  event_correlator.cpp
   image_support.cpp
   layout.cpp
   manager.cpp
   pattern.cpp
   player.cpp
-  recorder.cpp
   replay.cpp
   run_map.cpp
   scratch_ring.cpp
   texels.cpp
   verifier.cpp
-  watcher.cpp
+  verify_commands.cpp
   wddm_backend.cpp
 )
 vidmm_configure_target(vidmm_replay)

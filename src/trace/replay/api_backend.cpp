@@ -8,8 +8,8 @@
 #include "trace/replay/event_queue.hpp"
 #include "trace/replay/image_support.hpp"
 #include "trace/replay/manager.hpp"
-#include "trace/replay/recorder.hpp"
 #include "trace/replay/scratch_ring.hpp"
+#include "trace/replay/verify_commands.hpp"
 
 namespace vidmm::trace::replay {
 namespace {
@@ -49,7 +49,7 @@ void copy_rows(const vidmm_mapping& mapping, const Piece& piece, const std::byte
 class ApiBackend final : public Backend {
 public:
     ApiBackend(devices::Gpu& gpu, const BackendOptions& options)
-        : gpu_(gpu), options_(options), recorder_(gpu), manager_(describe_manager()) {
+        : gpu_(gpu), options_(options), commands_(gpu), manager_(describe_manager()) {
         if (options.verify) {
             const uint64_t before = gpu.emulation().local_usage().committed;
             const uint64_t calls_before = gpu.emulation().allocation_calls();
@@ -128,12 +128,12 @@ public:
         return query(entries_.at(id)).residency == VIDMM_IN_VIDEO_MEMORY;
     }
 
-    Answer use(std::span<const NamedId> ids) override {
+    Answer use(std::span<const Reference> ids) override {
         items_.clear();
         used_.clear();
-        for (const NamedId& named : ids) {
-            used_.push_back(&entries_.at(named.id));
-            const uint32_t access = named.written ? VIDMM_READ | VIDMM_WRITE : VIDMM_READ;
+        for (const Reference& reference : ids) {
+            used_.push_back(&entries_.at(reference.id));
+            const uint32_t access = reference.written ? VIDMM_READ | VIDMM_WRITE : VIDMM_READ;
             items_.push_back({used_.back()->handle, access});
         }
         bindings_.resize(items_.size());
@@ -145,7 +145,7 @@ public:
     }
 
     uint64_t submit() override {
-        VkCommandBuffer commands = recorder_.end();
+        VkCommandBuffer commands = commands_.end();
         if (commands != VK_NULL_HANDLE) {
             const vidmm_use_item rings[] = {{scratch_->patterns.resource(), VIDMM_READ},
                                             {scratch_->reads.resource(), VIDMM_WRITE}};
@@ -155,14 +155,14 @@ public:
         uint64_t value = 0;
         manager_.check(vidmm_submit(batch(), commands, &value));
         batch_.reset();
-        recorder_.submitted(value);
+        commands_.submitted(value);
         for_each_ring([&](ScratchRing& ring) { ring.submitted(value); });
         return value;
     }
 
     void wait(uint64_t submission) override {
         manager_.check(vidmm_wait(mm(), 0, submission, VIDMM_NO_LIMIT));
-        recorder_.finished(submission);
+        commands_.finished(submission);
         for_each_ring([&](ScratchRing& ring) { ring.finished(submission); });
     }
 
@@ -214,7 +214,7 @@ public:
         const std::optional<uint64_t> offset = ring.find_room(bytes.size());
         if (!offset) return Answer::submit_first;
         ring.put(*offset, bytes);
-        recorder_.copy_in(entries_.at(id).bound, piece, ring.buffer(), *offset);
+        commands_.copy_in(entries_.at(id).bound, piece, ring.buffer(), *offset);
         return Answer::done;
     }
 
@@ -223,7 +223,7 @@ public:
         const std::optional<uint64_t> offset = ring.find_room(piece.size());
         if (!offset) return Answer::submit_first;
         ring.expect(*offset, piece.size(), std::move(receiver));
-        recorder_.copy_out(entries_.at(id).bound, piece, ring.buffer(), *offset);
+        commands_.copy_out(entries_.at(id).bound, piece, ring.buffer(), *offset);
         return Answer::done;
     }
 
@@ -252,7 +252,8 @@ private:
         Bound bound;
     };
 
-    // Batches name the first two. The third cannot be named while copies into it are queued.
+    // Batches reference the first two. The third cannot be referenced while copies into it are
+    // queued.
     struct Scratch {
         explicit Scratch(const Manager& manager)
             : patterns(manager, VIDMM_INTENT_UPLOAD, kPatternRingBytes, "replay patterns"),
@@ -364,7 +365,7 @@ private:
     devices::Gpu& gpu_;
     const BackendOptions options_;
     std::vector<Id> moved_;
-    Recorder recorder_;  // Outlives the manager, whose end waits for the GPU.
+    VerifyCommands commands_;  // Outlives the manager, whose end waits for the GPU.
     Manager manager_;
     std::unique_ptr<Scratch> scratch_;  // Null without verification.
     uint64_t scratch_local_bytes_ = 0;

@@ -43,7 +43,7 @@ struct BackendOptions {
     EventQueue* events = nullptr;
 };
 
-struct NamedId {
+struct Reference {
     Id id = 0;
     bool written = false;
 };
@@ -86,8 +86,8 @@ public:
 
     // Not a use.
     virtual bool in_video_memory(Id id) = 0;
-    // Names all or none in the open batch. No id comes twice.
-    virtual Answer use(std::span<const NamedId> ids) = 0;
+    // References all or none in the open batch. No id comes twice.
+    virtual Answer use(std::span<const Reference> ids) = 0;
     // Submits the open batch, even an empty one, with all pending moves and copies. Returns a value
     // for `wait`.
     virtual uint64_t submit() = 0;

@@ -1,6 +1,6 @@
 #include "trace/replay/batches.hpp"
 
-#include "trace/replay/watcher.hpp"
+#include "trace/replay/event_correlator.hpp"
 
 namespace vidmm::trace::replay {
 
@@ -11,7 +11,7 @@ void Batches::send() {
 
 void Batches::submit() {
     send();
-    if (watcher_ != nullptr) watcher_->submitted(Kind::submitted);
+    if (correlator_ != nullptr) correlator_->submitted(Kind::submitted);
 }
 
 void Batches::end_frame() {
@@ -21,23 +21,23 @@ void Batches::end_frame() {
         wait_for(frame_ends_.front());
         frame_ends_.pop_front();
     }
-    if (watcher_ != nullptr) watcher_->end_frame();
+    if (correlator_ != nullptr) correlator_->end_frame();
     backend_.end_frame();
 }
 
 void Batches::split() {
     send();
     ++splits_;
-    if (watcher_ != nullptr) watcher_->submitted(Kind::split);
+    if (correlator_ != nullptr) correlator_->submitted(Kind::split);
 }
 
 void Batches::wait_for(uint64_t batch) {
     if (batch <= finished_) return;
     if (batch == open()) split();
     const auto count = static_cast<std::ptrdiff_t>(batch - finished_);
-    const uint64_t since_ns = watcher_ != nullptr ? watcher_->now_ns() : 0;
+    const uint64_t since_ns = correlator_ != nullptr ? correlator_->now_ns() : 0;
     backend_.wait(in_flight_.begin()[count - 1]);
-    if (watcher_ != nullptr) watcher_->paced(since_ns);
+    if (correlator_ != nullptr) correlator_->paced(since_ns);
     in_flight_.erase(in_flight_.begin(), in_flight_.begin() + count);
     finished_ = batch;
 }

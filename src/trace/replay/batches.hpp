@@ -10,15 +10,16 @@
 
 namespace vidmm::trace::replay {
 
-class Watcher;
+class EventCorrelator;
 
 class Batches {
 public:
     static constexpr size_t kFramesInFlight = 3;  // With the one being recorded.
     static constexpr size_t kBatchesInFlight = 64;
 
-    // `watcher` may be null.
-    Batches(Backend& backend, Watcher* watcher) : backend_(backend), watcher_(watcher) {}
+    // `correlator` may be null.
+    Batches(Backend& backend, EventCorrelator* correlator)
+        : backend_(backend), correlator_(correlator) {}
 
     // The open batch's number, from 1. A split starts a new batch.
     [[nodiscard]] uint64_t open() const { return finished_ + in_flight_.size() + 1; }
@@ -51,7 +52,7 @@ private:
     void send();
 
     Backend& backend_;
-    Watcher* watcher_;
+    EventCorrelator* correlator_;
     uint64_t finished_ = 0;           // Batches that have been waited for.
     std::deque<uint64_t> in_flight_;  // The backend's values for those after them.
     std::deque<uint64_t> frame_ends_;

@@ -18,7 +18,7 @@
 namespace vidmm::trace::replay {
 
 // One life of an id. Observers may keep it after the resource has ended.
-struct Subject {
+struct ResourceInfo {
     Id id = 0;
     std::string name;  // Never empty, and cut to a length that can be shown.
     uint64_t bytes = 0;
@@ -30,7 +30,7 @@ struct Subject {
     std::optional<uint64_t> last_used;  // A frame.
     OfferPriority offer_priority{};     // Of its latest offer.
 };
-using SubjectPtr = std::shared_ptr<const Subject>;
+using ResourceInfoPtr = std::shared_ptr<const ResourceInfo>;
 
 enum class Kind : uint8_t {
     created,
@@ -65,11 +65,11 @@ inline constexpr std::array kKindNames{
 };
 static_assert(kKindNames.size() == static_cast<size_t>(Kind::trimmed) + 1);
 
-struct Happening {
+struct ReplayEvent {
     Kind kind{};
     vidmm_reason reason = VIDMM_REASON_NONE;
-    SubjectPtr resource;  // Null if there is none, or it is not the trace's.
-    SubjectPtr cause;     // What the room was made for.
+    ResourceInfoPtr resource;  // Null if there is none, or it is not the trace's.
+    ResourceInfoPtr cause;     // What the room was made for.
     uint64_t bytes = 0;
     uint64_t end_ns = 0;
     uint64_t duration_ns = 0;  // Of a wait, or of the recording of a batch.
@@ -102,7 +102,7 @@ struct FrameEnd {
 };
 
 struct Placement {
-    SubjectPtr resource;
+    ResourceInfoPtr resource;
     uint64_t offset = 0;
     uint64_t size = 0;
     bool is_offered = false;
@@ -126,7 +126,7 @@ public:
 
     // The gauges are kept up to date until the last frame has ended.
     virtual void start(std::span<const Gauge> gauges) = 0;
-    virtual void note(const Happening& happening) = 0;
+    virtual void note(const ReplayEvent& event) = 0;
     // The last call has a frame that is not whole, and may be empty.
     virtual void end_frame(const FrameEnd& frame, const Survey& survey) = 0;
 };

@@ -8,25 +8,25 @@
 namespace vidmm::trace::replay {
 
 Player::Player(Backend& backend, Residence default_residence, bool fills, Verdict* verdict,
-               Watcher* watcher)
+               EventCorrelator* correlator)
     : backend_(backend),
-      watcher_(watcher),
+      correlator_(correlator),
       default_residence_(default_residence),
       fills_(fills),
-      batches_(backend, watcher) {
+      batches_(backend, correlator) {
     if (verdict != nullptr) verifier_.emplace(backend_, batches_, position_, *verdict);
 }
 
 void Player::play(const Event& event, uint64_t line) {
     position_.line = line;
-    if (watcher_ != nullptr) watcher_->begin_line(line);
+    if (correlator_ != nullptr) correlator_->begin_line(line);
     std::visit([this](const auto& op) { on(op); }, event);
 }
 
 void Player::finish() {
     batches_.drain();
     figures_.splits = batches_.splits() + backend_.own_splits();
-    if (watcher_ != nullptr) watcher_->finish();
+    if (correlator_ != nullptr) correlator_->finish();
 }
 
 void Player::verify_survivors() {
@@ -53,15 +53,16 @@ void Player::add(const Create& create, Resource resource, std::optional<ImageSha
     resource.id = create.id;
     resource.name = create.name;
     resource.dynamic = create.dynamic;
-    // The open batch keeps what a discard has named, even once it is destroyed. So where buffers
-    // are remade and not drawn from, the version that they start with stands for the first discard.
+    // The open batch keeps what a discard has referenced, even once it is destroyed. So where
+    // buffers are remade and not drawn from, the version that they start with stands for the first
+    // discard.
     resource.just_discarded = create.dynamic && ended_unused_in_ == batches_.open();
-    if (watcher_ != nullptr) {
-        resource.subject = watcher_->creating(
+    if (correlator_ != nullptr) {
+        resource.info = correlator_->creating(
             {create.id, resource.name, resource.bytes, image, *create.residence, create.dynamic});
     }
     batches_.persist([&] { return backend_.create(create); });
-    if (watcher_ != nullptr) watcher_->created();
+    if (correlator_ != nullptr) correlator_->created();
     fill(resources_.emplace(create.id, std::move(resource)).first->second);
 }
 
@@ -91,7 +92,7 @@ void Player::on(const Write& write) {
         } else if (discards && piece.size() == 0) {
             continue;
         } else if (mapped && (write.mode != WriteMode::sync || resource.just_discarded)) {
-            // A discard names its buffer, so a plain lock would wait for a batch that has no
+            // A discard references its buffer, so a plain lock would wait for a batch that has no
             // command for it.
             mode = WriteMode::no_overwrite;
             if (verifier_) mode = verifier_->prepare_no_overwrite(resource, piece);
@@ -118,10 +119,10 @@ void Player::write_piece(Resource& resource, WriteMode mode, const Piece& piece)
     if (fills_) Pattern(resource.id, position_.writes, piece.mask).fill(piece, bytes);
     batches_.persist([&] { return backend_.write(resource.id, mode, piece, bytes); });
     if (!resource.dynamic || resource.layout.is_image())
-        tell(Kind::uploaded, resource, bytes.size());
+        emit(Kind::uploaded, resource, bytes.size());
     if (mode == WriteMode::discard) {
         resource.just_discarded = true;
-        resource.named_in = 0;
+        resource.referenced_in = 0;
     }
     if (verifier_) Verifier::wrote(resource, piece, position_.writes);
 }
@@ -136,9 +137,9 @@ void Player::on(const Use& use) {
     for (Resource* resource : listed_) count_use(*resource);
     batches_.persist([&] { return backend_.use(listed_ids_); });
     for (Resource* resource : listed_) {
-        resource->named_in = batches_.open();
+        resource->referenced_in = batches_.open();
         resource->just_discarded = false;
-        if (watcher_ != nullptr) watcher_->used(*resource->subject);
+        if (correlator_ != nullptr) correlator_->used(*resource->info);
     }
     if (!verifier_) return;
     for (size_t i = 0; i < listed_.size(); ++i)
@@ -157,7 +158,7 @@ void Player::list(Id id, bool written) {
 
 // Counts once for each of the trace's submissions, however often that was split.
 void Player::count_use(Resource& resource) {
-    if (resource.dynamic || resource.named_in == batches_.open()) return;
+    if (resource.dynamic || resource.referenced_in == batches_.open()) return;
     const uint64_t submission = batches_.submission();
     if (resource.counted_in == 0) resource.missed_in = submission;
     if (resource.counted_in != submission) figures_.named_bytes += resource.bytes;
@@ -165,7 +166,7 @@ void Player::count_use(Resource& resource) {
     if (resource.missed_in != submission && !backend_.in_video_memory(resource.id)) {
         figures_.miss_bytes += resource.bytes;
         resource.missed_in = submission;
-        tell(Kind::missed, resource, resource.bytes);
+        emit(Kind::missed, resource, resource.bytes);
     }
 }
 
@@ -181,8 +182,8 @@ void Player::on(Frame) {
 
 void Player::on(const Offer& offer) {
     Resource& resource = resources_.at(offer.id);
-    if (watcher_ != nullptr) resource.subject->offer_priority = offer.priority;
-    tell(Kind::offered, resource, resource.bytes);
+    if (correlator_ != nullptr) resource.info->offer_priority = offer.priority;
+    emit(Kind::offered, resource, resource.bytes);
     backend_.offer(offer.id, offer.priority);
     resource.offered = true;
 }
@@ -192,12 +193,12 @@ void Player::on(const Reclaim& reclaim) {
     resource.offered = false;
     if (backend_.reclaim(reclaim.id)) {
         ++figures_.reclaimed_intact;
-        tell(Kind::reclaimed_intact, resource, resource.bytes);
+        emit(Kind::reclaimed_intact, resource, resource.bytes);
         if (verifier_) verifier_->reclaimed(resource);
     } else {
         ++figures_.reclaimed_discarded;
-        tell(Kind::reclaimed_discarded, resource, resource.bytes);
-        resource.named_in = 0;
+        emit(Kind::reclaimed_discarded, resource, resource.bytes);
+        resource.referenced_in = 0;
         resource.just_discarded = false;
         Verifier::forget(resource);
         fill(resource);
@@ -205,22 +206,23 @@ void Player::on(const Reclaim& reclaim) {
 }
 
 void Player::on(const Budget& budget) {
-    if (watcher_ != nullptr) watcher_->note({.kind = Kind::budget_set, .bytes = budget.bytes});
+    if (correlator_ != nullptr)
+        correlator_->note({.kind = Kind::budget_set, .bytes = budget.bytes});
     backend_.set_budget(budget.bytes);
 }
 
 void Player::on(Trim) {
-    // What the open batch names could be neither dropped nor moved.
+    // What the open batch references could be neither dropped nor moved.
     batches_.split();
     batches_.persist([&] { return backend_.trim(); });
-    if (watcher_ != nullptr) watcher_->note({.kind = Kind::trimmed});
+    if (correlator_ != nullptr) correlator_->note({.kind = Kind::trimmed});
     check_moved();
 }
 
 void Player::on(const Destroy& destroy) {
     Resource& resource = resources_.at(destroy.id);
     if (verifier_) verifier_->ending(resource);
-    if (watcher_ != nullptr) watcher_->destroying(resource.subject);
+    if (correlator_ != nullptr) correlator_->destroying(resource.info);
     if (resource.just_discarded) ended_unused_in_ = batches_.open();
     backend_.destroy(destroy.id);
     resources_.erase(destroy.id);
@@ -230,9 +232,9 @@ void Player::check_moved() {
     if (verifier_) verifier_->check_moved(resources_);
 }
 
-void Player::tell(Kind kind, const Resource& resource, uint64_t bytes) {
-    if (watcher_ == nullptr) return;
-    watcher_->note({.kind = kind, .resource = resource.subject, .bytes = bytes});
+void Player::emit(Kind kind, const Resource& resource, uint64_t bytes) {
+    if (correlator_ == nullptr) return;
+    correlator_->note({.kind = kind, .resource = resource.info, .bytes = bytes});
 }
 
 }  // namespace vidmm::trace::replay

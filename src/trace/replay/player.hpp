@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "trace/replay/event_correlator.hpp"
 #include "trace/replay/verifier.hpp"
-#include "trace/replay/watcher.hpp"
 
 namespace vidmm::trace::replay {
 
@@ -23,10 +23,10 @@ struct PlayerFigures {
 
 class Player {
 public:
-    // A null `verdict` turns verification off. `watcher` may be null too. Without `fills`, the
+    // A null `verdict` turns verification off. `correlator` may be null too. Without `fills`, the
     // bytes of writes are zeros and not patterns.
     Player(Backend& backend, Residence default_residence, bool fills, Verdict* verdict,
-           Watcher* watcher);
+           EventCorrelator* correlator);
 
     // `event` comes from a Reader.
     void play(const Event& event, uint64_t line);
@@ -58,10 +58,10 @@ private:
     void list(Id id, bool written);
     void count_use(Resource& resource);
     void check_moved();
-    void tell(Kind kind, const Resource& resource, uint64_t bytes);
+    void emit(Kind kind, const Resource& resource, uint64_t bytes);
 
     Backend& backend_;
-    Watcher* watcher_;
+    EventCorrelator* correlator_;
     Residence default_residence_;
     bool fills_;
     Batches batches_;
@@ -73,7 +73,7 @@ private:
     uint64_t ended_unused_in_ = 0;  // The last batch in which a resource ended just discarded.
 
     // Kept for their capacity.
-    std::vector<NamedId> listed_ids_;
+    std::vector<Reference> listed_ids_;
     std::vector<Resource*> listed_;
     std::vector<Piece> pieces_;
     std::vector<std::byte> bytes_;

@@ -97,7 +97,8 @@ const char* advice_on_room(const devices::Gpu& gpu) {
         return "The device has one kind of memory and so nowhere to page to. Give it a budget that "
                "holds the whole workload, or use --emulate discrete.";
     }
-    return "What one line names must fit in the budget together, beside the pinned resources, if "
+    return "What one line references must fit in the budget together, beside the pinned resources, "
+           "if "
            "it is required or is a target that only video memory can hold.";
 }
 
@@ -107,10 +108,10 @@ void play_all(const Options& options, devices::Gpu& gpu, Backend& backend, Event
     outcome.budget_bytes = backend.figures().budget_bytes;
     if (options.on_start) options.on_start(gpu);
 
-    std::optional<Watcher> watcher;
-    if (events != nullptr) watcher.emplace(backend, *events, options.observers);
+    std::optional<EventCorrelator> correlator;
+    if (events != nullptr) correlator.emplace(backend, *events, options.observers);
     Player player(backend, options.residence, !options.is_null_device(),
-                  options.verify ? &outcome.verdict : nullptr, watcher ? &*watcher : nullptr);
+                  options.verify ? &outcome.verdict : nullptr, correlator ? &*correlator : nullptr);
     Reader reader(options.path);
     try {
         for (uint64_t count = 1; const Event* event = reader.next(); ++count) {
@@ -118,7 +119,7 @@ void play_all(const Options& options, devices::Gpu& gpu, Backend& backend, Event
             if (count % kEventsBetweenReports != 0) continue;
             collect_messages(gpu, outcome);
             if (options.on_progress) {
-                options.on_progress(reader.progress(), reader.ledger().totals().frames);
+                options.on_progress(reader.progress(), reader.validator().totals().frames);
             }
         }
         player.finish();

@@ -11,11 +11,11 @@
 
 #include "devices/gpu.hpp"
 #include "trace/event.hpp"
-#include "trace/ledger.hpp"
 #include "trace/replay/backend.hpp"
 #include "trace/replay/budget.hpp"
 #include "trace/replay/observer.hpp"
 #include "trace/replay/player.hpp"
+#include "trace/trace_validator.hpp"
 
 namespace vidmm::trace::replay {
 

@@ -12,7 +12,7 @@
 
 namespace vidmm::trace::replay {
 
-struct Subject;
+struct ResourceInfo;
 
 // The verifier's part.
 struct Model {
@@ -41,13 +41,13 @@ struct Resource {
     bool just_discarded = false;  // No use has seen this version.
 
     // Numbers start at 1, so that 0 is never.
-    uint64_t named_in = 0;    // The last batch that used this version.
-    uint64_t counted_in = 0;  // The last submission of the trace that used it.
-    uint64_t missed_in = 0;   // The last one in which it cannot miss again.
-    size_t list_index = 0;    // Its place among the ids of the last use that listed it.
+    uint64_t referenced_in = 0;  // The last batch that used this version.
+    uint64_t counted_in = 0;     // The last submission of the trace that used it.
+    uint64_t missed_in = 0;      // The last one in which it cannot miss again.
+    size_t list_index = 0;       // Its place among the ids of the last use that listed it.
 
     Model model;
-    std::shared_ptr<Subject> subject;  // Null unless the replay is watched.
+    std::shared_ptr<ResourceInfo> info;  // Null unless the replay is watched.
 };
 
 using Resources = std::unordered_map<Id, Resource>;

@@ -107,7 +107,7 @@ WriteMode Verifier::prepare_no_overwrite(Resource& resource, const Piece& piece)
     if (version.gpu_wrote) {
         // Only a plain lock is safe beside GPU writes in memory that is not coherent. Waiting here
         // keeps that lock's wait out of the manager's count.
-        batches_.wait_for(resource.named_in);
+        batches_.wait_for(resource.referenced_in);
         return WriteMode::sync;
     }
     uint64_t last_reader = 0;
@@ -131,7 +131,7 @@ void Verifier::wrote(Resource& resource, const Piece& piece, uint64_t write_numb
 }
 
 void Verifier::used(Resource& resource, bool written) {
-    used_in_ = resource.named_in;
+    used_in_ = resource.referenced_in;
     if (resource.dynamic) read_dynamic(resource);
     if (written && resource.model.gpu_written_in != batches_.submission()) gpu_write(resource);
 }
@@ -145,8 +145,8 @@ void Verifier::gpu_write(Resource& resource) {
         bytes_.resize(piece.size());
         Pattern(resource.id, write_number, piece.mask).fill(piece, bytes_);
         batches_.persist([&] {
-            const Backend::Answer named = name_again(resource, true);
-            if (named != Backend::Answer::done) return named;
+            const Backend::Answer referenced = reference_again(resource, true);
+            if (referenced != Backend::Answer::done) return referenced;
             return backend_.gpu_write(resource.id, piece, bytes_);
         });
         wrote(resource, piece, write_number);
@@ -201,9 +201,9 @@ void Verifier::reclaimed(Resource& resource) {
 
 void Verifier::ending(Resource& resource) {
     if (resource.offered && !backend_.reclaim(resource.id)) return;
-    // A discard names its buffer, so reading that outside the batch would split the batch.
-    const bool named = resource.just_discarded && !resource.layout.is_image();
-    read_defined(resource, 0, UINT64_MAX, named ? Through::batch : Through::anything,
+    // A discard references its buffer, so reading that outside the batch would split the batch.
+    const bool referenced = resource.just_discarded && !resource.layout.is_image();
+    read_defined(resource, 0, UINT64_MAX, referenced ? Through::batch : Through::anything,
                  "before it ended");
 }
 
@@ -225,11 +225,11 @@ uint64_t Verifier::read_defined(Resource& resource, uint64_t address, uint64_t l
 void Verifier::read(Resource& resource, const Piece& piece, Through through, const char* when) {
     batches_.persist([&] {
         Expectation expectation(resource, piece, position_.line, when, verdict_);
-        if (through == Through::anything && resource.named_in != batches_.open()) {
+        if (through == Through::anything && resource.referenced_in != batches_.open()) {
             return backend_.read_back(resource.id, piece, std::move(expectation));
         }
-        const Backend::Answer named = name_again(resource, false);
-        if (named != Backend::Answer::done) return named;
+        const Backend::Answer referenced = reference_again(resource, false);
+        if (referenced != Backend::Answer::done) return referenced;
         return backend_.read(resource.id, piece, std::move(expectation));
     });
     if (!resource.dynamic || resource.layout.is_image()) return;
@@ -239,14 +239,14 @@ void Verifier::read(Resource& resource, const Piece& piece, Through through, con
         });
 }
 
-Backend::Answer Verifier::name_again(Resource& resource, bool written) {
+Backend::Answer Verifier::reference_again(Resource& resource, bool written) {
     const bool same_batch = used_in_ == batches_.open();
-    if (resource.named_in == batches_.open() && (same_batch || !written)) {
+    if (resource.referenced_in == batches_.open() && (same_batch || !written)) {
         return Backend::Answer::done;
     }
-    const NamedId named{resource.id, written};
-    const Backend::Answer answer = backend_.use({&named, 1});
-    if (answer == Backend::Answer::done) resource.named_in = batches_.open();
+    const Reference reference{resource.id, written};
+    const Backend::Answer answer = backend_.use({&reference, 1});
+    if (answer == Backend::Answer::done) resource.referenced_in = batches_.open();
     return answer;
 }
 

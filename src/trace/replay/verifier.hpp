@@ -36,7 +36,7 @@ public:
     static void forget(Resource& resource);
     static void wrote(Resource& resource, const Piece& piece, uint64_t write_number);
 
-    // After the open batch has named the resource.
+    // After the open batch has referenced the resource.
     void used(Resource& resource, bool written);
     void check_moved(Resources& resources);
     void reclaimed(Resource& resource);
@@ -51,8 +51,8 @@ private:
     uint64_t read_defined(Resource& resource, uint64_t address, uint64_t limit, Through through,
                           const char* when);
     void read(Resource& resource, const Piece& piece, Through through, const char* when);
-    // A split ends the batch that named the resource.
-    Backend::Answer name_again(Resource& resource, bool written);
+    // A split ends the batch that referenced the resource.
+    Backend::Answer reference_again(Resource& resource, bool written);
 
     Backend& backend_;
     Batches& batches_;

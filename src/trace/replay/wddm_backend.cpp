@@ -105,11 +105,11 @@ public:
 
     // The kernel splits a buffer that does not fit, so no call here asks for a
     // submit.
-    Answer use(std::span<const NamedId> ids) override {
+    Answer use(std::span<const Reference> ids) override {
         bound_.clear();
-        for (const NamedId& named : ids) {
-            runtime::Resource* resource = entries_.at(named.id).resource;
-            if (named.written) {
+        for (const Reference& reference : ids) {
+            runtime::Resource* resource = entries_.at(reference.id).resource;
+            if (reference.written) {
                 require_success(device_.copy_buffer(resource, 0, upload_, {0, 0}));
             } else {
                 bound_.push_back(resource);
@@ -200,7 +200,7 @@ public:
 
     vidmm_manager* settled_manager() override {
         require_success(device_.synchronize());
-        tell_of_lock_stalls(0, {});
+        emit_lock_stalls(0, {});
         return kernel_.manager();
     }
 
@@ -325,8 +325,9 @@ private:
     }
 
     // The kernel's locks wait through vidmm_wait, of which the manager tells nothing.
-    void tell_of_lock_stalls(vidmm_resource buffer, std::chrono::nanoseconds duration) {
-        for (const uint64_t stalls = kernel_.stalls(); stalls_told_ < stalls; ++stalls_told_) {
+    void emit_lock_stalls(vidmm_resource buffer, std::chrono::nanoseconds duration) {
+        for (const uint64_t stalls = kernel_.stalls(); stalls_emitted_ < stalls;
+             ++stalls_emitted_) {
             on_event({.kind = VIDMM_EVENT_WAITED,
                       .reason = VIDMM_REASON_BUSY,
                       .resource = buffer,
@@ -355,8 +356,8 @@ private:
         runtime::Mapping mapping;
         const auto start = EventQueue::Clock::now();
         require_success(device_.lock(resource, {mode}, mapping));
-        if (kernel_.stalls() != stalls_told_) {
-            tell_of_lock_stalls(buffer, EventQueue::Clock::now() - start);
+        if (kernel_.stalls() != stalls_emitted_) {
+            emit_lock_stalls(buffer, EventQueue::Clock::now() - start);
         }
         return mapping.data;
     }
@@ -413,7 +414,7 @@ private:
     uint64_t scratch_local_bytes_ = 0;
     uint64_t scratch_allocations_ = 0;
     uint64_t own_waits_ = 0;
-    uint64_t stalls_told_ = 0;
+    uint64_t stalls_emitted_ = 0;
     uint64_t batch_ = 1;       // The open one.
     uint64_t last_flush_ = 0;  // The serial of the last queued call that may move storage.
 

@@ -12,8 +12,8 @@ file(READ page/page.html PAGE)
 string(CONFIGURE "${PAGE}" PAGE @ONLY)
 configure_file(page_text.inc.in page_text.inc @ONLY)
 
-add_library(vidmm_report STATIC accounts.cpp block_maps.cpp frame_log.cpp page.cpp summary.cpp tallies.cpp
-  timeline.cpp)
+add_library(vidmm_report STATIC block_maps.cpp event_totals.cpp frame_log.cpp page.cpp
+  resource_statistics.cpp summary.cpp timeline.cpp)
 vidmm_configure_target(vidmm_report)
 # Optimising the JSON library further doubles the time to compile, and a page is written once.
 target_compile_options(vidmm_report PRIVATE -Og)

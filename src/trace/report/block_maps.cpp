@@ -11,7 +11,7 @@ constexpr size_t kMaxBlocksInAMap = 256;
 constexpr uint64_t kPatchesInAMap = 1000;  // About; never more than three times this.
 
 Activity activity_of(const replay::Placement& placement, uint64_t frame) {
-    const replay::Subject& resource = *placement.resource;
+    const replay::ResourceInfo& resource = *placement.resource;
     if (placement.is_offered) return Activity::offered;
     if (resource.dynamic) return Activity::dynamic;
     if (resource.residence == Residence::pinned) return Activity::pinned;
@@ -61,10 +61,10 @@ BlockMap draw_map(std::vector<replay::MemoryBlock> blocks, uint64_t frame, uint6
 
 }  // namespace
 
-void BlockMaps::note(const Happening& happening) {
+void BlockMaps::note(const ReplayEvent& event) {
     ++allowance_;
-    if (happening.kind == Kind::created) ++live_;
-    if (happening.kind == Kind::destroyed) --live_;
+    if (event.kind == Kind::created) ++live_;
+    if (event.kind == Kind::destroyed) --live_;
 }
 
 bool BlockMaps::ranks(uint64_t cost) const {

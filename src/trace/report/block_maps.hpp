@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-#include "trace/report/tallies.hpp"
+#include "trace/report/event_totals.hpp"
 
 namespace vidmm::trace::report {
 
@@ -19,7 +19,7 @@ struct Patch {
     uint64_t extent = 0;
     uint64_t count = 0;
     Activity activity{};
-    SubjectPtr largest;
+    ResourceInfoPtr largest;
 };
 
 struct BlockPicture {
@@ -42,7 +42,7 @@ class BlockMaps {
 public:
     static constexpr uint64_t kRecentFrames = 60;
 
-    void note(const Happening& happening);
+    void note(const ReplayEvent& event);
     void end_frame(const replay::FrameEnd& frame, uint64_t cost, const replay::Survey& survey);
 
     // By frame.

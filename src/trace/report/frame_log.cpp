@@ -27,8 +27,8 @@ bool gets_a_row(Kind kind) {
 // Whatever costs time comes first, then calls that were put off, then the rest by size.
 uint64_t weigh_row(const Row& row) {
     constexpr uint64_t kTier = uint64_t{1} << 62;
-    if (const uint64_t cost = row.tally.cost(); cost != 0) return 2 * kTier + cost;
-    return row.tally.kind == Kind::put_off ? kTier + row.tally.count : row.tally.bytes;
+    if (const uint64_t cost = row.total.cost(); cost != 0) return 2 * kTier + cost;
+    return row.total.kind == Kind::put_off ? kTier + row.total.count : row.total.bytes;
 }
 
 // Each kind gets a few rows first, so that a flood of uploads does not hide what they pushed out.
@@ -37,7 +37,7 @@ void choose_rows(std::vector<Row>& rows) {
     keep_heaviest(rows, rows.size(), weigh_row);
     std::array<size_t, replay::kKindNames.size()> seen{};
     keep_heaviest(rows, FrameLog::kRowsInAColumn, [&seen](const Row& row) {
-        return uint64_t{++seen[static_cast<size_t>(row.tally.kind)] <= kRowsOfAKind};
+        return uint64_t{++seen[static_cast<size_t>(row.total.kind)] <= kRowsOfAKind};
     });
     keep_heaviest(rows, rows.size(), weigh_row);
 }
@@ -47,11 +47,11 @@ void raise_peak(uint64_t& peak, uint64_t value) {
 }
 
 void join(Column& column, Column next) {
-    for (const Tally& tally : next.peaks.list()) {
-        Tally& peak = column.peaks.at(tally.kind, VIDMM_REASON_NONE);
-        raise_peak(peak.count, tally.count);
-        raise_peak(peak.bytes, tally.bytes);
-        raise_peak(peak.ns, tally.ns);
+    for (const EventTotal& total : next.peaks.list()) {
+        EventTotal& peak = column.peaks.at(total.kind, VIDMM_REASON_NONE);
+        raise_peak(peak.count, total.count);
+        raise_peak(peak.bytes, total.bytes);
+        raise_peak(peak.ns, total.ns);
     }
     for (size_t index = 0; index < column.levels.size(); ++index) {
         raise_peak(column.levels[index].committed, next.levels[index].committed);
@@ -59,25 +59,25 @@ void join(Column& column, Column next) {
         raise_peak(column.levels[index].budget, next.levels[index].budget);
     }
     raise_peak(column.live_bytes, next.live_bytes);
-    if (next.tallies.cost() <= column.tallies.cost()) return;
+    if (next.totals.cost() <= column.totals.cost()) return;
     column.frame = next.frame;
-    column.tallies = std::move(next.tallies);
+    column.totals = std::move(next.totals);
     column.rows = std::move(next.rows);
 }
 
 }  // namespace
 
-void FrameLog::note(const Happening& happening) {
-    const Tally one = Tally::of(happening);
-    tallies_.add(one);
+void FrameLog::note(const ReplayEvent& event) {
+    const EventTotal one = EventTotal::of(event);
+    totals_.add(one);
     if (!gets_a_row(one.kind)) return;
     if (rows_.size() == kMaxOpenRows) keep_rows(kMaxOpenRows / 2);
     const auto [place, is_new] =
-        row_places_.try_emplace({happening.resource.get(), one.kind, one.reason}, rows_.size());
+        row_places_.try_emplace({event.resource.get(), one.kind, one.reason}, rows_.size());
     if (is_new) {
-        rows_.push_back({one, happening.resource, happening.cause, happening.line});
+        rows_.push_back({one, event.resource, event.cause, event.line});
     } else {
-        rows_[place->second].tally.add(one);
+        rows_[place->second].total.add(one);
     }
 }
 
@@ -86,16 +86,16 @@ void FrameLog::keep_rows(size_t count) {
     row_places_.clear();
     for (const Row& row : rows_) {
         const size_t place = row_places_.size();
-        row_places_[{row.resource.get(), row.tally.kind, row.tally.reason}] = place;
+        row_places_[{row.resource.get(), row.total.kind, row.total.reason}] = place;
     }
 }
 
 void FrameLog::end_frame(const replay::FrameEnd& frame, std::span<const replay::Gauge> gauges) {
     choose_rows(rows_);
     row_places_.clear();
-    Column column{frame, std::exchange(tallies_, {}), std::exchange(rows_, {})};
-    for (const Tally& tally : column.tallies.list()) {
-        column.peaks.at(tally.kind, VIDMM_REASON_NONE).add(tally);
+    Column column{frame, std::exchange(totals_, {}), std::exchange(rows_, {})};
+    for (const EventTotal& total : column.totals.list()) {
+        column.peaks.at(total.kind, VIDMM_REASON_NONE).add(total);
     }
     for (const replay::Gauge& gauge : gauges) {
         column.levels.push_back({gauge.peak_committed, gauge.used, gauge.budget});

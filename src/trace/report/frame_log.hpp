@@ -7,15 +7,15 @@
 #include <tuple>
 #include <vector>
 
-#include "trace/report/tallies.hpp"
+#include "trace/report/event_totals.hpp"
 
 namespace vidmm::trace::report {
 
-// One resource's happenings of one kind and reason, in one frame.
+// One resource's events of one kind and reason, in one frame.
 struct Row {
-    Tally tally;
-    SubjectPtr resource;
-    SubjectPtr cause;  // These two are of the first happening.
+    EventTotal total;
+    ResourceInfoPtr resource;
+    ResourceInfoPtr cause;  // These two are of the first event.
     uint64_t line = 0;
 };
 
@@ -27,10 +27,10 @@ struct Level {
 
 struct Column {
     replay::FrameEnd frame;  // These three are of the costliest frame.
-    Tallies tallies;
+    EventTotals totals;
     std::vector<Row> rows;  // The costliest first.
 
-    Tallies peaks;              // The most in one frame, by kind alone.
+    EventTotals peaks;          // The most in one frame, by kind alone.
     std::vector<Level> levels;  // The highest, for each gauge.
     uint64_t live_bytes = 0;
 };
@@ -40,11 +40,11 @@ public:
     static constexpr size_t kMaxColumns = 4096;
     static constexpr size_t kRowsInAColumn = 10;
 
-    void note(const Happening& happening);
+    void note(const ReplayEvent& event);
     void end_frame(const replay::FrameEnd& frame, std::span<const replay::Gauge> gauges);
 
     // Of the frame under way.
-    [[nodiscard]] const Tallies& current() const { return tallies_; }
+    [[nodiscard]] const EventTotals& current() const { return totals_; }
     // Column n has the frames from n times this.
     [[nodiscard]] uint64_t frames_in_a_column() const { return span_; }
     [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
@@ -52,9 +52,9 @@ public:
 private:
     void keep_rows(size_t count);
 
-    Tallies tallies_;
+    EventTotals totals_;
     std::vector<Row> rows_;
-    std::map<std::tuple<const replay::Subject*, Kind, vidmm_reason>, size_t> row_places_;
+    std::map<std::tuple<const replay::ResourceInfo*, Kind, vidmm_reason>, size_t> row_places_;
     std::vector<Column> columns_;
     uint64_t span_ = 1;
 };

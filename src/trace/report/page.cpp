@@ -21,7 +21,7 @@ constexpr std::string_view kPage =
 constexpr std::string_view kDataMark = "{/*data*/}";
 constexpr size_t kListedSurvivors = 25;
 
-std::string describe(const replay::Subject& resource) {
+std::string describe(const replay::ResourceInfo& resource) {
     const std::string_view residence =
         resource.dynamic ? "dynamic" : kResidenceNames[static_cast<size_t>(resource.residence)];
     if (!resource.image) return fmt::format("{} buffer", residence);
@@ -39,14 +39,14 @@ Json list_of(const Range& range, Convert convert) {
     return list;
 }
 
-Json pack_tally(const Tally& tally) {
-    const std::array<uint64_t, 5> numbers{static_cast<uint64_t>(tally.kind), tally.reason,
-                                          tally.count, tally.bytes, tally.ns};
+Json pack_total(const EventTotal& total) {
+    const std::array<uint64_t, 5> numbers{static_cast<uint64_t>(total.kind), total.reason,
+                                          total.count, total.bytes, total.ns};
     return numbers;
 }
 
-Json pack_tallies(const Tallies& tallies) {
-    return list_of(tallies.list(), pack_tally);
+Json pack_totals(const EventTotals& totals) {
+    return list_of(totals.list(), pack_total);
 }
 
 class PageData {
@@ -61,22 +61,22 @@ public:
         data["named_bytes"] = caption.named_bytes;
         data["bus_bytes_per_ns"] = kBusBytesPerNs;
         data["recent_frames"] = BlockMaps::kRecentFrames;
-        data["leaders"] = Accounts::kLeaders;
+        data["leaders"] = ResourceStatistics::kLeaders;
         data["kinds"] = replay::kKindNames;
         data["activities"] = kActivityNames;
-        for (const Tally& tally : summary_.totals.list()) {
-            if (tally.reason == VIDMM_REASON_NONE) continue;
-            data["reasons"][size_t{tally.reason}] = vidmm_reason_name(tally.reason);
+        for (const EventTotal& total : summary_.totals.list()) {
+            if (total.reason == VIDMM_REASON_NONE) continue;
+            data["reasons"][size_t{total.reason}] = vidmm_reason_name(total.reason);
         }
         data["frames"] = summary_.whole_frames;
         data["frames_in_a_column"] = summary_.frames.frames_in_a_column();
-        data["totals"] = pack_tallies(summary_.totals);
-        data["offers"] = list_of(summary_.offers, pack_tallies);
+        data["totals"] = pack_totals(summary_.totals);
+        data["offers"] = list_of(summary_.offers, pack_totals);
         for (size_t index = 0; index < summary_.gauges.size(); ++index) {
             data["gauges"].push_back(gauge(index));
         }
         data["columns"] = pack_all(summary_.frames.columns());
-        data["accounts"] = pack_all(summary_.accounts.leaders());
+        data["accounts"] = pack_all(summary_.statistics.leaders());
         data["waits"] = pack_all(summary_.longest_waits);
         data["maps"] = pack_all(summary_.maps.all());
         data["survivors"] = survivors();
@@ -91,7 +91,7 @@ private:
     }
 
     // A place in `resources`, which lists only what is mentioned.
-    Json pack(const SubjectPtr& resource) {
+    Json pack(const ResourceInfoPtr& resource) {
         if (resource == nullptr) return nullptr;
         const auto [place, is_new] = places_.try_emplace(resource.get(), resources_.size());
         if (is_new) {
@@ -104,27 +104,26 @@ private:
     }
 
     Json pack(const Row& row) {
-        return {pack_tally(row.tally), pack(row.resource), pack(row.cause), row.line};
+        return {pack_total(row.total), pack(row.resource), pack(row.cause), row.line};
     }
 
     Json pack(const Column& column) {
         const replay::FrameEnd& frame = column.frame;
         Json packed{frame.number,         frame.first_line,
                     frame.last_line,      frame.end_ns - frame.start_ns,
-                    column.live_bytes,    pack_tallies(column.tallies),
+                    column.live_bytes,    pack_totals(column.totals),
                     pack_all(column.rows)};
-        if (summary_.frames.frames_in_a_column() > 1) packed.push_back(pack_tallies(column.peaks));
+        if (summary_.frames.frames_in_a_column() > 1) packed.push_back(pack_totals(column.peaks));
         return packed;
     }
 
-    Json pack(const Account& account) {
-        return {pack(account.resource), pack_tallies(account.tallies)};
+    Json pack(const ResourceTotals& entry) {
+        return {pack(entry.resource), pack_totals(entry.totals)};
     }
 
     Json pack(const Wait& wait) {
-        const Happening& happening = wait.happening;
-        return {pack_tally(Tally::of(happening)), pack(happening.resource), wait.frame,
-                happening.line};
+        const ReplayEvent& event = wait.event;
+        return {pack_total(EventTotal::of(event)), pack(event.resource), wait.frame, event.line};
     }
 
     Json pack(const Patch& patch) {
@@ -156,20 +155,20 @@ private:
     }
 
     Json survivors() {
-        std::vector<SubjectPtr> resources = summary_.accounts.survivors();
+        std::vector<ResourceInfoPtr> resources = summary_.statistics.survivors();
         uint64_t bytes = 0;
-        for (const SubjectPtr& resource : resources) bytes += resource->bytes;
+        for (const ResourceInfoPtr& resource : resources) bytes += resource->bytes;
         Json packed;
         packed["count"] = resources.size();
         packed["bytes"] = bytes;
-        keep_heaviest(resources, kListedSurvivors, &replay::Subject::bytes);
+        keep_heaviest(resources, kListedSurvivors, &replay::ResourceInfo::bytes);
         packed["largest"] = pack_all(resources);
         return packed;
     }
 
     const Summary& summary_;
     Json resources_ = Json::array();
-    std::unordered_map<const replay::Subject*, size_t> places_;
+    std::unordered_map<const replay::ResourceInfo*, size_t> places_;
 };
 
 }  // namespace

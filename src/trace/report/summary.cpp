@@ -9,7 +9,7 @@ bool is_of_offer(Kind kind) {
 }
 
 uint64_t length_of(const Wait& wait) {
-    return wait.happening.duration_ns;
+    return wait.event.duration_ns;
 }
 
 }  // namespace
@@ -18,16 +18,16 @@ void Summary::start(std::span<const replay::Gauge> live_gauges) {
     live_gauges_ = live_gauges;
 }
 
-void Summary::note(const Happening& happening) {
-    totals.add(Tally::of(happening));
-    frames.note(happening);
-    accounts.note(happening);
-    maps.note(happening);
-    if (is_of_offer(happening.kind) && happening.resource != nullptr) {
-        offers[static_cast<size_t>(happening.resource->offer_priority)].add(Tally::of(happening));
+void Summary::note(const ReplayEvent& event) {
+    totals.add(EventTotal::of(event));
+    frames.note(event);
+    statistics.note(event);
+    maps.note(event);
+    if (is_of_offer(event.kind) && event.resource != nullptr) {
+        offers[static_cast<size_t>(event.resource->offer_priority)].add(EventTotal::of(event));
     }
-    if (happening.kind == Kind::waited) {
-        longest_waits.push_back({happening, whole_frames});
+    if (event.kind == Kind::waited) {
+        longest_waits.push_back({event, whole_frames});
         keep_heaviest(longest_waits, kLongestWaits, length_of);
     }
 }

@@ -5,14 +5,14 @@
 #include <array>
 #include <vector>
 
-#include "trace/report/accounts.hpp"
 #include "trace/report/block_maps.hpp"
 #include "trace/report/frame_log.hpp"
+#include "trace/report/resource_statistics.hpp"
 
 namespace vidmm::trace::report {
 
 struct Wait {
-    Happening happening;
+    ReplayEvent event;
     uint64_t frame = 0;
 };
 
@@ -21,16 +21,16 @@ public:
     static constexpr size_t kLongestWaits = 10;
 
     void start(std::span<const replay::Gauge> live_gauges) override;
-    void note(const Happening& happening) override;
+    void note(const ReplayEvent& event) override;
     void end_frame(const replay::FrameEnd& frame, const replay::Survey& survey) override;
 
     std::vector<replay::Gauge> gauges;  // As the replay ended.
     uint64_t whole_frames = 0;
-    Tallies totals;
-    std::array<Tallies, 3> offers;    // By OfferPriority.
-    std::vector<Wait> longest_waits;  // Longest first.
+    EventTotals totals;
+    std::array<EventTotals, 3> offers;  // By OfferPriority.
+    std::vector<Wait> longest_waits;    // Longest first.
     FrameLog frames;
-    Accounts accounts;
+    ResourceStatistics statistics;
     BlockMaps maps;
 
 private:

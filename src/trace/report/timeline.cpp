@@ -97,40 +97,39 @@ void Timeline::start(std::span<const replay::Gauge> gauges) {
     count_levels(0);
 }
 
-void Timeline::note(const Happening& happening) {
-    if (happening.is_idle) {
-        if (happening.kind == Kind::submitted) ++empty_submissions_;
+void Timeline::note(const ReplayEvent& event) {
+    if (event.is_idle) {
+        if (event.kind == Kind::submitted) ++empty_submissions_;
         return;
     }
-    tallies_.add(Tally::of(happening));
+    totals_.add(EventTotal::of(event));
     // There can be thousands in every frame, so they only make a counter.
-    if (happening.kind == Kind::missed) return;
+    if (event.kind == Kind::missed) return;
 
-    const Track track = track_of(happening.kind);
-    uint64_t start_ns = happening.end_ns - std::min(happening.end_ns, happening.duration_ns);
-    if (happening.duration_ns != 0) {
+    const Track track = track_of(event.kind);
+    uint64_t start_ns = event.end_ns - std::min(event.end_ns, event.duration_ns);
+    if (event.duration_ns != 0) {
         uint64_t& free_from_ns = free_from_ns_[static_cast<size_t>(track)];
-        start_ns = std::min(std::max(start_ns, free_from_ns), happening.end_ns);
-        free_from_ns = happening.end_ns + kSliceGapNs;
+        start_ns = std::min(std::max(start_ns, free_from_ns), event.end_ns);
+        free_from_ns = event.end_ns + kSliceGapNs;
     }
-    std::string name = replay::kKindNames[static_cast<size_t>(happening.kind)];
-    if (happening.reason != VIDMM_REASON_NONE) {
-        append(name, ": {}", vidmm_reason_name(happening.reason));
+    std::string name = replay::kKindNames[static_cast<size_t>(event.kind)];
+    if (event.reason != VIDMM_REASON_NONE) {
+        append(name, ": {}", vidmm_reason_name(event.reason));
     }
-    open_event(name, track, frame_, start_ns, happening.end_ns - start_ns,
-               happening.duration_ns != 0);
-    add_details(happening);
+    open_event(name, track, frame_, start_ns, event.end_ns - start_ns, event.duration_ns != 0);
+    add_details(event);
     text_ += "}}";
 
     if (track == Track::blocks) {
-        count_committed(happening.gauge, happening.end_ns);
-        if (gauges_[happening.gauge].is_video) count_committed(0, happening.end_ns);
+        count_committed(event.gauge, event.end_ns);
+        if (gauges_[event.gauge].is_video) count_committed(0, event.end_ns);
     }
     if (text_.size() >= kTimelineFlushBytes) flush();
 }
 
 void Timeline::end_frame(const replay::FrameEnd& frame, const replay::Survey& /*survey*/) {
-    const bool is_empty = frame.is_whole && tallies_.list().empty();
+    const bool is_empty = frame.is_whole && totals_.list().empty();
     if (!is_empty && empty_frames_) {
         add_frames(*empty_frames_);
         empty_frames_.reset();
@@ -139,7 +138,7 @@ void Timeline::end_frame(const replay::FrameEnd& frame, const replay::Survey& /*
     for (const Kind kind :
          {Kind::uploaded, Kind::paged_in, Kind::paged_out, Kind::compacted, Kind::missed}) {
         count("Frame", replay::kKindNames[static_cast<size_t>(kind)], frame.start_ns,
-              tallies_.of(kind).bytes);
+              totals_.of(kind).bytes);
     }
     count("Frame", "live", frame.start_ns, frame.peak_live_bytes);
     count_levels(frame.end_ns);
@@ -151,7 +150,7 @@ void Timeline::end_frame(const replay::FrameEnd& frame, const replay::Survey& /*
     } else {
         add_frames({frame, frame, empty_submissions_});
     }
-    tallies_ = {};
+    totals_ = {};
     empty_submissions_ = 0;
     ++frame_;
 
@@ -188,18 +187,18 @@ void Timeline::open_event(std::string_view name, Track track, uint64_t frame, ui
     append(text_, R"("name":"{}","args":{{"frame":{})", name, frame);
 }
 
-void Timeline::add_details(const Happening& happening) {
-    append(text_, R"(,"line":{})", happening.line);
-    if (happening.bytes != 0) append(text_, R"(,"bytes":{})", happening.bytes);
-    if (const SubjectPtr& resource = happening.resource) {
+void Timeline::add_details(const ReplayEvent& event) {
+    append(text_, R"(,"line":{})", event.line);
+    if (event.bytes != 0) append(text_, R"(,"bytes":{})", event.bytes);
+    if (const ResourceInfoPtr& resource = event.resource) {
         append(text_, R"(,"id":{},"resource":{})", resource->id, json_string(resource->name));
-        if (track_of(happening.kind) == Track::offers) {
+        if (track_of(event.kind) == Track::offers) {
             append(text_, R"(,"priority":"{}")",
                    kOfferPriorityNames[static_cast<size_t>(resource->offer_priority)]);
         }
     }
-    if (happening.cause) append(text_, R"(,"for":{})", json_string(happening.cause->name));
-    if (happening.gauge != 0) append(text_, R"(,"heap":{})", happening.gauge - 1);
+    if (event.cause) append(text_, R"(,"for":{})", json_string(event.cause->name));
+    if (event.gauge != 0) append(text_, R"(,"heap":{})", event.gauge - 1);
 }
 
 void Timeline::count(std::string_view name, std::string_view series, uint64_t ns, uint64_t value) {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "trace/output_file.hpp"
-#include "trace/report/tallies.hpp"
+#include "trace/report/event_totals.hpp"
 
 namespace vidmm::trace::report {
 
@@ -20,7 +20,7 @@ public:
     Timeline(OutputFile& file, std::string_view trace);
 
     void start(std::span<const replay::Gauge> gauges) override;
-    void note(const Happening& happening) override;
+    void note(const ReplayEvent& event) override;
     void end_frame(const replay::FrameEnd& frame, const replay::Survey& survey) override;
 
 private:
@@ -37,7 +37,7 @@ private:
     void add_frames(const Stretch& frames);
     void open_event(std::string_view name, Track track, uint64_t frame, uint64_t start_ns,
                     uint64_t duration_ns, bool is_slice);
-    void add_details(const Happening& happening);
+    void add_details(const ReplayEvent& event);
     void count(std::string_view name, std::string_view series, uint64_t ns, uint64_t value);
     void count_committed(size_t gauge, uint64_t ns);
     void count_levels(uint64_t ns);
@@ -47,7 +47,7 @@ private:
     std::string text_;  // Not yet written.
     std::span<const replay::Gauge> gauges_;
     uint64_t frame_ = 0;
-    Tallies tallies_;  // These two are of the frame under way.
+    EventTotals totals_;  // These two are of the frame under way.
     uint64_t empty_submissions_ = 0;
     std::optional<Stretch> empty_frames_;  // Not yet written.
     // The last value of each counter, by name and series.

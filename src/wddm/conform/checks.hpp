@@ -1,4 +1,4 @@
-// The scenarios. The watcher holds the driver to every rule during each of them.
+// The scenarios. The validator holds the driver to every rule during each of them.
 #pragma once
 
 #include <string_view>

@@ -73,7 +73,7 @@ void fails_without_flushing(Session& session) {
 void knows_its_references(Session& session) {
     App& app = session.open_async();
     const std::vector<Resource*> buffers = make_buffers(app, 2);
-    session.watcher.blame = {{"LOCK-14", "LOCK-25"}};
+    session.validator.blame = {{"LOCK-14", "LOCK-25"}};
     // The command waits first in the runtime's queue, and then in the driver's buffer.
     for (const bool is_in_driver : {false, true}) {
         app.write(buffers[0], 1);
@@ -82,23 +82,23 @@ void knows_its_references(Session& session) {
         if (is_in_driver) need(app.synchronize(), "BufBlt");
         write_async(session, app, buffers[0], 3);
         expect(app.holds(buffers[1], 2),
-               "a discard reused an instance that a waiting command names");
+               "a discard reused an instance that a waiting command references");
     }
 }
 
 void appends_without_waiting(Session& session) {
     App& app = session.open_async();
     const std::vector<Resource*> buffers = make_buffers(app, 3);
-    session.watcher.blame = {{"LOCK-15", "LOCK-28"}, {"LOCK-6", "LOCK-28"}};
+    session.validator.blame = {{"LOCK-15", "LOCK-28"}, {"LOCK-6", "LOCK-28"}};
     session.gate.close();
     write_async(session, app, buffers[0], 1);
     need(app.copy_buffer(buffers[1], 0, buffers[0], {0, 0x100}), "BufBlt");
     app.submit();
 
-    const uint64_t stalls = session.watcher.stalls();
+    const uint64_t stalls = session.validator.stalls();
     const Mapping whole = app.map(buffers[0], {Mode::no_overwrite});
     if (!whole.is_async) skip("LockAsync does not support NoOverwrite");
-    expect(session.watcher.stalls() == stalls, "LockAsync with NoOverwrite waited for the GPU");
+    expect(session.validator.stalls() == stalls, "LockAsync with NoOverwrite waited for the GPU");
     const Mapping part =
         app.map(buffers[0], {.mode = Mode::no_overwrite, .range = D3DDDIRANGE{0x100, 0x100}});
     expect(part.data == whole.data + 0x100, "LockAsync of a range does not point at the range");
@@ -110,8 +110,8 @@ void appends_without_waiting(Session& session) {
 void unlocks_what_it_locked(Session& session) {
     App& app = session.open_async();
     Resource* buffer = make_buffers(app, 1)[0];
-    session.watcher.blame = {{"RES-14", "LOCK-30"}};
-    // Two instances are locked at once, and neither is the one that commands name.
+    session.validator.blame = {{"RES-14", "LOCK-30"}};
+    // Two instances are locked at once, and neither is the one that commands reference.
     if (!app.map(buffer, {Mode::discard}).is_async) skip("LockAsync does not support Discard");
     paint(*buffer, app.map(buffer, {Mode::discard}), 1);
     need(app.unlock(buffer), "the inner UnlockAsync");

@@ -1,4 +1,4 @@
-// Failing callbacks and lost devices. The watcher sees whether each error is passed on, and the
+// Failing callbacks and lost devices. The validator sees whether each error is passed on, and the
 // kernel whether anything leaks.
 #include "wddm/conform/checks.hpp"
 #include "wddm/conform/session.hpp"
@@ -96,7 +96,7 @@ void reports_errors_from_void_functions(Session& session) {
 }
 
 void survives_removal(Session& session) {
-    session.watcher.blame = {{"RES-6", "LOST-4"}, {"RES-7", "LOST-4"}, {"RES-14", "LOST-4"}};
+    session.validator.blame = {{"RES-6", "LOST-4"}, {"RES-7", "LOST-4"}, {"RES-14", "LOST-4"}};
     for (const Threading threading : {Threading::single, Threading::lagging_worker}) {
         sweep(session, {threading}, [&](const Callback& callback) {
             session.kernel().stop();
@@ -111,8 +111,8 @@ void survives_timeout(Session& session) {
     Resource* source = app.make(ResourceDesc::dynamic_buffer(kSmallBuffer));
     Resource* copy = app.make(ResourceDesc::dynamic_buffer(kSmallBuffer));
     need(app.copy_all(copy, source), "BufBlt");
-    session.watcher.blame = {{"LOST-2", "LOST-3"}};
-    session.watcher.gpu_hangs = true;
+    session.validator.blame = {{"LOST-2", "LOST-3"}};
+    session.validator.gpu_hangs = true;
     session.gate.close();
     Mapping mapping;
     const HRESULT result = app.lock(copy, {Mode::read_only}, mapping);

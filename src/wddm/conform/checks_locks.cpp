@@ -44,13 +44,13 @@ void renames_on_discard(Session& session) {
     std::array<Resource*, 4> copies{};
     for (Resource*& copy : copies) copy = app.make(ResourceDesc::dynamic_buffer(kSmallBuffer));
     session.gate.close();
-    const uint64_t stalls = session.watcher.stalls();
+    const uint64_t stalls = session.validator.stalls();
     for (UINT i = 0; i < copies.size(); ++i) {
         if (i != 0) app.write(buffer, i, {Mode::discard});
         need(app.copy_all(copies[i], buffer), "BufBlt");
         if (i == 1) app.submit();
     }
-    if (session.watcher.stalls() != stalls)
+    if (session.validator.stalls() != stalls)
         session.warn("LOCK-13", "a lock with Discard waited for the GPU");
     for (UINT i = 0; i < copies.size(); ++i) {
         expect(app.holds(copies[i], i), "the command after discard " + std::to_string(i) +
@@ -62,7 +62,7 @@ void retries_a_failed_discard(Session& session) {
     App& app = session.open();
     Resource* buffer = app.make(ResourceDesc::dynamic_buffer(kSmallBuffer), 1);
     Resource* before = app.snapshot(buffer);
-    session.watcher.blame = {{"LOCK-14", "LOCK-12"}};  // From a retry without the flush.
+    session.validator.blame = {{"LOCK-14", "LOCK-12"}};  // From a retry without the flush.
     const Interception no_instance(session, [](const Callback& callback) {
         if (callback.name != "pfnLockCb") return callback.forward();
         const D3DDDICB_LOCKFLAGS flags = callback.as<D3DDDICB_LOCK>().Flags;

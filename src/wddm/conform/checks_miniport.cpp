@@ -85,7 +85,7 @@ void patches_repeatedly(Session& session) {
 void validates_commands(Session& session) {
     constexpr size_t kMostWords = 64;
     // A refusal is right. What the GPU trips over is the miniport's fault.
-    session.watcher.blame = {{"ALLOC-14", ""}, {"KMD-12", "KMD-11"}};
+    session.validator.blame = {{"ALLOC-14", ""}, {"KMD-12", "KMD-11"}};
     App& app = session.open();
     Resource* source = app.make(ResourceDesc::render_target(32, 32), 1);
     Resource* copy = app.make(ResourceDesc::render_target(32, 32));

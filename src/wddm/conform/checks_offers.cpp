@@ -66,7 +66,7 @@ void issues_batched_offers(Session& session) {
 
 void offers_behind_commands(Session& session) {
     App& app = session.open();
-    session.watcher.blame = {{"OFFER-10", "OFFER-4"}};
+    session.validator.blame = {{"OFFER-10", "OFFER-4"}};
     Resource* cache = make_cache(app, 1);
     Resource* copy = app.snapshot(cache);
     app.offer_one(cache);
@@ -90,7 +90,7 @@ void offers_latest_instance(Session& session) {
 
 void cancels_batched_offer(Session& session) {
     App& app = session.open();
-    session.watcher.blame = {{"OFFER-10", "OFFER-12"}};
+    session.validator.blame = {{"OFFER-10", "OFFER-12"}};
     Resource* cache = make_cache(app, 1);
     app.snapshot(cache);
     app.offer_one(cache);
@@ -105,7 +105,7 @@ void cancels_batched_offer(Session& session) {
         return callback.name == "pfnReclaimAllocationsCb" ? callback.fail(E_INVALIDARG)
                                                           : callback.forward();
     });
-    app.reclaim({&cache, 1}, nullptr);  // The watcher judges the result.
+    app.reclaim({&cache, 1}, nullptr);  // The validator judges the result.
 }
 
 void releases_memory(Session& session) {

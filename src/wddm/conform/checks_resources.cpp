@@ -136,7 +136,7 @@ void reports_lack_of_memory(Session& session) {
     });
     for (const ResourceDesc& desc : {ResourceDesc::buffer(kLargeBuffer),
                                      ResourceDesc::render_target(512, 512), shared_target()}) {
-        // The watcher judges the result. A driver that allocates late may succeed.
+        // The validator judges the result. A driver that allocates late may succeed.
         Resource* resource = nullptr;
         if (SUCCEEDED(app.create(desc, resource))) app.destroy(resource);
     }
@@ -144,8 +144,8 @@ void reports_lack_of_memory(Session& session) {
 
 void ignores_what_does_not_apply(Session& session) {
     App& app = session.open();
-    session.watcher.blame = {{"RES-10", "RES-11"}, {"ALLOC-9", "RES-11"}};
-    session.watcher.adjust = [](const runtime::Call& call) {
+    session.validator.blame = {{"RES-10", "RES-11"}, {"ALLOC-9", "RES-11"}};
+    session.validator.adjust = [](const runtime::Call& call) {
         if (call.function != "CreateResource") return;
         auto& args = *static_cast<D3DDDIARG_CREATERESOURCE*>(call.args);
         if (!args.Flags.VertexBuffer) args.Fvf = 0xFFFFFFFF;

@@ -44,7 +44,7 @@ constexpr Rule kRules[] = {
      "keep AcquireAperture and UseAlternateVA to the allocations and locks that allow them"},
     {"LOCK-12", "flush and retry with NoExistingReference when a discard fails in Lock"},
     {"LOCK-13", "forward Discard, adopt the handle that comes back, and name it in later commands"},
-    {"LOCK-14", "never go back to an instance once its commands have named a newer one"},
+    {"LOCK-14", "never go back to an instance once its commands have referenced a newer one"},
     {"LOCK-15", "let what may be drawn from while locked lie in an aperture segment"},
     {"LOCK-16", "pair each pfnLockCb with one unlock, and drop cached locks before it submits"},
     {"LOCK-17",
@@ -58,7 +58,7 @@ constexpr Rule kRules[] = {
      "give S_OK, E_OUTOFMEMORY, E_NOTIMPL or, for a discard only, D3DDDIERR_WASSTILLDRAWING from "
      "LockAsync"},
     {"LOCK-25",
-     "pass NoExistingReference only if the runtime allows it and its own commands name no "
+     "pass NoExistingReference only if the runtime allows it and its own commands reference no "
      "instance"},
     {"LOCK-26",
      "never flush in LockAsync, fail if the rename fails, and render from the old instance until "

@@ -125,7 +125,7 @@ bool App::reclaim_one(Resource* resource) {
 }
 
 Session::Session(devices::Gpu& gpu, const DriverEntryPoints& driver, Journal& journal)
-    : gate(gpu), watcher(journal, gate), journal_(journal), gpu_(gpu), driver_(driver) {}
+    : gate(gpu), validator(journal, gate), journal_(journal), gpu_(gpu), driver_(driver) {}
 
 Session::~Session() {
     shut_down();
@@ -144,13 +144,13 @@ void Session::restart(std::chrono::milliseconds timeout) {
     shut_down();
     journal_.write(Note::Kind::at, kOpeningMiniport);
     kernel_.emplace(gpu_.manager_desc(), gpu_.vk(), driver_.open_miniport,
-                    kernel::Options{&watcher, timeout});
+                    kernel::Options{&validator, timeout});
     journal_.write(Note::Kind::at);
 }
 
 App& Session::open(const runtime::DeviceOptions& options) {
     if (!kernel_) restart();
-    if (!adapter_) adapter_.emplace(*kernel_, driver_, Watcher::adapter_options());
+    if (!adapter_) adapter_.emplace(*kernel_, driver_, CallValidator::adapter_options());
     journal_.write(Note::Kind::at, kOpeningMiniport);
     return apps_.emplace_back(*adapter_, options);
 }

@@ -4,7 +4,7 @@
 #include <list>
 #include <optional>
 
-#include "wddm/conform/watcher.hpp"
+#include "wddm/conform/call_validator.hpp"
 #include "wddm/runtime/device.hpp"
 
 namespace vidmm::wddm::conform {
@@ -78,14 +78,14 @@ public:
 
     // A finding that does not stop the check.
     void fail(std::string_view rule, const std::string& what) {
-        watcher.violation(kernel::Severity::error, rule, what);
+        validator.violation(kernel::Severity::error, rule, what);
     }
     void warn(std::string_view rule, const std::string& what) {
-        watcher.violation(kernel::Severity::warning, rule, what);
+        validator.violation(kernel::Severity::warning, rule, what);
     }
 
     Gate gate;
-    Watcher watcher;
+    CallValidator validator;
 
 private:
     void shut_down();
@@ -98,19 +98,19 @@ private:
     std::list<App> apps_;
 };
 
-// Sets the watcher's `intercept` for a scope.
+// Sets the validator's `intercept` for a scope.
 class Interception {
 public:
     Interception(Session& session, std::function<HRESULT(const Callback&)> intercept)
-        : watcher_(session.watcher) {
-        watcher_.intercept = std::move(intercept);
+        : validator_(session.validator) {
+        validator_.intercept = std::move(intercept);
     }
-    ~Interception() { watcher_.intercept = nullptr; }
+    ~Interception() { validator_.intercept = nullptr; }
     Interception(const Interception&) = delete;
     Interception& operator=(const Interception&) = delete;
 
 private:
-    Watcher& watcher_;
+    CallValidator& validator_;
 };
 
 }  // namespace vidmm::wddm::conform

@@ -27,7 +27,7 @@ public:
     HRESULT add(Command command, Surface* destination, Surface* source);
     HRESULT submit();
 
-    // Whether commands that the kernel has not seen yet name any instance of the surface.
+    // Whether commands that the kernel has not seen yet reference any instance of the surface.
     [[nodiscard]] bool uses(const Surface& surface) const { return surface.last_buffer == number_; }
     [[nodiscard]] bool uses(const Resource& resource) const;
 

@@ -111,8 +111,8 @@ HRESULT Device::set_stream_source(const D3DDDIARG_SETSTREAMSOURCE* args) {
     return S_OK;
 }
 
-// Nothing is rasterised, but memory is used as if it were. Each draw names its instances anew, so
-// a discard since the last one cannot leave a stale address behind (LOCK-13).
+// Nothing is rasterised, but memory is used as if it were. Each draw references its instances anew,
+// so a discard since the last one cannot leave a stale address behind (LOCK-13).
 HRESULT Device::draw_primitive(const D3DDDIARG_DRAWPRIMITIVE* /*args*/,
                                const UINT* /*edge_flags*/) {
     for (Resource* resource : bound_) {

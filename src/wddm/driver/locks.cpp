@@ -58,7 +58,7 @@ HRESULT Device::lock(D3DDDIARG_LOCK* args) {
     }
     if (FAILED(result)) return result;
 
-    // No command is waiting in the runtime, so later ones may name the new instance (LOCK-13).
+    // No command is waiting in the runtime, so later ones may reference the new instance (LOCK-13).
     surface.rendered = surface.newest;
     surface.locks.push_back(surface.newest);
     point_at_region(*args, resource, surface, data);

@@ -1,5 +1,5 @@
-// Offer and reclaim. The kernel refuses commands that name an offered allocation, so an offer has
-// to wait behind the commands that were added before it.
+// Offer and reclaim. The kernel refuses commands that reference an offered allocation, so an offer
+// has to wait behind the commands that were added before it.
 #include <algorithm>
 
 #include "wddm/driver/device.hpp"

@@ -15,14 +15,14 @@ struct Surface {
 
     // A discard gives the allocation a new handle. With LockAsync the application runs ahead of
     // the commands, so each needs its own idea of the handle (LOCK-26).
-    D3DKMT_HANDLE rendered = 0;  // What commands name. Rename changes it. 0 before allocation.
-    D3DKMT_HANDLE newest = 0;    // What locks name. LockAsync changes it.
+    D3DKMT_HANDLE rendered = 0;  // What commands reference. Rename changes it. 0 before allocation.
+    D3DKMT_HANDLE newest = 0;    // What locks reference. LockAsync changes it.
 
     // The handle that each open lock got, or 0 if it needed none from the kernel.
     std::vector<D3DKMT_HANDLE> locks;
     std::vector<D3DKMT_HANDLE> async_locks;
 
-    uint64_t last_buffer = 0;  // The number of the last command buffer that named it.
+    uint64_t last_buffer = 0;  // The number of the last command buffer that referenced it.
 
     [[nodiscard]] bool may_use_aperture() const { return info.placement != Placement::local; }
 };

@@ -98,7 +98,7 @@ public:
 
     // Waits until the timeline reaches a value of last_submission.
     HRESULT wait(uint64_t value = VIDMM_NO_LIMIT);
-    // The manager's upkeep, once a frame.
+    // The manager's maintenance, once a frame.
     HRESULT maintain();
     HRESULT set_budget(uint64_t bytes);
     // Waits for the GPU, discards every offer and gives back spare memory.

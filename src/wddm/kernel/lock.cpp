@@ -1,5 +1,6 @@
 // Locks and rename lists. A discard is an asynchronous discard in the manager, whose rename waits
-// until a submission reaches the new handle: until then, the driver's commands may name the old.
+// until a submission reaches the new handle: until then, the driver's commands may reference the
+// old.
 #include <algorithm>
 
 #include "wddm/kernel/kernel.hpp"

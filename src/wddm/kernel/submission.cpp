@@ -187,12 +187,13 @@ HRESULT Kernel::Submission::check_output_patches() const {
     return S_OK;
 }
 
-// Names the allocations one split point at a time. Where the next ones do not fit beside those
-// already named, the buffer runs up to there, and goes on with only what its slots still hold.
+// References the allocations one split point at a time. Where the next ones do not fit beside those
+// already referenced, the buffer runs up to there, and goes on with only what its slots still hold.
 HRESULT Kernel::Submission::run_parts() {
     std::vector<bool> is_patched(listed_.size());
     for (const D3DDDI_PATCHLOCATIONLIST& patch : patches_) is_patched[patch.AllocationIndex] = true;
-    // No patch entry says when these are used, so every part names them. New instances come last.
+    // No patch entry says when these are used, so every part references them. New instances come
+    // last.
     Indices unpatched;
     Indices unpatched_pending;
     for (UINT i = 0; i < listed_.size(); ++i) {
@@ -204,7 +205,8 @@ HRESULT Kernel::Submission::run_parts() {
                       [&](UINT i) { return listed_[i].instance->generation; });
 
     vidmm_result result = kernel_.engine_.begin();
-    if (result == VIDMM_OK) result = kernel_.retry_after_flush([&] { return name(unpatched); });
+    if (result == VIDMM_OK)
+        result = kernel_.retry_after_flush([&] { return reference(unpatched); });
     std::map<UINT, UINT> slots;
     Indices needed;
     for (size_t first = 0, end = 0; first < patches_.size() && result == VIDMM_OK; first = end) {
@@ -214,7 +216,7 @@ HRESULT Kernel::Submission::run_parts() {
             needed.push_back(patches_[end].AllocationIndex);
             slots[patches_[end].SlotId] = patches_[end].AllocationIndex;
         }
-        result = name(needed);
+        result = reference(needed);
         if ((result == VIDMM_SUBMIT_FIRST || result == VIDMM_ERROR_OUT_OF_VIDEO_MEMORY) &&
             split > start_offset_) {
             if (const HRESULT ran = finish_part(split, first); FAILED(ran)) return ran;
@@ -223,15 +225,16 @@ HRESULT Kernel::Submission::run_parts() {
             if (result = kernel_.engine_.begin(); result == VIDMM_OK) result = VIDMM_SUBMIT_FIRST;
         }
         if (result == VIDMM_SUBMIT_FIRST)
-            result = kernel_.retry_after_flush([&] { return name(needed); });
+            result = kernel_.retry_after_flush([&] { return reference(needed); });
     }
     if (result == VIDMM_OK)
-        result = kernel_.retry_after_flush([&] { return name(unpatched_pending); });
+        result = kernel_.retry_after_flush([&] { return reference(unpatched_pending); });
     return result == VIDMM_OK ? finish_part(dma_size_, patches_.size()) : kernel_.translate(result);
 }
 
-// What may need paging is named first and at once, so that a failure leaves no rename half done.
-vidmm_result Kernel::Submission::name(const Indices& indices) {
+// What may need paging is referenced first and at once, so that a failure leaves no rename half
+// done.
+vidmm_result Kernel::Submission::reference(const Indices& indices) {
     Indices ready;
     Indices pending;
     for (const UINT index : indices) {

@@ -34,7 +34,7 @@ private:
     HRESULT translate_commands();
     HRESULT check_output_patches() const;
     HRESULT run_parts();
-    vidmm_result name(const Indices& indices);
+    vidmm_result reference(const Indices& indices);
     vidmm_result name_together(const Indices& indices);
     vidmm_result reach(Instance& instance);
     void place(UINT index, const vidmm_buffer_range& range);

@@ -202,10 +202,10 @@ HRESULT Device::query_residency(Resources resources) {
     return call({"QueryResourceResidency", &args}, funcs_.pfnQueryResourceResidency, &args);
 }
 
-HRESULT Device::enqueue(std::function<HRESULT()> command, Resources named) {
+HRESULT Device::enqueue(std::function<HRESULT()> command, Resources referenced) {
     if (options_.threading == Threading::single) return command();
     const uint64_t serial = post(std::move(command));
-    for (Resource* resource : named) resource->last_command = serial;
+    for (Resource* resource : referenced) resource->last_command = serial;
     return S_OK;
 }
 

@@ -59,7 +59,7 @@ public:
     HRESULT trim();
     // Shows the chain's back buffer, moves on to the next, and ends the frame.
     HRESULT present(Resource* chain);
-    // The manager's upkeep. Under memory pressure, offers idle resources that have a master.
+    // The manager's maintenance. Under memory pressure, offers idle resources that have a master.
     HRESULT end_frame();
 
     // Runs `command` in order with the driver's calls, and returns a serial for `wait`.
@@ -97,12 +97,16 @@ public:
 private:
     template <typename Function, typename Args>
     HRESULT enqueue(std::string_view name, Function function, Args args,
-                    std::initializer_list<Resource*> named) {
-        return enqueue([=, this]() mutable { return call({name, &args}, function, &args); }, named);
+                    std::initializer_list<Resource*> referenced) {
+        return enqueue(
+            [=, this]() mutable {
+                return call({name, &args}, function, &args);
+            },
+            referenced);
     }
-    HRESULT enqueue(std::function<HRESULT()> command, Resources named = {});
-    HRESULT enqueue(std::function<HRESULT()> command, std::initializer_list<Resource*> named) {
-        return enqueue(std::move(command), Resources(named.begin(), named.size()));
+    HRESULT enqueue(std::function<HRESULT()> command, Resources referenced = {});
+    HRESULT enqueue(std::function<HRESULT()> command, std::initializer_list<Resource*> referenced) {
+        return enqueue(std::move(command), Resources(referenced.begin(), referenced.size()));
     }
 
     HRESULT adopt(std::unique_ptr<Resource> made, HRESULT result, Resource*& resource);

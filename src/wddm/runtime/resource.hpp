@@ -90,7 +90,7 @@ struct Resource {
 
     std::vector<Lock> locks;
     Offer offer = Offer::none;
-    uint64_t last_command = 0;  // The serial of the last queued command that names it.
+    uint64_t last_command = 0;  // The serial of the last queued command that references it.
     uint64_t last_frame = 0;
     UINT back_buffer = 0;  // The surface that the next present shows.
 };

@@ -49,7 +49,7 @@ function describeCharts() {
       remark: `copies at ${data.bus_bytes_per_ns} GB/s, and measured waits`,
       unit: UNITS.time,
       height: 124,
-      layers: [...BUS_KINDS, 'waited'].map((kind) => bars(kind, (column) => column.tallies.of(kind).cost)),
+      layers: [...BUS_KINDS, 'waited'].map((kind) => bars(kind, (column) => column.totals.of(kind).cost)),
     },
     ...data.gauges.flatMap((gauge, index) => isWorthShowing(gauge, index) ? [gaugeChart(gauge, index)] : []),
     {title: 'Paging', unit: UNITS.bytes, height: 100, layers: ['paged in', 'paged out', 'compacted'].map(peakBytes)},

@@ -42,32 +42,32 @@ function sentenceFor({kind, reason, count, bytes}) {
 }
 
 const CULPRITS = {'uploads': ['uploaded'], 'paging': ['paged in', 'paged out'], 'waits for the GPU': ['waited']};
-const costliestInView = () => descending(columns.slice(view.first, view.end), (column) => column.tallies.cost);
+const costliestInView = () => descending(columns.slice(view.first, view.end), (column) => column.totals.cost);
 
-function verdictOn({tallies}) {
-  if (tallies.cost === 0) return html('p', {class: 'verdict'}, 'Nothing was uploaded, paged or waited for.');
-  const costOf = (culprit) => sum(CULPRITS[culprit].map((kind) => tallies.of(kind).cost));
+function verdictOn({totals}) {
+  if (totals.cost === 0) return html('p', {class: 'verdict'}, 'Nothing was uploaded, paged or waited for.');
+  const costOf = (culprit) => sum(CULPRITS[culprit].map((kind) => totals.of(kind).cost));
   const [culprit] = descending(Object.keys(CULPRITS), costOf);
   const shares = Object.values(CULPRITS).flat().map((kind) =>
-    html('span', {style: `flex:${tallies.of(kind).cost / tallies.cost};background:${colorOf(kind)}`}));
+    html('span', {style: `flex:${totals.of(kind).cost / totals.cost};background:${colorOf(kind)}`}));
   return [
-    html('p', {class: 'verdict'}, 'Estimated cost ', html('b', {}, formatTime(tallies.cost)),
-         `, ${formatShare(costOf(culprit), tallies.cost)} of it in `, html('b', {}, culprit), '.'),
+    html('p', {class: 'verdict'}, 'Estimated cost ', html('b', {}, formatTime(totals.cost)),
+         `, ${formatShare(costOf(culprit), totals.cost)} of it in `, html('b', {}, culprit), '.'),
     html('div', {class: 'share'}, shares),
   ];
 }
 
-function causesOf({tallies}) {
-  const told = descending(tallies.list, (tally) => tally.cost).filter(sentenceFor);
-  return html('ul', {class: 'causes'}, told.map((tally) =>
-    html('li', {}, swatch(tally.kind), html('span', {}, sentenceFor(tally)),
-         html('b', {}, tally.cost ? formatTime(tally.cost) : ''))));
+function causesOf({totals}) {
+  const told = descending(totals.list, (total) => total.cost).filter(sentenceFor);
+  return html('ul', {class: 'causes'}, told.map((total) =>
+    html('li', {}, swatch(total.kind), html('span', {}, sentenceFor(total)),
+         html('b', {}, total.cost ? formatTime(total.cost) : ''))));
 }
 
 function rowsOf(column) {
   if (column.rows.length === 0) return null;
-  const rows = column.rows.map(([tally, resource, cause, line]) =>
-    ({...unpackTally(tally), resource: resources[resource], cause: resources[cause], line}));
+  const rows = column.rows.map(([total, resource, cause, line]) =>
+    ({...unpackTotal(total), resource: resources[resource], cause: resources[cause], line}));
   const what = (row) => html('span', {class: 'nowrap'}, swatch(row.kind), row.kind,
       row.count > 1 ? ` \u00d7${formatCount(row.count)}` : '',
       html('span', {class: 'note'}, row.cause ? [' for ', nameOf(row.cause)] : row.reason && ` (${row.reason})`));
@@ -81,7 +81,7 @@ function rowsOf(column) {
 }
 
 function factsOf(column, index) {
-  const of = (kind) => column.tallies.of(kind);
+  const of = (kind) => column.totals.of(kind);
   const sized = (kind) => `${formatCount(of(kind).count)} (${formatBytes(of(kind).bytes)})`;
   const video = data.gauges[0];
   const facts = [
@@ -106,12 +106,12 @@ function placeOf(column, index) {
 }
 
 function drawCostliest() {
-  const costliest = costliestInView().slice(0, data.frames < 1e4 ? 8 : 6).filter((column) => column.tallies.cost > 0);
+  const costliest = costliestInView().slice(0, data.frames < 1e4 ? 8 : 6).filter((column) => column.totals.cost > 0);
   const label = view.end - view.first < columns.length ? 'Costliest in view' : 'Costliest';
   show('costliest', costliest.length ? html('span', {class: 'note'}, label) : null, costliest.map((column) =>
     html('button', {
       'aria-pressed': column === columns[view.chosen],
-      'title': formatTime(column.tallies.cost),
+      'title': formatTime(column.totals.cost),
       'click': () => chooseColumn(columnOf(column.frame)),
     }, String(column.frame))));
 }

@@ -21,27 +21,27 @@ function frameLink(frame) {
 function drawTiles() {
   // The key is that of `vidmm replay --json`.
   const figure = (key, value, format) => html('span', {'data-figure': key, 'data-value': value}, format(value));
-  const bytes = (key, kind) => figure(key, totals.of(kind).bytes, formatBytes);
+  const bytes = (key, kind) => figure(key, replayTotals.of(kind).bytes, formatBytes);
   const tile = (title, value, ...detail) =>
     html('div', {class: 'tile'}, html('span', {class: 'note'}, title), html('b', {}, value),
          html('span', {class: 'note'}, detail));
   show('tiles',
        tile('Frames', figure('frames', data.frames, formatCount),
-            figure('submissions', totals.of('submitted').count, (count) => counted(count, 'submission'))),
+            figure('submissions', replayTotals.of('submitted').count, (count) => counted(count, 'submission'))),
        tile('Peak video memory', figure('peak_local_bytes', most(data.gauges[0].committed), formatBytes),
             'starting budget ', figure('budget_bytes', data.budget_bytes, formatBytes)),
        tile('Peak live resources', figure('peak_live_bytes', most(columns.map((column) => column.live)), formatBytes),
-            `${formatCount(totals.of('created').count)} created in all`),
+            `${formatCount(replayTotals.of('created').count)} created in all`),
        tile('Paged out', bytes('paged_out_bytes', 'paged out'), bytes('paged_in_bytes', 'paged in'), ' paged in'),
-       tile('Missed', formatShare(totals.of('missed').bytes, data.named_bytes, 2),
+       tile('Missed', formatShare(replayTotals.of('missed').bytes, data.named_bytes, 2),
             bytes('miss_bytes', 'missed'), ` of ${formatBytes(data.named_bytes)} used`),
-       tile('Waits for the GPU', figure('cpu_waits', totals.of('waited').count, formatCount),
-            figure('splits', totals.of('split').count, (count) => counted(count, 'early submission'))));
+       tile('Waits for the GPU', figure('cpu_waits', replayTotals.of('waited').count, formatCount),
+            figure('splits', replayTotals.of('split').count, (count) => counted(count, 'early submission'))));
 }
 
-const measure = (title, kind, key, format) => ({title, format, of: (account) => account.tallies.of(kind)[key]});
+const measure = (title, kind, key, format) => ({title, format, of: (entry) => entry.totals.of(kind)[key]});
 const MEASURES = [
-  {title: 'Cost', format: formatTime, of: (account) => account.tallies.cost},
+  {title: 'Cost', format: formatTime, of: (entry) => entry.totals.cost},
   measure('Uploaded', 'uploaded', 'bytes', formatBytes),
   measure('Paged in', 'paged in', 'bytes', formatBytes),
   measure('Paged out', 'paged out', 'bytes', formatBytes),
@@ -51,16 +51,16 @@ const MEASURES = [
   measure('Renames', 'renamed', 'count', formatCount),
 ];
 
-const leadersBy = (weigh) => descending(accounts.filter(weigh), weigh).slice(0, data.leaders);
+const leadersBy = (weigh) => descending(statistics.filter(weigh), weigh).slice(0, data.leaders);
 
 function drawResources(order) {
-  const measures = MEASURES.filter((each) => accounts.some(each.of));
+  const measures = MEASURES.filter((each) => statistics.some(each.of));
   order ??= measures[0];
   const fields = measures.map((each) => ({
     heading: html('button', {class: 'link', click: () => drawResources(each)}, each.title),
     sorted: each === order,
     number: true,
-    cell: (account) => orDash(each.of(account), each.format),
+    cell: (entry) => orDash(each.of(entry), each.format),
   }));
   show('resources', heading('Resources that cost most', 'Choose a column to see its leaders.'),
        order ? table([...RESOURCE_FIELDS, ...fields], leadersBy(order.of)) :
@@ -68,13 +68,13 @@ function drawResources(order) {
 }
 
 function drawStalls() {
-  const stalls = totals.list.filter(({kind}) => kind === 'waited' || kind === 'put off');
+  const stalls = replayTotals.list.filter(({kind}) => kind === 'waited' || kind === 'put off');
   const culprits = (stall) => {
-    const share = ({tallies}) => {
-      const own = tallies.list.find(({kind, reason}) => kind === stall.kind && reason === stall.reason);
+    const share = ({totals}) => {
+      const own = totals.list.find(({kind, reason}) => kind === stall.kind && reason === stall.reason);
       return own ? own.ns || own.count : 0;
     };
-    return leadersBy(share).slice(0, 3).map((account) => html('div', {}, nameOf(account.resource)));
+    return leadersBy(share).slice(0, 3).map((entry) => html('div', {}, nameOf(entry.resource)));
   };
   const causes = table([
     {title: 'Stall', cell: (stall) => html('span', {class: 'nowrap'}, swatch(stall.kind), `${stall.kind}: ${stall.reason}`)},
@@ -84,8 +84,8 @@ function drawStalls() {
     {title: 'Because', cell: (stall) => stallReason(stall.reason)},
     {title: 'What helps', cell: (stall) => STALL_REASONS[stall.reason]?.[1] ?? ''},
   ], descending(stalls, (stall) => stall.ns));
-  const waits = data.waits.map(([tally, resource, frame, line]) =>
-    ({...unpackTally(tally), resource: resources[resource], frame, line}));
+  const waits = data.waits.map(([total, resource, frame, line]) =>
+    ({...unpackTotal(total), resource: resources[resource], frame, line}));
   const longest = table([
     {title: 'Resource', cell: (wait) => nameOf(wait.resource)},
     {title: 'Reason', cell: (wait) => wait.reason},
@@ -100,17 +100,17 @@ function drawStalls() {
 
 function drawOffers() {
   const priorities = ['low', 'normal', 'high']
-      .map((name, index) => ({name, tallies: new Tallies(data.offers[index])}))
-      .filter(({tallies}) => tallies.list.length);
+      .map((name, index) => ({name, totals: new EventTotals(data.offers[index])}))
+      .filter(({totals}) => totals.list.length);
   const fields = ['Offered', 'Dropped', 'Reclaimed intact', 'Reclaimed discarded'].map((title) => ({
     title,
     number: true,
-    cell: ({tallies}) => {
-      const {count, bytes} = tallies.of(title.toLowerCase());
+    cell: ({totals}) => {
+      const {count, bytes} = totals.of(title.toLowerCase());
       return orDash(count, () => `${formatCount(count)} (${formatBytes(bytes)})`);
     },
   }));
-  const lost = leadersBy(({tallies}) => tallies.of('reclaimed discarded').bytes).slice(0, 10);
+  const lost = leadersBy(({totals}) => totals.of('reclaimed discarded').bytes).slice(0, 10);
   show('offers', heading('Offers', 'An offer that comes back discarded must be filled again.'),
        priorities.length ? table([{title: 'Priority', cell: (row) => row.name}, ...fields], priorities) :
                            note('Nothing was offered.'),

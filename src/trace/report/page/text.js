@@ -10,44 +10,44 @@ const descending = (items, weigh) => [...items].sort((a, b) => weigh(b) - weigh(
 
 const BUS_KINDS = ['uploaded', 'paged in', 'paged out'];
 
-function unpackTally([kindIndex, reasonIndex, count, bytes, ns]) {
+function unpackTotal([kindIndex, reasonIndex, count, bytes, ns]) {
   const kind = data.kinds[kindIndex];
   const busNs = BUS_KINDS.includes(kind) ? bytes / data.bus_bytes_per_ns : 0;
   const reason = reasonIndex ? data.reasons[reasonIndex] : '';
   return {kind, reason, count, bytes, ns, cost: kind === 'waited' ? ns : busNs};
 }
 
-class Tallies {
+class EventTotals {
   constructor(packed) {
-    this.list = packed.map(unpackTally);
-    this.cost = sum(this.list.map((tally) => tally.cost));
+    this.list = packed.map(unpackTotal);
+    this.cost = sum(this.list.map((total) => total.cost));
   }
 
   // For all reasons together.
   of(kind) {
-    const total = {count: 0, bytes: 0, ns: 0, cost: 0};
-    for (const tally of this.list) {
-      if (tally.kind !== kind) continue;
-      total.count += tally.count;
-      total.bytes += tally.bytes;
-      total.ns += tally.ns;
-      total.cost += tally.cost;
+    const all = {count: 0, bytes: 0, ns: 0, cost: 0};
+    for (const total of this.list) {
+      if (total.kind !== kind) continue;
+      all.count += total.count;
+      all.bytes += total.bytes;
+      all.ns += total.ns;
+      all.cost += total.cost;
     }
-    return total;
+    return all;
   }
 }
 
 const resources = data.resources.map(([name, id, what, bytes, line, frame, lastUsed]) =>
   ({name, id, what, bytes, line, frame, lastUsed}));
-const totals = new Tallies(data.totals);
-const accounts = data.accounts.map(([resource, tallies]) =>
-  ({resource: resources[resource], tallies: new Tallies(tallies)}));
+const replayTotals = new EventTotals(data.totals);
+const statistics = data.accounts.map(([resource, totals]) =>
+  ({resource: resources[resource], totals: new EventTotals(totals)}));
 
 // A column stands for `span` frames, and has the details of the costliest.
 const span = data.frames_in_a_column;
 const columns = data.columns.map(([frame, firstLine, lastLine, ns, live, packed, rows, peaks]) => {
-  const tallies = new Tallies(packed);
-  return {frame, firstLine, lastLine, ns, live, tallies, rows, peaks: peaks ? new Tallies(peaks) : tallies};
+  const totals = new EventTotals(packed);
+  return {frame, firstLine, lastLine, ns, live, totals, rows, peaks: peaks ? new EventTotals(peaks) : totals};
 });
 const columnOf = (frame) => clamp(Math.floor(frame / span), 0, columns.length - 1);
 

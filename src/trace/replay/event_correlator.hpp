@@ -1,4 +1,5 @@
-// Joins what the replayer does and what the manager says into one account, for the observers.
+// Joins what the replayer does and what the manager says into one stream of events, for the
+// observers.
 #pragma once
 
 #include <memory>
@@ -12,24 +13,24 @@
 
 namespace vidmm::trace::replay {
 
-class Watcher {
+class EventCorrelator {
 public:
     // `queue` is the one that the backend fills.
-    Watcher(Backend& backend, EventQueue& queue, std::span<Observer* const> observers);
+    EventCorrelator(Backend& backend, EventQueue& queue, std::span<Observer* const> observers);
 
     void begin_line(uint64_t line);
     // Around the backend's call, which may move other resources for this one.
-    std::shared_ptr<Subject> creating(Subject subject);
+    std::shared_ptr<ResourceInfo> creating(ResourceInfo info);
     void created();
     // Before the backend's call.
-    void destroying(const SubjectPtr& resource);
-    void used(Subject& resource) {
+    void destroying(const ResourceInfoPtr& resource);
+    void used(ResourceInfo& resource) {
         resource.last_used = frame_.number;
         is_idle_ = false;
     }
 
     // Adds the time and the line.
-    void note(Happening happening);
+    void note(ReplayEvent event);
     void submitted(Kind kind);
     void paced(uint64_t since_ns);
     void end_frame() { close_frame(true); }
@@ -40,11 +41,11 @@ public:
 
 private:
     [[nodiscard]] uint64_t since_start(EventQueue::Clock::time_point time) const;
-    void tell(Happening& happening);
+    void emit(ReplayEvent& event);
     void drain();
     void translate(const EventQueue::Entry& entry);
     void follow_block(const vidmm_event& event);
-    [[nodiscard]] SubjectPtr find(vidmm_resource handle) const;
+    [[nodiscard]] ResourceInfoPtr find(vidmm_resource handle) const;
     void read_gauges(const vidmm_stats& stats);
     void close_frame(bool is_whole);
     std::vector<MemoryBlock> survey();
@@ -58,8 +59,8 @@ private:
     std::vector<uint64_t> hidden_;  // For each gauge, the bytes that the figures leave out.
     std::unordered_map<VkDeviceMemory, MemoryBlock> blocks_;
     uint64_t blocks_made_ = 0;
-    std::unordered_map<vidmm_resource, SubjectPtr> subjects_;
-    SubjectPtr newcomer_;
+    std::unordered_map<vidmm_resource, ResourceInfoPtr> infos_;
+    ResourceInfoPtr newcomer_;
     uint64_t live_bytes_ = 0;
     FrameEnd frame_;  // The one under way.
     uint64_t line_ = 1;

@@ -24,7 +24,7 @@ struct Totals {
 // Throws Fault for an image that cannot exist, or is past a limit.
 void check_shape(const ImageShape& shape);
 
-class Ledger {
+class TraceValidator {
 public:
     struct Resource {
         uint64_t bytes = 0;

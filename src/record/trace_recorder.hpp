@@ -13,9 +13,9 @@
 
 namespace vidmm::record {
 
-class Transcriber {
+class TraceRecorder {
 public:
-    Transcriber(TraceFile& file, uint32_t flags);
+    TraceRecorder(TraceFile& file, uint32_t flags);
 
     void add(const vidmm_event& event);
     void finish();
@@ -34,9 +34,10 @@ private:
         // A replay fills a resource that is new or was dropped, so the program's own filling, up to
         // the next use, is left out.
         bool is_filling = false;
-        // The trace's open batch has named it with `access` if `named_in` is `submission_`.
+        // The trace's open batch has referenced it with `access` if `referenced_in` is
+        // `submission_`.
         uint32_t access = 0;
-        uint64_t named_in = 0;
+        uint64_t referenced_in = 0;
         std::optional<vidmm_region> discarded;  // By a lock whose rename is still to come.
     };
 

@@ -1,4 +1,4 @@
-#include "trace/ledger.hpp"
+#include "trace/trace_validator.hpp"
 
 #include <fmt/core.h>
 
@@ -89,7 +89,7 @@ void check_shape(const ImageShape& shape) {
     check_bytes(image_bytes(shape));
 }
 
-void Ledger::apply(Event& event) {
+void TraceValidator::apply(Event& event) {
     const Overloaded cases{
         [&](const CreateBuffer& buffer) {
             check_bytes(buffer.size);
@@ -137,12 +137,12 @@ void Ledger::apply(Event& event) {
     std::visit(cases, event);
 }
 
-const Ledger::Resource* Ledger::find(Id id) const {
+const TraceValidator::Resource* TraceValidator::find(Id id) const {
     const auto found = resources_.find(id);
     return found != resources_.end() ? &found->second : nullptr;
 }
 
-void Ledger::create(Id id, const Resource& resource) {
+void TraceValidator::create(Id id, const Resource& resource) {
     if (id == 0) throw Fault("id is 0, and must be positive");
     if (resources_.size() == kMaxLiveResources) {
         throw Fault(fmt::format("past the limit of {} live resources", kMaxLiveResources));
@@ -155,7 +155,7 @@ void Ledger::create(Id id, const Resource& resource) {
     totals_.peak_live_bytes = std::max(totals_.peak_live_bytes, totals_.live_bytes);
 }
 
-void Ledger::write(Write& write) {
+void TraceValidator::write(Write& write) {
     const Resource& resource = usable(write.id);
     if (write.mode == WriteMode::discard && !resource.dynamic) {
         throw Fault(fmt::format("discard of id {}, which is not dynamic", write.id));
@@ -169,7 +169,7 @@ void Ledger::write(Write& write) {
     if (write.mode == WriteMode::no_overwrite) ++totals_.no_overwrites;
 }
 
-Ledger::Resource& Ledger::live(Id id) {
+TraceValidator::Resource& TraceValidator::live(Id id) {
     const auto found = resources_.find(id);
     if (found == resources_.end()) {
         throw Fault(fmt::format("unknown id {}: it was never created, or was destroyed", id));
@@ -177,7 +177,7 @@ Ledger::Resource& Ledger::live(Id id) {
     return found->second;
 }
 
-Ledger::Resource& Ledger::usable(Id id) {
+TraceValidator::Resource& TraceValidator::usable(Id id) {
     Resource& resource = live(id);
     if (resource.offered) throw Fault(fmt::format("id {} is offered; reclaim it first", id));
     return resource;

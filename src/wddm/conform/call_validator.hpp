@@ -27,10 +27,10 @@ struct Callback {
 };
 
 // One in a process, since callbacks have no argument to find it by.
-class Watcher final : public runtime::Observer, public kernel::Observer {
+class CallValidator final : public runtime::Observer, public kernel::Observer {
 public:
-    Watcher(Journal& journal, Gate& gate);
-    ~Watcher() override;
+    CallValidator(Journal& journal, Gate& gate);
+    ~CallValidator() override;
 
     static runtime::AdapterOptions adapter_options();
 
@@ -81,7 +81,7 @@ private:
         violation(kernel::Severity::warning, rule, what);
     }
 
-    static Watcher* instance_;
+    static CallValidator* instance_;
     static thread_local Frame frame_;
 
     Journal& journal_;

@@ -1,4 +1,4 @@
-#include "trace/import/recorder.hpp"
+#include "trace/import/trace_builder.hpp"
 
 #include <fmt/core.h>
 
@@ -11,10 +11,10 @@
 
 namespace vidmm::trace::import {
 
-Recorder::Recorder(Sink sink, uint32_t draws_per_submit)
+TraceBuilder::TraceBuilder(Sink sink, uint32_t draws_per_submit)
     : sink_(std::move(sink)), draws_per_submit_(draws_per_submit) {}
 
-ResourcePtr Recorder::make(std::string name) {
+ResourcePtr TraceBuilder::make(std::string name) {
     if (referenced_.size() == kMaxLiveResources) {
         throw Fault(fmt::format("past the limit of {} live resources", kMaxLiveResources));
     }
@@ -24,7 +24,7 @@ ResourcePtr Recorder::make(std::string name) {
             [this, entry](Resource*) { released_.splice(released_.end(), referenced_, entry); }};
 }
 
-void Recorder::define_buffer(Resource& resource, uint64_t size, bool dynamic) {
+void TraceBuilder::define_buffer(Resource& resource, uint64_t size, bool dynamic) {
     undefine(resource);
     emit(CreateBuffer{resource.id, size, dynamic, std::nullopt, resource.name});
     resource.state = Resource::State::created;
@@ -32,7 +32,7 @@ void Recorder::define_buffer(Resource& resource, uint64_t size, bool dynamic) {
     resource.dynamic = dynamic;
 }
 
-void Recorder::define_image(Resource& resource, const ImageShape& shape) {
+void TraceBuilder::define_image(Resource& resource, const ImageShape& shape) {
     check_shape(shape);
     undefine(resource);
     resource.state = Resource::State::deferred;
@@ -40,15 +40,15 @@ void Recorder::define_image(Resource& resource, const ImageShape& shape) {
     deferred_.emplace(resource.id, &resource);
 }
 
-void Recorder::undefine(Resource& resource) {
+void TraceBuilder::undefine(Resource& resource) {
     if (resource.state == Resource::State::created) emit(Destroy{resource.id});
     if (resource.state == Resource::State::deferred) deferred_.erase(resource.id);
     resource.state = Resource::State::empty;
-    resource.size = resource.named_in = resource.written_in = 0;
+    resource.size = resource.referenced_in = resource.written_in = 0;
     resource.image.reset();
 }
 
-void Recorder::create_deferred(Resource& resource) {
+void TraceBuilder::create_deferred(Resource& resource) {
     if (resource.state != Resource::State::deferred) return;
     const bool target = resource.target && !is_compressed(resource.image->format);
     emit(CreateImage{resource.id, *resource.image, target, resource.dynamic, std::nullopt,
@@ -57,16 +57,16 @@ void Recorder::create_deferred(Resource& resource) {
     deferred_.erase(resource.id);
 }
 
-void Recorder::create_all_deferred() {
+void TraceBuilder::create_all_deferred() {
     while (!deferred_.empty()) create_deferred(*deferred_.begin()->second);
 }
 
-void Recorder::make_target(Resource& resource) {
+void TraceBuilder::make_target(Resource& resource) {
     if (std::exchange(resource.target, true) || !resource.image) return;
     define_image(resource, ImageShape(*resource.image));
 }
 
-void Recorder::write(Resource& resource, Write write) {
+void TraceBuilder::write(Resource& resource, Write write) {
     if (resource.state == Resource::State::empty) throw Skip{"the object has no storage"};
     if (resource.state == Resource::State::deferred) return;
     write.id = resource.id;
@@ -75,42 +75,42 @@ void Recorder::write(Resource& resource, Write write) {
     } catch (const Fault&) {
         throw Skip{"outside the object's storage"};
     }
-    // The next command to use it reads new bytes, so it has to be named again.
-    resource.named_in = resource.written_in = 0;
+    // The next command to use it reads new bytes, so it has to be referenced again.
+    resource.referenced_in = resource.written_in = 0;
     if (write.mode == WriteMode::discard) batch_is_empty_ = false;
 }
 
-void Recorder::use(const ResourcePtr& resource, Access access) {
+void TraceBuilder::use(const ResourcePtr& resource, Access access) {
     if (!resource || resource->state == Resource::State::empty) return;
     create_deferred(*resource);
     if (access == Access::write) {
         if (std::exchange(resource->written_in, batch_) == batch_) return;
         std::erase(reads_, resource->id);
         writes_.push_back(resource->id);
-    } else if (resource->named_in != batch_) {
+    } else if (resource->referenced_in != batch_) {
         reads_.push_back(resource->id);
     }
-    resource->named_in = batch_;
+    resource->referenced_in = batch_;
 }
 
-void Recorder::draw() {
+void TraceBuilder::draw() {
     ++draws_;
     batch_is_empty_ = false;
     if (++batch_draws_ == draws_per_submit_) submit();
 }
 
-void Recorder::submit() {
+void TraceBuilder::submit() {
     emit_use();
     if (!batch_is_empty_) end_batch(Submit{});
 }
 
-void Recorder::frame() {
+void TraceBuilder::frame() {
     emit_use();
     create_all_deferred();
     end_batch(Frame{});
 }
 
-void Recorder::end_call() {
+void TraceBuilder::end_call() {
     emit_use();
     for (Resource& resource : released_) {
         create_deferred(resource);
@@ -119,18 +119,18 @@ void Recorder::end_call() {
     released_.clear();
 }
 
-void Recorder::finish() {
+void TraceBuilder::finish() {
     create_all_deferred();
     submit();
 }
 
-void Recorder::emit(const Event& event) {
+void TraceBuilder::emit(const Event& event) {
     Event completed = event;
-    ledger_.apply(completed);
+    validator_.apply(completed);
     sink_(event);
 }
 
-void Recorder::emit_use() {
+void TraceBuilder::emit_use() {
     if (reads_.empty() && writes_.empty()) return;
     emit(Use{reads_, writes_});
     reads_.clear();
@@ -138,7 +138,7 @@ void Recorder::emit_use() {
     batch_is_empty_ = false;
 }
 
-void Recorder::end_batch(const Event& event) {
+void TraceBuilder::end_batch(const Event& event) {
     emit(event);
     ++batch_;
     batch_draws_ = 0;

@@ -18,13 +18,13 @@ struct Bound {
     VkImageAspectFlags aspects = 0;  // All that an image has.
 };
 
-class Recorder {
+class VerifyCommands {
 public:
-    explicit Recorder(const devices::Gpu& gpu);
+    explicit VerifyCommands(const devices::Gpu& gpu);
     // The GPU must be done with its commands.
-    ~Recorder();
-    Recorder(const Recorder&) = delete;
-    Recorder& operator=(const Recorder&) = delete;
+    ~VerifyCommands();
+    VerifyCommands(const VerifyCommands&) = delete;
+    VerifyCommands& operator=(const VerifyCommands&) = delete;
 
     void copy_in(const Bound& target, const Piece& piece, VkBuffer source, uint64_t offset);
     void copy_out(const Bound& source, const Piece& piece, VkBuffer target, uint64_t offset);

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "trace/event.hpp"
-#include "trace/ledger.hpp"
+#include "trace/trace_validator.hpp"
 
 namespace vidmm::trace::import {
 
@@ -27,24 +27,24 @@ struct Resource {
     std::optional<ImageShape> image;
     bool dynamic = false;
     bool target = false;
-    // The last batches to name it, or 0 if the CPU has written it since.
-    uint64_t named_in = 0;
+    // The last batches to reference it, or 0 if the CPU has written it since.
+    uint64_t referenced_in = 0;
     uint64_t written_in = 0;
 };
 
 // The storage is destroyed after the last reference, as drivers keep an object that is deleted but
-// still bound. References must not outlive their Recorder.
+// still bound. References must not outlive their TraceBuilder.
 using ResourcePtr = std::shared_ptr<Resource>;
 
 enum class Access { read, write };
 
-class Recorder {
+class TraceBuilder {
 public:
     using Sink = std::function<void(const Event&)>;
 
-    Recorder(Sink sink, uint32_t draws_per_submit);
-    Recorder(const Recorder&) = delete;
-    Recorder& operator=(const Recorder&) = delete;
+    TraceBuilder(Sink sink, uint32_t draws_per_submit);
+    TraceBuilder(const TraceBuilder&) = delete;
+    TraceBuilder& operator=(const TraceBuilder&) = delete;
 
     // Without storage.
     ResourcePtr make(std::string name);
@@ -53,8 +53,9 @@ public:
     void define_image(Resource& resource, const ImageShape& shape);
     void undefine(Resource& resource);
 
-    // An image is deferred until it is first named or the frame ends, as OpenGL reveals its mips
-    // and its use as a target only call by call. Writes until then are part of its first filling.
+    // An image is deferred until it is first referenced or the frame ends, as OpenGL reveals its
+    // mips and its use as a target only call by call. Writes until then are part of its first
+    // filling.
     void create_deferred(Resource& resource);
     void make_target(Resource& resource);
 
@@ -73,7 +74,7 @@ public:
     void finish();
 
     [[nodiscard]] uint64_t draws() const { return draws_; }
-    [[nodiscard]] const Totals& totals() const { return ledger_.totals(); }
+    [[nodiscard]] const Totals& totals() const { return validator_.totals(); }
 
 private:
     void emit(const Event& event);
@@ -83,7 +84,7 @@ private:
 
     Sink sink_;
     uint32_t draws_per_submit_;
-    Ledger ledger_;
+    TraceValidator validator_;
     std::list<Resource> referenced_;
     std::list<Resource> released_;
     std::map<Id, Resource*> deferred_;

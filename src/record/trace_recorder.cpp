@@ -1,4 +1,4 @@
-#include "record/transcriber.hpp"
+#include "record/trace_recorder.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -56,12 +56,12 @@ const char* priority_word(vidmm_offer_priority priority) {
 
 }  // namespace
 
-Transcriber::Transcriber(TraceFile& file, uint32_t flags) : file_(file), flags_(flags) {
+TraceRecorder::TraceRecorder(TraceFile& file, uint32_t flags) : file_(file), flags_(flags) {
     line("trace").number("version", 1).end();
     finish();
 }
 
-void Transcriber::add(const vidmm_event& event) {
+void TraceRecorder::add(const vidmm_event& event) {
     has_requested_events_ |= event.kind == VIDMM_EVENT_USED || event.kind == VIDMM_EVENT_WRITTEN;
     switch (event.kind) {
         case VIDMM_EVENT_CREATED: create(event); break;
@@ -81,13 +81,13 @@ void Transcriber::add(const vidmm_event& event) {
     write_out();
 }
 
-void Transcriber::finish() {
+void TraceRecorder::finish() {
     file_.write(text_);
     text_.clear();
     last_submit_.reset();
 }
 
-void Transcriber::write_out() {
+void TraceRecorder::write_out() {
     if (text_.size() >= kMostHeldBytes) last_submit_.reset();
     const size_t settled = last_submit_.value_or(text_.size());
     if (settled < kWriteBytes) return;
@@ -96,7 +96,7 @@ void Transcriber::write_out() {
     if (last_submit_) last_submit_ = 0;
 }
 
-void Transcriber::create(const vidmm_event& event) {
+void TraceRecorder::create(const vidmm_event& event) {
     const vidmm_creation& creation = *event.creation;
     if (!belongs_in_trace(creation)) return;
     Resource resource{.id = next_id_++, .bytes = event.bytes};
@@ -126,7 +126,7 @@ void Transcriber::create(const vidmm_event& event) {
     out.end();
 }
 
-void Transcriber::change(Resource& resource, const vidmm_event& event) {
+void TraceRecorder::change(Resource& resource, const vidmm_event& event) {
     switch (event.kind) {
         case VIDMM_EVENT_USED: use(resource, event.access); break;
         case VIDMM_EVENT_WRITTEN: note_write(resource, event); break;
@@ -145,7 +145,7 @@ void Transcriber::change(Resource& resource, const vidmm_event& event) {
             break;
         case VIDMM_EVENT_RECLAIMED:
             resource.is_offered = false;
-            resource.named_in = 0;
+            resource.referenced_in = 0;
             resource.is_filling |= event.contents == VIDMM_DISCARDED && !resource.is_dynamic;
             line("reclaim").number("id", resource.id).end();
             break;
@@ -158,16 +158,16 @@ void Transcriber::change(Resource& resource, const vidmm_event& event) {
 }
 
 // One line for each resource: a replay can split its batch only between lines.
-void Transcriber::use(Resource& resource, uint32_t access) {
+void TraceRecorder::use(Resource& resource, uint32_t access) {
     resource.is_filling = false;
-    if (std::exchange(resource.named_in, submission_) != submission_) resource.access = 0;
+    if (std::exchange(resource.referenced_in, submission_) != submission_) resource.access = 0;
     access |= VIDMM_READ;
     if ((access & ~resource.access) == 0) return;
     resource.access |= access;
     line("use").list((access & VIDMM_WRITE) != 0 ? "write" : "read", {resource.id}).end();
 }
 
-void Transcriber::note_write(Resource& resource, const vidmm_event& event) {
+void TraceRecorder::note_write(Resource& resource, const vidmm_event& event) {
     if ((event.lock_flags & VIDMM_LOCK_DISCARD) != 0) {
         resource.discarded = *event.region;
     } else if (!resource.is_filling) {
@@ -178,9 +178,9 @@ void Transcriber::note_write(Resource& resource, const vidmm_event& event) {
     }
 }
 
-void Transcriber::write(Resource& resource, const std::optional<vidmm_region>& region,
-                        const char* mode) {
-    resource.named_in = 0;
+void TraceRecorder::write(Resource& resource, const std::optional<vidmm_region>& region,
+                          const char* mode) {
+    resource.referenced_in = 0;
     JsonLine out = line("write");
     out.number("id", resource.id);
     if (region && resource.form == Form::image) {
@@ -196,7 +196,7 @@ void Transcriber::write(Resource& resource, const std::optional<vidmm_region>& r
     out.end();
 }
 
-void Transcriber::submit(const vidmm_event& event) {
+void TraceRecorder::submit(const vidmm_event& event) {
     has_batches_ |= event.batch != 0 && !resources_.empty();
     uint64_t& latest = signal_values_.at(event.queue);
     if (std::exchange(latest, event.signal_value) == event.signal_value) return;
@@ -205,7 +205,7 @@ void Transcriber::submit(const vidmm_event& event) {
     ++submission_;
 }
 
-void Transcriber::end_frame() {
+void TraceRecorder::end_frame() {
     if (last_submit_) {
         text_.replace(*last_submit_, kSubmitLine.size(), kFrameLine);
         last_submit_.reset();

@@ -1,4 +1,4 @@
-// Sums of happenings, and what they are reckoned to cost.
+// Sums of events, and what they are reckoned to cost.
 #pragma once
 
 #include <algorithm>
@@ -10,25 +10,25 @@
 
 namespace vidmm::trace::report {
 
-using replay::Happening;
 using replay::Kind;
-using replay::SubjectPtr;
+using replay::ReplayEvent;
+using replay::ResourceInfoPtr;
 
 // What PCIe 3.0 x16 sustains. A replay draws nothing, so its own clock says little about a GPU's.
 inline constexpr uint64_t kBusBytesPerNs = 12;
 
-struct Tally {
+struct EventTotal {
     Kind kind{};
     vidmm_reason reason = VIDMM_REASON_NONE;
     uint64_t count = 0;
     uint64_t bytes = 0;
     uint64_t ns = 0;
 
-    static Tally of(const Happening& one) {
+    static EventTotal of(const ReplayEvent& one) {
         return {one.kind, one.reason, 1, one.bytes, one.duration_ns};
     }
 
-    void add(const Tally& other) {
+    void add(const EventTotal& other) {
         count += other.count;
         bytes += other.bytes;
         ns += other.ns;
@@ -43,36 +43,36 @@ struct Tally {
     }
 };
 
-// One tally for each kind and reason that occurred.
-class Tallies {
+// One total for each kind and reason that occurred.
+class EventTotals {
 public:
-    Tally& at(Kind kind, vidmm_reason reason) {
-        for (Tally& tally : list_) {
-            if (tally.kind == kind && tally.reason == reason) return tally;
+    EventTotal& at(Kind kind, vidmm_reason reason) {
+        for (EventTotal& total : list_) {
+            if (total.kind == kind && total.reason == reason) return total;
         }
-        return list_.emplace_back(Tally{kind, reason});
+        return list_.emplace_back(EventTotal{kind, reason});
     }
-    void add(const Tally& tally) { at(tally.kind, tally.reason).add(tally); }
+    void add(const EventTotal& total) { at(total.kind, total.reason).add(total); }
 
     // For all reasons together.
-    [[nodiscard]] Tally of(Kind kind) const {
-        Tally sum{kind};
-        for (const Tally& tally : list_) {
-            if (tally.kind == kind) sum.add(tally);
+    [[nodiscard]] EventTotal of(Kind kind) const {
+        EventTotal sum{kind};
+        for (const EventTotal& total : list_) {
+            if (total.kind == kind) sum.add(total);
         }
         return sum;
     }
 
     [[nodiscard]] uint64_t cost() const {
         uint64_t sum = 0;
-        for (const Tally& tally : list_) sum += tally.cost();
+        for (const EventTotal& total : list_) sum += total.cost();
         return sum;
     }
 
-    [[nodiscard]] const std::vector<Tally>& list() const { return list_; }
+    [[nodiscard]] const std::vector<EventTotal>& list() const { return list_; }
 
 private:
-    std::vector<Tally> list_;
+    std::vector<EventTotal> list_;
 };
 
 // The places of the `count` largest weights, largest first. Ties go to the earlier one.

@@ -1,11 +1,11 @@
-#include "wddm/conform/watcher.hpp"
+#include "wddm/conform/call_validator.hpp"
 
 #include "wddm/names.hpp"
 
 namespace vidmm::wddm::conform {
 
-Watcher* Watcher::instance_ = nullptr;
-thread_local Watcher::Frame Watcher::frame_;
+CallValidator* CallValidator::instance_ = nullptr;
+thread_local CallValidator::Frame CallValidator::frame_;
 
 HRESULT Callback::fail(HRESULT error) const {
     if (name == "pfnRenderCb") {  // The commands are lost, and the buffers still change hands.
@@ -19,16 +19,16 @@ HRESULT Callback::fail(HRESULT error) const {
     return error;
 }
 
-Watcher::Watcher(Journal& journal, Gate& gate) : journal_(journal), gate_(gate) {
+CallValidator::CallValidator(Journal& journal, Gate& gate) : journal_(journal), gate_(gate) {
     instance_ = this;
 }
 
-Watcher::~Watcher() {
+CallValidator::~CallValidator() {
     instance_ = nullptr;
 }
 
 template <auto kSlot, const char* kName, typename Args>
-HRESULT APIENTRY Watcher::relay(HANDLE handle, Args* args) {
+HRESULT APIENTRY CallValidator::relay(HANDLE handle, Args* args) {
     constexpr bool kIsOfAdapter = std::is_invocable_v<decltype(kSlot), D3DDDI_ADAPTERCALLBACKS>;
     const auto forward = [&] {
         if constexpr (kIsOfAdapter) {
@@ -44,7 +44,7 @@ HRESULT APIENTRY Watcher::relay(HANDLE handle, Args* args) {
         {kName, frame_.call.function, const_cast<std::remove_const_t<Args>*>(args), forward});
 }
 
-runtime::AdapterOptions Watcher::adapter_options() {
+runtime::AdapterOptions CallValidator::adapter_options() {
     static D3DDDI_ADAPTERCALLBACKS adapter = kernel::Kernel::adapter_callbacks();
     static D3DDDI_DEVICECALLBACKS device = kernel::Kernel::device_callbacks();
 #define VIDMM_WATCH(table, slot)             \
@@ -68,7 +68,8 @@ runtime::AdapterOptions Watcher::adapter_options() {
     return {instance_, &adapter, &device};
 }
 
-void Watcher::violation(kernel::Severity severity, std::string_view rule, const std::string& what) {
+void CallValidator::violation(kernel::Severity severity, std::string_view rule,
+                              const std::string& what) {
     const std::string_view function = frame_.call.function;
     if (rule == "LOCK-16" && function == "UnlockAsync") rule = "LOCK-30";
     if (const auto other = blame.find(rule); other != blame.end()) rule = other->second;
@@ -78,14 +79,14 @@ void Watcher::violation(kernel::Severity severity, std::string_view rule, const 
                    function.empty() ? what : "in " + std::string(function) + ", " + what, rule);
 }
 
-void Watcher::stalling() {
+void CallValidator::stalling() {
     ++stalls_;
     if (!gpu_hangs) gate_.open();
 }
 
 // ---- Callbacks
 
-HRESULT Watcher::pass(HANDLE handle, bool is_adapter, const Callback& callback) {
+HRESULT CallValidator::pass(HANDLE handle, bool is_adapter, const Callback& callback) {
     const std::string name(callback.name);
     std::unique_lock lock(mutex_);
     const bool is_known = is_adapter ? handle == adapter_ : devices_.contains(handle);
@@ -118,7 +119,7 @@ HRESULT Watcher::pass(HANDLE handle, bool is_adapter, const Callback& callback) 
     return result;
 }
 
-void Watcher::check_allocate(const D3DDDICB_ALLOCATE& args) {
+void CallValidator::check_allocate(const D3DDDICB_ALLOCATE& args) {
     const runtime::Resource* created =
         frame_.call.function == "CreateResource" ? frame_.call.resource : nullptr;
     if (created != nullptr && args.hResource == nullptr) {
@@ -145,7 +146,7 @@ void Watcher::check_allocate(const D3DDDICB_ALLOCATE& args) {
     }
 }
 
-void Watcher::check_async_callback(const Callback& callback) {
+void CallValidator::check_async_callback(const Callback& callback) {
     const D3DDDI_LOCKASYNCFLAGS asked =
         static_cast<const D3DDDIARG_LOCKASYNC*>(frame_.call.args)->Flags;
     if (callback.name == "pfnRenderCb")
@@ -163,7 +164,7 @@ void Watcher::check_async_callback(const Callback& callback) {
 
 // ---- Calls
 
-void Watcher::entering(const runtime::Call& call) {
+void CallValidator::entering(const runtime::Call& call) {
     frame_ = {call};
     journal_.write(Note::Kind::at, call.function);
     if (adjust) adjust(call);
@@ -174,7 +175,7 @@ void Watcher::entering(const runtime::Call& call) {
         devices_.insert(static_cast<D3DDDIARG_CREATEDEVICE*>(call.args)->hDevice);
 }
 
-void Watcher::left(const runtime::Call& call, HRESULT result) {
+void CallValidator::left(const runtime::Call& call, HRESULT result) {
     check_error_passed_on(result);
     if (call.function == "CreateResource") {
         check_creation(static_cast<D3DDDIARG_CREATERESOURCE*>(call.args)->hResource, result);
@@ -192,7 +193,7 @@ void Watcher::left(const runtime::Call& call, HRESULT result) {
     journal_.write(Note::Kind::at);
 }
 
-void Watcher::check_error_passed_on(HRESULT result) {
+void CallValidator::check_error_passed_on(HRESULT result) {
     const std::string_view function = frame_.call.function;
     // Nobody is left to hear from DestroyDevice.
     if (SUCCEEDED(frame_.failure) || result == frame_.failure || function == "DestroyDevice")
@@ -205,7 +206,7 @@ void Watcher::check_error_passed_on(HRESULT result) {
               function == "ReclaimResources" ? "OFFER-12" : "LOST-2", what);
 }
 
-void Watcher::check_creation(HANDLE handle, HRESULT result) {
+void CallValidator::check_creation(HANDLE handle, HRESULT result) {
     const runtime::Resource& resource = *frame_.call.resource;
     const bool is_creation = frame_.call.function == "CreateResource";
     if (SUCCEEDED(result)) {

@@ -1,4 +1,4 @@
-#include "trace/replay/recorder.hpp"
+#include "trace/replay/verify_commands.hpp"
 
 #include <fmt/core.h>
 
@@ -28,7 +28,7 @@ VkBufferImageCopy image_copy_of(const vidmm_region& region, uint64_t offset) {
 
 }  // namespace
 
-Recorder::Recorder(const devices::Gpu& gpu) : vk_(gpu.vk()), device_(gpu.device()) {
+VerifyCommands::VerifyCommands(const devices::Gpu& gpu) : vk_(gpu.vk()), device_(gpu.device()) {
     const VkCommandPoolCreateInfo info{
         .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
         .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
@@ -37,11 +37,12 @@ Recorder::Recorder(const devices::Gpu& gpu) : vk_(gpu.vk()), device_(gpu.device(
     expect_success(vk_.vkCreateCommandPool(device_, &info, nullptr, &pool_), "vkCreateCommandPool");
 }
 
-Recorder::~Recorder() {
+VerifyCommands::~VerifyCommands() {
     vk_.vkDestroyCommandPool(device_, pool_, nullptr);
 }
 
-void Recorder::copy_in(const Bound& target, const Piece& piece, VkBuffer source, uint64_t offset) {
+void VerifyCommands::copy_in(const Bound& target, const Piece& piece, VkBuffer source,
+                             uint64_t offset) {
     begin();
     record_gathered();
     if (target.aspects == 0) {
@@ -60,7 +61,8 @@ void Recorder::copy_in(const Bound& target, const Piece& piece, VkBuffer source,
     transition(target, piece, kLayout, image.layout);
 }
 
-void Recorder::copy_out(const Bound& source, const Piece& piece, VkBuffer target, uint64_t offset) {
+void VerifyCommands::copy_out(const Bound& source, const Piece& piece, VkBuffer target,
+                              uint64_t offset) {
     begin();
     if (source.aspects == 0) {
         const vidmm_buffer_range& range = source.binding.buffer;
@@ -78,7 +80,7 @@ void Recorder::copy_out(const Bound& source, const Piece& piece, VkBuffer target
     transition(source, piece, kLayout, image.layout);
 }
 
-VkCommandBuffer Recorder::end() {
+VkCommandBuffer VerifyCommands::end() {
     if (open_ == VK_NULL_HANDLE) return VK_NULL_HANDLE;
     record_gathered();
     barrier(VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
@@ -86,18 +88,18 @@ VkCommandBuffer Recorder::end() {
     return open_;
 }
 
-void Recorder::submitted(uint64_t value) {
+void VerifyCommands::submitted(uint64_t value) {
     if (open_ != VK_NULL_HANDLE) in_flight_.push_back({open_, value});
     open_ = VK_NULL_HANDLE;
 }
 
-void Recorder::finished(uint64_t value) {
+void VerifyCommands::finished(uint64_t value) {
     for (; !in_flight_.empty() && in_flight_.front().value <= value; in_flight_.pop_front()) {
         spare_.push_back(in_flight_.front().commands);
     }
 }
 
-void Recorder::begin() {
+void VerifyCommands::begin() {
     if (open_ != VK_NULL_HANDLE) return;
     if (spare_.empty()) {
         const VkCommandBufferAllocateInfo info{
@@ -118,14 +120,14 @@ void Recorder::begin() {
     barrier(VK_PIPELINE_STAGE_TRANSFER_BIT, kCopyAccess);
 }
 
-void Recorder::record_gathered() {
+void VerifyCommands::record_gathered() {
     if (gathered_.empty()) return;
     vk_.vkCmdCopyBuffer(open_, gathered_source_, gathered_target_,
                         static_cast<uint32_t>(gathered_.size()), gathered_.data());
     gathered_.clear();
 }
 
-void Recorder::barrier(VkPipelineStageFlags later_stages, VkAccessFlags later_access) {
+void VerifyCommands::barrier(VkPipelineStageFlags later_stages, VkAccessFlags later_access) {
     const VkMemoryBarrier memory{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
                                  .srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
                                  .dstAccessMask = later_access};
@@ -133,8 +135,8 @@ void Recorder::barrier(VkPipelineStageFlags later_stages, VkAccessFlags later_ac
                              nullptr, 0, nullptr);
 }
 
-void Recorder::transition(const Bound& image, const Piece& piece, VkImageLayout from,
-                          VkImageLayout to) {
+void VerifyCommands::transition(const Bound& image, const Piece& piece, VkImageLayout from,
+                                VkImageLayout to) {
     const VkImageMemoryBarrier change{
         .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
         .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,

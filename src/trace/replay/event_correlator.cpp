@@ -1,4 +1,4 @@
-#include "trace/replay/watcher.hpp"
+#include "trace/replay/event_correlator.hpp"
 
 #include <fmt/core.h>
 
@@ -10,12 +10,12 @@ namespace {
 
 constexpr size_t kMaxShownNameBytes = 160;
 
-std::string shown_name(const Subject& subject) {
-    if (subject.name.empty()) return fmt::format("id {}", subject.id);
-    if (subject.name.size() <= kMaxShownNameBytes) return subject.name;
+std::string shown_name(const ResourceInfo& info) {
+    if (info.name.empty()) return fmt::format("id {}", info.id);
+    if (info.name.size() <= kMaxShownNameBytes) return info.name;
     size_t length = kMaxShownNameBytes;
-    while (length > 0 && (subject.name[length] & 0xC0) == 0x80) --length;  // Inside a character.
-    return subject.name.substr(0, length) + "...";
+    while (length > 0 && (info.name[length] & 0xC0) == 0x80) --length;  // Inside a character.
+    return info.name.substr(0, length) + "...";
 }
 
 std::optional<Kind> kind_of(vidmm_event_kind kind) {
@@ -50,7 +50,8 @@ uint64_t less_or_zero(uint64_t bytes, uint64_t part) {
 
 }  // namespace
 
-Watcher::Watcher(Backend& backend, EventQueue& queue, std::span<Observer* const> observers)
+EventCorrelator::EventCorrelator(Backend& backend, EventQueue& queue,
+                                 std::span<Observer* const> observers)
     : backend_(backend), queue_(queue), observers_(observers) {
     const uint64_t scratch = backend_.figures().scratch_local_bytes;
     const vidmm_stats stats = stats_of(backend_.settled_manager());
@@ -77,84 +78,84 @@ Watcher::Watcher(Backend& backend, EventQueue& queue, std::span<Observer* const>
     for (Observer* observer : observers_) observer->start(gauges_);
 }
 
-uint64_t Watcher::since_start(EventQueue::Clock::time_point time) const {
+uint64_t EventCorrelator::since_start(EventQueue::Clock::time_point time) const {
     return static_cast<uint64_t>(std::chrono::nanoseconds(std::max(time, start_) - start_).count());
 }
 
-void Watcher::begin_line(uint64_t line) {
+void EventCorrelator::begin_line(uint64_t line) {
     drain();
     line_ = frame_.last_line = line;
     if (frame_.first_line == 0) frame_.first_line = line;
 }
 
-std::shared_ptr<Subject> Watcher::creating(Subject subject) {
-    subject.name = shown_name(subject);
-    subject.line = line_;
-    subject.frame = frame_.number;
-    auto made = std::make_shared<Subject>(std::move(subject));
+std::shared_ptr<ResourceInfo> EventCorrelator::creating(ResourceInfo info) {
+    info.name = shown_name(info);
+    info.line = line_;
+    info.frame = frame_.number;
+    auto made = std::make_shared<ResourceInfo>(std::move(info));
     note({.kind = Kind::created, .resource = made, .bytes = made->bytes});
     newcomer_ = made;
     return made;
 }
 
-void Watcher::created() {
-    subjects_.emplace(backend_.handle(newcomer_->id), newcomer_);
+void EventCorrelator::created() {
+    infos_.emplace(backend_.handle(newcomer_->id), newcomer_);
     live_bytes_ += newcomer_->bytes;
     frame_.peak_live_bytes = std::max(frame_.peak_live_bytes, live_bytes_);
     drain();
     newcomer_.reset();
 }
 
-void Watcher::destroying(const SubjectPtr& resource) {
+void EventCorrelator::destroying(const ResourceInfoPtr& resource) {
     backend_.settled_manager();
     note({.kind = Kind::destroyed, .resource = resource, .bytes = resource->bytes});
-    subjects_.erase(backend_.handle(resource->id));
+    infos_.erase(backend_.handle(resource->id));
     live_bytes_ -= resource->bytes;
 }
 
-void Watcher::note(Happening happening) {
-    if (happening.end_ns == 0) happening.end_ns = now_ns();
-    happening.line = line_;
+void EventCorrelator::note(ReplayEvent event) {
+    if (event.end_ns == 0) event.end_ns = now_ns();
+    event.line = line_;
     drain();
-    tell(happening);
+    emit(event);
 }
 
-void Watcher::tell(Happening& happening) {
-    if (happening.kind == Kind::submitted) was_idle_ = std::exchange(is_idle_, true);
-    if (happening.kind == Kind::submitted || happening.kind == Kind::paced) {
-        happening.is_idle = was_idle_ && is_idle_;
+void EventCorrelator::emit(ReplayEvent& event) {
+    if (event.kind == Kind::submitted) was_idle_ = std::exchange(is_idle_, true);
+    if (event.kind == Kind::submitted || event.kind == Kind::paced) {
+        event.is_idle = was_idle_ && is_idle_;
     } else {
         is_idle_ = false;
     }
-    for (Observer* observer : observers_) observer->note(happening);
+    for (Observer* observer : observers_) observer->note(event);
 }
 
-void Watcher::submitted(Kind kind) {
+void EventCorrelator::submitted(Kind kind) {
     const uint64_t now = now_ns();
     note({.kind = kind, .end_ns = now, .duration_ns = now - std::exchange(batch_start_ns_, now)});
 }
 
-void Watcher::paced(uint64_t since_ns) {
+void EventCorrelator::paced(uint64_t since_ns) {
     const uint64_t now = now_ns();
     note({.kind = Kind::paced, .end_ns = now, .duration_ns = now - since_ns});
 }
 
-void Watcher::finish() {
+void EventCorrelator::finish() {
     close_frame(false);
     observers_ = {};
 }
 
-void Watcher::drain() {
+void EventCorrelator::drain() {
     queue_.take(entries_);
     for (const EventQueue::Entry& entry : entries_) translate(entry);
 }
 
-void Watcher::translate(const EventQueue::Entry& entry) {
+void EventCorrelator::translate(const EventQueue::Entry& entry) {
     const vidmm_event& event = entry.event;
     const std::optional<Kind> kind = kind_of(event.kind);
     if (!kind) return;
     const bool is_stall = kind == Kind::waited || kind == Kind::put_off;
-    Happening happening{
+    ReplayEvent translated{
         .kind = *kind,
         .reason = event.reason,
         .resource = find(event.resource),
@@ -166,17 +167,17 @@ void Watcher::translate(const EventQueue::Entry& entry) {
     };
     // The manager cannot name a resource that has no handle yet.
     if (event.reason == VIDMM_REASON_MAKE_ROOM) {
-        if (is_stall && event.resource == 0) happening.resource = newcomer_;
-        if (!is_stall && event.cause == 0) happening.cause = newcomer_;
+        if (is_stall && event.resource == 0) translated.resource = newcomer_;
+        if (!is_stall && event.cause == 0) translated.cause = newcomer_;
     }
     if (is_of_block(event)) {
         follow_block(event);
-        happening.gauge = event.heap + 1;
+        translated.gauge = event.heap + 1;
     }
-    tell(happening);
+    emit(translated);
 }
 
-void Watcher::follow_block(const vidmm_event& event) {
+void EventCorrelator::follow_block(const vidmm_event& event) {
     const size_t index = event.heap + 1;
     const bool is_new = event.kind == VIDMM_EVENT_BLOCK_ALLOCATED;
     if (is_new) {
@@ -193,12 +194,12 @@ void Watcher::follow_block(const vidmm_event& event) {
     if (gauges_[index].is_video) count(gauges_[0]);
 }
 
-SubjectPtr Watcher::find(vidmm_resource handle) const {
-    const auto found = subjects_.find(handle);
-    return found != subjects_.end() ? found->second : nullptr;
+ResourceInfoPtr EventCorrelator::find(vidmm_resource handle) const {
+    const auto found = infos_.find(handle);
+    return found != infos_.end() ? found->second : nullptr;
 }
 
-void Watcher::read_gauges(const vidmm_stats& stats) {
+void EventCorrelator::read_gauges(const vidmm_stats& stats) {
     gauges_[0].budget = less_or_zero(stats.video_budget, hidden_[0]);
     gauges_[0].used = 0;
     for (size_t index = 1; index < gauges_.size(); ++index) {
@@ -211,7 +212,7 @@ void Watcher::read_gauges(const vidmm_stats& stats) {
 
 // Reading the statistics frees what has retired. So does the vidmm_maintain that follows, which is
 // why this is the one place where looking changes nothing.
-void Watcher::close_frame(bool is_whole) {
+void EventCorrelator::close_frame(bool is_whole) {
     read_gauges(stats_of(backend_.settled_manager()));
     drain();
     frame_.is_whole = is_whole;
@@ -224,7 +225,7 @@ void Watcher::close_frame(bool is_whole) {
         .number = frame_.number + 1, .start_ns = batch_start_ns_, .peak_live_bytes = live_bytes_};
 }
 
-std::vector<MemoryBlock> Watcher::survey() {
+std::vector<MemoryBlock> EventCorrelator::survey() {
     vidmm_manager* mm = backend_.settled_manager();
     std::vector<MemoryBlock> blocks;
     std::unordered_map<VkDeviceMemory, size_t> places;
@@ -232,13 +233,13 @@ std::vector<MemoryBlock> Watcher::survey() {
         places.emplace(memory, blocks.size());
         blocks.push_back(block);
     }
-    for (const auto& [handle, subject] : subjects_) {
-        vidmm_resource_info info{.struct_size = sizeof info};
-        if (vidmm_query(mm, handle, &info) != VIDMM_OK) continue;
-        const auto place = places.find(info.memory);
+    for (const auto& [handle, info] : infos_) {
+        vidmm_resource_info queried{.struct_size = sizeof queried};
+        if (vidmm_query(mm, handle, &queried) != VIDMM_OK) continue;
+        const auto place = places.find(queried.memory);
         if (place == places.end()) continue;
         blocks[place->second].placements.push_back(
-            {subject, info.memory_offset, info.size, info.offer_state != VIDMM_STATE_IN_USE});
+            {info, queried.memory_offset, queried.size, queried.offer_state != VIDMM_STATE_IN_USE});
     }
     return blocks;
 }

@@ -1,4 +1,4 @@
-#include "trace/report/tallies.hpp"
+#include "trace/report/event_totals.hpp"
 
 #include <numeric>
 
