@@ -20,6 +20,7 @@ add_executable(vidmm-bench
   paging.cpp
   phantom.cpp
   rival.cpp
+  scaling.cpp
   stream.cpp
   subject.cpp
   vma_implementation.cpp

@@ -1,4 +1,5 @@
 // Creating and destroying: each step destroys a random one of the live objects and makes another.
+#include <algorithm>
 #include <barrier>
 #include <bit>
 #include <cmath>
@@ -25,6 +26,8 @@ struct Workload {
     uint32_t max_second = 256;
     size_t steps_per_round = 50'000;
 };
+
+constexpr Workload kTextures{.min_size = 16, .max_size = 128, .min_second = 16, .max_second = 128};
 
 // Several rounds long, so that no contender's branches or free lists can settle into it.
 std::vector<Step> make_script(const Workload& work, uint32_t seed) {
@@ -139,6 +142,27 @@ void race_objects(Run& run, const char* key, double target, const char* ceiling_
                {&scores.back(), 1});
 }
 
+// Reports the slower of pinned and preferred resources against VMA's best.
+template <Kind kind>
+void race_lives(Run& run, const char* key, double target, Workload work) {
+    const Device device(Path::direct);
+    work.live = 4000;
+    work.steps_per_round = 20'000;
+    const auto ours = [&](const char* name, vidmm_residence residence) {
+        return churner(name, VidmmLifeMaker<kind>{std::make_shared<Subject>(device), residence},
+                       work);
+    };
+    std::vector<Contender> contenders{ours("vidmm, pinned", VIDMM_PINNED),
+                                      ours("vidmm, preferred", VIDMM_PREFERRED)};
+    for (const VmaSettings& settings : single_thread_settings()) {
+        contenders.push_back(churner(settings.name, VmaLifeMaker<kind>(device, settings), work));
+    }
+    const std::vector<Score> scores = run.race(contenders);
+    const double ratio =
+        best(std::span(scores).subspan(2)).value / std::max(scores[0].value, scores[1].value);
+    run.report({.key = key, .value = ratio, .at_least = target}, scores);
+}
+
 // A second thread that lasts, as an engine's do.
 class Partner {
 public:
@@ -246,9 +270,15 @@ void buffers(Run& run) {
 
 void images(Run& run) {
     const Device device(Path::direct);
-    race_objects<Kind::image>(
-        run, "image_vs_vma", 2, "image_driver_vs_vma", device,
-        {.min_size = 16, .max_size = 128, .min_second = 16, .max_second = 128});
+    race_objects<Kind::image>(run, "image_vs_vma", 2, "image_driver_vs_vma", device, kTextures);
+}
+
+void buffer_lives(Run& run) {
+    race_lives<Kind::buffer>(run, "life_buffer_vs_vma", 1.8, {});
+}
+
+void image_lives(Run& run) {
+    race_lives<Kind::image>(run, "life_image_vs_vma", 1.2, kTextures);
 }
 
 }  // namespace vidmm::bench

@@ -11,6 +11,7 @@
 namespace vidmm::bench {
 
 inline constexpr size_t kFramesInFlight = 3;
+inline constexpr VkFormat kTextureFormat = VK_FORMAT_R8G8B8A8_UNORM;
 
 [[noreturn]] void fail(vidmm_result result);
 [[noreturn]] void fail(VkResult result);
@@ -117,7 +118,7 @@ private:
 [[nodiscard]] inline VkImageCreateInfo texture_info(uint32_t width, uint32_t height) {
     return {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
             .imageType = VK_IMAGE_TYPE_2D,
-            .format = VK_FORMAT_R8G8B8A8_UNORM,
+            .format = kTextureFormat,
             .extent = {width, height, 1},
             .mipLevels = 1,
             .arrayLayers = 1,

@@ -12,8 +12,6 @@ namespace {
 
 constexpr size_t kWarmUpRounds = 3;
 constexpr size_t kRounds = 21;
-// A contender sits out after this. One of VMA's strategies slows a hundredfold as it fragments.
-constexpr double kAllowanceNs = 4e9;
 
 double now_ns(Clock clock) {
     timespec time{};
@@ -48,17 +46,20 @@ Score best(std::span<const Score> scores) {
                              [](const Score& a, const Score& b) { return a.value < b.value; });
 }
 
-std::vector<Score> Run::race(const std::vector<Contender>& contenders, Clock clock) const {
+std::vector<Score> Run::race(const std::vector<Contender>& contenders, Clock clock,
+                             double allowance_seconds) const {
     std::vector<std::vector<double>> times(contenders.size());
     std::vector<double> spent(contenders.size());
     for (size_t round = 0; round < (quick ? 1 : kWarmUpRounds + kRounds); ++round) {
         for (size_t turn = 0; turn < contenders.size(); ++turn) {
             const size_t index = (round + turn) % contenders.size();
-            if (spent[index] > kAllowanceNs) continue;
+            if (spent[index] > allowance_seconds * 1e9) continue;
+            const double before = now_ns(clock);
+            if (contenders[index].prepare) contenders[index].prepare();
             const double start = now_ns(clock);
             const auto operations = static_cast<double>(contenders[index].round());
             const double elapsed = now_ns(clock) - start;
-            spent[index] += elapsed;
+            spent[index] += start - before + elapsed;
             // A round of the warm-up counts only if no other follows it.
             if (round <= kWarmUpRounds) times[index].clear();
             times[index].push_back(elapsed / operations);

@@ -24,6 +24,8 @@ struct Contender {
     std::string name;
     // Does a round of work, and returns how many operations that was.
     std::function<uint64_t()> round;
+    // If set, runs before each round and is not timed.
+    std::function<void()> prepare;
 };
 
 // Lower is better.
@@ -49,9 +51,11 @@ public:
     std::vector<std::string> traces;
 
     // Runs the contenders in turns after a warm-up. Gives each one's median, in nanoseconds for an
-    // operation.
+    // operation. A contender sits out once it has taken its allowance: one of VMA's strategies
+    // slows a hundredfold as it fragments.
     [[nodiscard]] std::vector<Score> race(const std::vector<Contender>& contenders,
-                                          Clock clock = Clock::thread) const;
+                                          Clock clock = Clock::thread,
+                                          double allowance_seconds = 4) const;
 
     // Prints a row of the table, with the scores that it rests on beneath.
     void report(const Figure& figure, std::span<const Score> scores = {}, const char* unit = "ns");
@@ -104,5 +108,14 @@ void paging(Run& run);
 void idle_scaling(Run& run);
 void footprint(Run& run);
 void command_stream(Run& run);
+void buffer_lives(Run& run);
+void image_lives(Run& run);
+void page_in_scaling(Run& run);
+void pinned_create_scaling(Run& run);
+void hand_over_scaling(Run& run);
+void set_add_scaling(Run& run);
+void random_discard_scaling(Run& run);
+void pending_offer_scaling(Run& run);
+void budget_halving_scaling(Run& run);
 
 }  // namespace vidmm::bench

@@ -1,7 +1,10 @@
 #include "phantom.hpp"
 
+#include <algorithm>
 #include <string_view>
+#include <unordered_map>
 
+#include "devices/os/pages.hpp"
 #include "harness.hpp"
 
 namespace vidmm::bench {
@@ -12,6 +15,11 @@ namespace {
 PFN_vkGetInstanceProcAddr driver_instance_function = nullptr;
 PFN_vkGetDeviceProcAddr driver_device_function = nullptr;
 uint64_t objects_made = 0;
+// Address space for mapped memory, since the manager copies versions of dynamic buffers itself.
+std::unordered_map<VkDeviceMemory, devices::Pages> mappings;
+
+#define VIDMM_DRIVER(device, name) \
+    reinterpret_cast<PFN_##name>(driver_device_function(device, #name))
 
 constexpr uint64_t kUnit = 256;
 constexpr int kSizeBits = 32;
@@ -47,11 +55,54 @@ VkResult allocate_memory(VkDevice, const VkMemoryAllocateInfo* info, const VkAll
     return make(memory, info->allocationSize);
 }
 
-VkResult map_memory(VkDevice, VkDeviceMemory, VkDeviceSize offset, VkDeviceSize, VkMemoryMapFlags,
-                    void** data) {
-    *data = reinterpret_cast<void*>((1ULL << 60) + offset);
+void free_memory(VkDevice, VkDeviceMemory memory, const VkAllocationCallbacks*) {
+    mappings.erase(memory);
+}
+
+VkResult map_memory(VkDevice, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize,
+                    VkMemoryMapFlags, void** data) {
+    const devices::Pages& pages = mappings[memory] =
+        devices::allocate_pages(requirements(memory).size);
+    if (!pages) return VK_ERROR_MEMORY_MAP_FAILED;
+    *data = pages.get() + offset;
     return VK_SUCCESS;
 }
+
+void queue_families(VkPhysicalDevice, uint32_t* count, VkQueueFamilyProperties* families) {
+    constexpr VkQueueFlags kAll =
+        VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT;
+    *count = families == nullptr ? 2 : std::min(*count, 2U);
+    if (families != nullptr)
+        std::fill_n(families, *count, VkQueueFamilyProperties{kAll, 1, 0, {1, 1, 1}});
+}
+
+// The driver may have only one family.
+VkResult create_pool(VkDevice device, const VkCommandPoolCreateInfo* info,
+                     const VkAllocationCallbacks* allocator, VkCommandPool* pool) {
+    VkCommandPoolCreateInfo first = *info;
+    first.queueFamilyIndex = 0;
+    return VIDMM_DRIVER(device, vkCreateCommandPool)(device, &first, allocator, pool);
+}
+
+// A wait may have signalled the value already.
+VkResult signal(VkDevice device, const VkSemaphoreSignalInfo* info) {
+    const auto get_value = VIDMM_DRIVER(device, vkGetSemaphoreCounterValue);
+    const auto set_value = VIDMM_DRIVER(device, vkSignalSemaphore);
+    uint64_t value = 0;
+    const VkResult result = get_value(device, info->semaphore, &value);
+    return result == VK_SUCCESS && value < info->value ? set_value(device, info) : result;
+}
+
+VkResult wait(VkDevice device, const VkSemaphoreWaitInfo* info, uint64_t timeout) {
+    for (uint32_t i = 0; i < info->semaphoreCount && timeout != 0; ++i) {
+        const VkSemaphoreSignalInfo reached{VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, nullptr,
+                                            info->pSemaphores[i], info->pValues[i]};
+        if (const VkResult result = signal(device, &reached); result != VK_SUCCESS) return result;
+    }
+    return VIDMM_DRIVER(device, vkWaitSemaphores)(device, info, timeout);
+}
+
+#undef VIDMM_DRIVER
 
 VkResult create_buffer(VkDevice, const VkBufferCreateInfo* info, const VkAllocationCallbacks*,
                        VkBuffer* buffer) {
@@ -99,7 +150,12 @@ PFN_vkVoidFunction replacement(std::string_view name) {
     VIDMM_REPLACE(vkGetDeviceProcAddr, device_function);
     VIDMM_REPLACE(vkGetPhysicalDeviceMemoryProperties, memory_properties);
     VIDMM_REPLACE(vkGetPhysicalDeviceMemoryProperties2, memory_properties2);
+    VIDMM_REPLACE(vkGetPhysicalDeviceQueueFamilyProperties, queue_families);
+    VIDMM_REPLACE(vkCreateCommandPool, create_pool);
+    VIDMM_REPLACE(vkSignalSemaphore, signal);
+    VIDMM_REPLACE(vkWaitSemaphores, wait);
     VIDMM_REPLACE(vkAllocateMemory, allocate_memory);
+    VIDMM_REPLACE(vkFreeMemory, free_memory);
     VIDMM_REPLACE(vkMapMemory, map_memory);
     VIDMM_REPLACE(vkCreateBuffer, create_buffer);
     VIDMM_REPLACE(vkCreateImage, create_image);
@@ -108,7 +164,6 @@ PFN_vkVoidFunction replacement(std::string_view name) {
     VIDMM_REPLACE(vkGetImageMemoryRequirements, get_requirements);
     VIDMM_REPLACE(vkGetBufferMemoryRequirements2, buffer_requirements2);
     VIDMM_REPLACE(vkGetImageMemoryRequirements2, image_requirements2);
-    VIDMM_REPLACE(vkFreeMemory, ignore);
     VIDMM_REPLACE(vkUnmapMemory, ignore);
     VIDMM_REPLACE(vkDestroyBuffer, ignore);
     VIDMM_REPLACE(vkDestroyImage, ignore);

@@ -50,6 +50,9 @@ VmaAllocationCreateInfo Vma::request(bool mapped) {
 }
 
 void Graveyard::destroy(const VmaObject& object) const {
+    if (object.view != VK_NULL_HANDLE) {
+        device_.vk.vkDestroyImageView(device_.desc.device, object.view, nullptr);
+    }
     if (object.image != VK_NULL_HANDLE) {
         vmaDestroyImage(allocator_, object.image, object.allocation);
     } else {

@@ -40,18 +40,19 @@ private:
     std::vector<VmaPool> pools_;
 };
 
-// One of the two handles is null.
+// Either a buffer or an image, which may have a view.
 struct VmaObject {
     VkBuffer buffer = VK_NULL_HANDLE;
     VkImage image = VK_NULL_HANDLE;
     VmaAllocation allocation = nullptr;
+    VkImageView view = VK_NULL_HANDLE;
 };
 
 // What a VMA program writes for itself: objects wait here for the frame that last used them.
 class Graveyard {
 public:
     Graveyard(const Device& device, const Vma& vma)
-        : allocator_(vma.allocator), timeline_(device) {}
+        : device_(device), allocator_(vma.allocator), timeline_(device) {}
     ~Graveyard() {
         for (auto& grave : graves_) collect(grave);
     }
@@ -73,6 +74,7 @@ private:
     void destroy(const VmaObject& object) const;
     void collect(std::vector<VmaObject>& grave) const;
 
+    const Device& device_;
     VmaAllocator allocator_;
     Timeline timeline_;
     uint64_t finished_ = 0;

@@ -25,7 +25,7 @@ vidmm_resource Subject::create_buffer(uint64_t size, VkBufferUsageFlags usage,
     const VkBufferCreateInfo info = buffer_info(size, usage);
     desc.info = &info;
     vidmm_resource buffer = 0;
-    check(vidmm_create_buffer(mm, &desc, &buffer));
+    persist([&] { return vidmm_create_buffer(mm, &desc, &buffer); });
     return buffer;
 }
 
@@ -43,13 +43,7 @@ void Subject::maintain() {
 
 void Subject::use(vidmm_resource resource, uint32_t access) {
     const vidmm_use_item item{resource, access};
-    vidmm_result result = vidmm_use(batch_, 1, &item, nullptr);
-    if (result == VIDMM_SUBMIT_FIRST) {
-        submit();
-        pacer_.finish();
-        result = vidmm_use(batch_, 1, &item, nullptr);
-    }
-    check(result);
+    persist([&] { return vidmm_use(batch_, 1, &item, nullptr); });
 }
 
 void Subject::submit() {

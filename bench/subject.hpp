@@ -22,6 +22,18 @@ public:
 
     // The open batch.
     [[nodiscard]] vidmm_batch batch() const { return batch_; }
+    // Repeats a call for as long as it asks for a submit, within a bound.
+    template <class Call>
+    void persist(const Call& call) {
+        constexpr int kMaxRetries = 8;
+        vidmm_result result = call();
+        for (int retry = 0; result == VIDMM_SUBMIT_FIRST && retry < kMaxRetries; ++retry) {
+            submit();
+            pacer_.finish();
+            result = call();
+        }
+        check(result);
+    }
     // References a resource, and submits first if it is asked to.
     void use(vidmm_resource resource, uint32_t access);
     // These two close the batch and open the next. The GPU runs nothing; see Pacer.
