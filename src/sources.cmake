@@ -1,64 +1,81 @@
 # The library that users link.
 set(vidmm_sources
-  core/adaptive_policy.cpp
-  core/base.cpp
-  core/batches.cpp
-  core/budget.cpp
-  core/creation.cpp
-  core/download.cpp
-  core/draining.cpp
-  core/events.cpp
-  core/hand_over.cpp
-  core/heaps.cpp
-  core/lanes.cpp
-  core/lifetime.cpp
-  core/locks.cpp
-  core/lru_policy.cpp
+  core/base/error.cpp
+  core/base/events.cpp
+  core/gpu/timelines.cpp
+  core/gpu/transfer_queues.cpp
+  core/policy/adaptive_policy.cpp
+  core/policy/lru_policy.cpp
+  core/policy/ranking.cpp
+  core/policy/reuse_model.cpp
+  core/memory/allocations.cpp
+  core/memory/block_sizes.cpp
+  core/memory/blocks.cpp
+  core/memory/budget.cpp
+  core/memory/tlsf.cpp
+  core/resource/backings.cpp
+  core/resource/references.cpp
+  core/resource/resource_table.cpp
+  core/paging/compactor.cpp
+  core/paging/defragmenter.cpp
+  core/paging/evacuation_planner.cpp
+  core/paging/evacuator.cpp
+  core/paging/eviction_scan.cpp
+  core/paging/evictor.cpp
+  core/paging/mover.cpp
+  core/paging/pager.cpp
+  core/paging/placer.cpp
+  core/paging/promotion.cpp
+  core/paging/purge.cpp
+  core/paging/reservations.cpp
+  core/paging/reserver.cpp
+  core/paging/room_finder.cpp
+  core/paging/room_request.cpp
+  core/calls/batches.cpp
+  core/calls/copies.cpp
+  core/calls/creation.cpp
+  core/calls/downloads.cpp
+  core/calls/dynamic.cpp
+  core/calls/layouts.cpp
+  core/calls/locks.cpp
+  core/calls/maintenance.cpp
+  core/calls/mappings.cpp
+  core/calls/offers.cpp
+  core/calls/ownership.cpp
+  core/calls/preconditions.cpp
+  core/calls/readbacks.cpp
+  core/calls/resources.cpp
+  core/calls/rings.cpp
+  core/calls/sets.cpp
+  core/calls/sharing.cpp
+  core/calls/staging.cpp
+  core/calls/tickets.cpp
+  core/calls/uploads.cpp
   core/manager.cpp
-  core/moves.cpp
-  core/naming.cpp
-  core/offers.cpp
-  core/placement.cpp
-  core/ranges.cpp
-  core/readbacks.cpp
-  core/rename_spares.cpp
-  core/renaming.cpp
-  core/resources.cpp
-  core/reuse_model.cpp
-  core/sets.cpp
-  core/sharing.cpp
-  core/slots.cpp
-  core/staging.cpp
-  core/thread_caches.cpp
-  core/timelines.cpp
-  core/transfers.cpp
-  core/upkeep.cpp
-  core/usage.cpp
-  core/windows.cpp
+  core/manager_waits.cpp
+  core/validate.cpp
   os/descriptor.cpp
   os/keyed_mutex.cpp
   os/pressure_trigger.cpp
   os/shared_file.cpp
   vulkan/chain.cpp
+  vulkan/creation_info.cpp
   vulkan/device.cpp
   vulkan/dispatch.cpp
   vulkan/external.cpp
   vulkan/format.cpp
   vulkan/memory_types.cpp
   vulkan/queue.cpp
-  vulkan/recipes.cpp
-  vulkan/recorder.cpp
   vulkan/share_record.cpp
   vulkan/storage.cpp
+  vulkan/transfer_encoder.cpp
   vulkan/views.cpp
   api/batch_api.cpp
   api/creation.cpp
   api/entry.cpp
   api/event_names.cpp
-  api/keyed_mutex_api.cpp
   api/lock_api.cpp
   api/manager_api.cpp
-  api/plain_api.cpp
   api/pressure_monitor.cpp
   api/resource_api.cpp
   api/result_name.cpp

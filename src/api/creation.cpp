@@ -95,39 +95,36 @@ void set_size(core::Spec& spec, uint64_t size, uint64_t alignment) {
         refuse_spec(spec, VIDMM_ERROR_BAD_SIZE,
                     "has an alignment that is no power of two up to 1 GiB");
     }
-    spec.needs.size = size;
-    spec.needs.alignment = std::max<uint64_t>(alignment, 1);
+    spec.requirements.size = size;
+    spec.requirements.alignment = std::max<uint64_t>(alignment, 1);
 }
 
-// Gives the recipe's reference to the new resource, or else back.
-vidmm_result create_from(vidmm_manager& mm, core::Spec& spec, const vulkan::VulkanRecipe& recipe,
+vidmm_result create_from(vidmm_manager& mm, core::Spec& spec, const vulkan::InfoRef& info,
                          const void* chain, vidmm_resource& handle) {
-    struct Reference {
-        const core::Recipe* recipe;
-        ~Reference() {
-            if (recipe != nullptr) recipe->release();
-        }
-    } reference{&recipe};
-    if (recipe.refusal != nullptr) refuse_spec(spec, VIDMM_ERROR_NOT_SUPPORTED, recipe.refusal);
+    if (info->refusal != nullptr) refuse_spec(spec, VIDMM_ERROR_NOT_SUPPORTED, info->refusal);
     const bool is_remade =
         spec.residence != VIDMM_PINNED || (spec.flags & VIDMM_CREATE_DYNAMIC) != 0;
-    if (is_remade && recipe.immobility != nullptr)
-        refuse_spec(spec, VIDMM_ERROR_NOT_MOVABLE, recipe.immobility);
-    spec.recipe = &recipe;
-    spec.object_chain = recipe.is_complete ? nullptr : chain;
-    const vidmm_result result = mm.core.resources.create(spec, handle);
-    if (result == VIDMM_OK) reference.recipe = nullptr;
-    return result;
+    if (is_remade && info->immobility != nullptr)
+        refuse_spec(spec, VIDMM_ERROR_NOT_MOVABLE, info->immobility);
+    spec.info = info.get();
+    spec.object_chain = info->is_complete ? nullptr : chain;
+    return mm.core.create(spec, handle);
 }
 
 void describe_buffer(const vidmm_manager& mm, core::Spec& spec, VkBufferUsageFlags usage) {
-    if (spec.needs.size > mm.device.max_buffer_size()) {
+    if (spec.requirements.size > mm.device.max_buffer_size()) {
         fail(VIDMM_ERROR_BAD_SIZE, "buffer \"%.160s\" has %llu bytes, and maxBufferSize is %llu",
-             shown(spec.name), core::ull(spec.needs.size), core::ull(mm.device.max_buffer_size()));
+             shown(spec.name), core::ull(spec.requirements.size),
+             core::ull(mm.device.max_buffer_size()));
     }
-    spec.addressable = is_addressable(usage);
-    spec.gpu_writable = gpu_can_write_buffer(usage);
-    if (!can_address(mm, usage)) {
+    constexpr VkBufferUsageFlags kWritable =
+        VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
+        VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT |
+        VK_BUFFER_USAGE_TRANSFORM_FEEDBACK_BUFFER_BIT_EXT |
+        VK_BUFFER_USAGE_TRANSFORM_FEEDBACK_COUNTER_BUFFER_BIT_EXT;
+    spec.is_addressable = (usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0;
+    spec.gpu_can_write = (usage & kWritable) != 0;
+    if (spec.is_addressable && (mm.core.config().features & VIDMM_FEATURE_DEVICE_ADDRESS) == 0) {
         refuse_spec(spec, VIDMM_ERROR_NOT_SUPPORTED,
                     "has device-address usage without VIDMM_FEATURE_DEVICE_ADDRESS");
     }
@@ -152,8 +149,7 @@ vidmm_result create_empty(vidmm_manager* mm, const vidmm_group_desc* desc, vidmm
                           vidmm_resource* handle) {
     return guarded(mm, [&] {
         required(handle, "the new handle") = 0;
-        return mm->core.resources.create(common_spec(descriptor(desc, "the descriptor"), kind),
-                                         *handle);
+        return mm->core.create(common_spec(descriptor(desc, "the descriptor"), kind), *handle);
     });
 }
 
@@ -181,12 +177,15 @@ core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc
     if (desc.resting_layout == VK_IMAGE_LAYOUT_PREINITIALIZED) {
         refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS, "cannot rest in the preinitialized layout");
     }
-    spec.gpu_writable = gpu_can_write_image(desc.info->usage);
+    constexpr VkImageUsageFlags kWritable = VK_IMAGE_USAGE_STORAGE_BIT |
+                                            VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
+                                            VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT;
+    spec.gpu_can_write = (desc.info->usage & kWritable) != 0;
     return spec;
 }
 
-vidmm_result api::create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc,
-                                vidmm_resource* buffer) {
+vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc,
+                                 vidmm_resource* buffer) {
     return guarded(mm, [&] {
         required(buffer, "buffer") = 0;
         core::Spec spec = buffer_spec(*mm, descriptor(desc, "the buffer's descriptor"),
@@ -194,7 +193,7 @@ vidmm_result api::create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc
         const VkBufferCreateInfo& info = *desc->info;
         if ((spec.flags & (VIDMM_CREATE_SLICE | VIDMM_CREATE_DYNAMIC)) == 0) {
             return create_from(*mm, spec,
-                               mm->device.recipes().for_buffer(info, has_exact_usage(spec)),
+                               mm->device.creation_infos().for_buffer(info, has_exact_usage(spec)),
                                info.pNext, *buffer);
         }
 
@@ -208,7 +207,7 @@ vidmm_result api::create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc
         if (const char* immobility = is_moved ? vulkan::immobility_of(usage.flags) : nullptr) {
             refuse_spec(spec, VIDMM_ERROR_NOT_MOVABLE, immobility);
         }
-        if ((usage.flags & ~uint64_t{mm->device.slice_usage()}) != 0 || info.flags != 0 ||
+        if ((usage.flags & ~uint64_t{mm->device.topology().slice_usage}) != 0 || info.flags != 0 ||
             usage.has_other_structures) {
             refuse_spec(spec, VIDMM_ERROR_NOT_SUPPORTED,
                         "is a slice or dynamic, and has flags, a pNext chain or usage outside "
@@ -216,30 +215,30 @@ vidmm_result api::create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc
         }
         if ((spec.flags & VIDMM_CREATE_DYNAMIC) != 0 && spec.intent == VIDMM_INTENT_GPU)
             spec.intent = VIDMM_INTENT_STREAM;
-        spec.needs.alignment =
-            std::max(spec.needs.alignment,
+        spec.requirements.alignment =
+            std::max(spec.requirements.alignment,
                      mm->device.slice_alignment(static_cast<VkBufferUsageFlags>(usage.flags)));
-        spec.needs.accepted_types = mm->device.topology().slice_types;
-        return mm->core.resources.create(spec, *buffer);
+        spec.requirements.accepted_types = mm->device.topology().slice_types;
+        return mm->core.create(spec, *buffer);
     });
 }
 
-vidmm_result api::create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
-                               vidmm_resource* image) {
+vidmm_result vidmm_create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
+                                vidmm_resource* image) {
     return guarded(mm, [&] {
         required(image, "image") = 0;
         core::Spec spec = image_spec(*mm, descriptor(desc, "the image's descriptor"),
                                      VIDMM_CREATE_CALLER_INITIALIZES | kPinnedFlags);
         const VkImageCreateInfo& info = *desc->info;
-        return create_from(
-            *mm, spec,
-            mm->device.recipes().for_image(info, desc->resting_layout, has_exact_usage(spec)),
-            info.pNext, *image);
+        return create_from(*mm, spec,
+                           mm->device.creation_infos().for_image(info, desc->resting_layout,
+                                                                 has_exact_usage(spec)),
+                           info.pNext, *image);
     });
 }
 
-vidmm_result api::allocate_memory(vidmm_manager* mm, const vidmm_memory_desc* desc,
-                                  vidmm_resource* memory) {
+vidmm_result vidmm_allocate_memory(vidmm_manager* mm, const vidmm_memory_desc* desc,
+                                   vidmm_resource* memory) {
     return guarded(mm, [&] {
         required(memory, "memory") = 0;
         core::Spec spec = flagged_spec(
@@ -248,16 +247,16 @@ vidmm_result api::allocate_memory(vidmm_manager* mm, const vidmm_memory_desc* de
         spec.intent =
             checked_in(spec, desc->intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
         set_size(spec, desc->requirements.size, desc->requirements.alignment);
-        spec.needs.accepted_types = desc->requirements.memoryTypeBits;
+        spec.requirements.accepted_types = desc->requirements.memoryTypeBits;
         spec.memory_chain = desc->allocate_next;
         if (desc->allocate_next != nullptr) spec.flags |= VIDMM_CREATE_DEDICATED;
         if ((spec.flags & (VIDMM_CREATE_LINEAR | VIDMM_CREATE_DEDICATED)) == 0) {
             // It may hold either kind, so it shares a granularity page with nothing.
-            spec.needs.alignment =
-                std::max(spec.needs.alignment, mm->device.topology().granularity);
-            spec.needs.fills_alignment = true;
+            spec.requirements.alignment =
+                std::max(spec.requirements.alignment, mm->device.topology().granularity);
+            spec.requirements.fills_alignment = true;
         }
-        return mm->core.resources.create(spec, *memory);
+        return mm->core.create(spec, *memory);
     });
 }
 
@@ -268,7 +267,7 @@ vidmm_result vidmm_wrap_host_memory(vidmm_manager* mm, const vidmm_host_memory_d
         core::Spec spec =
             common_spec(descriptor(desc, "the host memory's descriptor"), VIDMM_KIND_BUFFER);
         if (desc->data == nullptr) refuse_spec(spec, VIDMM_ERROR_NULL_ARGUMENT, "has no data");
-        if ((mm->core.config.features & VIDMM_FEATURE_HOST_IMPORT) == 0) {
+        if ((mm->core.config().features & VIDMM_FEATURE_HOST_IMPORT) == 0) {
             refuse_spec(spec, VIDMM_ERROR_NOT_SUPPORTED, "needs VIDMM_FEATURE_HOST_IMPORT");
         }
         set_size(spec, desc->size, 0);
@@ -286,11 +285,12 @@ vidmm_result vidmm_wrap_host_memory(vidmm_manager* mm, const vidmm_host_memory_d
         const VkExternalMemoryBufferCreateInfo external{
             VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr, kHandleType};
         spec.intent = VIDMM_INTENT_READBACK;
-        spec.needs.accepted_types = mm->device.importable_types(desc->data);
+        spec.requirements.accepted_types = mm->device.importable_types(desc->data);
         spec.memory_chain = &pointer;
         spec.host_memory = desc;
         const VkBufferCreateInfo info{.pNext = &external, .usage = desc->usage};
-        return create_from(*mm, spec, mm->device.recipes().for_buffer(info), &external, *buffer);
+        return create_from(*mm, spec, mm->device.creation_infos().for_buffer(info), &external,
+                           *buffer);
     });
 }
 
@@ -302,4 +302,8 @@ vidmm_result vidmm_create_group(vidmm_manager* mm, const vidmm_group_desc* desc,
 vidmm_result vidmm_create_set(vidmm_manager* mm, const vidmm_group_desc* desc,
                               vidmm_resource* set) {
     return create_empty(mm, desc, VIDMM_KIND_SET, set);
+}
+
+vidmm_result vidmm_destroy(vidmm_manager* mm, vidmm_resource resource) {
+    return guarded(mm, [&] { mm->core.destroy(resource); });
 }

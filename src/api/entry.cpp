@@ -57,31 +57,20 @@ void fail_struct_size(const char* name, uint32_t given, size_t known) {
          given, known);
 }
 
-void check_view(const Slot& image, const VkImageViewCreateInfo* info) {
-    require_kind(image, VIDMM_KIND_IMAGE);
-    if (info == nullptr && !image.recipe->has_view) {
-        core::fail_on(image, VIDMM_ERROR_NOT_SUPPORTED,
-                      "has a usage or format that allows no view of the whole");
-    }
-    if (info == nullptr) return;
-    if (const auto unknown = vulkan::Views::unknown_structure(info->pNext)) {
-        fail(VIDMM_ERROR_NOT_SUPPORTED, "%s cannot cache a view whose pNext chain has sType %d",
-             core::describe(image).data(), static_cast<int>(*unknown));
-    }
-}
-
 }  // namespace vidmm::api
 
 vidmm_result vidmm_manager::report(vidmm_result code, const char* message) noexcept {
     last_errors.set(message);
-    if (core.config.on_message != nullptr) core.config.on_message(core.config.user, code, message);
-    if (code == VIDMM_ERROR_DEVICE_LOST) core.lost = true;
+    if (core.config().on_message != nullptr)
+        core.config().on_message(core.config().user, code, message);
+    if (code == VIDMM_ERROR_DEVICE_LOST) core.status().is_lost = true;
     announce_loss();
     return code;
 }
 
 void vidmm_manager::announce_loss() noexcept {
-    if (core.lost && !has_announced_loss.exchange(true) && core.config.on_device_lost != nullptr) {
-        core.config.on_device_lost(core.config.user);
+    if (core.status().is_lost && !has_announced_loss.exchange(true) &&
+        core.config().on_device_lost != nullptr) {
+        core.config().on_device_lost(core.config().user);
     }
 }

@@ -48,9 +48,7 @@ private:
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 struct vidmm_manager {
     explicit vidmm_manager(const vidmm_manager_desc& desc)
-        : memory(desc.allocator), device(&memory, desc), core(&memory, device, desc) {
-        core.shell = this;
-    }
+        : memory(desc.allocator), device(&memory, desc), core(&memory, device, desc) {}
 
     // Tells the caller of an error, and returns its code. The lock must not be held.
     vidmm_result report(vidmm_result code, const char* message) noexcept;
@@ -66,8 +64,6 @@ struct vidmm_manager {
 namespace vidmm::api {
 
 using core::fail;
-using core::Outcome;
-using core::Slot;
 
 // To be called in a catch block.
 [[gnu::noinline]] vidmm_result report_exception(vidmm_manager& mm) noexcept;
@@ -85,15 +81,6 @@ vidmm_result guarded(vidmm_manager* mm, Body body) noexcept {
     } catch (...) {
         return report_exception(*mm);
     }
-}
-
-// For calls that never wait, and go on working after the device is lost.
-template <class Body>
-vidmm_result locked(vidmm_manager* mm, Body body) noexcept {
-    return guarded(mm, [&] {
-        const std::lock_guard lock(mm->core.mutex);
-        return body();
-    });
 }
 
 template <class T>
@@ -152,19 +139,11 @@ Enum checked(const Enum& value, Enum least, Enum most, const char* name) {
 }
 
 inline uint32_t checked_queue(const vidmm_manager& mm, uint32_t queue) {
-    if (queue >= mm.core.config.queue_count) {
+    if (queue >= mm.core.config().queue_count) {
         fail(VIDMM_ERROR_BAD_QUEUE, "there is no queue %u; the manager has %u", queue,
-             mm.core.config.queue_count);
+             mm.core.config().queue_count);
     }
     return queue;
 }
-
-inline void require_kind(const Slot& slot, vidmm_kind kind) {
-    if (slot.kind != kind)
-        core::fail_on(slot, VIDMM_ERROR_WRONG_KIND, "is not of the kind that this call takes");
-}
-
-// Checks what vidmm_get_view and vidmm_use_view take.
-void check_view(const Slot& image, const VkImageViewCreateInfo* info);
 
 }  // namespace vidmm::api

@@ -42,22 +42,16 @@ vidmm_result refuse(const vidmm_manager_desc* desc, vidmm_result code, const cha
     return code;
 }
 
-bool report_leaks(vidmm_manager& mm) {
-    bool has_leaks = false;
-    const vidmm_manager_desc& config = mm.core.config;
-    core::Resources::for_all(mm.core.slots, [&](const Slot& resource) {
-        has_leaks = true;
-        core::Message text{};
-        std::snprintf(
-            text.data(), text.size(), "%.200s of %llu bytes, with tag %llu, was never destroyed",
-            core::describe(resource).data(), core::ull(resource.size), core::ull(resource.tag));
-        if (config.on_message != nullptr) {
-            config.on_message(config.user, VIDMM_ERROR_LEAKED, text.data());
-        } else {
-            std::fprintf(stderr, "vidmm: %s\n", text.data());
-        }
-    });
-    return has_leaks;
+void report_leak(const vidmm_manager_desc& config, const core::Resource& resource) {
+    core::Message text{};
+    std::snprintf(
+        text.data(), text.size(), "%.200s of %llu bytes, with tag %llu, was never destroyed",
+        core::describe(resource).data(), core::ull(resource.size()), core::ull(resource.tag));
+    if (config.on_message != nullptr) {
+        config.on_message(config.user, VIDMM_ERROR_LEAKED, text.data());
+    } else {
+        std::fprintf(stderr, "vidmm: %s\n", text.data());
+    }
 }
 
 }  // namespace
@@ -78,9 +72,12 @@ vidmm_result vidmm_create_manager(const vidmm_manager_desc* desc, vidmm_manager*
 
 vidmm_result vidmm_destroy_manager(vidmm_manager* mm) {
     if (mm == nullptr) return VIDMM_OK;
-    mm->core.drain_queues();
+    bool has_leaks = false;
+    mm->core.shut_down([&](const core::Resource& resource) {
+        has_leaks = true;
+        report_leak(mm->core.config(), resource);
+    });
     mm->announce_loss();
-    const bool has_leaks = report_leaks(*mm);
     HostAllocator memory = mm->memory;
     core::HostDeleter{&memory, sizeof(vidmm_manager), alignof(vidmm_manager)}(mm);
     return has_leaks ? VIDMM_ERROR_LEAKED : VIDMM_OK;
@@ -93,86 +90,45 @@ void vidmm_last_error(vidmm_manager* mm, char* buffer, size_t capacity) {
 }
 
 vidmm_result vidmm_device_status(vidmm_manager* mm) {
-    return locked(mm, [&] {
-        mm->core.lifetime.try_collect();
-        mm->core.require_device();
-    });
+    return guarded(mm, [&] { mm->core.check_device(); });
 }
 
 vidmm_result vidmm_report_device_lost(vidmm_manager* mm) {
     return guarded(mm, [&] {
-        mm->core.lost = true;
+        mm->core.status().is_lost = true;
         mm->announce_loss();
     });
 }
 
 vidmm_result vidmm_set_budget(vidmm_manager* mm, uint64_t bytes) {
-    return locked(mm, [&] {
-        mm->core.require_device();
-        mm->core.upkeep.set_budget(bytes);
-    });
+    return guarded(mm, [&] { mm->core.set_budget(bytes); });
 }
 
 vidmm_result vidmm_get_stats(vidmm_manager* mm, vidmm_stats* stats) {
-    return locked(mm, [&] {
+    return guarded(mm, [&] {
         *stats = {.struct_size = descriptor(stats, "stats").struct_size};
-        mm->core.fill_stats(*stats);
+        mm->core.get_stats(*stats);
     });
 }
 
 vidmm_result vidmm_get_frame_stats(vidmm_manager* mm, vidmm_frame_stats* stats) {
-    return locked(mm, [&] { mm->core.events.fill_stats(descriptor(stats, "stats")); });
+    return guarded(mm, [&] { mm->core.get_frame_stats(descriptor(stats, "stats")); });
 }
 
 vidmm_result vidmm_maintain(vidmm_manager* mm, uint32_t queue, uint32_t* change_count,
                             const vidmm_change** changes) {
-    if (change_count != nullptr) *change_count = 0;
-    if (changes != nullptr) *changes = nullptr;
-    return guarded(mm, [&] {
-        checked_queue(*mm, queue);
-        core::Manager& core = mm->core;
-        const auto list_changes = [&] {
-            const std::span<const vidmm_change> list = core.sets.take_changes();
-            if (change_count != nullptr) *change_count = static_cast<uint32_t>(list.size());
-            if (changes != nullptr) *changes = list.data();
-        };
-        // Only a wait that times out gives a result, and this one cannot.
-        bool has_waited = false;
-        core.run([&] {
-            return std::exchange(has_waited, true) ? Outcome{} : core.draining.wait_for_members();
-        });
-        std::unique_lock lock(core.mutex);
-        core.require_device();
-        uint64_t excess = 0;
-        try {
-            excess = core.upkeep.maintain(queue);
-        } catch (...) {
-            list_changes();
-            throw;
-        }
-        list_changes();
-        if (excess != 0 && core.config.on_pressure != nullptr) {
-            lock.unlock();
-            core.config.on_pressure(core.config.user, excess);
-            lock.lock();
-        }
-        core.require_device();
-        core.sets.require_within_budget();
-    });
+    std::span<const vidmm_change> list;
+    const vidmm_result result =
+        guarded(mm, [&] { mm->core.maintain(checked_queue(*mm, queue), list); });
+    if (change_count != nullptr) *change_count = static_cast<uint32_t>(list.size());
+    if (changes != nullptr) *changes = list.data();
+    return result;
 }
 
 vidmm_result vidmm_trim(vidmm_manager* mm, uint32_t queue, uint32_t flags) {
     return guarded(mm, [&] {
         checked_queue(*mm, queue);
         check_flags(flags, VIDMM_TRIM_NO_WAIT, "flags");
-        bool has_waited = false;
-        const auto step = [&] {
-            if (flags != 0) mm->core.upkeep.trim_at_once();
-            const Outcome outcome =
-                flags == 0 ? mm->core.upkeep.trim(queue, has_waited) : Outcome{};
-            if (outcome.ok()) mm->core.events.send({.kind = VIDMM_EVENT_TRIMMED});
-            return outcome;
-        };
-        return mm->core.run(step, {.is_stall = false});
+        return mm->core.trim(queue, flags == 0);
     });
 }

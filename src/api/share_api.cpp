@@ -1,8 +1,9 @@
-// Entry points that make, export and open shared resources.
+// Entry points that make, export, open, acquire and release shared resources.
+#include <list>
 #include <random>
 
 #include "api/creation.hpp"
-#include "api/shared_view.hpp"
+#include "api/shared_instance.hpp"
 
 using namespace vidmm;
 using namespace vidmm::api;
@@ -11,7 +12,7 @@ namespace {
 
 void require_sharing(const vidmm_manager& mm) {
     if (!os::kCanShare) fail(VIDMM_ERROR_NOT_SUPPORTED, "sharing needs Linux");
-    if ((mm.core.config.features & VIDMM_FEATURE_EXTERNAL_MEMORY) == 0) {
+    if ((mm.core.config().features & VIDMM_FEATURE_EXTERNAL_MEMORY) == 0) {
         fail(VIDMM_ERROR_NOT_SUPPORTED, "sharing needs VIDMM_FEATURE_EXTERNAL_MEMORY");
     }
 }
@@ -29,115 +30,96 @@ void check_shareable(const core::Spec& spec) {
     }
 }
 
-// The resources of a view that is being made. They are destroyed unless it is finished.
-class NewView {
+// The checked descriptors of a shared resource, and all that they point to.
+class SharedSpecs {
 public:
-    explicit NewView(vidmm_manager& mm) : mm_(mm) {}
-    ~NewView() {
-        if (root_ != 0) mm_.core.attempt([this] { mm_.core.resources.destroy(root_); });
-    }
-    NewView(const NewView&) = delete;
-    NewView& operator=(const NewView&) = delete;
+    explicit SharedSpecs(vidmm_manager& mm) : mm_(mm), specs_(&mm.memory), parts_(&mm.memory) {}
 
-    vidmm_result add_group(const vidmm_group_desc& desc) {
-        const core::Spec spec{
-            .kind = VIDMM_KIND_GROUP, .parent = desc.parent, .name = desc.name, .tag = desc.tag};
-        check_shareable(spec);
-        return mm_.core.resources.create(spec, root_);
+    void add_group(const vidmm_group_desc& desc) {
+        specs_.push_back(
+            {.kind = VIDMM_KIND_GROUP, .parent = desc.parent, .name = desc.name, .tag = desc.tag});
+        check_shareable(specs_.back());
     }
 
     // Without `import`, its memory is new and can be exported.
-    vidmm_result add_buffer(const vidmm_buffer_desc& desc, const core::Import* import) {
+    void add_buffer(const vidmm_buffer_desc& desc, std::optional<core::Import> import = {}) {
         const core::Spec spec = buffer_spec(mm_, desc);
         check_shareable(spec);
-        const VkExternalMemoryBufferCreateInfo external{
-            VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr,
-            vulkan::kSharedHandleType};
-        return add(spec, mm_.device.recipes().for_buffer(*desc.info), &external, import);
+        add(spec, mm_.device.creation_infos().for_buffer(*desc.info), import);
     }
 
-    vidmm_result add_image(const vidmm_image_desc& desc, const core::Import* import) {
+    void add_image(const vidmm_image_desc& desc, std::optional<core::Import> import = {}) {
         const core::Spec spec = image_spec(mm_, desc);
         check_shareable(spec);
-        const vulkan::VulkanRecipe& recipe =
-            mm_.device.recipes().for_image(*desc.info, desc.resting_layout);
-        const VkExternalMemoryImageCreateInfo external{
-            VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO, recipe.image_info.pNext,
-            vulkan::kSharedHandleType};
-        return add(spec, recipe, &external, import);
+        add(spec, mm_.device.creation_infos().for_image(*desc.info, desc.resting_layout), import);
     }
 
-    // Fills in the group and the parts, and returns each part's memory.
-    core::Vector<os::Descriptor> describe(vulkan::ShareRecord& record) const {
-        core::Vector<os::Descriptor> memory(&mm_.memory);
-        const std::lock_guard lock(mm_.core.mutex);
-        core::Resources::for_tree(mm_.core.slots, mm_.core.slots.resolve(root_), [&](Slot& slot) {
-            if (slot.kind == VIDMM_KIND_GROUP) {
-                record.is_group = true;
-                record.group_name = slot.name();
-                return;
-            }
-            memory.push_back(mm_.device.export_memory(*slot.block));
-            vulkan::SharedPart& part = record.parts.emplace_back(&mm_.memory);
-            part.name = slot.name();
-            const auto& recipe = static_cast<const vulkan::VulkanRecipe&>(*slot.recipe);
-            part.key = recipe.key;
-            part.view_format_count = recipe.view_format_count;
-            std::ranges::copy(recipe.listed_formats(), part.view_formats.begin());
-            part.size = slot.size;
-            part.intent = static_cast<vidmm_intent>(slot.intent);
-            part.memory_type = slot.block->type;
-            part.memory_size = slot.block->size;
-            part.file = os::file_id(memory.back().get()).value_or(os::FileId{});
-        });
-        return memory;
-    }
-
-    vidmm_resource finish(const std::shared_ptr<SharedView>& view) {
-        const std::lock_guard lock(mm_.core.mutex);
-        mm_.core.sharing.attach(mm_.core.slots.resolve(root_), view);
-        return std::exchange(root_, 0);
-    }
+    [[nodiscard]] std::span<const core::Spec> specs() const { return specs_; }
 
 private:
-    // Takes the caller's reference to the recipe.
-    vidmm_result add(core::Spec spec, const vulkan::VulkanRecipe& recipe, const void* object_chain,
-                     const core::Import* import) {
-        const auto drop = [](const core::Recipe* held) { held->release(); };
-        std::unique_ptr<const core::Recipe, decltype(drop)> reference(&recipe, drop);
-        if (const char* refusal = mm_.device.sharing_refusal(recipe)) {
+    struct Part {
+        vulkan::InfoRef info;
+        VkExternalMemoryImageCreateInfo external_image;
+        VkImageCreateInfo image;  // For events. It lacks the transfer usage that the manager adds.
+    };
+    static constexpr VkExternalMemoryBufferCreateInfo kExternalBuffer{
+        VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr, vulkan::kSharedHandleType};
+    static constexpr VkExportMemoryAllocateInfo kExported{
+        VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, nullptr, vulkan::kSharedHandleType};
+
+    void add(core::Spec spec, vulkan::InfoRef info, std::optional<core::Import> import) {
+        if (const char* refusal = mm_.device.sharing_refusal(*info)) {
             fail(VIDMM_ERROR_NOT_SUPPORTED, "shared %s \"%.160s\" %s",
-                 recipe.is_image ? "image" : "buffer", spec.name != nullptr ? spec.name : "",
+                 info->is_image ? "image" : "buffer", spec.name != nullptr ? spec.name : "",
                  refusal);
         }
-        const VkExportMemoryAllocateInfo exported{VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
-                                                  nullptr, vulkan::kSharedHandleType};
         spec.flags |= VIDMM_CREATE_DEDICATED;
-        spec.recipe = &recipe;
-        spec.object_chain = object_chain;
-        spec.memory_chain = import == nullptr ? &exported : nullptr;
+        spec.info = info.get();
+        spec.object_chain = &kExternalBuffer;
+        spec.memory_chain = import ? nullptr : &kExported;
         spec.import = import;
-        spec.parent = root_;
-        vidmm_resource handle = 0;
-        const vidmm_result result = mm_.core.resources.create(spec, handle);
-        if (result != VIDMM_OK && root_ != 0) {
-            const std::lock_guard lock(mm_.core.mutex);
-            mm_.core.sharing.keep_room_of(mm_.core.slots.resolve(root_));
+        Part& part = parts_.emplace_back();
+        if (info->is_image) {
+            part.external_image = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO,
+                                   info->image_info.pNext, vulkan::kSharedHandleType};
+            part.image = *spec.image_info;
+            part.image.pNext = info->image_info.pNext;
+            spec.object_chain = &part.external_image;
+            spec.image_info = &part.image;
         }
-        if (result != VIDMM_OK) return result;
-        static_cast<void>(reference.release());
-        if (root_ == 0) root_ = handle;
-        return VIDMM_OK;
+        part.info = std::move(info);
+        specs_.push_back(spec);
     }
 
     vidmm_manager& mm_;
-    vidmm_resource root_ = 0;
+    core::Vector<core::Spec> specs_;
+    std::pmr::list<Part> parts_;
 };
 
-std::shared_ptr<SharedView> make_view(vidmm_manager& mm, int mutex_file,
-                                      std::span<const uint8_t> record, const vulkan::Uuid& id) {
-    return std::allocate_shared<SharedView>(std::pmr::polymorphic_allocator<>(&mm.memory),
-                                            &mm.memory, mutex_file, record, id);
+// Adds a new buffer or image to the record, and returns its memory.
+os::Descriptor export_part(vidmm_manager& mm, const core::Resource& resource,
+                           vulkan::ShareRecord& record) {
+    const core::Block& block = *resource.allocation->block;
+    const auto& info = static_cast<const vulkan::VulkanCreationInfo&>(*resource.description.info);
+    os::Descriptor memory = mm.device.export_memory(block);
+    vulkan::SharedPart& part = record.parts.emplace_back(&mm.memory);
+    part.name = resource.name();
+    part.key = info.key;
+    part.view_format_count = info.view_format_count;
+    std::ranges::copy(info.listed_formats(), part.view_formats.begin());
+    part.size = resource.size();
+    part.intent = static_cast<vidmm_intent>(resource.description.intent);
+    part.memory_type = block.type;
+    part.memory_size = block.size;
+    part.file = os::file_id(memory.get()).value_or(os::FileId{});
+    return memory;
+}
+
+std::shared_ptr<SharedInstance> make_instance(vidmm_manager& mm, int mutex_file,
+                                              std::span<const uint8_t> record,
+                                              const vulkan::Uuid& id) {
+    return std::allocate_shared<SharedInstance>(std::pmr::polymorphic_allocator<>(&mm.memory),
+                                                &mm.memory, mutex_file, record, id);
 }
 
 vulkan::Uuid new_identity() {
@@ -145,20 +127,20 @@ vulkan::Uuid new_identity() {
     return std::bit_cast<vulkan::Uuid>(std::array{source(), source(), source(), source()});
 }
 
-vidmm_result add_described(NewView& view, const vidmm_shared_child& part) {
+void add_described(SharedSpecs& specs, const vidmm_shared_child& part) {
     if ((part.buffer != nullptr) == (part.image != nullptr)) {
         fail(part.buffer != nullptr ? VIDMM_ERROR_BAD_FLAGS : VIDMM_ERROR_NULL_ARGUMENT,
              "a shared resource or child must be described as either a buffer or an image");
     }
     return part.buffer != nullptr
-               ? view.add_buffer(descriptor(part.buffer, "the buffer's descriptor"), nullptr)
-               : view.add_image(descriptor(part.image, "the image's descriptor"), nullptr);
+               ? specs.add_buffer(descriptor(part.buffer, "the buffer's descriptor"))
+               : specs.add_image(descriptor(part.image, "the image's descriptor"));
 }
 
-vidmm_result add_described(NewView& view, const vidmm_shared_desc& desc) {
+void add_described(SharedSpecs& specs, const vidmm_shared_desc& desc) {
     if (desc.group == nullptr) {
         if (desc.child_count != 0) fail(VIDMM_ERROR_NULL_ARGUMENT, "shared children need a group");
-        return add_described(view, vidmm_shared_child{desc.buffer, desc.image});
+        return add_described(specs, vidmm_shared_child{desc.buffer, desc.image});
     }
     if (desc.buffer != nullptr || desc.image != nullptr) {
         fail(VIDMM_ERROR_BAD_FLAGS, "a shared group cannot be a buffer or an image too");
@@ -169,28 +151,25 @@ vidmm_result add_described(NewView& view, const vidmm_shared_desc& desc) {
              VIDMM_MAX_SHARED_CHILDREN);
     }
     const auto children = array_of(desc.children, desc.child_count, "children");
-    vidmm_result result = view.add_group(descriptor(desc.group, "the group's descriptor"));
-    for (const vidmm_shared_child& child : children) {
-        if (result == VIDMM_OK) result = add_described(view, child);
-    }
-    return result;
+    specs.add_group(descriptor(desc.group, "the group's descriptor"));
+    for (const vidmm_shared_child& child : children) add_described(specs, child);
 }
 
-vidmm_result add_recorded(NewView& view, const vulkan::SharedPart& part, int memory,
-                          const vidmm_open_desc& desc) {
-    const vulkan::RecipeKey& key = part.key;
+void add_recorded(SharedSpecs& specs, const vulkan::SharedPart& part, int memory,
+                  const vidmm_open_desc& desc) {
+    const vulkan::CreationKey& key = part.key;
     const core::Import import{memory, part.memory_type, part.memory_size};
     if (key.is_image == 0) {
         const VkBufferCreateInfo info{.flags = key.flags, .size = part.size, .usage = key.usage};
-        return view.add_buffer({.info = &info,
-                                .intent = part.intent,
-                                .priority = desc.priority,
-                                .queue = desc.queue,
-                                .name = part.name.c_str(),
-                                .tag = desc.tag},
-                               &import);
+        return specs.add_buffer({.info = &info,
+                                 .intent = part.intent,
+                                 .priority = desc.priority,
+                                 .queue = desc.queue,
+                                 .name = part.name.c_str(),
+                                 .tag = desc.tag},
+                                import);
     }
-    // The recipe leaves out whichever of these two is empty.
+    // The creation info leaves out whichever of these two is empty.
     const VkImageStencilUsageCreateInfo stencil{VK_STRUCTURE_TYPE_IMAGE_STENCIL_USAGE_CREATE_INFO,
                                                 nullptr, key.stencil_usage};
     const VkImageFormatListCreateInfo formats{VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO,
@@ -198,13 +177,13 @@ vidmm_result add_recorded(NewView& view, const vulkan::SharedPart& part, int mem
                                               part.view_formats.data()};
     VkImageCreateInfo info = key.image_info();
     info.pNext = &formats;
-    return view.add_image({.info = &info,
-                           .priority = desc.priority,
-                           .resting_layout = key.resting_layout,
-                           .queue = desc.queue,
-                           .name = part.name.c_str(),
-                           .tag = desc.tag},
-                          &import);
+    specs.add_image({.info = &info,
+                     .priority = desc.priority,
+                     .resting_layout = key.resting_layout,
+                     .queue = desc.queue,
+                     .name = part.name.c_str(),
+                     .tag = desc.tag},
+                    import);
 }
 
 void check_origin(const vulkan::DeviceIdentity& origin, const vulkan::DeviceIdentity& own) {
@@ -217,24 +196,25 @@ void check_origin(const vulkan::DeviceIdentity& origin, const vulkan::DeviceIden
 }
 
 // Nothing reaches the driver until the record and the descriptors are known to belong together.
-std::shared_ptr<SharedView> join(vidmm_manager& mm, const vidmm_share& share,
-                                 const vulkan::ShareRecord& record) {
+std::shared_ptr<SharedInstance> join(vidmm_manager& mm, const vidmm_share& share,
+                                     const vulkan::ShareRecord& record) {
     check_origin(record.origin, mm.device.identity());
     if (share.fd_count != 1 + record.parts.size()) {
         fail(VIDMM_ERROR_BAD_RECORD, "the record needs %zu descriptors, and the share has %u",
              1 + record.parts.size(), share.fd_count);
     }
-    auto view = make_view(mm, share.fds[0], {share.record, share.record_size}, record.identity);
+    auto instance =
+        make_instance(mm, share.fds[0], {share.record, share.record_size}, record.identity);
     for (const vulkan::SharedPart& part : record.parts) {
-        const size_t index = 1 + view->memory.size();
+        const size_t index = 1 + instance->memory.size();
         if (os::file_id(share.fds[index]) != part.file) {
             fail(VIDMM_ERROR_BAD_RECORD,
                  "descriptor %zu of the share is closed, or not the memory of \"%.160s\"", index,
                  part.name.c_str());
         }
-        view->memory.push_back(os::Descriptor::duplicate(share.fds[index]));
+        instance->memory.push_back(os::Descriptor::duplicate(share.fds[index]));
     }
-    return view;
+    return instance;
 }
 
 }  // namespace
@@ -245,19 +225,25 @@ vidmm_result vidmm_create_shared(vidmm_manager* mm, const vidmm_shared_desc* des
         required(resource, "resource") = 0;
         descriptor(desc, "the shared resource's descriptor");
         require_sharing(*mm);
-        NewView made(*mm);
-        if (const vidmm_result added = add_described(made, *desc); added != VIDMM_OK) return added;
-
-        vulkan::ShareRecord record(&mm->memory);
-        record.identity = new_identity();
-        record.origin = mm->device.identity();
-        core::Vector<os::Descriptor> memory = made.describe(record);
-        const core::Vector<uint8_t> bytes = vulkan::encode_record(record);
-        const auto view =
-            make_view(*mm, os::KeyedMutex::create(bytes).get(), bytes, record.identity);
-        view->memory = std::move(memory);
-        *resource = made.finish(view);
-        return VIDMM_OK;
+        SharedSpecs specs(*mm);
+        add_described(specs, *desc);
+        const auto make_share = [&](std::span<const core::Resource* const> parts) {
+            vulkan::ShareRecord record(&mm->memory);
+            record.identity = new_identity();
+            record.origin = mm->device.identity();
+            record.is_group = desc->group != nullptr;
+            if (record.is_group && desc->group->name != nullptr)
+                record.group_name = desc->group->name;
+            core::Vector<os::Descriptor> memory(&mm->memory);
+            for (const core::Resource* part : parts)
+                memory.push_back(export_part(*mm, *part, record));
+            const core::Vector<uint8_t> bytes = vulkan::encode_record(record);
+            auto instance =
+                make_instance(*mm, os::KeyedMutex::create(bytes).get(), bytes, record.identity);
+            instance->memory = std::move(memory);
+            return instance;
+        };
+        return mm->core.create_shared(specs.specs(), std::ref(make_share), *resource);
     });
 }
 
@@ -274,36 +260,34 @@ vidmm_result vidmm_open_shared(vidmm_manager* mm, const vidmm_open_desc* desc,
         }
         const vulkan::ShareRecord record =
             vulkan::decode_record({share.record, share.record_size}, &mm->memory);
-        const auto view = join(*mm, share, record);
+        const std::shared_ptr<SharedInstance> instance = join(*mm, share, record);
 
-        NewView made(*mm);
-        vidmm_result result = VIDMM_OK;
-        if (record.is_group) {
-            result = made.add_group({.name = record.group_name.c_str(), .tag = desc->tag});
-        }
-        for (size_t i = 0; i < record.parts.size() && result == VIDMM_OK; ++i) {
-            result = add_recorded(made, record.parts[i], view->memory[i].get(), *desc);
-        }
-        if (result == VIDMM_OK) *resource = made.finish(view);
-        return result;
+        SharedSpecs specs(*mm);
+        if (record.is_group) specs.add_group({.name = record.group_name.c_str(), .tag = desc->tag});
+        for (size_t i = 0; i < record.parts.size(); ++i)
+            add_recorded(specs, record.parts[i], instance->memory[i].get(), *desc);
+        return mm->core.create_shared(
+            specs.specs(), [&](auto) { return std::shared_ptr<core::Share>(instance); }, *resource);
     });
 }
 
 vidmm_result vidmm_export_shared(vidmm_manager* mm, vidmm_resource resource, vidmm_share* share) {
-    return locked(mm, [&] {
-        descriptor(share, "share");
-        share->fd_count = share->record_size = 0;
-        const Slot& root = mm->core.slots.resolve(resource);
-        core::Sharing::require_root(root);
-        const SharedView& view = view_of(root);
-        std::array<os::Descriptor, VIDMM_MAX_SHARE_FDS> copies{view.mutex.share()};
-        for (size_t i = 0; i < view.memory.size(); ++i) {
-            copies[1 + i] = os::Descriptor::duplicate(view.memory[i].get());
+    const auto export_root = [share](const core::Resource& root) {
+        core::require_shared_root(root);
+        const SharedInstance& instance = instance_of(root);
+        std::array<os::Descriptor, VIDMM_MAX_SHARE_FDS> copies{instance.mutex.share()};
+        for (size_t i = 0; i < instance.memory.size(); ++i) {
+            copies[1 + i] = os::Descriptor::duplicate(instance.memory[i].get());
         }
         std::ranges::transform(copies, share->fds, &os::Descriptor::release);
-        share->fd_count = static_cast<uint32_t>(1 + view.memory.size());
-        std::ranges::copy(view.record, share->record);
-        share->record_size = static_cast<uint32_t>(view.record.size());
+        share->fd_count = static_cast<uint32_t>(1 + instance.memory.size());
+        std::ranges::copy(instance.record, share->record);
+        share->record_size = static_cast<uint32_t>(instance.record.size());
+    };
+    return guarded(mm, [&] {
+        descriptor(share, "share");
+        share->fd_count = share->record_size = 0;
+        mm->core.inspect(resource, export_root);
     });
 }
 
@@ -317,24 +301,37 @@ void vidmm_close_share(vidmm_share* share) {
 
 vidmm_result vidmm_query_shared(vidmm_manager* mm, vidmm_resource resource,
                                 vidmm_shared_info* info) {
-    return locked(mm, [&] {
-        *info = {.struct_size = descriptor(info, "info").struct_size};
-        const Slot& slot = mm->core.slots.resolve(resource);
-        if (!slot.is_shared()) core::fail_on(slot, VIDMM_ERROR_NOT_SHARED, "is not shared");
-        const SharedView& view = view_of(slot);
-        std::ranges::copy(view.identity, info->identity);
-        info->is_acquired = view.has_turn;
-        info->is_only_view = !view.mutex.has_other_users();
-        const auto* recipe = static_cast<const vulkan::VulkanRecipe*>(slot.recipe);
-        if (slot.is_image()) {
-            info->resting_layout = recipe->layout;
-            info->image = recipe->image_info;
+    const auto describe = [info](const core::Resource& shared) {
+        if (!shared.is_shared()) core::fail_on(shared, VIDMM_ERROR_NOT_SHARED, "is not shared");
+        const SharedInstance& instance = instance_of(shared);
+        std::ranges::copy(instance.identity, info->identity);
+        info->is_acquired = instance.owns_mutex;
+        info->is_only_view = !instance.mutex.has_other_users();
+        const auto* creation =
+            static_cast<const vulkan::VulkanCreationInfo*>(shared.description.info);
+        if (shared.is_image()) {
+            info->resting_layout = creation->layout;
+            info->image = creation->image_info;
             info->image.pNext = info->image.pQueueFamilyIndices = nullptr;
-        } else if (slot.kind == VIDMM_KIND_BUFFER) {
-            info->intent = static_cast<vidmm_intent>(slot.intent);
-            info->buffer = recipe->buffer_info;
-            info->buffer.size = slot.size;
+        } else if (shared.description.kind == VIDMM_KIND_BUFFER) {
+            info->intent = static_cast<vidmm_intent>(shared.description.intent);
+            info->buffer = creation->buffer_info;
+            info->buffer.size = shared.size();
             info->buffer.pQueueFamilyIndices = nullptr;
         }
+    };
+    return guarded(mm, [&] {
+        *info = {.struct_size = descriptor(info, "info").struct_size};
+        mm->core.inspect(resource, describe);
     });
+}
+
+vidmm_result vidmm_acquire_shared(vidmm_manager* mm, vidmm_resource resource, uint64_t key,
+                                  uint64_t timeout_ns) {
+    return guarded(mm, [&] { return mm->core.acquire_shared(resource, key, timeout_ns); });
+}
+
+vidmm_result vidmm_release_shared(vidmm_manager* mm, vidmm_resource resource, uint64_t key,
+                                  uint64_t timeout_ns) {
+    return guarded(mm, [&] { return mm->core.release_shared(resource, key, timeout_ns); });
 }

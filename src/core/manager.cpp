@@ -1,136 +1,483 @@
 #include "core/manager.hpp"
 
 namespace vidmm::core {
-namespace {
 
-// How long teardown gives a lost device to stop.
-constexpr uint64_t kLostGraceNs = 1'000'000'000;
-
-}  // namespace
-
-Manager::Manager(HostMemory* host_memory, Device& gpu, const vidmm_manager_desc& desc)
-    : config(desc),
-      memory(host_memory),
-      device(gpu),
-      slots(memory),
-      events(config, slots),
-      timelines(memory, device, desc.queue_count),
-      lanes(memory, timelines, {desc.queues, desc.queue_count}, device.topology()),
-      heaps(memory, device, timelines, events),
-      usage(memory, slots, desc.policy),
-      caches(*this),
-      lifetime(*this),
-      resources(*this),
-      batches(*this),
-      residency(*this),
-      innermost_windows(*this, nullptr),
-      inner_windows(*this, &innermost_windows),
-      windows(*this, &inner_windows),
-      draining(*this),
-      upkeep(*this),
-      renaming(*this),
-      staging(*this),
-      transfers(*this),
-      readbacks(*this),
-      locks(*this),
-      offers(*this),
-      sets(*this),
-      sharing(*this) {
-    heaps.set_limit(desc.budget);
+void Manager::check_device() {
+    const Call call(parts_);
+    try_collect();
+    parts_.status.require_usable();
 }
 
-Manager::~Manager() {
-    for (uint32_t index = 0; index < slots.size(); ++index) lifetime.destroy_objects(slots[index]);
+void Manager::validate() {
+    const Call call(parts_);
+    parts_.validate();
 }
 
-bool Manager::remedy(std::unique_lock<Mutex>& lock, const Error& error, Remedies& tried) {
-    if (!error.lacks_room()) return false;
-    const bool was_held_back = heaps.was_held_back();
-    if (staging.wait_for_copies() || readbacks.drop_all()) return true;
-    if (error.missing_bytes != 0 && config.on_pressure != nullptr &&
-        !std::exchange(tried.has_asked_program, true)) {
-        lock.unlock();
-        config.on_pressure(config.user, error.missing_bytes);
-        lock.lock();
-        return true;
+// ---- Resources
+
+vidmm_result Manager::create(const Spec& spec, vidmm_resource& handle) {
+    parts_.status.require_usable();
+    Placement placement = parts_.creation.prepare(spec);
+    return run([&](const CallContext& context) {
+        return parts_.creation.create(spec, placement, handle, context);
+    });
+}
+
+void Manager::destroy(vidmm_resource handle) {
+    const Call call(parts_);
+    Resource& root = parts_.resources.resolve(handle);
+    if (root.is_shared()) {
+        require_shared_root(root);
+        try_collect();
+        if (parts_.status.is_lost) Sharing::abandon(root);
     }
-    // The driver may well give more than it estimates, and page behind our back.
-    return was_held_back && std::exchange(tried.limits, Limits::hard) != Limits::hard;
+    parts_.resource_calls.destroy(root);
 }
 
-vidmm_result Manager::wait(std::unique_lock<Mutex>& lock, Fence fence, const Patience& patience,
-                           Motive motive, std::optional<Instant>& start) {
-    if (!timelines.is_submitted(fence)) return VIDMM_SUBMIT_FIRST;
-    lifetime.collect();
-    if (timelines.passed(fence)) return VIDMM_OK;
-    if (!patience.may_wait) return VIDMM_STILL_DRAWING;
-
-    const Instant now = std::chrono::steady_clock::now();
-    if (!start) start = now;
-    if (patience.is_stall) ++events.totals.cpu_waits;
-    const vidmm_result result = block(lock, fence, patience.timeout_ns, *start);
-    if (patience.is_stall) events.note_wait(motive, nanoseconds_since(now));
-    return result;
-}
-
-vidmm_result Manager::block(std::unique_lock<Mutex>& lock, Fence fence, uint64_t timeout_ns,
-                            Instant start) {
-    Clock points{};
-    timelines.raise(points, fence);
-    timelines.add_carriers(points);
-    // Later work cannot be what this waits for, so a busy queue does not hide a hung one.
-    const Clock earlier = timelines.submitted();
-    const auto progress = [&] {
-        Clock reached = timelines.completed();
-        for (size_t t = 0; t < reached.size(); ++t) reached[t] = std::min(reached[t], earlier[t]);
-        return reached;
+uint32_t Manager::get_children(vidmm_resource parent, std::span<vidmm_resource> children) {
+    const Call call(parts_);
+    const ResourceTable& resources = parts_.resources;
+    uint32_t count = 0;
+    const auto list = [&](const Resource& child) {
+        if (count < children.size()) children[count] = child.handle();
+        ++count;
     };
-    Instant last_progress = std::chrono::steady_clock::now();
-    while (!timelines.passed(fence)) {
-        const uint64_t left = minus(timeout_ns, nanoseconds_since(start));
-        if (left == 0) return VIDMM_TIMEOUT;
-        const Clock before = progress();
-        lock.unlock();
-        device.wait(points, std::min(left, kWaitSliceNs));
-        lock.lock();
-        require_device();
-        lifetime.collect();
-        if (progress() != before) {
-            last_progress = std::chrono::steady_clock::now();
-        } else if (config.hang_timeout_ns != 0 &&
-                   nanoseconds_since(last_progress) > config.hang_timeout_ns) {
-            fail(VIDMM_ERROR_DEVICE_LOST,
-                 "the GPU made no progress for %llu ms, and counts as lost",
-                 ull(config.hang_timeout_ns / 1'000'000));
-        }
+    if (parent == 0) {
+        resources.for_each_alive([&](const Resource& resource) {
+            if (resources.parent_of(resource) == nullptr) list(resource);
+        });
+        return count;
     }
+    for (const Resource* child = resources.first_child_of(resources.resolve(parent));
+         child != nullptr; child = resources.next_sibling_of(*child)) {
+        list(*child);
+    }
+    return count;
+}
+
+vidmm_result Manager::get_buffer(vidmm_resource handle, vidmm_buffer_range& range) {
+    return run_on(handle, [&](Resource& buffer, const CallContext& context) {
+        require_kind(buffer, VIDMM_KIND_BUFFER);
+        VIDMM_TRY(parts_.locks.make_lasting(buffer, context));
+        range = buffer.handles.buffer();
+        return Outcome{};
+    });
+}
+
+vidmm_result Manager::get_image(vidmm_resource handle, VkImage& image) {
+    return run_on(handle, [&](Resource& resource, const CallContext& context) {
+        require_kind(resource, VIDMM_KIND_IMAGE);
+        VIDMM_TRY(parts_.locks.make_lasting(resource, context));
+        VIDMM_TRY(parts_.layouts.expose_image(resource));
+        image = resource.handles.image().image;
+        return Outcome{};
+    });
+}
+
+vidmm_result Manager::get_memory(vidmm_resource handle, vidmm_memory_range& range) {
+    return run_on(handle, [&](Resource& resource, const CallContext& context) {
+        if (!resource.description.has_storage()) require_kind(resource, VIDMM_KIND_MEMORY);
+        VIDMM_TRY(parts_.locks.make_lasting(resource, context));
+        const Block& block = *resource.allocation->block;
+        range = {std::bit_cast<VkDeviceMemory>(block.memory), resource.allocation->offset,
+                 resource.size(), resource.handles.data, block.type};
+        return Outcome{};
+    });
+}
+
+void Manager::check_view(const Resource& image, const VkImageViewCreateInfo* info) const {
+    require_kind(image, VIDMM_KIND_IMAGE);
+    if (info == nullptr && !image.description.info->has_view) {
+        fail_on(image, VIDMM_ERROR_NOT_SUPPORTED,
+                "has a usage or format that allows no view of the whole");
+    }
+    if (const auto unknown =
+            parts_.device.unknown_view_structure(info != nullptr ? info->pNext : nullptr)) {
+        fail(VIDMM_ERROR_NOT_SUPPORTED, "%s cannot cache a view whose pNext chain has sType %d",
+             describe(image).data(), static_cast<int>(*unknown));
+    }
+}
+
+vidmm_result Manager::get_view(vidmm_resource handle, const VkImageViewCreateInfo* info,
+                               VkImageView& view) {
+    return run_on(handle, [&](Resource& image, const CallContext& context) {
+        check_view(image, info);
+        VIDMM_TRY(parts_.locks.make_lasting(image, context));
+        view = std::bit_cast<VkImageView>(
+            parts_.mover.view(image.description, *image.allocation, info));
+        parts_.layouts.expose_view(image);
+        return Outcome{};
+    });
+}
+
+void Manager::query(vidmm_resource handle, vidmm_resource_info& info) {
+    const Call call(parts_);
+    Resource& resource = parts_.resources.resolve(handle);
+    // Only a busy resource's answer can change by asking the GPU.
+    if (parts_.references.is_busy(resource)) try_collect();
+    parts_.resource_calls.query(resource, info);
+}
+
+void Manager::set_priority(vidmm_resource handle, vidmm_priority priority) {
+    const Call call(parts_);
+    parts_.resource_calls.set_priority(parts_.resources.resolve(handle), priority);
+}
+
+void Manager::touch(std::span<const vidmm_resource> handles) {
+    const Call call(parts_);
+    for (const vidmm_resource handle : handles) {
+        const Resource& resource = parts_.resources.resolve(handle);
+        if (resource.description.is_pageable()) parts_.promotion.note_use(resource.index);
+    }
+}
+
+vidmm_result Manager::hand_over(vidmm_resource handle, uint32_t queue) {
+    return run_on(handle, [&](Resource& resource, const CallContext&) {
+        return parts_.ownership.hand_over(resource, queue);
+    });
+}
+
+// ---- Batches
+
+Batch& Manager::begin(uint32_t queue, void* owner) {
+    const Call call(parts_);
+    parts_.status.require_usable();
+    Batch& batch = parts_.batches.begin(queue);
+    if (batch.owner == nullptr) batch.owner = owner;
+    return batch;
+}
+
+void Manager::take_back(Batch& batch, size_t first) {
+    if (first >= batch.referenced.size()) return;
+    const Call call(parts_);
+    parts_.batches.take_back(batch, first);
+}
+
+vidmm_result Manager::use(Batch& batch, std::span<const vidmm_use_item> items, uint64_t kind,
+                          vidmm_binding* bindings) {
+    const auto step = [&](const CallContext& context) {
+        VIDMM_TRY(parts_.batches.prepare_uses(batch, items, kind, bindings != nullptr, context));
+        parts_.batches.add_uses(batch, items, bindings);
+        return Outcome{};
+    };
+    return run(step, {}, &batch);
+}
+
+vidmm_result Manager::use_view(Batch& batch, vidmm_use_item item, const VkImageViewCreateInfo* info,
+                               VkImageView& view) {
+    const auto step = [&](const CallContext& context) {
+        Resource& image = parts_.resources.resolve(item.resource);
+        check_view(image, info);
+        VIDMM_TRY(parts_.batches.prepare_uses(batch, {&item, 1}, state::kImage, false, context));
+        view = std::bit_cast<VkImageView>(
+            parts_.mover.view(image.description, *image.allocation, info));
+        parts_.batches.add_uses(batch, {&item, 1}, nullptr);
+        return Outcome{};
+    };
+    return run(step, {}, &batch);
+}
+
+vidmm_result Manager::discard(Batch& batch, vidmm_resource handle, vidmm_buffer_range& range) {
+    const auto step = [&](const CallContext& context) {
+        return parts_.dynamic.discard(batch, parts_.resources.resolve(handle), range, context);
+    };
+    return run(step, {}, &batch);
+}
+
+void Manager::abandon(Batch& batch) {
+    const Call call(parts_);
+    parts_.batches.abandon(batch);
+    parts_.maintenance.after_abandon();
+}
+
+vidmm_result Manager::close(uint32_t queue, std::span<Batch* const> batches, vidmm_ticket& ticket) {
+    return run([&](const CallContext&) { return parts_.tickets.close(queue, batches, ticket); });
+}
+
+void Manager::report(uint32_t queue, uint64_t value, bool is_submitted) {
+    const Call call(parts_);
+    if (parts_.tickets.batches_of(queue, value) != 0 && is_submitted) parts_.maintenance.tick();
+    parts_.tickets.report(queue, is_submitted);
+    if (is_submitted) parts_.maintenance.after_submission();
+}
+
+vidmm_result Manager::submit(uint32_t queue, std::span<Batch* const> batches,
+                             VkCommandBuffer commands, uint64_t* value) {
+    if (!parts_.device.can_submit(queue))
+        fail(VIDMM_ERROR_BAD_QUEUE, "queue %u was given no VkQueue", queue);
+    const std::lock_guard lock(submit_mutexes_[queue]);
+    vidmm_ticket ticket;
+    if (const vidmm_result closed = close(queue, batches, ticket); closed != VIDMM_OK)
+        return closed;
+    try {
+        parts_.device.submit(ticket, commands);
+    } catch (...) {
+        report(queue, ticket.signal_value, false);
+        throw;
+    }
+    report(queue, ticket.signal_value, true);
+    if (value != nullptr) *value = ticket.signal_value;
     return VIDMM_OK;
 }
 
-void Manager::drain_queues() noexcept {
-    const auto all_passed = [this] {
-        const Fence all = timelines.all_submitted();
-        return timelines.passed(all) ? Outcome{} : Outcome::wait_for(all);
+vidmm_result Manager::flush(uint32_t queue) {
+    parts_.status.require_usable();
+    const auto flush_one = [this](uint32_t one) {
+        return has_bit(pending_queues(), one) ? submit(one, {}, nullptr, nullptr) : VIDMM_OK;
     };
-    bool drained = false;
-    attempt([&] { drained = run(all_passed, {.is_stall = false}) == VIDMM_OK; });
-    if (!drained) attempt([this] { device.wait(timelines.submitted(), kLostGraceNs); });
+    if (queue != VIDMM_ALL_QUEUES) return flush_one(queue);
+    vidmm_result result = VIDMM_OK;
+    // The second round carries what had to follow the first, such as a hand-over's other half.
+    for (int round = 0; round < 2; ++round) {
+        result = VIDMM_OK;
+        for (uint32_t each = 0; each < parts_.config.queue_count; ++each) {
+            const vidmm_result flushed =
+                parts_.device.can_submit(each) ? flush_one(each) : VIDMM_OK;
+            if (flushed != VIDMM_OK) result = flushed;
+        }
+    }
+    return result;
 }
 
-void Manager::fill_stats(vidmm_stats& stats) {
-    lifetime.try_collect();
-    attempt([this] { heaps.reread_budget(); });
-    heaps.fill_stats(stats);
-    stats.rename_bytes = renaming.extra_bytes();
-    stats.peak_rename_bytes = renaming.peak_extra_bytes();
-    stats.staging_bytes = staging.bytes();
-    const Totals& totals = events.totals;
+uint32_t Manager::pending_queues() {
+    const Call call(parts_);
+    parts_.status.attempt([this] { parts_.ownership.queue_acquisitions(); });
+    uint32_t mask = 0;
+    for (uint32_t queue = 0; queue < parts_.config.queue_count; ++queue) {
+        if (parts_.transfers.has_pending(parts_.transfers.of_queue(queue))) mask |= 1U << queue;
+    }
+    return mask;
+}
+
+// ---- CPU access
+
+vidmm_result Manager::lock(vidmm_resource handle, const vidmm_lock_desc& desc,
+                           vidmm_mapping& mapping) {
+    const auto step = [&](Resource& resource, const CallContext& context) {
+        return parts_.locks.lock(resource, desc.flags, desc.region, mapping, context);
+    };
+    const bool is_async = (desc.flags & VIDMM_LOCK_ASYNC) != 0;
+    const WaitOptions options{.timeout_ns = desc.timeout_ns != 0 ? desc.timeout_ns : VIDMM_NO_LIMIT,
+                              .may_wait = !is_async && (desc.flags & VIDMM_LOCK_DO_NOT_WAIT) == 0,
+                              .is_stall = !is_async};
+    // A thread that runs ahead has one answer to all that it cannot have at once.
+    try {
+        const vidmm_result result = run_on(handle, step, options);
+        return is_async && result != VIDMM_OK ? VIDMM_STILL_DRAWING : result;
+    } catch (const Error& error) {
+        if (!is_async || !error.lacks_room()) throw;
+        return VIDMM_STILL_DRAWING;
+    }
+}
+
+void Manager::unlock(vidmm_resource handle, uint64_t cookie) {
+    const Call call(parts_);
+    parts_.locks.unlock(parts_.resources.resolve(handle), cookie);
+}
+
+void Manager::end_rename(vidmm_resource handle, uint64_t cookie, bool takes_effect) {
+    const Call call(parts_);
+    parts_.locks.end_rename(parts_.resources.resolve(handle), cookie, takes_effect);
+}
+
+void Manager::sync_mapped(vidmm_resource handle, uint64_t offset, uint64_t size, bool is_flush) {
+    const Call call(parts_);
+    parts_.locks.sync_mapped(parts_.resources.resolve(handle), offset, size, is_flush);
+}
+
+vidmm_result Manager::upload(vidmm_resource handle, const vidmm_region& region, const void* data,
+                             uint64_t size) {
+    bool has_waited = false;
+    return run_on(handle, [&](Resource& resource, const CallContext& context) {
+        return parts_.uploads.upload(resource, region, data, size, has_waited, context);
+    });
+}
+
+vidmm_result Manager::download(vidmm_resource handle, const vidmm_region& region, void* data,
+                               uint64_t size) {
+    return run_on(handle, [&](Resource& resource, const CallContext& context) {
+        return parts_.downloads.download(resource, region, data, size, context);
+    });
+}
+
+vidmm_result Manager::read_back(vidmm_resource source, const vidmm_region& region,
+                                vidmm_resource buffer, uint64_t offset) {
+    return run_on(source, [&](Resource& from, const CallContext& context) {
+        return parts_.downloads.read_back(from, region, parts_.resources.resolve(buffer), offset,
+                                          context);
+    });
+}
+
+// ---- Offers and sets
+
+void Manager::offer(std::span<const vidmm_resource> handles, vidmm_offer_priority priority) {
+    const Call call(parts_);
+    parts_.status.require_usable();
+    parts_.offers.offer(handles, priority);
+    if (parts_.offers.is_testing()) try_collect();
+}
+
+void Manager::reclaim(std::span<const vidmm_resource> handles, vidmm_contents* contents) {
+    const Call call(parts_);
+    parts_.status.require_usable();
+    parts_.offers.reclaim(handles, contents);
+}
+
+void Manager::enter_background() {
+    const Call call(parts_);
+    parts_.status.require_usable();
+    parts_.offers.enter_background();
+    if (parts_.offers.is_testing()) try_collect();
+}
+
+Vector<Offers::Verdict> Manager::leave_background() {
+    const Call call(parts_);
+    parts_.status.require_usable();
+    Vector<Offers::Verdict> verdicts(parts_.memory);
+    parts_.offers.leave_background(verdicts);
+    return verdicts;
+}
+
+vidmm_result Manager::set_add(vidmm_resource set, vidmm_resource member, vidmm_binding* binding) {
+    return run([&](const CallContext& context) {
+        Resource& whole = parts_.resources.resolve(set);
+        Resource& part = parts_.resources.resolve(member);
+        VIDMM_TRY(parts_.sets.add(whole, part, context));
+        if (binding != nullptr) *binding = part.binding();
+        return Outcome{};
+    });
+}
+
+void Manager::set_remove(vidmm_resource set, vidmm_resource member) {
+    const Call call(parts_);
+    Resource& whole = parts_.resources.resolve(set);
+    parts_.sets.remove(whole, parts_.resources.resolve(member));
+}
+
+// ---- Sharing
+
+vidmm_result Manager::create_shared(std::span<const Spec> specs, const MakeShare& make_share,
+                                    vidmm_resource& handle) {
+    return run([&](const CallContext& context) {
+        return parts_.creation.create_shared(specs, make_share, handle, context);
+    });
+}
+
+void Manager::inspect(vidmm_resource handle, const std::function<void(const Resource&)>& visit) {
+    const Call call(parts_);
+    visit(parts_.resources.resolve(handle));
+}
+
+vidmm_result Manager::acquire_shared(vidmm_resource handle, uint64_t key, uint64_t timeout_ns) {
+    const Instant start = std::chrono::steady_clock::now();
+    for (const Call call(parts_);;) {
+        // The owner may be a destroyed instance of this manager, and the device may be lost.
+        try_collect();
+        parts_.status.require_usable();
+        Resource& root = parts_.resources.resolve(handle);
+        require_shared_root(root);
+        // Another thread may destroy the instance during the sleep.
+        const std::shared_ptr<Share> share = root.extra->share;
+        const uint32_t changes = share->change_count();
+        const vidmm_result result = parts_.sharing.try_acquire(root, key);
+        const uint64_t left = minus(timeout_ns, nanoseconds_since(start));
+        if (result != VIDMM_TIMEOUT || left == 0) return result;
+        call.unlocked([&] { share->sleep(changes, std::min(left, kWaitSliceNs)); });
+    }
+}
+
+vidmm_result Manager::release_shared(vidmm_resource handle, uint64_t key, uint64_t timeout_ns) {
+    try {
+        return run_on(
+            handle,
+            [&](Resource& root, const CallContext&) { return parts_.sharing.release(root, key); },
+            {.timeout_ns = timeout_ns, .is_stall = false});
+    } catch (const Error& error) {
+        const Call call(parts_);
+        Resource* root = parts_.resources.find(handle);
+        if (error.code == VIDMM_ERROR_DEVICE_LOST && root != nullptr && root->is_shared())
+            Sharing::abandon(*root);
+        throw;
+    }
+}
+
+// ---- Maintenance
+
+void Manager::work_off_excess() {
+    while (parts_.maintenance.work_off_excess()) {
+        free_released(parts_);
+        parts_.mutex.sleep_unlocked();
+    }
+}
+
+void Manager::maintain(uint32_t queue, std::span<const vidmm_change>& changes) {
+    // The result is ignored, since this wait has no timeout.
+    bool has_waited = false;
+    run([&](const CallContext&) {
+        return std::exchange(has_waited, true) ? Outcome{} : parts_.maintenance.wait_for_members();
+    });
+    const Call call(parts_);
+    parts_.status.require_usable();
+    parts_.maintenance.begin_frame();
+    if (parts_.config.move_limit == 0) work_off_excess();
+    uint64_t excess = 0;
+    try {
+        excess = parts_.maintenance.maintain(queue);
+    } catch (...) {
+        changes = parts_.mover.take_changes();
+        throw;
+    }
+    changes = parts_.mover.take_changes();
+    const vidmm_manager_desc& config = parts_.config;
+    if (excess != 0 && config.on_pressure != nullptr)
+        call.unlocked([&] { config.on_pressure(config.user, excess); });
+    parts_.status.require_usable();
+    parts_.sets.require_within_budget();
+}
+
+vidmm_result Manager::trim(uint32_t queue, bool may_wait) {
+    bool has_waited = false;
+    const auto step = [&](const CallContext&) {
+        if (may_wait) {
+            VIDMM_TRY(parts_.maintenance.trim(queue, has_waited));
+        } else {
+            parts_.maintenance.trim_at_once();
+        }
+        parts_.events.emit({.kind = VIDMM_EVENT_TRIMMED});
+        return Outcome{};
+    };
+    return run(step, {.is_stall = false});
+}
+
+void Manager::set_budget(uint64_t bytes) {
+    const Call call(parts_);
+    parts_.status.require_usable();
+    parts_.maintenance.set_budget(bytes);
+    work_off_excess();
+}
+
+void Manager::get_stats(vidmm_stats& stats) {
+    const Call call(parts_);
+    try_collect();
+    parts_.status.attempt([this] { parts_.budget.refresh(); });
+    parts_.budget.fill_stats(stats);
+    parts_.blocks.for_each(
+        [&](const Block& block) { stats.heaps[block.heap].block_count += !block.is_imported; });
+    stats.rename_bytes = parts_.rings.extra_bytes();
+    stats.peak_rename_bytes = std::max(parts_.dynamic.peak_extra_bytes(), stats.rename_bytes);
+    stats.staging_bytes = parts_.staging.bytes();
+    const Totals& totals = parts_.events.totals;
     stats.paged_in_bytes = totals.paged_in;
     stats.paged_out_bytes = totals.paged_out;
     stats.compacted_bytes = totals.compacted;
     stats.discarded_bytes = totals.discarded;
     stats.cpu_waits = totals.cpu_waits;
     stats.cpu_wait_ns = totals.cpu_wait_ns;
+}
+
+void Manager::get_frame_stats(vidmm_frame_stats& stats) {
+    const Call call(parts_);
+    parts_.events.fill_stats(stats);
 }
 
 }  // namespace vidmm::core

@@ -1,175 +1,206 @@
-// The parts of a manager, the lock that guards them, and the loop that waits outside that lock.
+// The core as a front end sees it: one method for each call. Any thread may call any of them.
+//
+// Each takes the manager's lock, which is never held during a wait for the GPU, a submission, or a
+// callback that may call back in. Misuse and failures are thrown as Error; a result that is
+// returned is VIDMM_OK or positive. Arguments that mean nothing without a resource have been
+// checked.
 #pragma once
 
 #include <chrono>
-#include <mutex>
-#include <optional>
 
-#include "core/batches.hpp"
-#include "core/draining.hpp"
-#include "core/events.hpp"
-#include "core/lanes.hpp"
-#include "core/lifetime.hpp"
-#include "core/locks.hpp"
-#include "core/mutex.hpp"
-#include "core/offers.hpp"
-#include "core/readbacks.hpp"
-#include "core/renaming.hpp"
-#include "core/residency.hpp"
-#include "core/resources.hpp"
-#include "core/sets.hpp"
-#include "core/sharing.hpp"
-#include "core/staging.hpp"
-#include "core/thread_caches.hpp"
-#include "core/transfers.hpp"
-#include "core/upkeep.hpp"
-#include "core/usage.hpp"
-#include "core/windows.hpp"
+#include "core/parts.hpp"
 
 namespace vidmm::core {
 
-// A wait looks up this often to see whether another thread has found the device lost.
-constexpr uint64_t kWaitSliceNs = 20'000'000;
-
-inline uint64_t nanoseconds_since(std::chrono::steady_clock::time_point start) {
-    const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
-    return static_cast<uint64_t>(elapsed.count());
-}
-
 // How long a call may block on the GPU.
-struct Patience {
+struct WaitOptions {
     uint64_t timeout_ns = VIDMM_NO_LIMIT;
     bool may_wait = true;
     bool is_stall = true;  // Being held up is not what the caller asked for, and is counted.
 };
 
-// The parts call each other freely, with `mutex` held unless they say otherwise. It is never held
-// during a wait for the GPU, a submission, or a callback that may call back in.
-// The padding keeps what is read without the lock off cache lines that are written under it.
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 class Manager {
 public:
-    // `desc` has been checked, and has its defaults filled in.
-    Manager(HostMemory* host_memory, Device& gpu, const vidmm_manager_desc& desc);
-    ~Manager();
-    Manager(const Manager&) = delete;
-    Manager& operator=(const Manager&) = delete;
+    // `desc` has its defaults filled in.
+    Manager(HostMemory* memory, Device& device, const vidmm_manager_desc& desc)
+        : parts_(memory, device, desc) {}
 
-    // Takes the lock and repeats `step` until it needs nothing more from the GPU, or until memory
-    // has run out and no remedy is left.
-    template <class Step>
-    vidmm_result run(Step step, Patience patience = {});
+    [[nodiscard]] const vidmm_manager_desc& config() const { return parts_.config; }
+    [[nodiscard]] DeviceStatus& status() { return parts_.status; }
+    void check_device();
+    // Waits for all submitted work, as far as a lost device lets it. It then shows each resource
+    // that is still alive. No other call may follow.
+    void shut_down(const std::function<void(const Resource&)>& on_leak) noexcept;
+    void validate();
 
-    // Releases the lock in the middle of a step, for work that does not throw.
-    template <class Work>
-    void unlocked(Work work) {
-        const Heaps::Within usual(heaps, Limits::estimated);
-        mutex.unlock();
-        work();
-        mutex.lock();
-    }
+    vidmm_result create(const Spec& spec, vidmm_resource& handle);
+    void destroy(vidmm_resource handle);
+    // Returns their number. With parent 0, they are the resources that have none.
+    uint32_t get_children(vidmm_resource parent, std::span<vidmm_resource> children);
+    vidmm_result get_buffer(vidmm_resource handle, vidmm_buffer_range& range);
+    vidmm_result get_image(vidmm_resource handle, VkImage& image);
+    vidmm_result get_memory(vidmm_resource handle, vidmm_memory_range& range);
+    vidmm_result get_view(vidmm_resource handle, const VkImageViewCreateInfo* info,
+                          VkImageView& view);
+    void query(vidmm_resource handle, vidmm_resource_info& info);
+    void set_priority(vidmm_resource handle, vidmm_priority priority);
+    void touch(std::span<const vidmm_resource> handles);
+    vidmm_result hand_over(vidmm_resource handle, uint32_t queue);
 
-    // For work that is welcome but not needed: a failure only ends it.
-    template <class Work>
-    void attempt(Work work) noexcept {
-        try {
-            work();
-        } catch (const Error& error) {
-            if (error.code == VIDMM_ERROR_DEVICE_LOST) lost = true;
-        } catch (const std::bad_alloc&) {
-        }
-    }
+    // `owner` is kept in the batch.
+    Batch& begin(uint32_t queue, void* owner);
+    vidmm_result use(Batch& batch, std::span<const vidmm_use_item> items, uint64_t kind,
+                     vidmm_binding* bindings);
+    vidmm_result use_view(Batch& batch, vidmm_use_item item, const VkImageViewCreateInfo* info,
+                          VkImageView& view);
+    vidmm_result discard(Batch& batch, vidmm_resource handle, vidmm_buffer_range& range);
+    // Batch has forms of `use` and `discard` that need no lock. After one of them has failed, this
+    // takes back the references that it added from position `first` on.
+    void take_back(Batch& batch, size_t first);
+    void abandon(Batch& batch);
+    vidmm_result close(uint32_t queue, std::span<Batch* const> batches, vidmm_ticket& ticket);
+    void report(uint32_t queue, uint64_t value, bool is_submitted);
+    vidmm_result submit(uint32_t queue, std::span<Batch* const> batches, VkCommandBuffer commands,
+                        uint64_t* value);
+    // `queue` may be VIDMM_ALL_QUEUES.
+    vidmm_result flush(uint32_t queue);
+    uint32_t pending_queues();
+    vidmm_result wait(uint32_t queue, uint64_t value, uint64_t timeout_ns);
 
-    void require_device() const {
-        if (lost.load(std::memory_order_relaxed))
-            fail(VIDMM_ERROR_DEVICE_LOST, "the device is lost");
-    }
-    [[nodiscard]] bool may_move() const { return (config.flags & VIDMM_MANAGER_NO_MOVES) == 0; }
-    void fill_stats(vidmm_stats& stats);
-    // Waits for all submitted work, as far as a lost device lets it. Takes the lock.
-    void drain_queues() noexcept;
+    vidmm_result lock(vidmm_resource handle, const vidmm_lock_desc& desc, vidmm_mapping& mapping);
+    void unlock(vidmm_resource handle, uint64_t cookie);
+    void end_rename(vidmm_resource handle, uint64_t cookie, bool takes_effect);
+    void sync_mapped(vidmm_resource handle, uint64_t offset, uint64_t size, bool is_flush);
+    vidmm_result upload(vidmm_resource handle, const vidmm_region& region, const void* data,
+                        uint64_t size);
+    vidmm_result download(vidmm_resource handle, const vidmm_region& region, void* data,
+                          uint64_t size);
+    vidmm_result read_back(vidmm_resource source, const vidmm_region& region, vidmm_resource buffer,
+                           uint64_t offset);
 
-    const vidmm_manager_desc config;  // Its pointers to arrays are not kept.
-    HostMemory* const memory;
-    Device& device;
-    std::atomic<bool> lost{false};
-    vidmm_manager* shell = nullptr;  // For entry points that are given only a batch.
+    void offer(std::span<const vidmm_resource> handles, vidmm_offer_priority priority);
+    void reclaim(std::span<const vidmm_resource> handles, vidmm_contents* contents);
+    void enter_background();
+    Vector<Offers::Verdict> leave_background();
+    vidmm_result set_add(vidmm_resource set, vidmm_resource member, vidmm_binding* binding);
+    void set_remove(vidmm_resource set, vidmm_resource member);
 
-    alignas(64) SlotTable slots;
-    alignas(64) Mutex mutex;
-    Events events;
-    Timelines timelines;
-    Lanes lanes;
-    Heaps heaps;
-    Usage usage;
-    ThreadCaches caches;
-    Lifetime lifetime;
-    Resources resources;
-    Batches batches;
-    Residency residency;
-    Windows innermost_windows;
-    Windows inner_windows;
-    Windows windows;
-    Draining draining;
-    Upkeep upkeep;
-    Renaming renaming;
-    Staging staging;
-    Transfers transfers;
-    Readbacks readbacks;
-    Locks locks;
-    Offers offers;
-    Sets sets;
-    Sharing sharing;
+    vidmm_result create_shared(std::span<const Spec> specs, const MakeShare& make_share,
+                               vidmm_resource& handle);
+    // Shows the resource under the lock.
+    void inspect(vidmm_resource handle, const std::function<void(const Resource&)>& visit);
+    vidmm_result acquire_shared(vidmm_resource handle, uint64_t key, uint64_t timeout_ns);
+    vidmm_result release_shared(vidmm_resource handle, uint64_t key, uint64_t timeout_ns);
+
+    // `changes` is set also if it throws.
+    void maintain(uint32_t queue, std::span<const vidmm_change>& changes);
+    vidmm_result trim(uint32_t queue, bool may_wait);
+    void set_budget(uint64_t bytes);
+    void get_stats(vidmm_stats& stats);
+    void get_frame_stats(vidmm_frame_stats& stats);
 
 private:
     using Instant = std::chrono::steady_clock::time_point;
-    // What a call has tried against running out of memory.
-    struct Remedies {
-        bool has_asked_program = false;
-        Limits limits = Limits::estimated;
+
+    // Frees what a call has let go of.
+    static void free_released(Parts& parts) noexcept {
+        parts.offers.purge_if_testing();
+        parts.allocations.free_retired();
+    }
+
+    // The lock, for one call.
+    class Call {
+    public:
+        explicit Call(Parts& parts) : parts_(parts) { parts_.mutex.lock(); }
+        ~Call() {
+            free_released(parts_);
+            parts_.mutex.unlock();
+        }
+        Call(const Call&) = delete;
+        Call& operator=(const Call&) = delete;
+
+        // For work that may throw.
+        template <class Work>
+        void unlocked(Work work) const {
+            free_released(parts_);
+            parts_.mutex.unlock();
+            const std::unique_ptr<Mutex, decltype([](Mutex* mutex) { mutex->lock(); })> relock(
+                &parts_.mutex);
+            work();
+        }
+
+    private:
+        Parts& parts_;
     };
-    // True if the step is worth repeating. May release the lock meanwhile.
-    bool remedy(std::unique_lock<Mutex>& lock, const Error& error, Remedies& tried);
-    // Releases the lock meanwhile. `start` is when the call first waited.
-    vidmm_result wait(std::unique_lock<Mutex>& lock, Fence fence, const Patience& patience,
-                      Motive motive, std::optional<Instant>& start);
-    vidmm_result block(std::unique_lock<Mutex>& lock, Fence fence, uint64_t timeout_ns,
-                       Instant start);
+
+    // What a call has been through in its earlier steps.
+    struct Progress {
+        CallContext context;
+        bool has_asked_program = false;
+        std::optional<Instant> first_wait;
+    };
+
+    // Takes the lock and repeats `step` until it needs nothing more from the GPU, or until memory
+    // has run out and no remedy is left. No step holds state across a wait.
+    template <class Step>
+    vidmm_result run(Step step, const WaitOptions& options = {}, const Batch* batch = nullptr);
+    // The same for a step that takes a resource, which any stall is put down to.
+    template <class Step>
+    vidmm_result run_on(vidmm_resource handle, Step step, const WaitOptions& options = {});
+    // True if the step is worth repeating. These may release the lock meanwhile.
+    bool remedy(const Call& call, const Error& error, Progress& progress);
+    // Success means that the step is to be repeated.
+    vidmm_result follow_up(const Call& call, const Outcome& outcome, const WaitOptions& options,
+                           Progress& progress);
+    vidmm_result block(const Call& call, Fence fence, uint64_t timeout_ns, Instant start);
+    void note_stall(vidmm_event_kind kind, Reason reason, uint64_t nanoseconds = 0) noexcept;
+    // Asks the GPU how far it is, unless it is lost.
+    void try_collect() noexcept;
+    // It releases the lock between slices of the work.
+    void work_off_excess();
+    void check_view(const Resource& image, const VkImageViewCreateInfo* info) const;
+
+    static uint64_t nanoseconds_since(Instant start) {
+        return static_cast<uint64_t>(
+            std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count());
+    }
+    // A wait looks up this often to see whether another thread has found the device lost.
+    static constexpr uint64_t kWaitSliceNs = 20'000'000;
+
+    Parts parts_;
+    std::array<std::mutex, kMaxQueues> submit_mutexes_;  // Taken before the manager's lock.
 };
 
 template <class Step>
-vidmm_result Manager::run(Step step, Patience patience) {
-    std::unique_lock lock(mutex);
-    std::optional<Instant> first_wait;
-    Remedies tried;
+vidmm_result Manager::run(Step step, const WaitOptions& options, const Batch* batch) {
+    const Call call(parts_);
+    // With a move limit, only vidmm_maintain makes the moves that a call could do without.
+    MoveBudget no_moves;
+    Progress progress{{.move_budget = parts_.config.move_limit != 0 ? &no_moves : nullptr,
+                       .batch = batch != nullptr ? batch->number : kNone}};
     for (;;) {
-        require_device();
+        parts_.status.require_usable();
         Outcome outcome;
-        events.take_blame();
-        heaps.begin_step();
         try {
-            const Heaps::Within within(heaps, tried.limits);
-            outcome = step();
+            outcome = step(progress.context);
         } catch (const Error& error) {
-            if (remedy(lock, error, tried)) continue;
-            draining.forget_resistance();
+            if (remedy(call, error, progress)) continue;
             throw;
         }
         if (outcome.ok()) return VIDMM_OK;
-        // What is in the way may be a download that ends by itself.
-        if (outcome.result == VIDMM_SUBMIT_FIRST && readbacks.is_reading() &&
-            staging.wait_for_copies()) {
-            continue;
-        }
-        const Motive motive = events.take_blame();
-        vidmm_result result = outcome.result;
-        if (result == VIDMM_STILL_DRAWING) {
-            result = wait(lock, outcome.fence, patience, motive, first_wait);
-        }
-        const bool is_put_off = result == VIDMM_SUBMIT_FIRST || result == VIDMM_MAINTAIN_FIRST;
-        if (is_put_off && patience.is_stall) events.note_put_off(motive);
-        if (result != VIDMM_OK) return result;
+        if (const vidmm_result result = follow_up(call, outcome, options, progress);
+            result != VIDMM_OK)
+            return result;
     }
+}
+
+template <class Step>
+vidmm_result Manager::run_on(vidmm_resource handle, Step step, const WaitOptions& options) {
+    const auto on_resource = [&](const CallContext& context) {
+        return step(parts_.resources.resolve(handle), context)
+            .with_reason(VIDMM_REASON_BUSY, handle);
+    };
+    return run(on_resource, options);
 }
 
 }  // namespace vidmm::core

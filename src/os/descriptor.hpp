@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "core/base.hpp"
+#include "core/base/error.hpp"
 
 namespace vidmm::os {
 

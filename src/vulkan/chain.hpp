@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "core/base.hpp"
+#include "core/base/error.hpp"
 
 namespace vidmm::vulkan {
 

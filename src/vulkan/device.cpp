@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "vulkan/memory_types.hpp"
-#include "vulkan/recorder.hpp"
+#include "vulkan/transfer_encoder.hpp"
 
 namespace vidmm::vulkan {
 
@@ -12,7 +12,7 @@ VulkanDevice::VulkanDevice(core::HostMemory* memory, const vidmm_manager_desc& d
     : vk_(desc),
       features_(desc.features),
       family_properties_(memory),
-      recipes_(memory, vk_),
+      creation_infos_(memory, vk_),
       queues_(memory),
       views_(memory, vk_) {
     read_limits(memory);
@@ -114,10 +114,12 @@ void VulkanDevice::describe_slices(const vidmm_manager_desc& desc) {
         spanning_info_.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
 
     // Buffers of one usage all accept the same types.
-    core::Needs needs;
-    vk_.vkDestroyBuffer(vk_.device, create_buffer(spanning_info_, needs), vk_.allocator);
-    topology_.slice_types = needs.accepted_types;
-    topology_.block_unit = std::max({topology_.block_unit, needs.alignment, topology_.flush_atom});
+    core::MemoryRequirements requirements;
+    vk_.vkDestroyBuffer(vk_.device, create_buffer(spanning_info_, requirements), vk_.allocator);
+    topology_.slice_usage = spanning_info_.usage;
+    topology_.slice_types = requirements.accepted_types;
+    topology_.block_unit =
+        std::max({topology_.block_unit, requirements.alignment, topology_.flush_atom});
 }
 
 uint64_t VulkanDevice::slice_alignment(VkBufferUsageFlags usage) const {
@@ -125,13 +127,13 @@ uint64_t VulkanDevice::slice_alignment(VkBufferUsageFlags usage) const {
         VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT;
     uint64_t alignment = 16;
     if ((usage & VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT) != 0)
-        alignment = core::larger(alignment, limits_.minUniformBufferOffsetAlignment);
+        alignment = std::max<uint64_t>(alignment, limits_.minUniformBufferOffsetAlignment);
     if ((usage & VK_BUFFER_USAGE_STORAGE_BUFFER_BIT) != 0)
-        alignment = core::larger(alignment, limits_.minStorageBufferOffsetAlignment);
+        alignment = std::max<uint64_t>(alignment, limits_.minStorageBufferOffsetAlignment);
     if ((usage & VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR) != 0)
-        alignment = core::larger(alignment, 256);
+        alignment = std::max<uint64_t>(alignment, 256);
     if ((usage & kTexel) != 0)
-        alignment = core::larger(alignment, limits_.minTexelBufferOffsetAlignment);
+        alignment = std::max<uint64_t>(alignment, limits_.minTexelBufferOffsetAlignment);
     return alignment;
 }
 
@@ -165,13 +167,13 @@ uint64_t VulkanDevice::completed_value(uint32_t queue) {
     return value;
 }
 
-bool VulkanDevice::wait(const core::Clock& clock, uint64_t timeout_ns) {
+bool VulkanDevice::wait(const core::TimelineValues& values, uint64_t timeout_ns) {
     std::array<VkSemaphore, VIDMM_MAX_QUEUES> semaphores{};
     for (uint32_t queue = 0; queue < queues_.size(); ++queue) semaphores[queue] = semaphore(queue);
     const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                    .semaphoreCount = static_cast<uint32_t>(queues_.size()),
                                    .pSemaphores = semaphores.data(),
-                                   .pValues = clock.data()};
+                                   .pValues = values.data()};
     const VkResult result = vk_.vkWaitSemaphores(vk_.device, &info, timeout_ns);
     check(result, "vkWaitSemaphores");
     return result == VK_SUCCESS;

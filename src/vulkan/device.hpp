@@ -1,7 +1,6 @@
 // The core's device, on Vulkan.
 #pragma once
 
-#include "vulkan/forecasts.hpp"
 #include "vulkan/queue.hpp"
 #include "vulkan/share_record.hpp"
 #include "vulkan/views.hpp"
@@ -21,15 +20,19 @@ public:
     void make_spanning_buffer(core::DeviceMemory& memory) override;
     void flush(const core::DeviceMemory& memory, uint64_t offset, uint64_t size) override;
     void invalidate(const core::DeviceMemory& memory, uint64_t offset, uint64_t size) override;
-    uint64_t create_object(const core::Recipe& recipe, uint64_t size, const void* chain,
-                           core::Needs& needs) override;
-    uint64_t bind(const core::Recipe& recipe, uint64_t object, const core::DeviceMemory& memory,
+    uint64_t create_object(const core::CreationInfo& info, uint64_t size, const void* chain,
+                           core::MemoryRequirements& requirements) override;
+    uint64_t bind(const core::CreationInfo& info, uint64_t object, const core::DeviceMemory& memory,
                   uint64_t offset) override;
-    void destroy_object(const core::Recipe& recipe, uint64_t object) noexcept override;
-    void name_object(const core::Recipe& recipe, uint64_t object,
+    void destroy_object(const core::CreationInfo& info, uint64_t object) noexcept override;
+    void name_object(const core::CreationInfo& info, uint64_t object,
                      const char* name) noexcept override;
-    uint64_t view(const core::Recipe& recipe, uint64_t image,
-                  const VkImageViewCreateInfo* info) override;
+    uint64_t view(const core::CreationInfo& info, uint64_t image,
+                  const VkImageViewCreateInfo* view_info) override;
+    [[nodiscard]] std::optional<VkStructureType> unknown_view_structure(
+        const void* chain) const override {
+        return Views::unknown_structure(chain);
+    }
     void destroy_views(uint64_t image) noexcept override;
     [[nodiscard]] const char* refusal(uint32_t family,
                                       const core::Transfer& transfer) const override;
@@ -37,29 +40,19 @@ public:
         return queues_[queue]->semaphore();
     }
     uint64_t completed_value(uint32_t queue) override;
-    bool wait(const core::Clock& clock, uint64_t timeout_ns) override;
+    bool wait(const core::TimelineValues& values, uint64_t timeout_ns) override;
     VkCommandBuffer record(uint32_t queue, std::span<const core::Transfer> transfers,
                            uint64_t value, uint64_t completed_value) override {
         return queues_[queue]->record(transfers, value, completed_value);
     }
+    [[nodiscard]] bool can_submit(uint32_t queue) const override {
+        return queues_[queue]->can_submit();
+    }
+    void submit(const vidmm_ticket& ticket, VkCommandBuffer commands) override {
+        queues_[ticket.queue]->submit(ticket, commands);
+    }
 
-    // For objects that have a forecast, and so never require memory of their own. A mere preference
-    // for that is not asked for.
-    uint64_t create_plain(const VkBufferCreateInfo& info, const Forecast& forecast,
-                          VkMemoryRequirements2& needs) const;
-    uint64_t create_plain(const VkImageCreateInfo& info, const Forecast& forecast,
-                          VkMemoryRequirements2& needs) const;
-    // These return the object's device address, or 0.
-    uint64_t bind_as(const VkBufferCreateInfo& info, uint64_t object,
-                     const core::DeviceMemory& memory, uint64_t offset) const;
-    uint64_t bind_as(const VkImageCreateInfo& info, uint64_t object,
-                     const core::DeviceMemory& memory, uint64_t offset) const;
-    void destroy(bool is_image, uint64_t object) const noexcept;
-
-    [[nodiscard]] const Forecasts& forecasts() const { return forecasts_; }
-    [[nodiscard]] Recipes& recipes() { return recipes_; }
-    [[nodiscard]] Queue& queue(uint32_t index) { return *queues_[index]; }
-    [[nodiscard]] VkBufferUsageFlags slice_usage() const { return spanning_info_.usage; }
+    [[nodiscard]] CreationInfoCache& creation_infos() { return creation_infos_; }
     // What the offset of a slice with that usage must be a multiple of.
     [[nodiscard]] uint64_t slice_alignment(VkBufferUsageFlags usage) const;
     [[nodiscard]] uint64_t max_buffer_size() const { return max_buffer_size_; }
@@ -68,7 +61,7 @@ public:
 
     [[nodiscard]] DeviceIdentity identity() const;
     // Why it cannot be shared, or null.
-    [[nodiscard]] const char* sharing_refusal(const VulkanRecipe& recipe) const;
+    [[nodiscard]] const char* sharing_refusal(const VulkanCreationInfo& info) const;
     [[nodiscard]] os::Descriptor export_memory(const core::DeviceMemory& memory) const;
 
 private:
@@ -77,7 +70,11 @@ private:
     void read_limits(core::HostMemory* memory);
     void describe_slices(const vidmm_manager_desc& desc);
     VkResult import_memory(VkMemoryAllocateInfo info, int borrowed, VkDeviceMemory& memory) const;
-    VkBuffer create_buffer(const VkBufferCreateInfo& info, core::Needs& needs) const;
+    VkBuffer create_buffer(const VkBufferCreateInfo& info,
+                           core::MemoryRequirements& requirements) const;
+    // Returns the buffer's device address, or 0.
+    uint64_t bind_buffer(VkBufferUsageFlags usage, VkBuffer buffer,
+                         const core::DeviceMemory& memory, uint64_t offset) const;
     [[nodiscard]] VkMappedMemoryRange atoms(const core::DeviceMemory& memory, uint64_t offset,
                                             uint64_t size) const;
 
@@ -91,10 +88,9 @@ private:
     core::Vector<VkQueueFamilyProperties> family_properties_;
     std::array<uint32_t, VIDMM_MAX_QUEUES> families_{};
     VkBufferCreateInfo spanning_info_{};
-    Recipes recipes_;
+    CreationInfoCache creation_infos_;
     core::Vector<core::Owned<Queue>> queues_;
     Views views_;
-    Forecasts forecasts_;
 };
 
 }  // namespace vidmm::vulkan

@@ -1,7 +1,7 @@
 // The Vulkan functions that the library calls, taken from the caller, and how their failures read.
 #pragma once
 
-#include "core/base.hpp"
+#include "core/base/error.hpp"
 
 namespace vidmm::vulkan {
 

@@ -54,18 +54,18 @@ DeviceIdentity VulkanDevice::identity() const {
     return {std::to_array(ids.deviceUUID), std::to_array(ids.driverUUID)};
 }
 
-const char* VulkanDevice::sharing_refusal(const VulkanRecipe& recipe) const {
+const char* VulkanDevice::sharing_refusal(const VulkanCreationInfo& info) const {
     constexpr VkImageCreateFlags kImageFlags =
         VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT |
         VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT | VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT |
         VK_IMAGE_CREATE_EXTENDED_USAGE_BIT | VK_IMAGE_CREATE_ALIAS_BIT;
-    const RecipeKey& key = recipe.key;
-    if (recipe.refusal != nullptr) return recipe.refusal;
-    if (!recipe.is_complete || recipe.buffer_info.pNext != nullptr) {
+    const CreationKey& key = info.key;
+    if (info.refusal != nullptr) return info.refusal;
+    if (!info.is_complete || info.buffer_info.pNext != nullptr) {
         return "has a structure in its pNext chain that no record can carry";
     }
-    if (!recipe.is_exclusive) return "has concurrent sharing mode, and a shared one is exclusive";
-    if ((key.flags & ~(recipe.is_image ? kImageFlags : 0)) != 0) {
+    if (!info.is_exclusive) return "has concurrent sharing mode, and a shared one is exclusive";
+    if ((key.flags & ~(info.is_image ? kImageFlags : 0)) != 0) {
         return "has Vulkan creation flags that a shared one cannot have";
     }
     if (key.tiling > VK_IMAGE_TILING_LINEAR || key.initial_layout != VK_IMAGE_LAYOUT_UNDEFINED) {
@@ -75,8 +75,8 @@ const char* VulkanDevice::sharing_refusal(const VulkanRecipe& recipe) const {
     if (samples > 1 && (!std::has_single_bit(samples) || key.mips > 1)) {
         return "has a sample count that is not valid, or is multisampled and has mips";
     }
-    const bool can = recipe.is_image ? can_share_image(vk_, recipe.image_info)
-                                     : can_share_buffer(vk_, recipe.buffer_info);
+    const bool can = info.is_image ? can_share_image(vk_, info.image_info)
+                                   : can_share_buffer(vk_, info.buffer_info);
     return can ? nullptr : "is of a kind that the device cannot export and import";
 }
 

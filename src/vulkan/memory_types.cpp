@@ -34,13 +34,13 @@ core::TypeRanking rank_for(uint32_t intent, const VkPhysicalDeviceMemoryProperti
         ranking.best_first[ranking.count++] = static_cast<uint8_t>(type);
         ranking.usable |= 1U << type;
         if ((properties.memoryTypes[type].propertyFlags & kSpecial) != 0)
-            ranking.shunned |= 1U << type;
+            ranking.last_resort |= 1U << type;
     }
     std::ranges::sort(std::span(ranking.best_first).first(ranking.count), {}, [&](uint8_t type) {
         const VkMemoryType& info = properties.memoryTypes[type];
         const bool is_local =
             (properties.memoryHeaps[info.heapIndex].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0;
-        return std::tuple(ranking.shunned >> type & 1,
+        return std::tuple(ranking.last_resort >> type & 1,
                           penalty(intent, info.propertyFlags, is_local, topology.is_unified), type);
     });
     if (topology.is_unified) return ranking;
@@ -50,7 +50,7 @@ core::TypeRanking rank_for(uint32_t intent, const VkPhysicalDeviceMemoryProperti
             intent == VIDMM_INTENT_GPU
                 ? topology.heap_of_type[type] != topology.heap_of_type[ranking.best_first[0]]
                 : intent != VIDMM_INTENT_STREAM;
-        if (is_video(type) && is_aside) ranking.shunned |= 1U << type;
+        if (is_video(type) && is_aside) ranking.last_resort |= 1U << type;
     }
     return ranking;
 }

@@ -1,7 +1,7 @@
 // What a device's memory types are good for.
 #pragma once
 
-#include "core/device.hpp"
+#include "core/gpu/device.hpp"
 
 namespace vidmm::vulkan {
 

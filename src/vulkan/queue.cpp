@@ -1,6 +1,6 @@
 #include "vulkan/queue.hpp"
 
-#include "vulkan/recorder.hpp"
+#include "vulkan/transfer_encoder.hpp"
 
 namespace vidmm::vulkan {
 
@@ -50,13 +50,13 @@ VkCommandBuffer Queue::record(std::span<const core::Transfer> transfers, uint64_
     const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                          .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
     check(vk_.vkBeginCommandBuffer(free->commands, &begin), "vkBeginCommandBuffer");
-    record_transfers(vk_, free->commands, transfers);
+    encode_transfers(vk_, free->commands, transfers);
     check(vk_.vkEndCommandBuffer(free->commands), "vkEndCommandBuffer");
     free->value = value;
     return free->commands;
 }
 
-VkResult Queue::submit(const vidmm_ticket& ticket, VkCommandBuffer commands) const {
+void Queue::submit(const vidmm_ticket& ticket, VkCommandBuffer commands) const {
     std::array<VkPipelineStageFlags, VIDMM_MAX_QUEUES> stages{};
     stages.fill(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
     std::array<VkCommandBuffer, 2> buffers{};
@@ -79,7 +79,7 @@ VkResult Queue::submit(const vidmm_ticket& ticket, VkCommandBuffer commands) con
                             .pCommandBuffers = buffers.data(),
                             .signalSemaphoreCount = 1,
                             .pSignalSemaphores = &ticket.signal_semaphore};
-    return vk_.vkQueueSubmit(desc_.queue, 1, &info, VK_NULL_HANDLE);
+    check(vk_.vkQueueSubmit(desc_.queue, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
 }
 
 }  // namespace vidmm::vulkan

@@ -1,9 +1,7 @@
 // A queue's timeline semaphore and the command buffers that carry the manager's transfers.
 #pragma once
 
-#include <mutex>
-
-#include "core/device.hpp"
+#include "core/gpu/device.hpp"
 #include "vulkan/dispatch.hpp"
 
 namespace vidmm::vulkan {
@@ -20,10 +18,8 @@ public:
     // Under the manager's lock.
     VkCommandBuffer record(std::span<const core::Transfer> transfers, uint64_t value,
                            uint64_t completed_value);
-    // Under `submit_mutex`.
-    [[nodiscard]] VkResult submit(const vidmm_ticket& ticket, VkCommandBuffer commands) const;
-
-    std::mutex submit_mutex;  // Taken before the manager's lock.
+    // One call at a time.
+    void submit(const vidmm_ticket& ticket, VkCommandBuffer commands) const;
 
 private:
     struct Recording {

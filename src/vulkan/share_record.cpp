@@ -116,7 +116,7 @@ void transcribe_image(Stream& stream, Part& part) {
     stream.word(key.resting_layout, "resting layout", 1, kLargestEnumerator);
     stream.word(key.stencil_usage, "stencil usage");
     stream.word(part.view_format_count, "number of view formats", 0,
-                VulkanRecipe::kMostViewFormats);
+                VulkanCreationInfo::kMostViewFormats);
     for (auto& format : std::span(part.view_formats).first(part.view_format_count)) {
         stream.word(format, "view format", 0, kLargestEnumerator);
     }

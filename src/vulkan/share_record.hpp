@@ -5,7 +5,7 @@
 #include <string>
 
 #include "os/descriptor.hpp"
-#include "vulkan/recipes.hpp"
+#include "vulkan/creation_info.hpp"
 
 namespace vidmm::vulkan {
 
@@ -23,9 +23,9 @@ struct SharedPart {
     explicit SharedPart(core::HostMemory* memory) : name(memory) {}
 
     std::pmr::string name;
-    RecipeKey key;
+    CreationKey key;
     uint32_t view_format_count = 0;
-    std::array<VkFormat, VulkanRecipe::kMostViewFormats> view_formats{};
+    std::array<VkFormat, VulkanCreationInfo::kMostViewFormats> view_formats{};
     uint64_t size = 0;  // This and the intent: of a buffer.
     vidmm_intent intent = VIDMM_INTENT_GPU;
     uint32_t memory_type = 0;

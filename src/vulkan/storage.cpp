@@ -5,17 +5,17 @@
 namespace vidmm::vulkan {
 namespace {
 
-const VulkanRecipe& own(const core::Recipe& recipe) {
-    return static_cast<const VulkanRecipe&>(recipe);
+const VulkanCreationInfo& own(const core::CreationInfo& info) {
+    return static_cast<const VulkanCreationInfo&>(info);
 }
 
 // Receives an object's memory requirements.
-struct Requirements {
-    Requirements() = default;
-    Requirements(const Requirements&) = delete;
-    Requirements& operator=(const Requirements&) = delete;
+struct RequirementsQuery {
+    RequirementsQuery() = default;
+    RequirementsQuery(const RequirementsQuery&) = delete;
+    RequirementsQuery& operator=(const RequirementsQuery&) = delete;
 
-    [[nodiscard]] core::Needs needs(bool is_optimal) const {
+    [[nodiscard]] core::MemoryRequirements result(bool is_optimal) const {
         const VkMemoryRequirements& memory = all.memoryRequirements;
         return {memory.size, memory.alignment, memory.memoryTypeBits, is_optimal,
                 dedicated.requiresDedicatedAllocation != VK_FALSE  ? core::Dedication::required
@@ -52,9 +52,9 @@ core::Allocated VulkanDevice::allocate(core::DeviceMemory& memory,
     if (has(VIDMM_FEATURE_MEMORY_PRIORITY)) add(priority);
     VkMemoryDedicatedAllocateInfo dedicated{.sType =
                                                 VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO};
-    if (extras.recipe != nullptr) {
-        dedicated.image = as<VkImage>(extras.recipe->is_image ? extras.object : 0);
-        dedicated.buffer = as<VkBuffer>(extras.recipe->is_image ? 0 : extras.object);
+    if (extras.info != nullptr) {
+        dedicated.image = as<VkImage>(extras.info->is_image ? extras.object : 0);
+        dedicated.buffer = as<VkBuffer>(extras.info->is_image ? 0 : extras.object);
         add(dedicated);
     }
 
@@ -91,48 +91,40 @@ void VulkanDevice::free(core::DeviceMemory& memory) noexcept {
     vk_.vkFreeMemory(vk_.device, as<VkDeviceMemory>(memory.memory), vk_.allocator);
 }
 
-VkBuffer VulkanDevice::create_buffer(const VkBufferCreateInfo& info, core::Needs& needs) const {
+VkBuffer VulkanDevice::create_buffer(const VkBufferCreateInfo& info,
+                                     core::MemoryRequirements& requirements) const {
     VkBuffer buffer = VK_NULL_HANDLE;
     check(vk_.vkCreateBuffer(vk_.device, &info, vk_.allocator, &buffer), "vkCreateBuffer");
     const VkBufferMemoryRequirementsInfo2 query{VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2,
                                                 nullptr, buffer};
-    Requirements requirements;
-    vk_.vkGetBufferMemoryRequirements2(vk_.device, &query, &requirements.all);
-    needs = requirements.needs(false);
+    RequirementsQuery answer;
+    vk_.vkGetBufferMemoryRequirements2(vk_.device, &query, &answer.all);
+    requirements = answer.result(false);
     return buffer;
 }
 
-uint64_t VulkanDevice::bind_as(const VkBufferCreateInfo& info, uint64_t object,
-                               const core::DeviceMemory& memory, uint64_t offset) const {
-    check(vk_.vkBindBufferMemory(vk_.device, as<VkBuffer>(object),
-                                 as<VkDeviceMemory>(memory.memory), offset),
+uint64_t VulkanDevice::bind_buffer(VkBufferUsageFlags usage, VkBuffer buffer,
+                                   const core::DeviceMemory& memory, uint64_t offset) const {
+    check(vk_.vkBindBufferMemory(vk_.device, buffer, as<VkDeviceMemory>(memory.memory), offset),
           "vkBindBufferMemory");
-    if ((info.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) == 0) return 0;
+    if ((usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) == 0) return 0;
     const VkBufferDeviceAddressInfo query{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
-                                          as<VkBuffer>(object)};
+                                          buffer};
     return vk_.vkGetBufferDeviceAddress(vk_.device, &query);
-}
-
-uint64_t VulkanDevice::bind_as(const VkImageCreateInfo& /*info*/, uint64_t object,
-                               const core::DeviceMemory& memory, uint64_t offset) const {
-    check(vk_.vkBindImageMemory(vk_.device, as<VkImage>(object), as<VkDeviceMemory>(memory.memory),
-                                offset),
-          "vkBindImageMemory");
-    return 0;
 }
 
 void VulkanDevice::make_spanning_buffer(core::DeviceMemory& memory) {
     VkBufferCreateInfo info = spanning_info_;
     info.size = memory.size;
-    core::Needs needs;
-    VkBuffer buffer = create_buffer(info, needs);
+    core::MemoryRequirements requirements;
+    VkBuffer buffer = create_buffer(info, requirements);
     try {
-        if (needs.size > memory.size) {
+        if (requirements.size > memory.size) {
             core::fail(VIDMM_ERROR_NOT_SUPPORTED,
-                       "the driver wants %llu bytes for a buffer of %llu", core::ull(needs.size),
-                       core::ull(memory.size));
+                       "the driver wants %llu bytes for a buffer of %llu",
+                       core::ull(requirements.size), core::ull(memory.size));
         }
-        memory.address = bind_as(info, bits_of(buffer), memory, 0);
+        memory.address = bind_buffer(info.usage, buffer, memory, 0);
     } catch (...) {
         vk_.vkDestroyBuffer(vk_.device, buffer, vk_.allocator);
         throw;
@@ -159,99 +151,67 @@ void VulkanDevice::invalidate(const core::DeviceMemory& memory, uint64_t offset,
           "vkInvalidateMappedMemoryRanges");
 }
 
-uint64_t VulkanDevice::create_object(const core::Recipe& recipe, uint64_t size, const void* chain,
-                                     core::Needs& needs) {
-    uint64_t object = 0;
-    if (recipe.is_image) {
-        VkImageCreateInfo info = own(recipe).image_info;
-        if (chain != nullptr) info.pNext = chain;
-        VkImage image = VK_NULL_HANDLE;
-        check(vk_.vkCreateImage(vk_.device, &info, vk_.allocator, &image), "vkCreateImage");
-        const VkImageMemoryRequirementsInfo2 query{
-            VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, nullptr, image};
-        Requirements requirements;
-        vk_.vkGetImageMemoryRequirements2(vk_.device, &query, &requirements.all);
-        needs = requirements.needs(info.tiling != VK_IMAGE_TILING_LINEAR);
-        // Lazily allocated memory is committed by the allocation, so it gets one of its own.
-        if ((needs.accepted_types & lazy_types_) != 0 &&
-            (info.usage & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT) != 0) {
-            needs.accepted_types &= lazy_types_;
-            needs.dedication = core::Dedication::required;
-        }
-        object = bits_of(image);
-    } else {
-        VkBufferCreateInfo info = own(recipe).buffer_info;
-        const ChainWithUsage own_chain(chain, own(recipe).usage);
-        if (chain != nullptr) info.pNext = own_chain.first();
-        info.size = size;
-        object = bits_of(create_buffer(info, needs));
+uint64_t VulkanDevice::create_object(const core::CreationInfo& info, uint64_t size,
+                                     const void* chain, core::MemoryRequirements& requirements) {
+    if (!info.is_image) {
+        VkBufferCreateInfo buffer = own(info).buffer_info;
+        buffer.size = size;
+        if (chain == nullptr) return bits_of(create_buffer(buffer, requirements));
+        const ChainWithUsage own_chain(chain, info.usage);
+        buffer.pNext = own_chain.first();
+        return bits_of(create_buffer(buffer, requirements));
     }
-    if (recipe.accepted_types.load(std::memory_order_relaxed) == 0) {
-        recipe.accepted_types.store(needs.accepted_types, std::memory_order_relaxed);
+    VkImageCreateInfo image_info = own(info).image_info;
+    if (chain != nullptr) image_info.pNext = chain;
+    VkImage image = VK_NULL_HANDLE;
+    check(vk_.vkCreateImage(vk_.device, &image_info, vk_.allocator, &image), "vkCreateImage");
+    const VkImageMemoryRequirementsInfo2 query{VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2,
+                                               nullptr, image};
+    RequirementsQuery answer;
+    vk_.vkGetImageMemoryRequirements2(vk_.device, &query, &answer.all);
+    requirements = answer.result(image_info.tiling != VK_IMAGE_TILING_LINEAR);
+    // Lazily allocated memory is committed by the allocation, so it gets one of its own.
+    if ((requirements.accepted_types & lazy_types_) != 0 &&
+        (image_info.usage & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT) != 0) {
+        requirements.accepted_types &= lazy_types_;
+        requirements.dedication = core::Dedication::required;
     }
-    if (chain == nullptr && needs.dedication == core::Dedication::none)
-        forecasts_.learn(own(recipe), needs);
-    return object;
+    return bits_of(image);
 }
 
-uint64_t VulkanDevice::create_plain(const VkBufferCreateInfo& info, const Forecast& /*forecast*/,
-                                    VkMemoryRequirements2& needs) const {
-    const VkBufferCreateInfo own_info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                                      .size = info.size,
-                                      .usage = info.usage | kBufferTransfer};
-    VkBufferMemoryRequirementsInfo2 query{.sType =
-                                              VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2};
-    check(vk_.vkCreateBuffer(vk_.device, &own_info, vk_.allocator, &query.buffer),
-          "vkCreateBuffer");
-    vk_.vkGetBufferMemoryRequirements2(vk_.device, &query, &needs);
-    return bits_of(query.buffer);
-}
-
-uint64_t VulkanDevice::create_plain(const VkImageCreateInfo& info, const Forecast& forecast,
-                                    VkMemoryRequirements2& needs) const {
-    VkImageMemoryRequirementsInfo2 query{.sType =
-                                             VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2};
-    VkImageCreateInfo own_info = info;
-    own_info.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO;
-    if (forecast.image_transfers()) own_info.usage |= kImageTransfer;
-    check(vk_.vkCreateImage(vk_.device, &own_info, vk_.allocator, &query.image), "vkCreateImage");
-    vk_.vkGetImageMemoryRequirements2(vk_.device, &query, &needs);
-    return bits_of(query.image);
-}
-
-uint64_t VulkanDevice::bind(const core::Recipe& recipe, uint64_t object,
+uint64_t VulkanDevice::bind(const core::CreationInfo& info, uint64_t object,
                             const core::DeviceMemory& memory, uint64_t offset) {
-    return recipe.is_image ? bind_as(own(recipe).image_info, object, memory, offset)
-                           : bind_as(own(recipe).buffer_info, object, memory, offset);
+    if (!info.is_image)
+        return bind_buffer(own(info).buffer_info.usage, as<VkBuffer>(object), memory, offset);
+    check(vk_.vkBindImageMemory(vk_.device, as<VkImage>(object), as<VkDeviceMemory>(memory.memory),
+                                offset),
+          "vkBindImageMemory");
+    return 0;
 }
 
-void VulkanDevice::destroy(bool is_image, uint64_t object) const noexcept {
-    if (is_image) {
+void VulkanDevice::destroy_object(const core::CreationInfo& info, uint64_t object) noexcept {
+    if (info.is_image) {
         vk_.vkDestroyImage(vk_.device, as<VkImage>(object), vk_.allocator);
     } else {
         vk_.vkDestroyBuffer(vk_.device, as<VkBuffer>(object), vk_.allocator);
     }
 }
 
-void VulkanDevice::destroy_object(const core::Recipe& recipe, uint64_t object) noexcept {
-    destroy(recipe.is_image, object);
-}
-
-void VulkanDevice::name_object(const core::Recipe& recipe, uint64_t object,
+void VulkanDevice::name_object(const core::CreationInfo& info, uint64_t object,
                                const char* name) noexcept {
     if (!has(VIDMM_FEATURE_DEBUG_NAMES)) return;
-    const VkDebugUtilsObjectNameInfoEXT info{
+    const VkDebugUtilsObjectNameInfoEXT name_info{
         .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT,
-        .objectType = recipe.is_image ? VK_OBJECT_TYPE_IMAGE : VK_OBJECT_TYPE_BUFFER,
+        .objectType = info.is_image ? VK_OBJECT_TYPE_IMAGE : VK_OBJECT_TYPE_BUFFER,
         .objectHandle = object,
         .pObjectName = name};
     // A resource is worth having without its name.
-    vk_.vkSetDebugUtilsObjectNameEXT(vk_.device, &info);
+    vk_.vkSetDebugUtilsObjectNameEXT(vk_.device, &name_info);
 }
 
-uint64_t VulkanDevice::view(const core::Recipe& recipe, uint64_t image,
-                            const VkImageViewCreateInfo* info) {
-    return bits_of(views_.get(own(recipe), as<VkImage>(image), info));
+uint64_t VulkanDevice::view(const core::CreationInfo& info, uint64_t image,
+                            const VkImageViewCreateInfo* view_info) {
+    return bits_of(views_.get(own(info), as<VkImage>(image), view_info));
 }
 
 void VulkanDevice::destroy_views(uint64_t image) noexcept {

@@ -24,10 +24,10 @@ size_t place_of(VkStructureType type) {
     return static_cast<size_t>(found - kViewStructures.begin());
 }
 
-VkImageViewCreateInfo whole_view(const VulkanRecipe& recipe) {
-    const RecipeKey& key = recipe.key;
+VkImageViewCreateInfo whole_view(const VulkanCreationInfo& creation) {
+    const CreationKey& key = creation.key;
     VkImageViewCreateInfo info{.format = key.format,
-                               .subresourceRange = {recipe.aspects, 0, key.mips, 0, key.layers}};
+                               .subresourceRange = {creation.aspects, 0, key.mips, 0, key.layers}};
     if (key.type == VK_IMAGE_TYPE_3D) {
         info.viewType = VK_IMAGE_VIEW_TYPE_3D;
     } else if (key.type == VK_IMAGE_TYPE_1D) {
@@ -40,14 +40,14 @@ VkImageViewCreateInfo whole_view(const VulkanRecipe& recipe) {
     }
     // A shader reads one aspect; an attachment takes both.
     if ((key.usage & VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT) == 0) {
-        info.subresourceRange.aspectMask &= 0 - recipe.aspects;
+        info.subresourceRange.aspectMask &= 0 - creation.aspects;
     }
     return info;
 }
 
 }  // namespace
 
-VkImageUsageFlags view_usage(const Dispatch& vk, const RecipeKey& image, VkFormat format) {
+VkImageUsageFlags view_usage(const Dispatch& vk, const CreationKey& image, VkFormat format) {
     const bool is_promised =
         format == image.format && (image.flags & VK_IMAGE_CREATE_EXTENDED_USAGE_BIT) == 0;
     if (is_promised || image.tiling > VK_IMAGE_TILING_LINEAR) return image.usage;
@@ -95,9 +95,9 @@ Views::Key::Key(const VkImageViewCreateInfo& info)
     });
 }
 
-VkImageView Views::get(const VulkanRecipe& recipe, VkImage image,
+VkImageView Views::get(const VulkanCreationInfo& creation, VkImage image,
                        const VkImageViewCreateInfo* info) {
-    VkImageViewCreateInfo wanted = info != nullptr ? *info : whole_view(recipe);
+    VkImageViewCreateInfo wanted = info != nullptr ? *info : whole_view(creation);
     const Key key(wanted);
     for (auto [known, end] = views_.equal_range(bits_of(image)); known != end; ++known) {
         if (known->second.key == key) return known->second.view;
@@ -107,8 +107,8 @@ VkImageView Views::get(const VulkanRecipe& recipe, VkImage image,
     // An sRGB view of a storage image, for one, is valid only without the storage usage.
     const VkImageViewUsageCreateInfo narrowed{VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO,
                                               wanted.pNext,
-                                              view_usage(vk_, recipe.key, wanted.format)};
-    if (narrowed.usage != recipe.key.usage && !chain_has(wanted.pNext, narrowed.sType)) {
+                                              view_usage(vk_, creation.key, wanted.format)};
+    if (narrowed.usage != creation.key.usage && !chain_has(wanted.pNext, narrowed.sType)) {
         if ((narrowed.usage & kViewUsage) == 0) {
             core::fail(VIDMM_ERROR_NOT_SUPPORTED,
                        "a view in format %d supports none of the image's usage",

@@ -4,12 +4,12 @@
 #include <optional>
 #include <unordered_map>
 
-#include "vulkan/recipes.hpp"
+#include "vulkan/creation_info.hpp"
 
 namespace vidmm::vulkan {
 
 // The part of an image's usage that a view in this format can have.
-VkImageUsageFlags view_usage(const Dispatch& vk, const RecipeKey& image, VkFormat format);
+VkImageUsageFlags view_usage(const Dispatch& vk, const CreationKey& image, VkFormat format);
 
 class Views {
 public:
@@ -19,7 +19,8 @@ public:
     [[nodiscard]] static std::optional<VkStructureType> unknown_structure(const void* chain);
 
     // Null `info` is the whole image.
-    VkImageView get(const VulkanRecipe& recipe, VkImage image, const VkImageViewCreateInfo* info);
+    VkImageView get(const VulkanCreationInfo& creation, VkImage image,
+                    const VkImageViewCreateInfo* info);
     void destroy(VkImage image) noexcept;
 
 private:

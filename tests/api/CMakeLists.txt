@@ -3,8 +3,18 @@ add_library(vidmm_simulation STATIC
   simulation/batch_steps.cpp
   simulation/cpu_steps.cpp
   simulation/endings.cpp
+  simulation/fit.cpp
+  simulation/large/large_simulation.cpp
+  simulation/large/mappings.cpp
+  simulation/large/plants.cpp
+  simulation/large/requests.cpp
+  simulation/large/setting.cpp
+  simulation/large/steps.cpp
+  simulation/large/work_steps.cpp
   simulation/model.cpp
+  simulation/referee.cpp
   simulation/resource_steps.cpp
+  simulation/serving.cpp
   simulation/simulation.cpp
   simulation/turns.cpp
 )
@@ -24,6 +34,7 @@ vidmm_add_tests(api_tests
   SOURCES
     batch_test.cpp
     budget_test.cpp
+    churn_test.cpp
     cost_test.cpp
     description_test.cpp
     device_loss_test.cpp
@@ -35,27 +46,29 @@ vidmm_add_tests(api_tests
     event_test.cpp
     eviction_test.cpp
     fault_sweep_test.cpp
+    fit_test.cpp
     growth_test.cpp
     image_layout_test.cpp
     keyed_mutex_test.cpp
+    large_simulation_test.cpp
     lock_test.cpp
     manager_test.cpp
     misuse_test.cpp
     offer_test.cpp
     paging_test.cpp
     placement_test.cpp
-    plain_test.cpp
     pointer_test.cpp
     queue_family_test.cpp
     queue_test.cpp
     race_test.cpp
     resource_test.cpp
+    room_test.cpp
     set_test.cpp
     share_process_test.cpp
     share_record_test.cpp
     sharing_test.cpp
     simulation_test.cpp
-    stock_test.cpp
+    starvation_test.cpp
     transfer_test.cpp
     uncached_test.cpp
   LIBRARIES vidmm_simulation vidmm_test_support

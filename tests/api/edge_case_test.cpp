@@ -102,7 +102,7 @@ TEST(EdgeCases, AMemberStaysWhileAnOpenBatchCopiesIntoItThroughItsSet) {
     rig.verify(buffer, 2);
 }
 
-TEST(EdgeCases, ParkedImagesAreRepackedTogetherThoughTheyAreDedicatedInVideoMemory) {
+TEST(EdgeCases, SwappedOutImagesAreRepackedTogetherThoughTheyAreDedicatedInVideoMemory) {
     Rig rig;
     const Resources all =
         rig.create_filled(64, {.format = VK_FORMAT_D32_SFLOAT,

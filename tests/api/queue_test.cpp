@@ -170,5 +170,69 @@ TEST(Queues, CompactionLeavesWhatAnotherQueueIsUploadingUntilItIsHandedOver) {
     rig.verify(settled);
 }
 
+TEST(Queues, ABatchStillFollowsAnotherQueuesUploadAfterTheResourceIsDestroyed) {
+    Rig rig;
+    const vidmm_resource slice =
+        rig.create_filled({.flags = VIDMM_CREATE_SLICE, .queue = kTransfer});
+    Work work(rig, kGraphics);
+    work.expect(slice);
+    rig.destroy(slice);
+    GIVES(VIDMM_SUBMIT_FIRST, work.try_submit());
+    OK(vidmm_flush(rig.mm, kTransfer));
+    OK(work.try_submit());
+    EXPECT_FALSE(rig.host().step(kGraphics));
+    rig.drain();
+}
+
+TEST(Queues, HundredsOfUnfinishedSubmissionsDoNotMakeTransfersWaitForEachOther) {
+    Rig rig;
+    const auto slice_of = [&](uint32_t queue) {
+        return rig.create({.size = 4 * KiB,
+                           .residence = VIDMM_PINNED,
+                           .flags = VIDMM_CREATE_SLICE,
+                           .queue = queue});
+    };
+    const vidmm_resource common = slice_of(kGraphics);
+    Resources sources;
+    Resources targets;
+    for (uint32_t i = 0; i < 3; ++i) {
+        sources.push_back(slice_of(i % 2));
+        targets.push_back(slice_of(i % 2));
+    }
+    for (uint32_t i = 0; i < 600; ++i) rig.draw({common}, i % 2);
+    for (uint32_t i = 0; i < 3; ++i) rig.draw({targets[i]}, i % 2);
+    const Bytes bytes(4 * KiB);
+    for (const vidmm_resource source : sources)
+        OK(vidmm_upload(rig.mm, source, nullptr, bytes.data(), bytes.size()));
+    for (uint32_t i = 0; i < 3; ++i)
+        OK(vidmm_read_back(rig.mm, sources[i], nullptr, targets[i], 0));
+    OK(vidmm_flush(rig.mm, VIDMM_ALL_QUEUES));
+    EXPECT_EQ(vidmm_pending_queues(rig.mm), 0U);
+}
+
+TEST(Queues, AVersionThatAnotherQueueReadsOutlivesItsBuffer) {
+    Rig rig({.execution = Execution::manual});
+    const Spec dynamic{.size = 256, .intent = VIDMM_INTENT_UPLOAD, .flags = VIDMM_CREATE_DYNAMIC};
+    const Resources buffers{rig.create(dynamic), rig.create(dynamic), rig.create(dynamic)};
+    Work reader(rig, kTransfer);
+    Work first(rig);
+    Work second(rig);
+    first.discard(buffers[1], 1);
+    second.discard(buffers[2], 1);
+    first.discard(buffers[0], 2);
+    reader.use(buffers[0]);
+    OK(reader.try_submit());
+    second.discard(buffers[0], 3);
+    rig.destroy(buffers[0]);
+    OK(first.try_submit());
+    OK(second.try_submit());
+    rig.destroy(buffers[1]);
+    rig.destroy(buffers[2]);
+    while (rig.host().step(kGraphics)) {
+    }
+    OK(vidmm_trim(rig.mm, kGraphics, VIDMM_TRIM_NO_WAIT));
+    EXPECT_GT(rig.stats().rename_bytes, 0U);
+}
+
 }  // namespace
 }  // namespace vidmm::test

@@ -329,5 +329,32 @@ TEST(Races, UsingAResourceBeforeItsRefillIsCaught) {
     EXPECT_FALSE(OfferRace(rig, true).run(1000).empty());
 }
 
+TEST(Races, AUseOfASetThatIsBeingDestroyedHoldsAllItsMembersOrFails) {
+    Rig rig({.backs_memory = false});
+    Resources members(kIsSanitized ? 2000 : 20'000);
+    for (vidmm_resource& member : members)
+        member = rig.create({.size = 64, .residence = VIDMM_PINNED, .flags = VIDMM_CREATE_SLICE});
+    for (int round = 0; round < 8; ++round) {
+        vidmm_resource set = 0;
+        const vidmm_group_desc desc{};
+        OK(vidmm_create_set(rig.mm, &desc, &set));
+        for (const vidmm_resource member : members)
+            REQUIRE(vidmm_set_add(rig.mm, set, member, nullptr) == VIDMM_OK);
+        Work work(rig);
+        std::atomic<bool> has_started = false;
+        std::thread destroyer([&] {
+            has_started = true;
+            vidmm_destroy(rig.mm, set);
+        });
+        while (!has_started) std::this_thread::yield();
+        std::this_thread::sleep_for(std::chrono::microseconds(20 * round));
+        const vidmm_use_item item{set, VIDMM_READ};
+        const vidmm_result used = rig.attempt(CALL(vidmm_use(work.batch(), 1, &item, nullptr)));
+        destroyer.join();
+        EXPECT_EQ(rig.query(members.front()).busy != 0, used == VIDMM_OK);
+        EXPECT_EQ(rig.query(members.back()).busy != 0, used == VIDMM_OK);
+    }
+}
+
 }  // namespace
 }  // namespace vidmm::test

@@ -333,9 +333,9 @@ TEST(Sharing, AViewThatFailsHalfWayIsUndoneUnderTheLock) {
         EXPECT_EQ(other_call.wait_for(std::chrono::milliseconds(30)), std::future_status::timeout);
     };
     const vidmm_group_desc group{};
-    const std::vector specs{pinned({}), pinned({.size = 0})};
+    const std::vector specs{pinned({}), pinned({.size = 512 * GiB})};
     vidmm_resource made = 0;
-    GIVES(VIDMM_ERROR_BAD_SIZE, try_create_shared(rig.mm, specs, &group, &made));
+    EXPECT_LT(rig.attempt(CALL(try_create_shared(rig.mm, specs, &group, &made))), 0);
     other_call.get();
     rig.on_event = nullptr;
 }

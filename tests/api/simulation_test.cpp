@@ -3,19 +3,16 @@
 
 #include <cstdlib>
 
+#include "api/simulation/environment.hpp"
 #include "support/testing.hpp"
 
 namespace vidmm::test {
 namespace {
 
+using simulation::from_environment;
 using simulation::Scenario;
 using simulation::Simulation;
 using simulation::Tally;
-
-uint64_t from_environment(const char* name, uint64_t otherwise) {
-    const char* text = std::getenv(name);
-    return text != nullptr ? std::stoull(text) : otherwise;
-}
 
 bool has_exercised_all(const Tally& tally) {
     return tally.checked_bytes > 10 * MiB && tally.paged_in_bytes > MiB &&
@@ -59,6 +56,7 @@ TEST(Simulation, RandomProgramsMatchTheModelOnEveryProfile) {
     EXPECT_GT(tally.turns_in_waits, 100U);
     EXPECT_GT(tally.losses, 0U);
     EXPECT_GT(tally.pointers, 100U);
+    EXPECT_GT(tally.fitting_rounds, 100U);
 }
 
 // They stand for their faults only as long as the simulation draws the same steps from them.

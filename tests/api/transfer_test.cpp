@@ -144,10 +144,9 @@ TEST(Transfers, LeaveAResourceWhereItLies) {
     EXPECT_EQ(rig.stats().paged_in_bytes, 0U);
 }
 
-TEST(Transfers, AnUploadWorksAgainAfterTheDriverOnceRefusedItsStaging) {
+TEST(Transfers, AnUploadSurvivesOneRefusalOfItsStaging) {
     int refusals = 0;
     for (uint64_t n = 1; n <= 3; ++n) {
-        // With room for no larger block, the manager asks the driver only once.
         Rig rig({.profile = Profile::integrated, .budget = 2 * MiB});
         const Bytes bytes(MiB);
         const vidmm_resource buffer =
@@ -155,7 +154,10 @@ TEST(Transfers, AnUploadWorksAgainAfterTheDriverOnceRefusedItsStaging) {
         rig.emulation().fail_call(n);
         const vidmm_result result =
             rig.serve(CALL(vidmm_upload(rig.mm, buffer, nullptr, bytes.data(), bytes.size())));
-        refusals += result == VIDMM_ERROR_OUT_OF_VIDEO_MEMORY ? 1 : 0;
+        if (rig.emulation().last_fault() == "vkAllocateMemory") {
+            EXPECT_EQ(result, VIDMM_OK);
+            ++refusals;
+        }
         rig.emulation().clear_faults();
         rig.fill(buffer);
         rig.verify(buffer);

@@ -1,10 +1,12 @@
 add_library(vidmm_test_support STATIC
+  batch_program.cpp
   host_allocator.cpp
   page_meter.cpp
-  test_commands.cpp
   rig.cpp
+  rig_validate.cpp
   sharing.cpp
   spec.cpp
+  test_commands.cpp
   work.cpp
 )
 vidmm_configure_target(vidmm_test_support)

@@ -117,7 +117,9 @@ void Rig::finish() {
     // A manager that was only told of a loss does not wait for work that is really running.
     gpu.vk().vkDeviceWaitIdle(gpu.device());
     test_commands->collect();
+    validate();
     for (vidmm_resource resource : children(0)) destroy(resource);
+    validate();
     for (std::string& text : destroy_manager(VIDMM_OK)) report("unexpected: " + std::move(text));
 }
 

@@ -84,7 +84,7 @@ public:
     void adopt(vidmm_resource resource, const Spec& spec);
     vidmm_resource create_filled(const Spec& spec);
     Resources create_filled(size_t count, const Spec& spec);
-    // Each is named for writing by a batch of its own, so the manager must keep its contents.
+    // Each is referenced for writing by a batch of its own, so the manager must keep its contents.
     Resources create_used(size_t count, const Spec& spec);
     vidmm_resource create_group(const char* name = "group", vidmm_resource parent = 0);
     vidmm_resource create_set(const Resources& members = {});
@@ -120,7 +120,7 @@ public:
 
     // ---- Work
 
-    // Submits a batch that only names these.
+    // Submits a batch that only references these.
     void draw(const Resources& resources, uint32_t queue = kGraphics);
     void flush();
     // Flushes, waits for every queue, and runs the checks of finished work.
@@ -136,6 +136,8 @@ public:
 
     // ---- Findings
 
+    // Throws unless all the manager's tables agree. Every test ends with this.
+    void validate() const;
     // Fails the test when it ends, unless it is taken.
     void report(std::string problem);
     std::vector<std::string> take_problems();

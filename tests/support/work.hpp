@@ -1,4 +1,4 @@
-// What a program does with a batch: names resources, records copies of them, and submits.
+// What a program does with a batch: references resources, records copies of them, and submits.
 #pragma once
 
 #include <functional>
@@ -44,7 +44,7 @@ public:
 
     // The GPU reads all of it, and any other bytes than the seed's are reported to the rig.
     void expect(const vidmm_binding& binding, const Spec& spec, uint64_t seed);
-    // These two name the resource first.
+    // These two reference the resource first.
     void expect(vidmm_resource resource, uint64_t seed = 0);
     void overwrite(vidmm_resource resource, uint64_t seed);
 

@@ -62,7 +62,7 @@ void Simulation::draw() {
     std::vector<vidmm_binding> bindings(items.size());
     const auto count = static_cast<uint32_t>(items.size());
     if (!serve(CALL(vidmm_use(open(slot).work->batch(), count, items.data(), bindings.data())),
-               video_bytes)) {
+               {{named.begin(), named.end()}, need_to_reference, video_bytes})) {
         return;
     }
 
@@ -162,7 +162,7 @@ void Simulation::draw_from_set() {
     const bool writes = one_in(3);
     const vidmm_use_item item{sets_[set], VIDMM_READ | (writes ? uint32_t{VIDMM_WRITE} : 0)};
     note("set " + std::to_string(set));
-    if (!serve(CALL(vidmm_use(open(slot).work->batch(), 1, &item, nullptr)))) return;
+    if (!serve(CALL(vidmm_use(open(slot).work->batch(), 1, &item, nullptr)), {})) return;
 
     Batch& batch = batches_[slot];
     for (const auto& entity : entities_) {
@@ -186,8 +186,8 @@ void Simulation::discard() {
     note(entity->name);
     for (uint64_t count = one_in(4) ? 1 + below(12) : 1; count > 0; --count) {
         vidmm_binding binding{};
-        if (!serve(
-                CALL(vidmm_discard(open(slot).work->batch(), entity->handle, &binding.buffer)))) {
+        if (!serve(CALL(vidmm_discard(open(slot).work->batch(), entity->handle, &binding.buffer)),
+                   {.entities = {entity}, .needs_new_version = true})) {
             return;
         }
         const vidmm_region region{.size = 1 + below(entity->spec.size)};

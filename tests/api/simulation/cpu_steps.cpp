@@ -37,7 +37,7 @@ void Simulation::upload() {
     note(*entity, region);
     Bytes bytes = pattern(random_(), entity->spec, region);
     if (!serve(CALL(vidmm_upload(rig.mm, entity->handle, &region, bytes.data(), bytes.size())),
-               rig.query(entity->handle).size)) {
+               to_copy(*entity, region))) {
         return;
     }
     REQUIRE(open_access(*entity) == 0);
@@ -47,7 +47,7 @@ void Simulation::upload() {
 void Simulation::check_download(Entity& entity, const vidmm_region& region) {
     Bytes bytes(packing_of(entity.spec, region).size());
     if (serve(CALL(vidmm_download(rig.mm, entity.handle, &region, bytes.data(), bytes.size())),
-              rig.query(entity.handle).size)) {
+              to_copy(entity, region))) {
         REQUIRE((open_access(entity) & VIDMM_WRITE) == 0);
         compare(entity.version->read(region), bytes.data(), entity.name + " as downloaded");
     }
@@ -77,7 +77,7 @@ void Simulation::read_back() {
     // The model knows a discard's bytes only from its batch's submission on.
     if (from->is_ring()) submit_all();
     if (!serve(CALL(vidmm_read_back(rig.mm, from->handle, &region, to->handle, target.offset)),
-               rig.query(from->handle).size)) {
+               {.entities = {from, to}, .video_bytes = rig.query(from->handle).size})) {
         return;
     }
     REQUIRE(open_access(*to) == 0 && (open_access(*from) & VIDMM_WRITE) == 0);
@@ -97,15 +97,16 @@ void Simulation::lock() {
     note("flags " + std::to_string(desc.flags));
 
     vidmm_mapping mapping{};
+    Demand demand = to_copy(*entity, desc.region);
+    demand.needs_new_version = discards;
     const uint64_t waits = rig.stats().cpu_waits;
     if ((desc.flags & VIDMM_LOCK_DO_NOT_WAIT) != 0) {
         const vidmm_result result =
             attempt(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)));
         REQUIRE(rig.stats().cpu_waits == waits);
-        REQUIRE(result >= 0 || is_rightly_refused(result, rig.query(entity->handle).size));
+        REQUIRE(result >= 0 || is_rightly_refused(result, demand));
         if (result != VIDMM_OK) return note("(given up)");
-    } else if (!serve(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)),
-                      rig.query(entity->handle).size)) {
+    } else if (!serve(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)), demand)) {
         return;
     }
     if (discards) entity->version = std::make_shared<Version>(entity->spec);
@@ -153,7 +154,7 @@ void Simulation::append() {
             attempt(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)));
         if (result == VIDMM_STILL_DRAWING) return note("(still drawing)");
         REQUIRE(result == VIDMM_OK);
-    } else if (!serve(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)))) {
+    } else if (!serve(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)), {{entity}})) {
         return;
     }
     write_through(*entity, version, mapping, desc.region);

@@ -78,7 +78,9 @@ void Simulation::create() {
     entity->spec.name = entity->name.c_str();
     entity->version = std::make_shared<Version>(entity->spec);
     note(entity->name + " queue " + std::to_string(entity->spec.queue));
-    if (!serve(CALL(create_resource(rig.mm, entity->spec, &entity->handle)), 16 * KiB)) return;
+    if (!serve(CALL(create_resource(rig.mm, entity->spec, &entity->handle)),
+               {.entities = {entity.get()}, .video_bytes = kMostNewBytes}))
+        return;
 
     Entity& made = *entities_.emplace_back(std::move(entity));
     turn_.entities.push_back(&made);
@@ -87,7 +89,7 @@ void Simulation::create() {
     for (const vidmm_region& part : parts_of(made.spec)) {
         Bytes bytes = pattern(random_(), made.spec, part);
         if (serve(CALL(vidmm_upload(rig.mm, made.handle, &part, bytes.data(), bytes.size())),
-                  rig.query(made.handle).size)) {
+                  to_copy(made, part))) {
             write_model(made, *made.version, part, Known::all(std::move(bytes)));
         }
     }
@@ -147,7 +149,7 @@ void Simulation::change_membership() {
     } else {
         vidmm_binding binding{};
         if (!serve(CALL(vidmm_set_add(rig.mm, sets_[set], entity->handle, &binding)),
-                   rig.query(entity->handle).size)) {
+                   {{entity}, need_to_reference, rig.query(entity->handle).size})) {
             return;
         }
         check_binding(*entity, binding);
@@ -166,7 +168,7 @@ void Simulation::hand_over() {
     if (entity == nullptr) return skip();
     const uint32_t queue = pick_queue();
     note(entity->name + " to " + std::to_string(queue));
-    const bool is_done = serve(CALL(vidmm_hand_over(rig.mm, entity->handle, queue)));
+    const bool is_done = serve(CALL(vidmm_hand_over(rig.mm, entity->handle, queue)), {});
     REQUIRE(is_done || blocked_);
     if (is_done) entity->spec.queue = queue;
 }
@@ -190,6 +192,7 @@ void Simulation::change_driver_budget() {
     const uint64_t left = one_in(2) ? size : std::min(size, scaled(below(3 * MiB)));
     note("others leave " + std::to_string(left));
     emulation.set_other_processes(heap, size - left);
+    video_left_ = left;
     // The other drivers let a program exceed its budget.
     if (scenario_.profile == Profile::nvidia_linux) video_wall_ = left;
 }
@@ -219,14 +222,14 @@ void Simulation::maintain() {
         return result;
     };
     const vidmm_result result = attempt(CALL(maintain_and_rewrite()));
-    REQUIRE(result == VIDMM_OK || is_rightly_refused(result, 0));
+    REQUIRE(result == VIDMM_OK || is_rightly_refused(result, {}));
 }
 
 void Simulation::trim() {
     const auto queue = static_cast<uint32_t>(below(rig.queue_count()));
     const uint32_t flags = one_in(2) ? VIDMM_TRIM_NO_WAIT : 0;
     note("flags " + std::to_string(flags));
-    REQUIRE(serve(CALL(vidmm_trim(rig.mm, queue, flags))) || blocked_);
+    REQUIRE(serve(CALL(vidmm_trim(rig.mm, queue, flags)), {}) || blocked_);
 }
 
 void Simulation::arm_fault() {

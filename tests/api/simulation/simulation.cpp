@@ -1,7 +1,6 @@
 #include "api/simulation/simulation.hpp"
 
 #include <algorithm>
-#include <set>
 
 namespace vidmm::test::simulation {
 
@@ -31,6 +30,7 @@ Simulation::Simulation(const Scenario& scenario, Tally& tally)
 void Simulation::cramp_system_memory() {
     const uint32_t heap = rig.emulation().system_heap().value();
     const uint64_t bytes = scaled((3 + below(4)) * MiB);
+    system_wall_ = bytes;
     // A driver may tell of its limit, and it may keep to it.
     const bool is_kept = !one_in(3) || scenario_.profile == Profile::nvidia_linux;
     if (is_kept) limit_allocations(heap, bytes);
@@ -111,6 +111,7 @@ void Simulation::checked_step() {
     const uint64_t peak = rig.emulation().local_usage().peak;
     // With one heap, the device's accounts also have the test's own memory.
     REQUIRE(peak == committed || peak <= largest_budget_ || is_integrated());
+    rig.validate();
     check_findings();
 }
 
@@ -181,59 +182,6 @@ vidmm_result Simulation::attempt(const Call& call) {
     const vidmm_result result = rig.attempt(call);
     if (result == VIDMM_ERROR_DEVICE_LOST) rig.check(VIDMM_OK, result, call, nullptr);
     return result;
-}
-
-bool Simulation::serve(const Call& call, uint64_t video_bytes) {
-    constexpr int kMostSubmits = 12;
-    constexpr int kMostFrames = 100;
-    for (int submits = 0, frames = 0; submits < kMostSubmits && frames < kMostFrames;) {
-        const vidmm_result result = attempt_blocking(call);
-        if (result == VIDMM_OK) return true;
-        note(std::string("[") + vidmm_result_name(result) + "]");
-        check_findings();
-        // The blocked thread's batch may be what is in the way.
-        if (blocked_ && result > 0 && submits + frames > 2) return false;
-        if (result == VIDMM_SUBMIT_FIRST) {
-            ++tally_.submit_requests;
-            report_tickets();
-            // At first a program may hope to keep its batches open.
-            if (++submits > 1 || one_in(2)) submit_all();
-        } else if (result == VIDMM_MAINTAIN_FIRST) {
-            ++frames;
-            submits = 0;
-            submit_all();
-            maintain();
-        } else {
-            if (!is_rightly_refused(result, video_bytes))
-                rig.check(VIDMM_OK, result, call, nullptr);
-            return false;
-        }
-        report_tickets();
-        rig.flush();
-    }
-    throw Failure(call.describe() + " never gets what it asks for");
-}
-
-bool Simulation::is_rightly_refused(vidmm_result result, uint64_t video_bytes) {
-    if (result == VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY) return is_cramped_;
-    if (result != VIDMM_ERROR_OUT_OF_VIDEO_MEMORY && result != VIDMM_ERROR_SET_OVER_BUDGET) {
-        return false;
-    }
-    if (is_cramped_) return true;
-    // One resource that cannot leave keeps its whole block.
-    std::set<VkDeviceMemory> kept;
-    uint64_t needed = video_bytes + video_bytes / 4;
-    for (const auto& entity : entities_) {
-        const bool stays = entity->spec.residence == VIDMM_PINNED || entity->is_dynamic() ||
-                           entity->lock || entity->is_member();
-        const vidmm_resource_info info = rig.query(entity->handle);
-        if (stays && info.residency == VIDMM_IN_VIDEO_MEMORY && kept.insert(info.memory).second) {
-            needed += rig.emulation().memory_info(info.memory)->size;
-        }
-        // A query does not tell which blocks these keep.
-        needed += entity->renames.size() * std::max(info.size, budget_ / 4);
-    }
-    return needed > std::min(budget_, video_wall_);
 }
 
 Entity* Simulation::pick(const Filter& filter, bool may_share) {

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "api/simulation/model.hpp"
+#include "api/simulation/referee.hpp"
 #include "support/work.hpp"
 
 namespace vidmm::test::simulation {
@@ -20,6 +21,8 @@ struct Scenario {
 };
 
 inline constexpr uint64_t kStepsOnHost = 2000;
+// No pinned resource is larger, and a movable one needs no room to be created.
+inline constexpr uint64_t kMostNewBytes = 16 * KiB;
 
 // The seed also chooses the profile, and makes some runs long.
 Scenario scenario_of(uint64_t seed, Driver driver, uint64_t steps);
@@ -36,7 +39,8 @@ struct Tally {
     uint64_t faults = 0;
     uint64_t turns_in_waits = 0;
     uint64_t losses = 0;
-    uint64_t pointers = 0;  // Through which bytes were checked.
+    uint64_t pointers = 0;        // Through which bytes were checked.
+    uint64_t fitting_rounds = 0;  // Of requests that fit, and so were held to the promised bound.
 
     bool operator==(const Tally&) const = default;
 };
@@ -74,6 +78,15 @@ private:
         bool is_skipped = false;
     };
 
+    // What a call needs room for.
+    struct Demand {
+        std::vector<const Entity*> entities;
+        Need (*need_of)(const Spec&) = need_to_copy;
+        uint64_t video_bytes = 0;      // The most that it can need of video memory.
+        uint64_t transient_bytes = 0;  // Of staging.
+        bool needs_new_version = false;
+    };
+
     // ---- simulation.cpp
     RigOptions draw_options();
     void checked_step();
@@ -81,9 +94,6 @@ private:
     void check_findings();
     // Throws DeviceLost if the call rightly says so.
     vidmm_result attempt(const Call& call);
-    // Does what a positive result asks, as a program would. False if the call was rightly refused.
-    bool serve(const Call& call, uint64_t video_bytes = 0);
-    bool is_rightly_refused(vidmm_result result, uint64_t video_bytes);
     // With one heap nothing can be paged, so the budget has to be ample.
     [[nodiscard]] bool has_room_for_all() const { return is_integrated() && !is_cramped_; }
     [[nodiscard]] bool is_integrated() const {
@@ -105,6 +115,14 @@ private:
     void note(const std::string& text);
     void note(const Entity& entity, const vidmm_region& region);
     void compare(const Known& expected, const uint8_t* actual, const std::string& what);
+
+    // ---- serving.cpp
+    // Does what a positive result asks, as a program would. False if the call was rightly refused.
+    bool serve(const Call& call, const Demand& demand);
+    bool is_rightly_refused(vidmm_result result, const Demand& demand);
+    bool is_video_memory_short(uint64_t video_bytes);
+    Situation situation_of(const Demand& demand);
+    Demand to_copy(const Entity& entity, const vidmm_region& region);
 
     // ---- turns.cpp
     static void watch_device(vidmm_manager_desc& desc);
@@ -186,7 +204,9 @@ private:
     std::array<std::optional<Unreported>, kQueues> unreported_;
     std::array<vidmm_resource, 2> sets_{};
     uint64_t budget_;
-    uint64_t video_wall_;  // What the driver lets the program allocate.
+    uint64_t video_wall_;                // What the driver lets the program allocate.
+    uint64_t video_left_ = UINT64_MAX;   // By other processes.
+    uint64_t system_wall_ = UINT64_MAX;  // What it allows, or reports, of system memory.
     uint64_t step_ = 0;
     uint64_t largest_budget_ = 0;  // During this step.
     Turn turn_;

@@ -1,4 +1,4 @@
-// Runs the simulation on the host device, seed after seed, until it has done enough operations.
+// Runs both simulations on the host device, seed after seed, until they have done enough.
 // Each job is a process, so that a crash or a hang still names its seed.
 #include <gtest/gtest.h>
 #include <malloc.h>
@@ -16,6 +16,7 @@
 #include <map>
 #include <thread>
 
+#include "api/simulation/large/large_simulation.hpp"
 #include "api/simulation/simulation.hpp"
 
 namespace vidmm::test::simulation {
@@ -40,6 +41,7 @@ struct Board {
     struct Job {
         uint64_t seed;
         Tally tally;
+        LargeTally large;
     };
     std::atomic<uint64_t> next_seed;
     std::atomic<uint64_t> operations;  // Of the seeds that have passed.
@@ -59,6 +61,7 @@ int work(const Options& options, Board& board, Board::Job& job) {
         const uint64_t before = job.tally.operations;
         try {
             Simulation(scenario, job.tally).run();
+            LargeSimulation({.seed = job.seed}, job.large).run();
         } catch (const std::exception& failure) {
             ADD_FAILURE() << failure.what();
         }
@@ -123,6 +126,9 @@ void report_success(const Options& options, const Board& board, double seconds) 
     print("steps taken while another thread waited", &Tally::turns_in_waits);
     print("pointers whose bytes were checked", &Tally::pointers);
     print("devices lost", &Tally::losses);
+    uint64_t requests = 0;
+    for (const Board::Job& job : board.jobs) requests += job.large.requests;
+    std::printf("%14" PRIu64 " requests judged at real sizes\n", requests);
 }
 
 int soak(const Options& options) {
@@ -163,7 +169,7 @@ int soak(const Options& options) {
 int main(int argc, char** argv) try {
     using namespace vidmm::test::simulation;
     Options options;
-    CLI::App app("Runs the simulation on the host device.", "./run soak");
+    CLI::App app("Runs the simulations on the host device.", "./run soak");
     app.option_defaults()->always_capture_default();
     app.add_option("operations", options.operations, "Do at least this many")
         ->check(CLI::Range(int64_t{1}, INT64_MAX));

@@ -1,0 +1,131 @@
+#include "core/calls/batches.hpp"
+
+namespace vidmm::core {
+
+Batch& Batches::begin(uint32_t queue) {
+    Batch& batch = references_.begin_batch();
+    batch.queue = queue;
+    if (batch.use_needs_lock == nullptr) {
+        batch.use_needs_lock = events_.wants(VIDMM_EVENT_USED) ? &always_ : &status_.is_lost;
+        batch.discard_needs_lock = events_.wants(VIDMM_EVENT_RENAMED) ? &always_ : &status_.is_lost;
+    }
+    rings_.batch_began(batch);
+    return batch;
+}
+
+Outcome Batches::prepare_uses(Batch& batch, std::span<const vidmm_use_item> items, uint64_t kind,
+                              bool gives_pointers, const CallContext& context) {
+    used_.clear();
+    for (const vidmm_use_item& item : items) {
+        Resource& resource = resources_.resolve(item.resource);
+        if (resource.description.kind == VIDMM_KIND_GROUP || (resource.bits() & kind) != kind) {
+            fail_on(resource, VIDMM_ERROR_WRONG_KIND,
+                    "is not of a kind that this call can reference");
+        }
+        VIDMM_TRY(preconditions_.check_use(resource));
+        used_.push_back(&resource);
+    }
+    VIDMM_TRY(pager_.make_resident(used_, context));
+    if (gives_pointers) {
+        for (Resource* resource : used_) VIDMM_TRY(copies_.await_copy(*resource));
+    }
+    for (Resource* resource : used_) {
+        if (resource->description.has_storage()) layouts_.prepare_for_use(*resource);
+    }
+    references_.make_room(batch, items.size());
+    return {};
+}
+
+void Batches::add_uses(Batch& batch, std::span<const vidmm_use_item> items,
+                       vidmm_binding* bindings) noexcept {
+    for (const vidmm_use_item& item : items) {
+        Resource& resource = resources_[index_of(item.resource)];
+        References::add(batch, resource, static_cast<uint8_t>(item.access | VIDMM_READ));
+        if (bindings != nullptr) *bindings++ = resource.binding();
+        if (!events_.wants(VIDMM_EVENT_USED)) continue;
+        const vidmm_event event{.kind = VIDMM_EVENT_USED,
+                                .batch = batch.id(),
+                                .queue = batch.queue,
+                                .access = item.access};
+        events_.emit(event, resource.for_event());
+        if (resource.description.kind != VIDMM_KIND_SET) continue;
+        for (const Membership& member : resource.extra->members)
+            events_.emit(event, resources_[member.other].for_event());
+    }
+}
+
+// The resource may be a candidate for eviction again, or its record may be free to go.
+void Batches::after_release(Resource& resource) noexcept {
+    if (resource.is(state::kAlive)) {
+        backings_.refresh(resource);
+    } else if (resource.is(state::kDestroyed) && (references_.batches_referencing(resource.index) |
+                                                  References::held_by(resource)) == 0) {
+        resources_.remove(resource);
+    }
+}
+
+void Batches::take_back(Batch& batch, size_t first) noexcept {
+    for (; batch.referenced.size() > first; batch.referenced.pop_back()) {
+        Resource& resource = resources_[batch.referenced.back()];
+        std::atomic_ref(batch.access[resource.index]).store(0, std::memory_order_relaxed);
+        if (resource.extra != nullptr) resource.extra->outdated_references &= ~batch.bit();
+        after_release(resource);
+    }
+}
+
+void Batches::abandon(Batch& batch) noexcept {
+    // Its versions stay current, so what the CPU wrote to them has to reach later batches.
+    status_.attempt([&] { rings_.flush_writes(batch); });
+    events_.emit({.kind = VIDMM_EVENT_ABANDONED, .batch = batch.id(), .queue = batch.queue});
+    end(batch, nullptr);
+}
+
+void Batches::end(Batch& batch, const Submission* submission) noexcept {
+    batch.serial.store(0, std::memory_order_relaxed);
+    const auto record_use = [&](Resource& resource, bool is_write) {
+        timelines_.extend(resource.last_use, *submission);
+        if (is_write) timelines_.extend(resource.last_write, *submission);
+    };
+    references_.release_holds(batch, [&](Resource& resource) {
+        const bool is_write = resource.description.gpu_can_write;
+        if (submission != nullptr) record_use(resource, is_write);
+        if (submission != nullptr && is_write && resource.is(state::kAlive))
+            readbacks_.note_write(resource, &batch);
+        after_release(resource);
+    });
+
+    uint64_t readers = 0;  // Of the versions that it has made.
+    Fence last_read = batch.last_read;
+    for (const uint32_t index : batch.referenced) {
+        Resource& resource = resources_[index];
+        const std::atomic_ref own(batch.access[index]);
+        const uint8_t flags = own.load(std::memory_order_relaxed);
+        const uint64_t bits = resource.bits();
+        const bool is_alive = (bits & state::kAlive) != 0;
+        bool is_current = true;
+        if ((bits & state::kDynamic) != 0 && is_alive) {
+            if ((flags & kRenamed) != 0) backings_.sync_version(resource);
+            if (Extra* extra = resource.extra) {
+                is_current = !has_bit(extra->outdated_references, batch.number);
+                extra->outdated_references &= ~batch.bit();
+            }
+        }
+        if (submission != nullptr && is_current) record_use(resource, (flags & VIDMM_WRITE) != 0);
+        own.store(0, std::memory_order_relaxed);
+        if ((flags & kRenamed) != 0) {
+            readers |= references_.batches_referencing(index);
+            last_read = timelines_.join(last_read, resource.last_use);
+        }
+        if (flags != VIDMM_READ && is_alive) readbacks_.note_write(resource, &batch);
+        if (submission == nullptr || !is_alive) {
+            after_release(resource);
+        } else if ((bits & state::kPageable) != 0) {
+            promotion_.note_use(index);
+        }
+    }
+    rings_.batch_ended(batch, readers, last_read);
+    allocations_.batch_ended(batch.number, submission);
+    references_.end_batch(batch);
+}
+
+}  // namespace vidmm::core

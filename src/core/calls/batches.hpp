@@ -1,0 +1,53 @@
+// Opening batches, referencing resources in them under the lock, and ending them. Under the
+// manager's lock.
+#pragma once
+
+#include "core/calls/copies.hpp"
+#include "core/calls/rings.hpp"
+#include "core/paging/promotion.hpp"
+
+namespace vidmm::core {
+
+struct BatchesParts {
+    DeviceStatus& status_;
+    const Events& events_;
+    Timelines& timelines_;
+    Allocations& allocations_;
+    ResourceTable& resources_;
+    References& references_;
+    Backings& backings_;
+    Pager& pager_;
+    Promotion& promotion_;
+    Layouts& layouts_;
+    Preconditions& preconditions_;
+    Readbacks& readbacks_;
+    Copies& copies_;
+    Rings& rings_;
+};
+
+class Batches : BatchesParts {
+public:
+    Batches(HostMemory* memory, const BatchesParts& parts) : BatchesParts(parts), used_(memory) {}
+
+    Batch& begin(uint32_t queue);
+    // What Batch::try_use could not do, in two parts. The first changes nothing in the batch, and
+    // the second cannot fail. `kind` is a state flag that each item must have, or 0.
+    Outcome prepare_uses(Batch& batch, std::span<const vidmm_use_item> items, uint64_t kind,
+                         bool gives_pointers, const CallContext& context);
+    void add_uses(Batch& batch, std::span<const vidmm_use_item> items,
+                  vidmm_binding* bindings) noexcept;
+    // Takes back the references from position `first` on, which a try without the lock has left.
+    void take_back(Batch& batch, size_t first) noexcept;
+
+    void abandon(Batch& batch) noexcept;
+    // Records the last use of all that it references. Null `submission` is a batch that never ran.
+    void end(Batch& batch, const Submission* submission) noexcept;
+
+private:
+    void after_release(Resource& resource) noexcept;
+
+    const std::atomic<bool> always_{true};
+    Vector<Resource*> used_;  // By the call that is running.
+};
+
+}  // namespace vidmm::core

@@ -1,0 +1,158 @@
+#include "core/calls/copies.hpp"
+
+namespace vidmm::core {
+
+CopyFootprint measure(const Resource& resource, const vidmm_region& region) {
+    const Description& own = resource.description;
+    if (!own.has_storage()) fail_on(resource, VIDMM_ERROR_WRONG_KIND, "has no contents");
+    if (own.is_image() ? own.info->copy_access == 0
+                       : own.kind == VIDMM_KIND_MEMORY && !own.is_mapped()) {
+        fail_on(resource, VIDMM_ERROR_NOT_LOCKABLE,
+                "is neither mapped nor can be copied to a buffer");
+    }
+    CopyFootprint footprint{.region = region};
+    if (own.is_image()) {
+        if (const char* problem = own.info->measure(region, footprint)) {
+            fail(VIDMM_ERROR_BAD_REGION, "%s: %s", describe(resource).data(), problem);
+        }
+        return footprint;
+    }
+    if (region.offset >= own.size || region.size > own.size - region.offset) {
+        fail(VIDMM_ERROR_BAD_REGION, "%s has %llu bytes; the region is %llu bytes at offset %llu",
+             describe(resource).data(), ull(own.size), ull(region.size), ull(region.offset));
+    }
+    footprint.size = footprint.region.size =
+        region.size != 0 ? region.size : own.size - region.offset;
+    return footprint;
+}
+
+void require_size(const Resource& resource, const CopyFootprint& footprint, uint64_t size) {
+    if (size == footprint.size) return;
+    fail(VIDMM_ERROR_BAD_SIZE, "%s: the region has %llu bytes, and the data %llu",
+         describe(resource).data(), ull(footprint.size), ull(size));
+}
+
+bool Copies::has_usage(const Resource& resource, uint32_t access) const {
+    const Description& own = resource.description;
+    if (own.info != nullptr) return (own.info->copy_access & access) == access;
+    if (own.kind != VIDMM_KIND_MEMORY) return true;
+    // Raw memory is reached through a buffer that spans its block.
+    const Block& block = *resource.allocation->block;
+    const Topology& topology = device_.topology();
+    return !block.is_dedicated && has_bit(topology.slice_types, block.type) &&
+           block.size <= topology.max_buffer_size;
+}
+
+const char* Copies::queue_refusal(const Resource& resource, const CopyFootprint& footprint) const {
+    const Transfer transfer{.kind = Transfer::Kind::read,
+                            .image = resource.is_image() ? resource.description.info : nullptr,
+                            .from = {.is_image = resource.is_image()},
+                            .footprint = footprint};
+    return device_.refusal(transfers_.family(resource.description.transfer_queue), transfer);
+}
+
+void Copies::require_possible(const Resource& resource, const CopyFootprint& footprint,
+                              uint32_t access) const {
+    if (!has_usage(resource, access))
+        fail_on(resource, VIDMM_ERROR_NOT_LOCKABLE,
+                "lacks the transfer usage that this copy needs");
+    // The call is deferred until its new family has it, and asks again then.
+    if (resource.is_changing_family) return;
+    if (const char* lack = queue_refusal(resource, footprint)) {
+        fail(VIDMM_ERROR_BAD_QUEUE, "%s belongs to queue family %u, which %s; hand it over first",
+             describe(resource).data(), transfers_.family(resource.description.transfer_queue),
+             lack);
+    }
+}
+
+Outcome Copies::can_queue(const Resource& resource) const {
+    const uint32_t queue = resource.description.transfer_queue;
+    if (transfers_.is_full(queue))
+        return Outcome::submit_first().with_reason(VIDMM_REASON_STAGING_LIMIT, resource.handle());
+    return transfers_.can_follow(queue, references_.last_use(resource)) ? Outcome{}
+                                                                        : Outcome::submit_first();
+}
+
+Outcome Copies::make_staging_room(const Resource& resource, uint64_t bytes, uint64_t asked_before) {
+    if (!staging_.has_room_for(bytes)) allocations_.collect();
+    while (!staging_.has_room_for(bytes)) {
+        Outcome outcome = staging_.wait_for_retiring();
+        if (outcome.is_no_room()) {
+            if (staging_.wait_for_copies()) return Outcome::try_again();
+            outcome = readbacks_.give_way(asked_before);
+        }
+        // The rest belongs to calls that are under way, so this one goes beside them.
+        if (outcome.is_no_room()) break;
+        VIDMM_TRY(outcome.with_reason(VIDMM_REASON_STAGING_LIMIT, resource.handle()));
+        allocations_.free_retired();
+    }
+    return {};
+}
+
+Fence Copies::push(const Description& description, Location storage, uint32_t access,
+                   const CopyFootprint& footprint, Location packed, Fence after) noexcept {
+    const bool is_write = access == VIDMM_WRITE;
+    const Endpoint own = storage.at(footprint.region.offset).endpoint();
+    const Transfer transfer{.kind = is_write ? Transfer::Kind::write : Transfer::Kind::read,
+                            .image = description.is_image() ? description.info : nullptr,
+                            .from = is_write ? packed.endpoint() : own,
+                            .to = is_write ? own : packed.endpoint(),
+                            .footprint = footprint};
+    const Fence copy = transfers_.push(description.transfer_queue, transfer, after);
+    packed->last_use = timelines_.join(packed->last_use, copy);
+    return copy;
+}
+
+void Copies::record_write(Resource& resource, Fence copy) noexcept {
+    resource.ready = resource.last_write = resource.last_use = copy;
+    references_.note_transfer(resource);
+    if (!resource.is_mapped()) return;
+    resource.awaits_copy = true;
+    References::unpublish(resource);
+}
+
+Fence Copies::queue(Resource& resource, uint32_t access, const CopyFootprint& footprint,
+                    Location packed, Fence packed_after) {
+    transfers_.reserve(resource.description.transfer_queue, 2);
+    if (resource.description.kind == VIDMM_KIND_MEMORY)
+        blocks_.make_spanning_buffer(*resource.allocation->block);
+    layouts_.prepare_for_copy(resource, access, footprint);
+    const Fence copy = push(resource.description, resource.backing(), access, footprint, packed,
+                            timelines_.join(references_.last_use(resource), packed_after));
+    if (access == VIDMM_WRITE) {
+        record_write(resource, copy);
+        readbacks_.note_write(resource);
+    } else {
+        resource.ready = resource.last_use = copy;
+        references_.note_transfer(resource);
+    }
+    return copy;
+}
+
+void Copies::queue_into_version(const Description& image, Allocation& version,
+                                const CopyFootprint& footprint, Location packed) {
+    transfers_.reserve(image.transfer_queue, 2);
+    layouts_.initialize(image, version);
+    version.last_use = push(image, {&version}, VIDMM_WRITE, footprint, packed, version.last_use);
+}
+
+void Copies::invalidate(const Resource& resource, uint64_t offset, uint64_t size) const {
+    if (resource.allocation->block->coherent) return;
+    mappings_.flush_open_writes(resource);
+    resource.backing().at(offset).invalidate(device_, size);
+}
+
+Outcome Copies::await_copy(Resource& resource) {
+    if (!resource.is_mapped()) return {};
+    readbacks_.note_pointer(resource);
+    if (!resource.awaits_copy) return {};
+    // Batches that asked for no pointer may have written it since.
+    const Fence copied = resource.last_write.is_transfer() ? resource.last_write : resource.ready;
+    if (!timelines_.passed(copied))
+        return Outcome::wait_for(copied).with_reason(VIDMM_REASON_READ_BACK, resource.handle());
+    invalidate(resource, 0, resource.size());
+    resource.awaits_copy = false;
+    return {};
+}
+
+}  // namespace vidmm::core

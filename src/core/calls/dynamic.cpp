@@ -1,0 +1,161 @@
+#include "core/calls/dynamic.hpp"
+
+namespace vidmm::core {
+
+void Dynamic::require_discardable(const Resource& resource, bool is_async) const {
+    if (!resource.description.is_dynamic)
+        fail_on(resource, VIDMM_ERROR_NOT_DYNAMIC, "is not dynamic");
+    require_not_offered(resource);
+    if (resource.locks != 0 && !is_async &&
+        (resource.extra->max_versions == 1 || resource.size() > config_.rename_limit)) {
+        fail_on(resource, VIDMM_ERROR_LOCKED,
+                "is locked, and max_versions or the rename limit allows it no second version");
+    }
+}
+
+// `is_at_max_versions` has made room in the list.
+void Dynamic::count_version(const Resource& resource, const Allocation& allocation) noexcept {
+    if (resource.extra == nullptr || resource.extra->max_versions == 0) return;
+    resource.extra->versions.push_back({allocation.index, allocation.serial()});
+}
+
+bool Dynamic::is_at_max_versions(const Resource& resource) const {
+    if (resource.extra == nullptr || resource.extra->max_versions == 0) return false;
+    Vector<Extra::VersionRecord>& versions = resource.extra->versions;
+    const uint32_t most = resource.extra->max_versions;
+    // The current version is listed unless it is the first, or has been moved.
+    const auto is_current = [&](Extra::VersionRecord one) {
+        return &allocations_[one.allocation] == resource.allocation &&
+               resource.allocation->serial() == one.serial;
+    };
+    const bool is_unlisted = resource.allocation != nullptr &&
+                             std::none_of(versions.rbegin(), versions.rend(), is_current);
+    if (versions.size() + 2 > std::min<size_t>(most, versions.capacity())) {
+        std::erase_if(versions, [this](Extra::VersionRecord one) {
+            const Allocation& allocation = allocations_[one.allocation];
+            return allocation.serial() != one.serial ||
+                   allocation.state() == Allocation::State::spare;
+        });
+        reserve_more(versions, versions.size() + 2);
+    }
+    if (is_unlisted) count_version(resource, *resource.allocation);
+    return versions.size() >= most;
+}
+
+bool Dynamic::can_overwrite(const Resource& resource) const {
+    if (!references_.is_busy(resource)) return true;
+    // An image is written by its transfer queue, in order with that queue's earlier copies.
+    return resource.is_image() &&
+           resource.last_use.timeline() == transfer_timeline(resource.description.transfer_queue) &&
+           !references_.has_open_conflict(resource, VIDMM_WRITE);
+}
+
+Allocation* Dynamic::spare_for(const Description& image) const {
+    if (!image.is_image()) return nullptr;
+    return allocations_.find_spare([&](const Allocation& spare) {
+        const Block& block = *spare.block;
+        return spare.info == image.info &&
+               block.pool->pool_class == Placement::pool_class_of(image) &&
+               block.evacuation == Evacuation::none && (block.is_video || !image.needs_video) &&
+               (block.is_dedicated || image.requirements.dedication != Dedication::required);
+    });
+}
+
+// Old versions retire in the order of their submissions, so the next to end may bring room.
+Outcome Dynamic::wait_for_room(const Resource& resource, bool may_reuse) const {
+    const TimelineValues& completed = timelines_.completed();
+    TimelineValues own{};
+    timelines_.raise(own, resource.last_use);
+    timelines_.add_submissions(own);
+    for (uint32_t queue = 0; queue < config_.queue_count; ++queue) {
+        const bool is_elsewhere =
+            may_reuse && !timelines_.passed(resource.last_use) && own[queue] <= completed[queue];
+        if (completed[queue] != timelines_.submitted()[queue] && !is_elsewhere)
+            return Outcome::wait_for({queue, completed[queue] + 1});
+    }
+    return Outcome::submit_first();
+}
+
+Outcome Dynamic::acquire(Resource& resource, bool may_reuse, const CallContext& context,
+                         NewVersion& version) {
+    const Description& own = resource.description;
+    may_reuse = may_reuse && resource.allocation != nullptr && resource.locks == 0;
+    const auto has_room = [&] {
+        return !is_at_max_versions(resource) &&
+               (resource.allocation == nullptr || is_within_limit(resource) ||
+                spare_for(own) != nullptr);
+    };
+    const auto can_reuse = [&] { return may_reuse && can_overwrite(resource); };
+    if (!can_reuse() && (!has_room() || (own.is_image() && spare_for(own) == nullptr)))
+        allocations_.collect();
+    if (can_reuse()) {
+        resource.awaits_copy = false;
+        allocations_.retain(*resource.allocation);
+        version = {{resource.allocation, {&allocations_}}, resource.backing()};
+        return {};
+    }
+    if (!has_room()) {
+        rings_.release_spares(false);
+        allocations_.free_retired();
+        allocations_.free_spares();
+        rings_.relocate_versions(context, [&] { return !is_within_limit(resource); });
+        if (!has_room())
+            return wait_for_room(resource, may_reuse)
+                .with_reason(VIDMM_REASON_RENAME_LIMIT, resource.handle());
+    }
+
+    if (Allocation* spare = spare_for(own)) {
+        version.hold = allocations_.revive(*spare);
+        // Its old layout and owner do not matter to a first transition.
+        spare->has_contents = false;
+    } else {
+        VIDMM_TRY(pager_.allocate_version(resource, context, version.hold));
+    }
+    version.location = {version.hold.get()};
+    count_version(resource, *version.hold);
+    mover_.label(*version.hold, resource);
+    if (resource.allocation != nullptr) note_peak();
+    return {};
+}
+
+void Dynamic::make_current(Resource& resource, Location version) {
+    backings_.sync_version(resource);
+    if (version.allocation == resource.allocation && version.offset == resource.offset) return;
+    if (!resource.is_image()) {
+        backings_.replace(resource, version);
+        purge_.relist(resource);
+        return;
+    }
+    Allocation* old = mover_.replace(resource, *version.allocation);
+    if (old != nullptr) old->may_become_spare = !old->is_swapped_out;
+    pager_.note_spill(resource);
+}
+
+Outcome Dynamic::discard(Batch& batch, Resource& resource, vidmm_buffer_range& range,
+                         const CallContext& context) {
+    if (resource.description.kind != VIDMM_KIND_BUFFER) {
+        fail_on(resource, VIDMM_ERROR_WRONG_KIND, "is no buffer; an image is discarded by a lock");
+    }
+    require_discardable(resource);
+    VIDMM_TRY(preconditions_.check_access(resource));
+    references_.make_room(batch, 1);
+    Location fresh;
+    if (resource.is(state::kSuballocates) && resource.allocation != nullptr)
+        fresh = rings_.suballocate(batch, resource.description, context);
+    if (!fresh) {
+        reserve_more(batch.written);
+        NewVersion version;
+        VIDMM_TRY(acquire(resource, true, context, version));
+        fresh = version.location;
+        allocations_.retain(*fresh.allocation);
+        batch.written.push_back({fresh, resource.size()});
+    }
+    make_current(resource, fresh);
+    References::add(batch, resource, VIDMM_READ | kRenamed);
+    note_peak();
+    range = Handles::of(resource.description, fresh).buffer();
+    events_.emit({.kind = VIDMM_EVENT_RENAMED, .batch = batch.id()}, resource.for_event());
+    return {};
+}
+
+}  // namespace vidmm::core

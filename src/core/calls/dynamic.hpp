@@ -1,0 +1,63 @@
+// Discards: giving a dynamic resource a new version, within the limits on how many it may have.
+// Under the manager's lock.
+#pragma once
+
+#include "core/calls/preconditions.hpp"
+#include "core/calls/rings.hpp"
+
+namespace vidmm::core {
+
+// Storage for the next contents of a dynamic resource.
+struct NewVersion {
+    HeldAllocation hold;
+    Location location;
+};
+
+struct DynamicParts {
+    const vidmm_manager_desc& config_;
+    const Events& events_;
+    const Timelines& timelines_;
+    Allocations& allocations_;
+    const References& references_;
+    Backings& backings_;
+    Purge& purge_;
+    Mover& mover_;
+    Pager& pager_;
+    Preconditions& preconditions_;
+    Rings& rings_;
+};
+
+class Dynamic : DynamicParts {
+public:
+    explicit Dynamic(const DynamicParts& parts) : DynamicParts(parts) {}
+
+    // What Batch::try_discard could not do.
+    Outcome discard(Batch& batch, Resource& resource, vidmm_buffer_range& range,
+                    const CallContext& context);
+
+    // Fails unless it is dynamic, or where no submit or wait could bring room for a new version.
+    void require_discardable(const Resource& resource, bool is_async = false) const;
+    // With `may_reuse`, it can be the current version if nothing is using that.
+    Outcome acquire(Resource& resource, bool may_reuse, const CallContext& context,
+                    NewVersion& version);
+    void make_current(Resource& resource, Location version);
+
+    [[nodiscard]] uint64_t peak_extra_bytes() const { return peak_extra_bytes_; }
+    void note_peak() noexcept {
+        peak_extra_bytes_ = std::max(peak_extra_bytes_, rings_.extra_bytes());
+    }
+
+private:
+    [[nodiscard]] bool is_at_max_versions(const Resource& resource) const;
+    [[nodiscard]] bool is_within_limit(const Resource& resource) const {
+        return rings_.extra_bytes() + resource.size() <= config_.rename_limit;
+    }
+    [[nodiscard]] bool can_overwrite(const Resource& resource) const;
+    [[nodiscard]] Allocation* spare_for(const Description& image) const;
+    Outcome wait_for_room(const Resource& resource, bool may_reuse) const;
+    static void count_version(const Resource& resource, const Allocation& allocation) noexcept;
+
+    uint64_t peak_extra_bytes_ = 0;
+};
+
+}  // namespace vidmm::core

@@ -1,0 +1,38 @@
+// Calls on a resource and its descendants as a whole: destroying, querying and reprioritising.
+// Under the manager's lock.
+#pragma once
+
+#include "core/calls/offers.hpp"
+#include "core/calls/sets.hpp"
+
+namespace vidmm::core {
+
+struct ResourceCallsParts {
+    const Topology& topology_;
+    const Events& events_;
+    Ranking& ranking_;
+    Blocks& blocks_;
+    ResourceTable& resources_;
+    const References& references_;
+    Backings& backings_;
+    Mappings& mappings_;
+    Readbacks& readbacks_;
+    Offers& offers_;
+    Sets& sets_;
+};
+
+class ResourceCalls : ResourceCallsParts {
+public:
+    explicit ResourceCalls(const ResourceCallsParts& parts) : ResourceCallsParts(parts) {}
+
+    // Children go before their parent.
+    void destroy(Resource& root) noexcept;
+    // All but `struct_size`.
+    void query(Resource& root, vidmm_resource_info& info);
+    void set_priority(Resource& root, vidmm_priority priority);
+
+private:
+    void destroy_one(Resource& resource) noexcept;
+};
+
+}  // namespace vidmm::core

@@ -1,0 +1,40 @@
+// Residency sets: many resources that a batch references at once, and that move only in
+// vidmm_maintain. Under the manager's lock.
+#pragma once
+
+#include "core/calls/copies.hpp"
+
+namespace vidmm::core {
+
+struct SetsParts {
+    Timelines& timelines_;
+    Ranking& ranking_;
+    const Budget& budget_;
+    const ResourceTable& resources_;
+    References& references_;
+    Backings& backings_;
+    Pager& pager_;
+    Layouts& layouts_;
+    const Mappings& mappings_;
+    Preconditions& preconditions_;
+    Readbacks& readbacks_;
+    Copies& copies_;
+};
+
+class Sets : SetsParts {
+public:
+    explicit Sets(const SetsParts& parts) : SetsParts(parts) {}
+
+    Outcome add(Resource& set, Resource& member, const CallContext& context);
+    void remove(Resource& set, Resource& member);
+    // Ends every membership of a set, or of a member.
+    void dissolve(Resource& resource) noexcept;
+    void require_within_budget() const;
+
+private:
+    void end_membership(Resource& member, Membership entry) noexcept;
+
+    uint64_t required_bytes_ = 0;  // Of the members that need video memory.
+};
+
+}  // namespace vidmm::core

@@ -1,0 +1,180 @@
+#include "core/paging/eviction_scan.hpp"
+
+namespace vidmm::core {
+namespace {
+
+// Room that is cleared beyond the request lies unused for about this many ticks. It spares a later
+// eviction, unless its owner would be back before then.
+constexpr double kTicksToFill = 8;
+
+}  // namespace
+
+void EvictionScan::set_marginal_cost(const Resource& next_to_leave) {
+    marginal_.value = value_of(next_to_leave);
+    const double use_rate = marginal_.value.amount;
+    marginal_.credit = use_rate * std::max(0.0, 1 - kTicksToFill * use_rate);
+}
+
+void EvictionScan::stop_at_cost_of(const Resource& cheapest) {
+    if (allocations_.range_size(*cheapest.allocation) != request_.size) return;
+    const Cost cost = cost_of(cheapest.allocation->range);
+    if (cost != kStays) good_enough_ = cost;
+}
+
+bool EvictionScan::is_worth_moving(const Resource& resource) const {
+    const Cost value = value_of(resource);
+    return rules_.moves_aside() && value.level == marginal_.value.level &&
+           marginal_.value.amount > 0 && value > marginal_.value * MarginalCost::kMoveFactor &&
+           resource.size() < request_.size;
+}
+
+bool EvictionScan::is_staler_than_plan(const Resource& resource) const {
+    const Cost value = value_of(resource);
+    for (uint32_t at = best_.first; value.amount * kTicksToFill < 1; at = blocks_.range(at).after) {
+        const Allocation* victim = allocations_.in(blocks_.range(at));
+        if (victim != nullptr && !victim->users.empty() &&
+            value < value_of(resources_[victim->users.first]))
+            return true;
+        if (at == best_.last) break;
+    }
+    return false;
+}
+
+// For each byte.
+Cost EvictionScan::cost_of(const Resource& victim) const {
+    const Description& own = victim.description;
+    if (victim.is_in_working_set || victim.reservation != 0 ||
+        own.transfer_queue != rules_.transfer_queue ||
+        mover_.busy_reason(victim, context_) != BusyReason::none || !is_cold(victim) ||
+        !context_.can_move(own.size)) {
+        return kStays;
+    }
+    if (victim.offer == 0 && (!budget_.can_page(request_.heap) || !own.is_pageable()))
+        return kStays;
+    // The old storage of a member outlives the batches that are open.
+    if (victim.is_member() && (own.needs_video || references_.open_batches() != 0)) return kStays;
+    const bool would_move = is_worth_moving(victim);
+    Cost loss = would_move ? marginal_.value * MarginalCost::kMoveFactor : value_of(victim);
+    if (!would_move && loss >= rules_.value_limit) return kStays;
+    // A run in an exclusive block is the only choice of its size, and must not cost what is hot.
+    constexpr double kNearlyNext = 4;
+    if (victim.allocation->block->is_exclusive && loss > marginal_.value * kNearlyNext &&
+        victim.offer == 0)
+        return kStays;
+    // A trace of the loss remains, so that free ranges are still cheaper.
+    if (loss.level == marginal_.value.level)
+        loss.amount = std::max(loss.amount - marginal_.credit, 1e-4 * loss.amount);
+    return loss;
+}
+
+Cost EvictionScan::cost_of(uint32_t range_index) const {
+    const Range& range = blocks_.range(range_index);
+    for (const EvictionRules* rules = &rules_; rules->outer != nullptr; rules = rules->outer) {
+        if (range.block == rules->outer_block && range.offset < rules->outer_end &&
+            range.end() > rules->outer_start) {
+            return kStays;
+        }
+    }
+    if (range.is_free()) return {};
+    const Allocation* occupant = allocations_.in(range);
+    if (occupant == nullptr) return kStays;
+    if (occupant->state() == Allocation::State::retiring) {
+        return transfers_.can_follow(rules_.transfer_queue, occupant->last_use) ? Cost{} : kStays;
+    }
+    if (occupant->users.empty() || occupant->open_batches() != 0) return kStays;
+    const Cost each = cost_of(resources_[occupant->users.first]);
+    return each == kStays ? kStays : each * static_cast<double>(range.size);
+}
+
+bool EvictionScan::is_searchable(const Block& block) const {
+    if (block.pool->key != request_.pool_key || block.evacuation != Evacuation::none) return false;
+    const bool suits = block.is_exclusive
+                           ? request_.is_exclusive && block.suits_alone(request_.size)
+                           : block.size >= request_.size &&
+                                 (!request_.is_exclusive || budget_.can_page(block.heap));
+    return suits && transfers_.can_follow(rules_.transfer_queue, block.hazard);
+}
+
+bool EvictionScan::has_searched_enough() const {
+    constexpr size_t kVisitsForAnyRun = 65536;
+    return best_ ? visited_ > visits_for_better_run_ || best_.cost <= good_enough_
+                 : visited_ > kVisitsForAnyRun;
+}
+
+// Considers each shortest part of `run_` that holds the request, and empties it.
+void EvictionScan::consider_run() {
+    visited_ += run_.size() + 1;
+    const auto holds = [&](size_t from, size_t to) {
+        const uint64_t start = align_up(blocks_.range(run_[from].range).offset, request_.alignment);
+        return start + request_.size <= blocks_.range(run_[to].range).end();
+    };
+    // Costs cannot be subtracted. So those before `split` become sums of all that follows up to
+    // there, and `tail` is the sum of the rest.
+    size_t first = 0;
+    size_t split = 0;
+    Cost tail;
+    for (size_t last = 0; last < run_.size(); ++last) {
+        tail = tail + run_[last].cost;
+        if (!holds(first, last)) continue;
+        while (first < last && holds(first + 1, last)) ++first;
+        if (first >= split) {
+            for (size_t i = last; i > first; --i)
+                run_[i - 1].cost = run_[i - 1].cost + run_[i].cost;
+            split = last + 1;
+            tail = {};
+        }
+        const Cost cost = run_[first].cost + tail;
+        if (!best_ || cost < best_.cost) best_ = {run_[first].range, run_[last].range, cost};
+    }
+    run_.clear();
+}
+
+void EvictionScan::search_around(const Allocation& allocation) {
+    if (has_searched_enough() || allocation.range == kNone || !is_searchable(*allocation.block))
+        return;
+    const Cost own_cost = cost_of(allocation.range);
+    if (own_cost == kStays || (best_ && own_cost >= best_.cost)) return;
+    const uint64_t reach =
+        minus(request_.size + request_.alignment - kRangeUnit, allocations_.range_size(allocation));
+    const auto extend = [&](uint32_t Range::*direction) {
+        uint64_t span = 0;
+        for (uint32_t at = blocks_.range(allocation.range).*direction; at != kNone && span < reach;
+             at = blocks_.range(at).*direction) {
+            const Cost cost = cost_of(at);
+            if (cost == kStays) return;
+            run_.push_back({at, cost});
+            span += blocks_.range(at).size;
+        }
+    };
+    extend(&Range::before);
+    std::ranges::reverse(run_);
+    run_.push_back({allocation.range, own_cost});
+    extend(&Range::after);
+    consider_run();
+}
+
+void EvictionScan::search_everywhere(size_t first_block) {
+    // Away from the candidates, one run is much like another.
+    constexpr size_t kFurtherVisits = 256;
+    visits_for_better_run_ = visited_ + kFurtherVisits;
+    const Pool* pool = blocks_.pool(request_.pool_key);
+    for (size_t i = 0; pool != nullptr && i < pool->blocks.size() && !has_searched_enough(); ++i) {
+        const Block& block = *pool->blocks[(first_block + i) % pool->blocks.size()];
+        // Where nothing can be paged out, live data stays.
+        const bool could_hold =
+            budget_.can_page(block.heap) || block.size - block.live >= request_.size;
+        if (!could_hold || !is_searchable(block)) continue;
+        for (uint32_t at = block.first_range; at != kNone && !has_searched_enough();
+             at = blocks_.range(at).after) {
+            const Cost cost = cost_of(at);
+            if (cost != kStays) run_.push_back({at, cost});
+            const bool is_long =
+                !run_.empty() &&
+                blocks_.range(at).end() - blocks_.range(run_[0].range).offset > 64 * request_.size;
+            if (cost == kStays || is_long) consider_run();
+        }
+        consider_run();
+    }
+}
+
+}  // namespace vidmm::core

@@ -1,0 +1,116 @@
+// Searches for the cheapest run of ranges in one block that would hold a request. It changes
+// nothing, and looks at a bounded number of ranges once it has a run.
+#pragma once
+
+#include "core/paging/mover.hpp"
+
+namespace vidmm::core {
+
+struct EvictionRules {
+    uint32_t transfer_queue = 0;  // Only its transfers may clear the run.
+    // A call cannot do without the room, so the search also looks away from the policy's
+    // candidates.
+    bool is_needed = false;
+    const Resource* incoming = nullptr;    // If set, only what is cold beside it may go.
+    Cost value_limit = Cost::unlimited();  // Only what is worth less may be evicted.
+    // For a victim that is being moved aside: the search that it is a victim of, and that one's
+    // run.
+    const EvictionRules* outer = nullptr;
+    uint32_t outer_block = kNone;
+    uint64_t outer_start = 0;
+    uint64_t outer_end = 0;
+
+    // Hot victims of a needed run displace colder resources. That nests two levels deep at most.
+    [[nodiscard]] bool moves_aside() const {
+        return outer == nullptr ? is_needed : outer->outer == nullptr;
+    }
+};
+
+// What room costs at the moment, for each byte.
+struct MarginalCost {
+    // Moving a victim aside, and evicting a candidate for it, counts as this many evictions.
+    static constexpr double kMoveFactor = 1.1;
+
+    Cost value;  // Of the resources that are next to leave.
+    // What clearing a byte beyond the request saves later. Without it, small requests would never
+    // evict a large resource, however stale.
+    double credit = 0;
+};
+
+struct EvictionPlan {
+    uint32_t first = kNone;  // Ranges.
+    uint32_t last = kNone;
+    Cost cost;
+
+    explicit operator bool() const { return first != kNone; }
+};
+
+struct EvictionScanParts {
+    const TransferQueues& transfers_;
+    const Ranking& ranking_;
+    const Budget& budget_;
+    const Blocks& blocks_;
+    const Allocations& allocations_;
+    const ResourceTable& resources_;
+    const References& references_;
+    const Mover& mover_;
+};
+
+class EvictionScan : EvictionScanParts {
+public:
+    EvictionScan(HostMemory* memory, const EvictionScanParts& parts, const RangeRequest& request,
+                 const EvictionRules& rules, const CallContext& context)
+        : EvictionScanParts(parts),
+          request_(request),
+          rules_(rules),
+          context_(context),
+          run_(memory) {}
+
+    void set_marginal_cost(const Resource& next_to_leave);
+    // Lets the search stop early, if the cheapest resource is an exact fit.
+    void stop_at_cost_of(const Resource& cheapest);
+    // Considers the runs that include this allocation.
+    void search_around(const Allocation& allocation);
+    // Considers runs anywhere, from the pool's block of this number on.
+    void search_everywhere(size_t first_block);
+
+    [[nodiscard]] const EvictionPlan& plan() const { return best_; }
+    // For each byte. Losing an offer costs next to nothing.
+    [[nodiscard]] Cost value_of(const Resource& resource) const {
+        return resource.offer != 0 ? Cost{Cost::kCopy, 1} : ranking_.value(resource.index);
+    }
+    [[nodiscard]] bool is_cold(const Resource& resource) const {
+        return rules_.incoming == nullptr || resource.offer != 0 ||
+               ranking_.is_cold(resource.index, rules_.incoming->index);
+    }
+    // A smaller, hot neighbour of what should go need not go too: something cheap elsewhere can.
+    [[nodiscard]] bool is_worth_moving(const Resource& resource) const;
+    // Whether it is worth less than what the plan evicts, and would stay away for long enough that
+    // others could fill its room.
+    [[nodiscard]] bool is_staler_than_plan(const Resource& resource) const;
+
+private:
+    struct Step {
+        uint32_t range;
+        Cost cost;
+    };
+    static constexpr Cost kStays = Cost::unlimited();
+
+    [[nodiscard]] Cost cost_of(uint32_t range) const;
+    [[nodiscard]] Cost cost_of(const Resource& victim) const;
+    [[nodiscard]] bool is_searchable(const Block& block) const;
+    [[nodiscard]] bool has_searched_enough() const;
+    void consider_run();
+
+    const RangeRequest& request_;
+    const EvictionRules& rules_;
+    const CallContext& context_;
+    MarginalCost marginal_;
+    Cost good_enough_;
+    EvictionPlan best_;
+    size_t visited_ = 0;
+    size_t visits_for_better_run_ = 4096;
+    Vector<Step> run_;  // Adjacent ranges that could all be cleared.
+};
+
+}  // namespace vidmm::core

@@ -1,0 +1,239 @@
+#include "core/paging/evictor.hpp"
+
+namespace vidmm::core {
+
+// What the open batches use would stay among the cheapest until they end, and be looked at by every
+// search. So it is suspended until then.
+bool Evictor::is_candidate_now(const Resource& resource, const CallContext& context) noexcept {
+    const bool is_wanted = resource.is_in_working_set || resource.reservation != 0 ||
+                           resource.allocation->block->evacuation >= Evacuation::budget ||
+                           references_.batches_using(resource) != 0;
+    if (is_wanted) backings_.suspend_candidate(resource);
+    return !is_wanted && mover_.busy_reason(resource, context) == BusyReason::none;
+}
+
+// The cheapest resources are often tiny, and then neither make room nor show what room costs. So
+// candidates are counted in bytes, and after the first few only sizeable ones are searched around.
+std::span<const uint32_t> Evictor::choose_candidates(Candidates& candidates, EvictionScan& scan,
+                                                     const RangeRequest& request,
+                                                     const CallContext& context) {
+    constexpr size_t kAlwaysSearched = 8;
+    // If this request does not take the cheapest hundredth of the budget, the next will.
+    const uint64_t next_to_leave = std::max(request.size, budget_.video_budget() / 100);
+    std::array<uint32_t, 512> cheapest;
+    size_t chosen = 0;
+    const Resource* marginal = nullptr;
+    for (size_t asked = candidates.size();;) {
+        const size_t count = ranking_.candidates(std::span(cheapest).first(asked), false);
+        uint64_t bytes = 0;
+        size_t suspended = 0;
+        chosen = 0;
+        for (size_t i = 0; i < count && chosen < candidates.size(); ++i) {
+            const Resource& candidate = resources_[cheapest[i]];
+            if (!is_candidate_now(candidate, context) || !scan.is_cold(candidate)) {
+                suspended += !ranking_.is_candidate(candidate.index);
+                continue;
+            }
+            if (bytes < next_to_leave) marginal = &candidate;
+            bytes += candidate.size();
+            if (chosen < kAlwaysSearched || candidate.size() >= request.size / 32)
+                candidates[chosen++] = candidate.index;
+        }
+        if (count < asked || bytes >= 8 * request.size) break;
+        if (suspended > asked / 2) continue;
+        if (std::exchange(asked, cheapest.size()) == cheapest.size()) break;
+    }
+    if (chosen == 0) return {};
+    scan.set_marginal_cost(*marginal);
+    scan.stop_at_cost_of(resources_[candidates[0]]);
+    return std::span(candidates).first(chosen);
+}
+
+// A candidate that should leave besides the plan's victims, since no plan would ever take it.
+vidmm_resource Evictor::find_stale(std::span<const uint32_t> candidates,
+                                   const EvictionScan& scan) const {
+    // Small ones between neighbours that must stay would clog the head of the ranking.
+    if (!scan.plan() && !candidates.empty() &&
+        !resources_[candidates[0]].allocation->block->is_exclusive)
+        return resources_[candidates[0]].handle();
+    // An exclusive block is of no use to a request of another size until it has been freed.
+    if (!timelines_.passed(stale_eviction_) || scan.plan().cost.level < Cost::kLowestPriority)
+        return 0;
+    const auto found = std::ranges::find_if(candidates, [&](uint32_t index) {
+        return resources_[index].allocation->block->is_exclusive &&
+               scan.is_staler_than_plan(resources_[index]);
+    });
+    return found != candidates.end() ? resources_[*found].handle() : 0;
+}
+
+uint32_t Evictor::evict_for(const RangeRequest& request, const EvictionRules& rules,
+                            const CallContext& context) {
+    if (request.pool_class != PoolClass::movable || request.is_dedicated) return kNone;
+    const bool can_page = budget_.can_page(request.heap) && blocks_.may_move();
+    if (can_page) ranking_.catch_up();
+    // Another thread can reference a victim between the search and the claim.
+    constexpr int kAttempts = 3;
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+        blocks_.flush_cache();
+        std::array<std::byte, 2048> buffer;
+        std::pmr::monotonic_buffer_resource memory(buffer.data(), buffer.size(), memory_);
+        EvictionScan scan(&memory, scan_parts_, request, rules, context);
+        const auto search_around = [&](std::span<const uint32_t> candidates) {
+            for (const uint32_t index : candidates)
+                scan.search_around(*resources_[index].allocation);
+        };
+        for (const uint32_t index : allocations_.recently_retiring()) {
+            if (index != kNone && allocations_[index].state() == Allocation::State::retiring) {
+                scan.search_around(allocations_[index]);
+            }
+        }
+        Candidates candidates;
+        vidmm_resource stale = 0;
+        if (can_page) {
+            search_around(
+                std::span(candidates).first(purge_.to_page_out(request.heap, candidates)));
+            const std::span<const uint32_t> chosen =
+                choose_candidates(candidates, scan, request, context);
+            search_around(chosen);
+            if (rules.is_needed) stale = find_stale(chosen, scan);
+            if (context.may_move_members)
+                search_around(std::span(candidates).first(ranking_.candidates(candidates, true)));
+        }
+        if (!scan.plan() && rules.is_needed) scan.search_everywhere(next_block_++);
+        if (!scan.plan()) return kNone;
+
+        const uint32_t range = clear(scan, request, rules, context);
+        if (range == kNone) continue;
+        Resource* also = resources_.find(stale);
+        if (also != nullptr && also->in_video() && references_.try_claim(*also)) {
+            try {
+                const Allocation* old = page_out(*also, context);
+                if (old != nullptr && old->block->is_exclusive) stale_eviction_ = old->last_use;
+            } catch (...) {
+                blocks_.release(range);
+                throw;
+            }
+        }
+        return range;
+    }
+    return kNone;
+}
+
+Allocation* Evictor::remove(Resource& victim, const EvictionScan& scan, EvictionRules aside,
+                            const CallContext& context) {
+    if (victim.offer != 0) {
+        Allocation* old = Purge::is_to_be_paged_out(victim) ? page_out(victim, context) : nullptr;
+        return old != nullptr ? old : purge_.purge(victim, context);
+    }
+    if (victim.has_contents()) {
+        // A place elsewhere in video memory saves two trips over the bus.
+        if (Allocation* old = mover_.relocate(victim, context)) return old;
+        const Cost value = scan.value_of(victim);
+        const Cost limit = aside.outer->value_limit;
+        aside.value_limit = std::min(limit, value * (1 / MarginalCost::kMoveFactor));
+        if (Allocation* old =
+                scan.is_worth_moving(victim) ? displace(victim, aside, context) : nullptr)
+            return old;
+        if (value >= limit) return nullptr;
+    }
+    return page_out(victim, context);
+}
+
+uint32_t Evictor::clear(const EvictionScan& scan, const RangeRequest& request,
+                        const EvictionRules& rules, const CallContext& context) {
+    const EvictionPlan& plan = scan.plan();
+    std::array<std::byte, 1024> buffer;
+    std::pmr::monotonic_buffer_resource memory(buffer.data(), buffer.size(), memory_);
+    Vector<uint32_t> ranges(&memory);
+    Vector<Resource*> victims(&memory);
+    uint64_t leaving = 0;
+    for (uint32_t at = plan.first; ranges.empty() || ranges.back() != plan.last;
+         at = blocks_.range(at).after) {
+        ranges.push_back(at);
+        const Allocation* occupant = allocations_.in(blocks_.range(at));
+        if (occupant == nullptr || occupant->users.empty()) continue;
+        Resource& victim = *victims.emplace_back(&resources_[occupant->users.first]);
+        if (!references_.try_claim(victim)) return kNone;
+        if (victim.offer == 0 && victim.has_contents()) leaving += victim.size();
+    }
+    if (leaving != 0 && leaving > placer_.system_capacity(context.limits)) return kNone;
+    // Those that must not be evicted can fail the run, so nothing is evicted before them.
+    std::partition(victims.begin(), victims.end(), [&](const Resource* victim) {
+        return scan.value_of(*victim) >= rules.value_limit;
+    });
+    const EvictionRules aside{.transfer_queue = rules.transfer_queue,
+                              .outer = &rules,
+                              .outer_block = blocks_.range(plan.first).block,
+                              .outer_start = blocks_.range(plan.first).offset,
+                              .outer_end = blocks_.range(plan.last).end()};
+
+    // Cleared ranges stay taken until the end, so that nothing is relocated into the run and the
+    // block is not freed from under it. They go back even if a later step fails.
+    Vector<uint32_t> cleared(&memory);
+    cleared.reserve(ranges.size());
+    const auto release_cleared = [&]() noexcept {
+        uint32_t hole = kNone;
+        for (const uint32_t range : cleared) hole = blocks_.release(range);
+        return hole;
+    };
+    try {
+        for (const uint32_t at : ranges) {
+            Allocation* occupant = allocations_.in(blocks_.range(at));
+            if (occupant == nullptr) {
+                cleared.push_back(blocks_.take_at(at, blocks_.range(at).size, 1));
+            } else if (occupant->users.empty()) {
+                cleared.push_back(allocations_.reuse(*occupant));
+            }
+        }
+        for (Resource* victim : victims) {
+            Allocation* old =
+                context.can_move(victim->size()) ? remove(*victim, scan, aside, context) : nullptr;
+            if (old == nullptr || old->state() != Allocation::State::retiring) break;
+            cleared.push_back(allocations_.reuse(*old));
+        }
+    } catch (...) {
+        release_cleared();
+        throw;
+    }
+    const uint32_t hole = release_cleared();
+    return cleared.size() == ranges.size() ? blocks_.take_at(hole, request.size, request.alignment)
+                                           : kNone;
+}
+
+Allocation* Evictor::displace(Resource& resource, const EvictionRules& rules,
+                              const CallContext& context) {
+    // The CPU copies a mapped member, and cannot wait for the run to be cleared.
+    if (resource.is_mapped() && resource.is_member()) return nullptr;
+    Placement placement = mover_.placement_like(resource);
+    const RangeRequest request = placer_.request_for(placement, resource.allocation->block->type);
+    const uint32_t range = evict_for(request, rules, context.promising(resource.size()));
+    return range != kNone ? mover_.move(resource, placement, range, context) : nullptr;
+}
+
+Allocation* Evictor::page_out(Resource& resource, const CallContext& context) {
+    if (!resource.has_contents() &&
+        (!resource.is_in_working_set || resource.description.needs_video)) {
+        Allocation* old = backings_.replace(resource, {});
+        purge_.relist(resource);
+        return old;
+    }
+    Placement placement = mover_.placement_in_system(resource);
+    const uint32_t types = placer_.system_types_for(placement.description);
+    if (types == 0) return nullptr;
+    uint32_t range = placer_.take_cheaply(placement, types, context);
+    // System memory is full, but it may have holes, or storage that only has to retire.
+    if (range == kNone && context.move_budget == nullptr &&
+        !(resource.is_mapped() && resource.is_member())) {
+        const RangeRequest request = placer_.request_for(
+            placement, placer_.roomiest_type(resource.description.intent, types));
+        const uint32_t transfer_queue = resource.description.transfer_queue;
+        range = evict_for(request, {.transfer_queue = transfer_queue, .is_needed = true}, context);
+        if (range == kNone && !request.is_exclusive && request.pool_class == PoolClass::movable) {
+            range = compactor_.make_hole(request, transfer_queue, context);
+        }
+    }
+    if (range == kNone) return nullptr;
+    return mover_.move(resource, placement, range, context);
+}
+
+}  // namespace vidmm::core

@@ -1,0 +1,58 @@
+// Clears a run of ranges on the GPU's timeline, so that it can be used again with no wait on the
+// CPU. Under the manager's lock.
+#pragma once
+
+#include "core/paging/compactor.hpp"
+#include "core/paging/eviction_scan.hpp"
+
+namespace vidmm::core {
+
+struct EvictorParts {
+    EvictionScanParts scan_parts_;
+    Timelines& timelines_;
+    Ranking& ranking_;
+    const Budget& budget_;
+    Blocks& blocks_;
+    Allocations& allocations_;
+    const ResourceTable& resources_;
+    const References& references_;
+    Backings& backings_;
+    Purge& purge_;
+    Placer& placer_;
+    Mover& mover_;
+    Compactor& compactor_;
+};
+
+class Evictor : EvictorParts {
+public:
+    Evictor(HostMemory* memory, const EvictorParts& parts) : EvictorParts(parts), memory_(memory) {}
+
+    // Returns a range that is taken, or kNone.
+    uint32_t evict_for(const RangeRequest& request, const EvictionRules& rules,
+                       const CallContext& context);
+    // These two take a claimed resource, and return its old allocation, or null if there is no
+    // room. The first moves it into the place of what the rules let it evict.
+    Allocation* displace(Resource& resource, const EvictionRules& rules,
+                         const CallContext& context);
+    Allocation* page_out(Resource& resource, const CallContext& context);
+
+private:
+    using Candidates = std::array<uint32_t, 64>;  // Resources to search around.
+
+    std::span<const uint32_t> choose_candidates(Candidates& candidates, EvictionScan& scan,
+                                                const RangeRequest& request,
+                                                const CallContext& context);
+    bool is_candidate_now(const Resource& resource, const CallContext& context) noexcept;
+    uint32_t clear(const EvictionScan& scan, const RangeRequest& request,
+                   const EvictionRules& rules, const CallContext& context);
+    Allocation* remove(Resource& victim, const EvictionScan& scan, EvictionRules aside,
+                       const CallContext& context);
+    [[nodiscard]] vidmm_resource find_stale(std::span<const uint32_t> candidates,
+                                            const EvictionScan& scan) const;
+
+    HostMemory* memory_;
+    size_t next_block_ = 0;  // Where a search of whole blocks starts.
+    Fence stale_eviction_;   // The last one of a stale exclusive block.
+};
+
+}  // namespace vidmm::core

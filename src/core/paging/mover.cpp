@@ -1,0 +1,193 @@
+#include "core/paging/mover.hpp"
+
+#include <cstring>
+
+namespace vidmm::core {
+
+BusyReason Mover::busy_reason(const Resource& resource, const CallContext& context) const {
+    const Description& own = resource.description;
+    const bool can_move = blocks_.may_move() && Placement::pool_class_of(own) != PoolClass::pinned;
+    if (resource.allocation->is_pinned() || resource.locks != 0 ||
+        (!can_move && !resource.is_purgeable())) {
+        return BusyReason::permanent;
+    }
+    const bool is_member = resource.is_member();
+    if (is_member && !context.may_move_members) return BusyReason::maintain;
+    if (resource.is_changing_family || references_.is_referenced(resource) ||
+        !transfers_.can_follow(own.transfer_queue, resource.last_use)) {
+        return BusyReason::submit;
+    }
+    if (is_member) {
+        // The copy runs ahead of open batches, so it would miss their writes and upset their
+        // layouts.
+        const bool is_delicate =
+            own.gpu_can_write || references_.is_image_of_several_queues(resource);
+        const uint64_t in_the_way = is_delicate ? references_.open_batches()
+                                                : references_.through_sets(resource, VIDMM_WRITE);
+        if (in_the_way != 0) return BusyReason::submit;
+    }
+    // The CPU may have to copy these.
+    if (own.is_dynamic_buffer() || (is_member && own.is_mapped())) {
+        const Fence writes = references_.last_write(resource);
+        if (!timelines_.is_submitted(writes)) return BusyReason::submit;
+        if (!timelines_.passed(writes)) return BusyReason::gpu;
+    }
+    return purge_.is_pending(resource) ? BusyReason::gpu : BusyReason::none;
+}
+
+const char* Mover::refusal(const Description& description, uint32_t transfer_queue) const {
+    const bool is_swapped_out = device_.topology().has_system_memory() && !fits_system(description);
+    const Transfer move{.kind = Transfer::Kind::move,
+                        .image = description.is_image() ? description.info : nullptr,
+                        .from = {.is_image = description.is_image()},
+                        .to = {.is_image = description.is_image() && !is_swapped_out}};
+    return device_.refusal(transfers_.family(transfer_queue), move);
+}
+
+bool Mover::is_read_in_place(const Description& description, uint32_t type) const {
+    const Topology& topology = device_.topology();
+    const uint32_t staging_types = topology.types_for(VIDMM_INTENT_READBACK, topology.slice_types);
+    return topology.is_cached(type) || (staging_types & topology.cached_types) == 0 ||
+           refusal(description, description.transfer_queue) != nullptr;
+}
+
+Placement Mover::placement_like(const Resource& resource) const {
+    return {device_, resource.description, form_of(resource)};
+}
+
+Placement Mover::placement_in_system(const Resource& resource) const {
+    using Form = Placement::Form;
+    return {device_, resource.description,
+            fits_system(resource.description) ? Form::usable : Form::swapped_out};
+}
+
+void Mover::label(const Allocation& allocation, const Resource& resource) const noexcept {
+    if (allocation.object != 0 && *resource.name() != '\0') {
+        device_.name_object(*allocation.info, allocation.object, resource.name());
+    }
+}
+
+uint64_t Mover::view(const Description& image, Allocation& allocation,
+                     const VkImageViewCreateInfo* info) {
+    if (info == nullptr && allocation.view != 0) return allocation.view;
+    const uint64_t made = device_.view(*image.info, allocation.object, info);
+    allocation.has_views = true;
+    if (info != nullptr) return made;
+    allocation.view = made;
+    if (!image.is_dynamic)
+        resources_.for_each_user(allocation, [made](Resource& user) { user.handles.view = made; });
+    return made;
+}
+
+// A copy by the GPU holds up the next call that wants the pointer, and a member's is wanted at
+// once.
+bool Mover::is_copied_by_cpu(const Resource& resource, const Allocation& fresh) const {
+    const Description& own = resource.description;
+    if (!own.is_mapped()) return false;
+    if (resource.is_member() || refusal(own, own.transfer_queue) != nullptr) return true;
+    // What a batch wrote reaches the CPU only through a barrier that the caller may not have made.
+    const bool batch_wrote = resource.last_write != Fence{} && !resource.last_write.is_transfer();
+    return is_read_in_place(own, resource.allocation->block->type) && !batch_wrote &&
+           timelines_.passed(resource.last_write) && timelines_.passed(fresh.last_use);
+}
+
+// All that can fail, but for the copy.
+void Mover::prepare(Resource& resource, Allocation& fresh) {
+    if (resource.is_member()) {
+        reserve_more(moved_members_);
+        changes_.reserve(moved_members_.capacity());
+        if (resource.is_image() && resource.description.info->has_view)
+            view(resource.description, fresh, nullptr);
+    }
+    if (resource.has_contents() || !timelines_.passed(fresh.last_use)) {
+        transfers_.reserve(resource.description.transfer_queue, 1);
+    }
+    label(fresh, resource);
+}
+
+Allocation* Mover::finish(Resource& resource, Allocation& fresh, Fence ready) noexcept {
+    // Work that uses the new storage must run after whatever its range last held.
+    const uint32_t queue = resource.description.transfer_queue;
+    if (ready == Fence{} && !timelines_.passed(fresh.last_use)) {
+        const bool is_own = fresh.last_use.timeline() == transfer_timeline(queue);
+        ready = is_own ? fresh.last_use : transfers_.push(queue, {}, fresh.last_use);
+    }
+    fresh.last_use = ready;
+    Allocation* old = backings_.replace(resource, {&fresh}, ready);
+    if (resource.is_member()) moved_members_.push_back(resource.handle());
+    if (resource.offer != 0) purge_.relist(resource);
+    return old;
+}
+
+Allocation* Mover::replace(Resource& resource, Allocation& fresh) {
+    prepare(resource, fresh);
+    return finish(resource, fresh, {});
+}
+
+Allocation* Mover::move(Resource& resource, Placement& placement, uint32_t range,
+                        const CallContext& context) {
+    const HeldAllocation fresh = placer_.bind(placement, range);
+    prepare(resource, *fresh);
+    const Location from = resource.backing();
+    // The old storage of a dynamic image that is paged is no extra version.
+    if (from && resource.is_image()) allocations_.set_purpose(*from.allocation, Purpose::resource);
+    if (!resource.has_contents()) return finish(resource, *fresh, {});
+
+    const Location to{fresh.get()};
+    Fence copied;
+    if (is_copied_by_cpu(resource, *fresh)) {
+        // Invalidating would drop what the caller has written and not yet flushed.
+        if (resource.awaits_copy || references_.last_write(resource) != Fence{})
+            from.invalidate(device_, resource.size());
+        std::memcpy(to.pointer(), from.pointer(), resource.size());
+        to.flush(device_, resource.size());
+    } else {
+        const Transfer transfer{.kind = Transfer::Kind::move,
+                                .image = resource.is_image() ? resource.description.info : nullptr,
+                                .from = from.endpoint(),
+                                .to = to.endpoint(),
+                                .footprint = {.size = resource.size()}};
+        const Fence after = timelines_.join(references_.last_use(resource), fresh->last_use);
+        resource.last_use = copied =
+            transfers_.push(resource.description.transfer_queue, transfer, after);
+    }
+    fresh->has_contents = true;
+    // An allocation is as old as the data in it.
+    fresh->first_frame = from->first_frame;
+    const bool was_in_video = resource.in_video();
+    Allocation* old = finish(resource, *fresh, copied);
+    if (context.move_budget != nullptr) context.move_budget->spend(resource.size());
+    // Where a version lies is no concern of the program's.
+    if (resource.description.is_dynamic_buffer()) return old;
+    events_.note_move(was_in_video == resource.in_video() ? VIDMM_EVENT_COMPACTED
+                      : was_in_video                      ? VIDMM_EVENT_PAGED_OUT
+                                                          : VIDMM_EVENT_PAGED_IN,
+                      context.reason, resource.for_event());
+    return old;
+}
+
+Allocation* Mover::relocate(Resource& resource, const CallContext& context) {
+    const Block& block = *resource.allocation->block;
+    const RangeRequest request = request_like(resource);
+    // This spares making an object in vain.
+    if (request.is_dedicated || block.pool->capacity - block.pool->used < request.size)
+        return nullptr;
+    Placement placement = placement_like(resource);
+    const uint32_t range = placer_.take(placement, 1U << block.type, Growth::none, context);
+    return range != kNone ? move(resource, placement, range, context) : nullptr;
+}
+
+std::span<const vidmm_change> Mover::take_changes() noexcept {
+    changes_.clear();
+    std::ranges::sort(moved_members_);
+    moved_members_.erase(std::unique(moved_members_.begin(), moved_members_.end()),
+                         moved_members_.end());
+    for (const vidmm_resource handle : moved_members_) {
+        const Resource& member = resources_[index_of(handle)];
+        changes_.push_back({handle, member.tag, member.binding()});
+    }
+    moved_members_.clear();
+    return changes_;
+}
+
+}  // namespace vidmm::core

@@ -1,0 +1,68 @@
+// Decides which memory a resource's storage goes to, and how far to go for it. This is what the
+// calls use of this layer. Under the manager's lock.
+#pragma once
+
+#include "core/paging/room_finder.hpp"
+
+namespace vidmm::core {
+
+struct PagerParts {
+    Device& device_;
+    const Events& events_;
+    const TransferQueues& transfers_;
+    Budget& budget_;
+    Blocks& blocks_;
+    Backings& backings_;
+    const Reservations& reservations_;
+    Placer& placer_;
+    Mover& mover_;
+    Evictor& evictor_;
+    Reserver& reserver_;
+    RoomFinder& room_finder_;
+};
+
+// Those that return an Outcome throw when there is no room.
+class Pager : PagerParts {
+public:
+    Pager(HostMemory* memory, const PagerParts& parts) : PagerParts(parts), memory_(memory) {}
+
+    // Lets a batch use all the resources at once. They may repeat.
+    Outcome make_resident(std::span<Resource* const> resources, const CallContext& context);
+    // Gives it storage if it has none, where the manager's own transfers reach it.
+    Outcome ensure_storage(Resource& resource, const CallContext& context);
+    // The same for storage that backs nothing yet: a new resource's, a version, or staging. `owner`
+    // is the resource that it is for.
+    Outcome allocate(Placement& placement, const Resource& owner, const CallContext& context,
+                     HeldAllocation& allocation);
+    Outcome allocate_version(const Resource& resource, const CallContext& context,
+                             HeldAllocation& allocation);
+
+    // These return a range that is taken, or kNone. The first takes only what is free, in the
+    // memory that the storage would like best, and so disturbs nothing.
+    uint32_t take_free(const Placement& placement, const CallContext& context);
+    // Also what spares and offers give up, and what is cold beside `incoming`.
+    uint32_t take_or_evict_cold(const Placement& placement, const Resource* incoming,
+                                const CallContext& context);
+
+    // After pinned storage has been placed: tells the program if it missed video memory.
+    void note_spill(const Resource& resource) const noexcept;
+
+private:
+    class WorkingSet;
+
+    [[nodiscard]] uint32_t preferred_video_types(const Placement& placement) const;
+    Outcome find_range(const Placement& placement, const Resource* incoming, RoomRequest& request,
+                       const CallContext& context, uint32_t& range);
+    Outcome find_range_to_fill(const Resource& resource, const CallContext& context,
+                               std::optional<Placement>& placement, uint32_t& range);
+    // Throws if all memory together could not give storage to those that have none.
+    void require_capacity(std::span<Resource* const> resources, std::span<Resource* const> required,
+                          const CallContext& context) const;
+    Outcome page_in_required(std::span<Resource*> required, const CallContext& context);
+    Outcome throw_if_no_room(Outcome outcome, const Resource& resource, const Placement* placement,
+                             uint64_t bytes) const;
+
+    HostMemory* memory_;
+};
+
+}  // namespace vidmm::core

@@ -1,0 +1,128 @@
+// Every part of a manager, wired together. Each is given only parts that come before it.
+#pragma once
+
+#include "core/calls/creation.hpp"
+#include "core/calls/locks.hpp"
+#include "core/calls/maintenance.hpp"
+#include "core/calls/sharing.hpp"
+#include "core/calls/tickets.hpp"
+
+namespace vidmm::core {
+
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): they are in the order of the layers.
+struct Parts {
+    // `desc` has been checked, and has its defaults filled in.
+    Parts(HostMemory* host_memory, Device& gpu, const vidmm_manager_desc& desc)
+        : config(desc), memory(host_memory), device(gpu) {}
+
+    // Walks all tables and fails unless they agree. It is for tests, and takes time by their size.
+    void validate() const;
+
+    const vidmm_manager_desc config;  // Its pointers to arrays are not kept.
+    HostMemory* const memory;
+    Device& device;
+    DeviceStatus status;
+    // Recording threads read `status` all the time, so the lock has another cache line.
+    alignas(64) Mutex mutex;
+    Events events{config};
+
+    // gpu and policy
+    Timelines timelines{memory, device, config.queue_count};
+    TransferQueues transfers{
+        memory, timelines, {config.queues, config.queue_count}, device.topology()};
+    Ranking ranking{memory, config.policy};
+
+    // memory
+    Budget budget{device, config.budget};
+    Blocks blocks{
+        memory, {device, timelines, events, budget}, (config.flags & VIDMM_MANAGER_NO_MOVES) == 0};
+    Allocations allocations{memory, {device, timelines, blocks}};
+
+    // resource
+    alignas(64) ResourceTable resources{memory};
+    References references{memory, {timelines, transfers, allocations, resources}};
+    Backings backings{{timelines, ranking, allocations, resources, references}};
+
+    // paging
+    Reservations reservations{memory, {timelines, budget, blocks, resources, backings}};
+    Purge purge{{events, budget, blocks, resources, references, backings}};
+    Placer placer{{device, timelines, transfers, budget, blocks, allocations, reservations, purge}};
+    Mover mover{memory,
+                {device, events, timelines, transfers, blocks, allocations, resources, references,
+                 backings, purge, placer}};
+    Compactor compactor{
+        memory, {device, transfers, budget, blocks, allocations, resources, references, mover}};
+    const EvictionScanParts scan{transfers,   ranking,   budget,     blocks,
+                                 allocations, resources, references, mover};
+    Evictor evictor{memory,
+                    {scan, timelines, ranking, budget, blocks, allocations, resources, references,
+                     backings, purge, placer, mover, compactor}};
+    EvacuationPlanner planner{
+        memory,
+        {timelines, ranking, budget, blocks, allocations, resources, references, placer, mover}};
+    Evacuator evacuator{memory,
+                        {timelines, ranking, budget, blocks, allocations, resources, references,
+                         backings, purge, placer, mover, compactor, evictor}};
+    RoomEstimator estimator{
+        memory,
+        {budget, blocks, allocations, resources, references, reservations, placer, compactor}};
+    Reserver reserver{memory,
+                      {timelines, ranking, budget, blocks, allocations, resources, references,
+                       reservations, placer, mover, compactor, planner, evacuator, estimator}};
+    RoomFinder room_finder{{timelines, budget, resources, references, reservations, purge, placer,
+                            compactor, evictor, estimator, reserver}};
+    Pager pager{memory,
+                {device, events, transfers, budget, blocks, backings, reservations, placer, mover,
+                 evictor, reserver, room_finder}};
+    Promotion promotion{memory,
+                        {device, status, ranking, blocks, resources, references, backings,
+                         reservations, mover, reserver, pager}};
+    Defragmenter defragmenter{
+        memory,
+        {timelines, transfers, budget, blocks, allocations, resources, placer, mover, planner}};
+
+    // calls
+    Layouts layouts{{timelines, transfers, resources, references, mover}};
+    Staging staging{{config, mutex, device, timelines, allocations, pager}};
+    Mappings mappings{memory, {device, allocations, resources, staging}};
+    Preconditions preconditions{{transfers, backings, pager, layouts, mappings}};
+    Readbacks readbacks{memory, {timelines, resources, references, staging}};
+    Copies copies{{device, timelines, transfers, blocks, allocations, references, layouts, staging,
+                   mappings, readbacks}};
+    Rings rings{memory,
+                {config, device, timelines, allocations, resources, references, backings, placer,
+                 mover, pager}};
+    Dynamic dynamic{{config, events, timelines, allocations, references, backings, purge, mover,
+                     pager, preconditions, rings}};
+    Downloads downloads{{device, timelines, allocations, resources, references, mover, layouts,
+                         staging, mappings, preconditions, readbacks, copies}};
+    Uploads uploads{{device, status, events, timelines, resources, references, placer, mover,
+                     layouts, staging, preconditions, readbacks, copies, dynamic}};
+    Locks locks{{device, status, events, timelines, transfers, allocations, references, backings,
+                 pager, layouts, staging, mappings, preconditions, readbacks, copies, dynamic,
+                 downloads}};
+    Ownership ownership{
+        memory,
+        {timelines, transfers, resources, references, mover, mappings, preconditions, readbacks}};
+    Offers offers{{config, events, resources, backings, purge, mappings, readbacks}};
+    Sets sets{{timelines, ranking, budget, resources, references, backings, pager, layouts,
+               mappings, preconditions, readbacks, copies}};
+    Sharing sharing{
+        {timelines, transfers, resources, references, preconditions, readbacks, offers}};
+    Batches batches{memory,
+                    {status, events, timelines, allocations, resources, references, backings, pager,
+                     promotion, layouts, preconditions, readbacks, copies, rings}};
+    Tickets tickets{{config, device, events, timelines, transfers, resources, references, mappings,
+                     rings, batches}};
+    ResourceCalls resource_calls{{device.topology(), events, ranking, blocks, resources, references,
+                                  backings, mappings, readbacks, offers, sets}};
+    Creation creation{memory,
+                      {device, events, transfers, ranking, blocks, resources, placer, mover,
+                       room_finder, pager, rings, resource_calls}};
+    Maintenance maintenance{{config,    status, events,      timelines, transfers,  ranking,
+                             budget,    blocks, allocations, resources, references, reservations,
+                             purge,     placer, evacuator,   reserver,  promotion,  defragmenter,
+                             readbacks, rings,  downloads,   ownership}};
+};
+
+}  // namespace vidmm::core

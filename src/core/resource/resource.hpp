@@ -1,0 +1,257 @@
+// A resource is what a handle means. It lasts until it is destroyed, whatever backs it meanwhile.
+#pragma once
+
+#include <string>
+
+#include "core/memory/allocations.hpp"
+
+namespace vidmm::core {
+
+// A handle is a manager's mark, a generation and an index. A resource's state word has the same
+// upper bits as its handle, and these flags in place of the index.
+constexpr uint32_t kIndexBits = 24;
+constexpr uint64_t kIndexMask = (1ULL << kIndexBits) - 1;
+
+namespace state {
+constexpr uint64_t kAlive = 1;
+constexpr uint64_t kPublished = 2;  // A batch may reference it without the lock. See References.
+constexpr uint64_t kDestroyed = 4;  // The record is kept only for the batches that reference it.
+// The rest repeat the description, for code that reads only the first cache line.
+constexpr uint64_t kBuffer = 8;
+constexpr uint64_t kImage = 16;
+constexpr uint64_t kDynamic = 32;
+constexpr uint64_t kSuballocates = 64;  // Its discards come from a batch's ring block.
+constexpr uint64_t kPageable = 128;
+}  // namespace state
+
+constexpr uint32_t index_of(vidmm_resource handle) {
+    return static_cast<uint32_t>(handle & kIndexMask);
+}
+
+// Whether `bits` is the state word of `handle`'s resource, with all of `flags`.
+constexpr bool state_is(uint64_t bits, vidmm_resource handle, uint64_t flags) {
+    return ((bits ^ (handle & ~kIndexMask)) & (~kIndexMask | flags)) == flags;
+}
+
+// All that it takes to make storage for a resource again.
+struct Description {
+    const CreationInfo* info = nullptr;  // Null for slices and raw memory.
+    uint64_t size = 0;  // Of a buffer as asked for; of an image as the driver says.
+    MemoryRequirements requirements;
+    uint8_t kind = 0;       // vidmm_kind
+    uint8_t intent = 0;     // vidmm_intent
+    uint8_t residence = 0;  // vidmm_residence
+    int8_t priority = 0;
+    uint8_t transfer_queue = 0;  // That of the queue family which owns it.
+    bool is_dynamic : 1 = false;
+    bool is_addressable : 1 = false;
+    bool gpu_can_write : 1 = false;
+    bool wants_video : 1 = false;  // It has memory types there.
+    bool needs_video : 1 = false;  // The GPU may not use it anywhere else.
+    bool caller_initializes : 1 = false;
+    bool offers_in_background : 1 = false;
+
+    [[nodiscard]] bool is_image() const { return kind == VIDMM_KIND_IMAGE; }
+    [[nodiscard]] bool is_slice() const { return info == nullptr && kind == VIDMM_KIND_BUFFER; }
+    [[nodiscard]] bool has_storage() const {
+        return kind != VIDMM_KIND_GROUP && kind != VIDMM_KIND_SET;
+    }
+    [[nodiscard]] bool is_mapped() const { return intent != VIDMM_INTENT_GPU; }
+    [[nodiscard]] bool is_dynamic_buffer() const { return is_dynamic && !is_image(); }
+    // Whether the eviction policy decides where it lies. The versions of a dynamic buffer go
+    // wherever the CPU can write them, whatever its residence.
+    [[nodiscard]] bool is_pageable() const {
+        return residence != VIDMM_PINNED && !is_dynamic_buffer();
+    }
+};
+
+// Which allocation holds a dynamic resource's current version, and where, in one atomic word.
+struct Version {
+    static constexpr uint64_t kAbsent = 0;
+
+    static constexpr uint64_t at(uint32_t allocation, uint64_t offset) {
+        return (uint64_t{allocation} + 1) << 32 | offset;
+    }
+    static constexpr uint32_t allocation(uint64_t version) {
+        return static_cast<uint32_t>(version >> 32) - 1;
+    }
+    static constexpr uint64_t offset(uint64_t version) { return version & UINT32_MAX; }
+};
+
+// The Vulkan handles of a resource's storage.
+struct Handles {
+    uint64_t object = 0;
+    uint32_t offset = 0;  // Of a slice in its buffer.
+    VkImageLayout layout = VK_IMAGE_LAYOUT_UNDEFINED;
+    uint64_t size = 0;
+    std::byte* data = nullptr;
+    uint64_t address = 0;
+    uint64_t view = 0;
+
+    static Handles of(const Description& description, Location location);
+    bool operator==(const Handles&) const = default;
+
+    [[nodiscard]] vidmm_buffer_range buffer() const {
+        return {std::bit_cast<VkBuffer>(object), offset, size, data, address};
+    }
+    [[nodiscard]] vidmm_image_handles image() const {
+        return {std::bit_cast<VkImage>(object), std::bit_cast<VkImageView>(view), layout};
+    }
+};
+
+inline Handles Handles::of(const Description& description, Location location) {
+    if (description.is_image()) {
+        return {
+            .object = location->object, .layout = description.info->layout, .view = location->view};
+    }
+    const Block& block = *location->block;
+    Handles handles{.object = location->object,
+                    .size = description.size,
+                    .data = description.is_mapped() ? location.pointer() : nullptr,
+                    .address = location->address};
+    if (description.is_slice()) {
+        handles.object = block.buffer;
+        handles.offset = static_cast<uint32_t>(location.offset_in_block());
+        handles.address = description.is_addressable ? block.address + handles.offset : 0;
+    }
+    return handles;
+}
+
+// One side of a resource's membership of a set.
+struct Membership {
+    uint32_t other;     // The set in a member's list, and the member in a set's.
+    uint32_t position;  // Of the matching entry in the other's list.
+};
+
+class Share;
+
+// What most resources do without.
+struct Extra {
+    explicit Extra(HostMemory* memory)
+        : name(memory), sets(memory), members(memory), uploaded(memory), versions(memory) {}
+
+    // An allocation that is not held, and so may have been freed.
+    struct VersionRecord {
+        uint32_t allocation;
+        uint32_t serial;
+    };
+
+    std::pmr::string name;
+    uint32_t parent = kNone;
+    uint32_t first_child = kNone;
+    uint32_t last_child = kNone;
+    uint32_t previous_sibling = kNone;
+    uint32_t next_sibling = kNone;
+    uint32_t newest_mapping = kNone;
+    uint32_t max_versions = 0;
+    uint32_t readers = 0;    // Downloads that are copying from it without the lock.
+    uint32_t readbacks = 0;  // Its requests in Readbacks.
+    uint32_t next_held = kNone;
+    // Masks of open batches: those that reached it through a set which it has left since, and those
+    // whose reference is to an earlier version of it.
+    uint64_t held_by = 0;
+    uint64_t outdated_references = 0;
+    Vector<Membership> sets;
+    Vector<Membership> members;
+    Vector<bool> uploaded;  // By subresource, while an image's layout is not yet defined.
+    uint32_t uploaded_count = 0;
+    bool is_acquired_from_external = false;
+    Vector<VersionRecord> versions;  // Those that count against `max_versions`.
+    std::shared_ptr<Share> share;
+};
+
+// What is read without the lock. A use of a resource that is not dynamic, and its submission, touch
+// only the first cache line.
+struct ResourceHeader {
+    std::atomic<uint64_t> state{0};
+    // A copy of those of its backing, unless it is dynamic. It changes only while no batch
+    // references the resource.
+    Handles handles;
+    Fence last_use;
+    // Of a dynamic resource. A discard without the lock changes only this; see Backings.
+    std::atomic<uint64_t> version{Version::kAbsent};
+};
+
+// Written under the manager's lock.
+struct ResourceData {
+    Description description;
+    // Its backing: all of an allocation, a part of a ring block, or nothing.
+    Allocation* allocation = nullptr;
+    uint32_t offset = 0;
+    uint32_t index = 0;
+    uint32_t previous = kNone;  // Among its allocation's users. `next` also links unused records.
+    uint32_t next = kNone;
+    Fence last_write;
+    Fence ready;  // The manager's last transfer on it, which batches must follow.
+    uint64_t tag = 0;
+    Extra* extra = nullptr;
+    IndexLinks purge_links;
+    uint16_t locks = 0;
+    uint16_t reservation =
+        0;                   // The one that keeps it in video memory or will bring it there, or 0.
+    uint8_t offer = 0;       // Its vidmm_offer_priority, or 0 if it is not offered.
+    uint8_t purge_list = 0;  // See Purge; 0 for none.
+    bool is_in_working_set : 1 = false;  // Of the call that is running.
+    bool awaits_promotion : 1 = false;
+    bool is_changing_family : 1 = false;
+    bool was_purged : 1 = false;
+    bool was_offered_in_background : 1 = false;
+    // Mapped, and a transfer to or from it has been queued. No pointer is given out before it ran.
+    bool awaits_copy : 1 = false;
+    // A pinned image whose first transition is queued. Its handle is not given out before that is
+    // submitted.
+    bool awaits_transition : 1 = false;
+    // The caller got a pinned image's handle before its first transition, and may have filled it.
+    bool is_exposed : 1 = false;
+};
+
+struct alignas(64) Resource : ResourceHeader, ResourceData {
+    explicit Resource(uint64_t first_state) { state.store(first_state, std::memory_order_relaxed); }
+
+    [[nodiscard]] uint64_t bits() const { return state.load(std::memory_order_relaxed); }
+    [[nodiscard]] bool is(uint64_t flag) const { return (bits() & flag) != 0; }
+    [[nodiscard]] vidmm_resource handle() const { return (bits() & ~kIndexMask) | index; }
+    [[nodiscard]] const char* name() const { return extra != nullptr ? extra->name.c_str() : ""; }
+    [[nodiscard]] uint64_t size() const { return description.size; }
+    [[nodiscard]] EventResource for_event() const { return {handle(), tag, name(), size()}; }
+
+    [[nodiscard]] bool is_image() const { return description.is_image(); }
+    [[nodiscard]] bool is_mapped() const { return description.is_mapped(); }
+    [[nodiscard]] bool is_member() const { return extra != nullptr && !extra->sets.empty(); }
+    [[nodiscard]] bool is_shared() const { return extra != nullptr && extra->share != nullptr; }
+    [[nodiscard]] bool has_readbacks() const { return extra != nullptr && extra->readbacks != 0; }
+    [[nodiscard]] bool is_required_member() const {
+        return is_member() && description.needs_video && description.is_pageable();
+    }
+    // What another process may need, or what could not be made again, is never purged.
+    [[nodiscard]] bool is_purgeable() const {
+        return offer != 0 && !is_shared() &&
+               (description.info == nullptr || description.info->is_complete);
+    }
+
+    [[nodiscard]] Location backing() const { return {allocation, offset}; }
+    [[nodiscard]] bool has_contents() const {
+        return allocation != nullptr && allocation->has_contents;
+    }
+    [[nodiscard]] bool in_video() const {
+        return allocation != nullptr && allocation->block->is_video;
+    }
+    // Whether a batch could use it where it lies.
+    [[nodiscard]] bool is_resident() const {
+        if (allocation == nullptr) return !description.has_storage();
+        return allocation->block->is_video || !description.needs_video;
+    }
+    [[nodiscard]] vidmm_binding binding() const;
+};
+
+static_assert(sizeof(void*) != 8 || sizeof(Resource) == 192);
+
+inline vidmm_binding Resource::binding() const {
+    vidmm_binding binding{};
+    if (is_image()) binding.image = Handles::of(description, backing()).image();
+    if (description.kind == VIDMM_KIND_BUFFER)
+        binding.buffer = Handles::of(description, backing()).buffer();
+    return binding;
+}
+
+}  // namespace vidmm::core

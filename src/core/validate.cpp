@@ -1,0 +1,135 @@
+// Compares the tables of all layers with each other.
+#include "core/parts.hpp"
+
+namespace vidmm::core {
+namespace {
+
+void validate_ranges(const Parts& parts, const Block& block) {
+    uint64_t end = 0;
+    uint64_t used = 0;
+    uint32_t cached = 0;
+    uint32_t before = kNone;
+    for (uint32_t at = block.first_range; at != kNone; at = parts.blocks.range(before = at).after) {
+        const Range& range = parts.blocks.range(at);
+        VIDMM_CHECK(range.block == block.id && range.before == before && range.offset == end &&
+                    range.size != 0);
+        VIDMM_CHECK(!range.is_free() || before == kNone || !parts.blocks.range(before).is_free());
+        const Allocation* occupant = parts.allocations.in(range);
+        VIDMM_CHECK(occupant == nullptr || (occupant->range == at && !range.is_free()));
+        // Between calls, nothing is half placed.
+        VIDMM_CHECK(occupant == nullptr || occupant->state() != Allocation::State::reserved);
+        used += occupant != nullptr ? range.size : 0;
+        cached += occupant == nullptr && !range.is_free();
+        end = range.end();
+    }
+    VIDMM_CHECK(end == block.size && used == block.used && cached == block.cached_ranges);
+}
+
+void validate_blocks(const Parts& parts) {
+    std::array<MemoryUsage, kMaxHeaps> usage{};
+    uint32_t evacuating = 0;
+    for (const Pool* pool : parts.blocks.pools()) {
+        uint64_t capacity = 0;
+        uint64_t used = 0;
+        uint64_t spare = 0;
+        for (const Block* block : pool->blocks) {
+            validate_ranges(parts, *block);
+            VIDMM_CHECK(block->pool == pool && parts.blocks.find(block->id) == block);
+            VIDMM_CHECK(block->evacuation != Evacuation::reservation || block->reservation != 0);
+            VIDMM_CHECK(block->reservation == 0 ||
+                        parts.reservations.get(block->reservation).holds_room);
+            capacity += block->takes_ranges() ? block->size : 0;
+            used += block->takes_ranges() ? block->used : 0;
+            spare += block->used == 0 ? block->size : 0;
+            evacuating += block->evacuation != Evacuation::none;
+            usage[block->heap] += parts.blocks.usage_of(*block);
+        }
+        VIDMM_CHECK(capacity == pool->capacity && used == pool->used && spare == pool->spare_bytes);
+    }
+    VIDMM_CHECK(evacuating == parts.blocks.evacuation_count());
+    for (uint32_t heap = 0; heap < kMaxHeaps; ++heap)
+        VIDMM_CHECK(usage[heap] == parts.budget.usage(heap));
+}
+
+void validate_backing(const Parts& parts, const Resource& resource) {
+    const Allocation& allocation = *resource.allocation;
+    const Description& own = resource.description;
+    VIDMM_CHECK(allocation.is_attached() && allocation.info == own.info);
+    VIDMM_CHECK(resource.offset + (allocation.is_swapped_out ? 0 : own.size) <=
+                parts.allocations.range_size(allocation));
+    VIDMM_CHECK(allocation.block->pool->pool_class == Placement::pool_class_of(own));
+    if (allocation.purpose() == Purpose::ring) return;
+    VIDMM_CHECK(allocation.users.first == resource.index &&
+                allocation.users.last == resource.index);
+    VIDMM_CHECK((allocation.state() == Allocation::State::purgeable) == resource.is_purgeable());
+    VIDMM_CHECK(allocation.must_stay() == resource.is_required_member());
+    VIDMM_CHECK(own.is_dynamic || resource.handles == Handles::of(own, resource.backing()));
+}
+
+void validate_resource(const Parts& parts, const Resource& resource) {
+    const Description& own = resource.description;
+    if (resource.allocation != nullptr) validate_backing(parts, resource);
+    VIDMM_CHECK(!resource.is_in_working_set);
+    VIDMM_CHECK((resource.purge_list != 0) ==
+                (resource.is_purgeable() && resource.allocation != nullptr));
+    VIDMM_CHECK(resource.reservation == 0 ||
+                parts.reservations.get(resource.reservation).holds_room);
+    // A batch takes what is published as it is.
+    if (resource.is(state::kPublished)) {
+        VIDMM_CHECK(resource.is_resident() && resource.offer == 0 && !resource.is_changing_family &&
+                    !resource.awaits_copy);
+        VIDMM_CHECK(!own.has_storage() || resource.has_contents());
+    }
+    if (own.is_pageable()) {
+        // The policy has all that could be evicted, but for what a search has suspended for now.
+        const bool is_evictable =
+            resource.in_video() && resource.offer == 0 && !resource.is_required_member();
+        const bool may_be_suspended =
+            is_evictable && (resource.reservation != 0 ||
+                             resource.allocation->block->evacuation != Evacuation::none ||
+                             parts.references.batches_referencing(resource.index) != 0);
+        VIDMM_CHECK(parts.ranking.is_candidate(resource.index) == is_evictable || may_be_suspended);
+    }
+    if (resource.extra == nullptr) return;
+    VIDMM_CHECK(!resource.is_member() || resource.is_resident());
+    VIDMM_CHECK((resource.extra->outdated_references & ~parts.references.open_batches()) == 0);
+    for (const Membership& set : resource.extra->sets) {
+        const Membership twin = parts.resources[set.other].extra->members.at(set.position);
+        VIDMM_CHECK(twin.other == resource.index &&
+                    &resource.extra->sets.at(twin.position) == &set);
+    }
+    for (const Resource* child = parts.resources.first_child_of(resource); child != nullptr;
+         child = parts.resources.next_sibling_of(*child)) {
+        VIDMM_CHECK(child->is(state::kAlive) && parts.resources.parent_of(*child) == &resource);
+    }
+}
+
+}  // namespace
+
+void Parts::validate() const {
+    allocations.validate();
+    validate_blocks(*this);
+    int64_t backed = 0;  // Resources with a backing, less the users of allocations.
+    uint64_t version_bytes = 0;
+    for (uint32_t index = 0; index < resources.size(); ++index) {
+        const Resource& resource = resources[index];
+        if (resource.is(state::kAlive)) validate_resource(*this, resource);
+        VIDMM_CHECK(resource.is(state::kAlive) || resource.allocation == nullptr);
+        VIDMM_CHECK((References::held_by(resource) & ~references.open_batches()) == 0);
+        VIDMM_CHECK(!resource.is(state::kDestroyed) ||
+                    (references.batches_referencing(index) | References::held_by(resource)) != 0);
+        backed += resource.allocation != nullptr;
+        version_bytes +=
+            resource.allocation != nullptr && resource.description.is_dynamic ? resource.size() : 0;
+    }
+    for (uint32_t index = 0; index < allocations.size(); ++index) {
+        VIDMM_CHECK((allocations[index].open_batches() & ~references.open_batches()) == 0);
+        resources.for_each_user(allocations[index], [&](const Resource& user) {
+            VIDMM_CHECK(user.allocation == &allocations[index]);
+            --backed;
+        });
+    }
+    VIDMM_CHECK(backed == 0 && version_bytes == backings.current_version_bytes());
+}
+
+}  // namespace vidmm::core

@@ -1,0 +1,16 @@
+// Turns the core's transfers into commands.
+#pragma once
+
+#include "vulkan/creation_info.hpp"
+
+namespace vidmm::vulkan {
+
+bool can_transfer(const VkQueueFamilyProperties& family);
+// What the family lacks for the transfer's commands, or null. Either direction needs the same.
+const char* transfer_refusal(const VkQueueFamilyProperties& family, const core::Transfer& transfer);
+
+// The commands run after all earlier work on their queue, and before all later work and the host.
+void encode_transfers(const Dispatch& vk, VkCommandBuffer commands,
+                      std::span<const core::Transfer> transfers);
+
+}  // namespace vidmm::vulkan
