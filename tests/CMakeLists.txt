@@ -23,6 +23,7 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(devices)
+add_subdirectory(core)
 add_subdirectory(api)
 add_subdirectory(os)
 add_subdirectory(wrapper)
