@@ -104,7 +104,7 @@ private:
 // Each workload below has an untimed `prepare`, and a `round` that returns its operations.
 
 // A frame references a hot tenth of the buffers, always the same, and a tenth that are absent.
-template <vidmm_policy policy>
+template <vidmm_policy policy, size_t kBatches = 4>
 class PageIns {
 public:
     PageIns(const Device& device, uint32_t count)
@@ -116,7 +116,6 @@ public:
     }
 
     uint64_t round() {
-        constexpr size_t kBatches = 4;
         for (size_t i = 0; i < tenth_; ++i) {
             if (i != 0 && i % (tenth_ / kBatches) == 0) all_.subject.submit();
             all_.subject.use(all_.buffers[i], VIDMM_READ);
@@ -414,6 +413,7 @@ void report_growth(Run& run, const char* key, const std::vector<std::vector<Scor
 void page_in_scaling(Run& run) {
     report_growth(run, "page_in_100k_vs_10k",
                   {race_sizes<PageIns<VIDMM_POLICY_DEFAULT>>(run, "default policy, "),
+                   race_sizes<PageIns<VIDMM_POLICY_DEFAULT, 1>>(run, "in one batch, "),
                    race_sizes<PageIns<VIDMM_POLICY_LRU>>(run, "LRU, ")},
                   1.5);
 }
