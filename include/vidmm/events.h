@@ -48,7 +48,8 @@ typedef enum vidmm_event_kind {
     VIDMM_EVENT_SPILLED = 21,
 
     /* The kinds from here on are sent only if vidmm_manager_desc.events asks for them. */
-    /* A batch named it: `batch`, `queue`, `access`. A set is followed by each of its members. */
+    /* A batch referenced it: `batch`, `queue`, `access`. A set is followed by each of its members.
+     */
     VIDMM_EVENT_USED = 19,
     /* An upload, or a lock for writing: `region` with its defaults filled in, its size in `bytes`,
      * and `lock_flags`. A discard lock's VIDMM_EVENT_RENAMED comes after this. */
@@ -57,7 +58,7 @@ typedef enum vidmm_event_kind {
 } vidmm_event_kind;
 
 /* For vidmm_manager_desc.events. While on_event is set, asking for a kind makes the calls that send
- * it take the manager's lock: creating and destroying, discarding, and naming. */
+ * it take the manager's lock: discards and uses. */
 #define VIDMM_EVENT_BIT(kind) (1ull << (kind))
 #define VIDMM_EVENTS_MOVES                                                            \
     (VIDMM_EVENT_BIT(VIDMM_EVENT_PAGED_IN) | VIDMM_EVENT_BIT(VIDMM_EVENT_PAGED_OUT) | \

@@ -53,7 +53,7 @@ typedef enum vidmm_result {
     VIDMM_ERROR_WRONG_KIND = -10,
     VIDMM_ERROR_OUT_OF_HOST_MEMORY = -11,
     VIDMM_ERROR_OUT_OF_VIDEO_MEMORY = -12,  /* Paging could not help. */
-    VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY = -13, /* The heaps outside video memory are full. */
+    VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY = -13, /* It is full, or cannot take what must leave. */
     VIDMM_ERROR_TOO_MANY = -14,             /* Past one of the VIDMM_MAX_ limits. */
     VIDMM_ERROR_NOT_SUPPORTED = -15,
     VIDMM_ERROR_NOT_MOVABLE = -16, /* This kind of resource can only be pinned. */
@@ -209,7 +209,7 @@ VIDMM_API vidmm_result vidmm_report_device_lost(vidmm_manager* mm);
 typedef enum vidmm_residence {
     VIDMM_PINNED = 0,    /* Never moved. */
     VIDMM_PREFERRED = 1, /* Movable. Under pressure the GPU uses it from system memory. */
-    VIDMM_REQUIRED = 2,  /* Movable. In video memory whenever a batch names it. */
+    VIDMM_REQUIRED = 2,  /* Movable. In video memory whenever a batch references it. */
     VIDMM_RESIDENCE_MAX_ENUM = 0x7FFFFFFF
 } vidmm_residence;
 
@@ -245,7 +245,7 @@ typedef enum vidmm_create_flag_bits {
     VIDMM_CREATE_OFFER_IN_BACKGROUND = 8,
     /* A pinned image that the caller brings to its resting layout, once it has asked for a handle.
      * An upload of a whole subresource with one aspect does so too. Without this flag the manager
-     * does it when the image is first named, added to a set, uploaded to or locked. */
+     * does it when the image is first referenced, added to a set, uploaded to or locked. */
     VIDMM_CREATE_CALLER_INITIALIZES = 16,
     /* Raw memory that will hold only buffers and linear images, and so needs no padding to
      * bufferImageGranularity. */
@@ -350,7 +350,8 @@ VIDMM_API vidmm_result vidmm_create_group(vidmm_manager* mm, const vidmm_group_d
                                           vidmm_resource* group);
 
 /* Ends the handle, its locks and its children at once. Storage and Vulkan objects live on until
- * every batch that named the resource, or a set that held it, has been abandoned or has run. */
+ * every batch that referenced the resource, or a set that held it, has been abandoned or has run.
+ */
 VIDMM_API vidmm_result vidmm_destroy(vidmm_manager* mm, vidmm_resource resource);
 
 /* Lists the children of `parent` in order of creation, or with parent 0 every live resource that
@@ -392,8 +393,9 @@ VIDMM_API vidmm_result vidmm_get_buffer(vidmm_manager* mm, vidmm_resource buffer
 /* Ask after the image's first use or upload, or create it with VIDMM_CREATE_CALLER_INITIALIZES.
  * Otherwise the manager cannot tell whether the caller has filled it, and rather than wipe it gives
  * VIDMM_ERROR_UNKNOWN_LAYOUT for all but uploads of whole subresources, until each has had one.
- * It gives VIDMM_SUBMIT_FIRST while the first transition is queued, unless an open batch names the
- * image or uploads have filled it. Work submitted without a ticket may run before those uploads. */
+ * It gives VIDMM_SUBMIT_FIRST while the first transition is queued, unless an open batch references
+ * the image or uploads have filled it. Work submitted without a ticket may run before those
+ * uploads. */
 VIDMM_API vidmm_result vidmm_get_image(vidmm_manager* mm, vidmm_resource image, VkImage* handle);
 VIDMM_API vidmm_result vidmm_get_memory(vidmm_manager* mm, vidmm_resource resource,
                                         vidmm_memory_range* range);
@@ -439,7 +441,7 @@ typedef enum vidmm_residency {
 
 typedef enum vidmm_offer_state {
     VIDMM_STATE_IN_USE = 0,
-    VIDMM_STATE_OFFER_PENDING = 1, /* Offered, but open or running work still names it. */
+    VIDMM_STATE_OFFER_PENDING = 1, /* Offered, but open or running work still references it. */
     VIDMM_STATE_OFFERED = 2,
     VIDMM_STATE_DISCARDED = 3,
     VIDMM_STATE_MAX_ENUM = 0x7FFFFFFF
@@ -454,7 +456,7 @@ typedef struct vidmm_resource_info {
     vidmm_offer_state offer_state;
     uint32_t memory_type; /* UINT32_MAX without storage. */
     uint32_t lock_count;
-    VkBool32 busy;          /* Named by an open batch, or by work that has not finished. */
+    VkBool32 busy;          /* Referenced by an open batch, or by work that has not finished. */
     uint64_t size;          /* Of a buffer as asked for; of an image as the driver requires. */
     uint64_t memory_offset; /* Where the storage lies now, for diagnostics; 0 without any. */
     VkDeviceMemory memory;
@@ -488,10 +490,11 @@ typedef struct vidmm_binding {
 
 VIDMM_API vidmm_result vidmm_begin(vidmm_manager* mm, uint32_t queue, vidmm_batch* batch);
 
-/* Names resources of any kind but groups for the batch's commands, and pages in those that need it.
- * Nothing named moves or is freed until the batch has run, and what is returned is valid for that
- * long. Either all are named or none, so pass what one draw needs in one call. `bindings` may be
- * NULL. Barriers and semaphores between the caller's own commands remain the caller's. */
+/* References resources of any kind but groups for the batch's commands, and pages in those that
+ * need it. Nothing referenced moves or is freed until the batch has run, and what is returned is
+ * valid for that long. Either all are referenced or none, so pass what one draw needs in one call.
+ * `bindings` may be NULL. Barriers and semaphores between the caller's own commands remain the
+ * caller's. */
 VIDMM_API vidmm_result vidmm_use(vidmm_batch batch, uint32_t count, const vidmm_use_item* items,
                                  vidmm_binding* bindings);
 VIDMM_API vidmm_result vidmm_use_buffer(vidmm_batch batch, vidmm_resource buffer, uint32_t access,
@@ -502,9 +505,9 @@ VIDMM_API vidmm_result vidmm_use_image(vidmm_batch batch, vidmm_resource image, 
 VIDMM_API vidmm_result vidmm_use_view(vidmm_batch batch, vidmm_resource image, uint32_t access,
                                       const VkImageViewCreateInfo* info, VkImageView* view);
 
-/* Gives a dynamic buffer fresh storage with undefined contents, and names it for reading. Commands
- * recorded earlier keep the old. Write through `range->data` before the batch is closed. Waits only
- * at the rename limit. */
+/* Gives a dynamic buffer fresh storage with undefined contents, and references it for reading.
+ * Commands recorded earlier keep the old. Write through `range->data` before the batch is closed.
+ * Waits only at the rename limit. */
 VIDMM_API vidmm_result vidmm_discard(vidmm_batch batch, vidmm_resource buffer,
                                      vidmm_buffer_range* range);
 
@@ -573,8 +576,8 @@ typedef enum vidmm_lock_flag_bits {
      * batches see the old storage until vidmm_rename. A no-overwrite lock reaches the newest
      * version, renamed or not. */
     VIDMM_LOCK_ASYNC = 16,
-    /* With an asynchronous discard: no command waiting to be recorded names the resource, so its
-     * storage can be reused in place if it is idle. */
+    /* With an asynchronous discard: no command waiting to be recorded references the resource, so
+     * its storage can be reused in place if it is idle. */
     VIDMM_LOCK_NO_EXISTING_REFERENCES = 32
 } vidmm_lock_flag_bits;
 
@@ -616,8 +619,8 @@ VIDMM_API vidmm_result vidmm_abandon_rename(vidmm_manager* mm, vidmm_resource re
  * in bytes, and the resource stays where it lies: none counts as a use. */
 
 /* Copies `data` at once. The GPU sees it after all work submitted so far and before any later
- * batch, so a resource that an open batch names gives VIDMM_SUBMIT_FIRST. At the staging limit it
- * waits for earlier copies, or gives VIDMM_SUBMIT_FIRST if they have not been submitted. Mapped
+ * batch, so a resource that an open batch references gives VIDMM_SUBMIT_FIRST. At the staging limit
+ * it waits for earlier copies, or gives VIDMM_SUBMIT_FIRST if they have not been submitted. Mapped
  * memory is written in place: a busy buffer is waited for, unless it is replaced whole and can
  * move, or another thread keeps it busy. Then the GPU copies. */
 VIDMM_API vidmm_result vidmm_upload(vidmm_manager* mm, vidmm_resource resource,
@@ -673,10 +676,11 @@ VIDMM_API vidmm_result vidmm_enter_background(vidmm_manager* mm);
 VIDMM_API vidmm_result vidmm_leave_background(vidmm_manager* mm, vidmm_verdict_fn verdict,
                                               void* user);
 
-/* ---- Sets and upkeep ------------------------------------------------------------------------ */
+/* ---- Sets and maintenance ------------------------------------------------------------------- */
 
-/* A set stands for long-lived descriptors. Naming it in a batch names all its members, at constant
- * cost, and they move only in vidmm_maintain. vidmm_destroy ends a set and leaves its members. */
+/* A set stands for long-lived descriptors. A batch that references it references all its members,
+ * at constant cost, and they move only in vidmm_maintain. vidmm_destroy ends a set and leaves its
+ * members. */
 VIDMM_API vidmm_result vidmm_create_set(vidmm_manager* mm, const vidmm_group_desc* desc,
                                         vidmm_resource* set);
 
@@ -684,11 +688,11 @@ VIDMM_API vidmm_result vidmm_create_set(vidmm_manager* mm, const vidmm_group_des
  * descriptor. A resource can be in several sets, but not a dynamic one. `binding` may be NULL. */
 VIDMM_API vidmm_result vidmm_set_add(vidmm_manager* mm, vidmm_resource set, vidmm_resource member,
                                      vidmm_binding* binding);
-/* Batches that have named the set keep the member's storage valid. */
+/* Batches that have referenced the set keep the member's storage valid. */
 VIDMM_API vidmm_result vidmm_set_remove(vidmm_manager* mm, vidmm_resource set,
                                         vidmm_resource member);
 
-/* Marks resources as hot without naming them. */
+/* Marks resources as hot without referencing them. */
 VIDMM_API vidmm_result vidmm_touch(vidmm_manager* mm, uint32_t count,
                                    const vidmm_resource* resources);
 

@@ -406,7 +406,7 @@ public:
         return vidmm_leave_background(get(), call, &verdict);
     }
 
-    // ---- Sets and upkeep
+    // ---- Sets and maintenance
 
     Result<Resource> create_set(const vidmm_group_desc& desc = {}) const noexcept {
         return own(vidmm_create_set, desc);
