@@ -16,8 +16,12 @@ vidmm_add_tests(replay_tests
   LIBRARIES vidmm_replay vidmm_report fmt::fmt simdjson::simdjson
 )
 add_dependencies(replay_tests vidmm_cli)
+set(is_sanitized false)
+if(VIDMM_SANITIZE)
+  set(is_sanitized true)
+endif()
 target_compile_definitions(replay_tests PRIVATE VIDMM_TOOL="$<TARGET_FILE:vidmm_cli>"
-  VIDMM_IS_SANITIZED=$<IF:$<BOOL:${VIDMM_SANITIZE}>,true,false>)
+  VIDMM_IS_SANITIZED=${is_sanitized})
 # fault_test.cpp stands between the replayer and these functions.
 target_link_options(replay_tests PRIVATE
   LINKER:--wrap=vidmm_use,--wrap=vidmm_discard,--wrap=vidmm_submit,--wrap=vidmm_reclaim)
