@@ -105,6 +105,27 @@ TEST(Room, ACallThatItsBatchAlwaysCrowdsOutIsRefusedTheThirdTime) {
     }
 }
 
+TEST(Room, ARequestThatWasGivenUpDoesNotCountOnceItsResourceHasBeenUsed) {
+    Rig rig(unbacked_card(GiB));
+    BatchProgram program(rig);
+    const vidmm_resource small = program.create_written(1, storage_of(MiB))[0];
+    const Resources pair{program.create_written(1, storage_of(700 * MiB))[0],
+                         program.create_written(1, storage_of(500 * MiB))[0]};
+    const vidmm_use_item item{pair[0], VIDMM_READ};
+    program.use({pair[1]});
+    // The first call is crowded out, and the second leaves a claim.
+    for (int call = 0; call < 2; ++call) {
+        GIVES(VIDMM_SUBMIT_FIRST, vidmm_use(program.batch(), 1, &item, nullptr));
+        program.submit();
+    }
+    program.use({pair[0], small});
+    program.submit();
+
+    const auto outcome = program.ask_for({pair[0]}, [&] { program.use({pair[1]}); });
+    EXPECT_EQ(outcome.result, VIDMM_ERROR_OUT_OF_VIDEO_MEMORY);
+    EXPECT_EQ(outcome.rounds, 2);
+}
+
 // The sizes are in units. Each frame is one call, and lists its resources by their index.
 void reference_in_frames(uint64_t unit, uint64_t budget, const std::vector<uint64_t>& sizes,
                          const std::vector<std::vector<size_t>>& frames) {

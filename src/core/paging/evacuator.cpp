@@ -42,9 +42,11 @@ bool Evacuator::displace_others(Pass& pass, Resource& resource, const CallContex
     if (resource.is_required_member()) {
         rules.is_needed = true;
     } else if (resource.reservation != 0) {
-        // A request has reserved room for what it keeps, so only a promotion takes that of others.
-        if (pass.reservation == nullptr || !pass.reservation->is_optional) return false;
-        rules.incoming = &resource;
+        if (pass.reservation == nullptr) return false;
+        // A request has reserved room for what it keeps, if that may leave and come back.
+        rules.is_needed = !pass.reservation->is_optional;
+        if (rules.is_needed && pass.reservation->kept_may_leave) return false;
+        if (!rules.is_needed) rules.incoming = &resource;
     } else {
         // It takes two moves in place of one, so the difference has to be clear.
         const Cost value = ranking_.value(resource.index);

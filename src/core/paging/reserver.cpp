@@ -162,6 +162,12 @@ Outcome Reserver::reserve(const RoomRequest& request, const CallContext& outer) 
     if (budget_.has_observed_limit(heap)) rules.surplus += placer_.room(heap, context);
     ranking_.catch_up();
     EvacuationPlan plan = planner_.plan(rules, context);
+    // System memory may be too small for what would only pass through it.
+    if (plan.unmet_bytes != 0 && plan.page_out_bytes != 0) {
+        rules.kept_may_leave = false;
+        plan = planner_.plan(rules, context);
+        reservation.kept_may_leave = rules.kept_may_leave = plan.unmet_bytes != 0;
+    }
     if (plan.unmet_bytes != 0 && !has_other_claims && std::exchange(rules.kept_batches, 0) != 0) {
         plan = planner_.plan(rules, context);
         if (plan.unmet_bytes == 0 && batch != nullptr) return crowded_out();

@@ -184,10 +184,11 @@ Outcome RoomFinder::make_room(RoomRequest& request, CallContext& context) {
 
 void RoomFinder::finish(const RoomRequest& request) noexcept {
     // The rounds of a request that was given up do not count against a later one.
-    reservations_.remove_if([&](const Reservation& one) {
-        const Resource* cause = one.holds_room ? nullptr : resources_.find(one.cause);
-        return one.key == request.key ||
-               (cause != nullptr && cause->is_in_working_set && cause->in_video());
+    reservations_.remove_if([&](Reservation& one) {
+        const Resource* cause = resources_.find(one.cause);
+        const bool is_served = cause != nullptr && cause->is_in_working_set && cause->in_video();
+        if (is_served) one.crowded_batches = 0;
+        return one.key == request.key || (is_served && !one.holds_room);
     });
 }
 

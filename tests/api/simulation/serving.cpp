@@ -13,7 +13,7 @@ constexpr int kRoundsForOtherReasons = 3;
 }  // namespace
 
 bool Simulation::serve(const Call& call, const Demand& demand) {
-    constexpr int kMostSubmits = 12;
+    constexpr int kMostSubmits = 17;  // The promise allows 16.
     constexpr int kMostFrames = 100;
     Referee referee({.extra_rounds = kRoundsForOtherReasons, .most_answers = INT32_MAX});
     for (int submits = 0, frames = 0; submits < kMostSubmits && frames < kMostFrames;) {

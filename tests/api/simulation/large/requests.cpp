@@ -35,7 +35,8 @@ bool LargeSimulation::serve(const Request& request) {
         const Fit fit = assess(before);
         const vidmm_result answer = call_and_judge(request, before, fit, referee);
         if (answer <= 0) {
-            for (Item* item : request.items) item->was_abandoned = false;
+            // A refusal does not end other requests for the same items.
+            for (Item* item : request.items) item->was_abandoned &= answer != VIDMM_OK;
             count(fit, referee, answer, !meanwhile.empty());
             return answer == VIDMM_OK;
         }
