@@ -58,8 +58,7 @@ void Batches::add_uses(Batch& batch, std::span<const vidmm_use_item> items,
 void Batches::after_release(Resource& resource) noexcept {
     if (resource.is(state::kAlive)) {
         backings_.refresh(resource);
-    } else if (resource.is(state::kDestroyed) && (references_.batches_referencing(resource.index) |
-                                                  References::held_by(resource)) == 0) {
+    } else if (resource.is(state::kDestroyed) && !references_.is_listed(resource)) {
         resources_.remove(resource);
     }
 }

@@ -45,7 +45,7 @@ bool Copies::has_usage(const Resource& resource, uint32_t access) const {
 
 const char* Copies::queue_refusal(const Resource& resource, const CopyFootprint& footprint) const {
     const Transfer transfer{.kind = Transfer::Kind::read,
-                            .image = resource.is_image() ? resource.description.info : nullptr,
+                            .image = resource.description.image_info(),
                             .from = {.is_image = resource.is_image()},
                             .footprint = footprint};
     return device_.refusal(transfers_.family(resource.description.transfer_queue), transfer);
@@ -94,7 +94,7 @@ Fence Copies::push(const Description& description, Location storage, uint32_t ac
     const bool is_write = access == VIDMM_WRITE;
     const Endpoint own = storage.at(footprint.region.offset).endpoint();
     const Transfer transfer{.kind = is_write ? Transfer::Kind::write : Transfer::Kind::read,
-                            .image = description.is_image() ? description.info : nullptr,
+                            .image = description.image_info(),
                             .from = is_write ? packed.endpoint() : own,
                             .to = is_write ? own : packed.endpoint(),
                             .footprint = footprint};

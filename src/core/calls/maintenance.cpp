@@ -93,8 +93,7 @@ Outcome Maintenance::wait_for_members() const {
                                          block.marked_frame + kGraceFrames <= timelines_.frame();
         if (!is_urgent || block.mapped == nullptr) return;
         resources_.for_each_in(allocations_, block, [&](const Resource& user) {
-            const Fence own =
-                user.is_member() && user.is_mapped() ? references_.last_write(user) : Fence{};
+            const Fence own = user.is_mapped_member() ? references_.last_write(user) : Fence{};
             if (timelines_.is_submitted(own)) writes = timelines_.join(writes, own);
         });
     });

@@ -40,7 +40,7 @@ void require_acquired_root(const Resource& resource) {
 void Preconditions::change_family(Resource& resource, Transfer::Kind half, uint32_t queue,
                                   uint32_t from_family, uint32_t to_family) noexcept {
     const Transfer barrier{.kind = half,
-                           .image = resource.is_image() ? resource.description.info : nullptr,
+                           .image = resource.description.image_info(),
                            .to = resource.backing().endpoint(),
                            .from_family = from_family,
                            .to_family = to_family};

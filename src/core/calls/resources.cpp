@@ -15,8 +15,7 @@ void ResourceCalls::destroy_one(Resource& resource) noexcept {
     offers_.forget(resource);
     backings_.replace(resource, {});
     if (resource.description.is_pageable()) ranking_.end(resource.index);
-    if ((references_.batches_referencing(resource.index) | References::held_by(resource)) == 0)
-        return resources_.remove(resource);
+    if (!references_.is_listed(resource)) return resources_.remove(resource);
     ResourceTable::mark_destroyed(resource);
     if (resource.extra != nullptr) resource.extra->share.reset();
 }

@@ -173,8 +173,11 @@ void Rings::age(const CallContext& context) {
             // there is plenty of room. A use publishes it again.
             const bool may_wait = extra_bytes() < config_.rename_limit / 2 &&
                                   !mover_.is_read_in_place(buffer.description, type);
-            may_wait&& buffer.is(state::kPublished) ? References::unpublish(buffer)
-                                                    : relocate(buffer, context);
+            if (may_wait && buffer.is(state::kPublished)) {
+                References::unpublish(buffer);
+            } else {
+                relocate(buffer, context);
+            }
         });
     }
 }

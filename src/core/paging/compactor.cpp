@@ -43,7 +43,7 @@ BusyReason Compactor::slide_down(Resource& resource, const CallContext& context)
         return BusyReason::none;
     }
     // The CPU copies a mapped member, and could not wait for the range to be vacated.
-    if (resource.is_member() && resource.is_mapped()) return BusyReason::permanent;
+    if (resource.is_mapped_member()) return BusyReason::permanent;
     if (const BusyReason busy = mover_.busy_reason(resource, context); busy != BusyReason::none)
         return busy;
     if ((resource.is_member() && references_.open_batches() != 0) ||

@@ -43,10 +43,13 @@ bool Evacuator::displace_others(Pass& pass, Resource& resource, const CallContex
         rules.is_needed = true;
     } else if (resource.reservation != 0) {
         if (pass.reservation == nullptr) return false;
-        // A request has reserved room for what it keeps, if that may leave and come back.
-        rules.is_needed = !pass.reservation->is_optional;
-        if (rules.is_needed && pass.reservation->kept_may_leave) return false;
-        if (!rules.is_needed) rules.incoming = &resource;
+        if (pass.reservation->is_optional) {
+            rules.incoming = &resource;
+        } else if (pass.reservation->kept_may_leave) {
+            return false;  // The request has reserved the room that it comes back to.
+        } else {
+            rules.is_needed = true;
+        }
     } else {
         // It takes two moves in place of one, so the difference has to be clear.
         const Cost value = ranking_.value(resource.index);
@@ -106,8 +109,7 @@ bool Evacuator::move_out(Pass& pass, Resource& resource) {
     if (may_leave && pass.reservation != nullptr && !pass.reservation->is_optional &&
         evictor_.displace(resource, any, context) != nullptr)
         return true;
-    if (evacuation == Evacuation::compaction || (resource.is_mapped() && resource.is_member()))
-        return false;
+    if (evacuation == Evacuation::compaction || resource.is_mapped_member()) return false;
 
     const RangeRequest request = mover_.request_like(resource);
     if (request.is_exclusive && !budget_.can_page(heap)) return false;

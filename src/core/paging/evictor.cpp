@@ -203,7 +203,7 @@ uint32_t Evictor::clear(const EvictionScan& scan, const RangeRequest& request,
 Allocation* Evictor::displace(Resource& resource, const EvictionRules& rules,
                               const CallContext& context) {
     // The CPU copies a mapped member, and cannot wait for the run to be cleared.
-    if (resource.is_mapped() && resource.is_member()) return nullptr;
+    if (resource.is_mapped_member()) return nullptr;
     Placement placement = mover_.placement_like(resource);
     const RangeRequest request = placer_.request_for(placement, resource.allocation->block->type);
     const uint32_t range = evict_for(request, rules, context.promising(resource.size()));
@@ -222,10 +222,8 @@ Allocation* Evictor::page_out(Resource& resource, const CallContext& context) {
     if (types == 0) return nullptr;
     uint32_t range = placer_.take_cheaply(placement, types, context);
     // System memory is full, but it may have holes, or storage that only has to retire.
-    if (range == kNone && context.move_budget == nullptr &&
-        !(resource.is_mapped() && resource.is_member())) {
-        const RangeRequest request = placer_.request_for(
-            placement, placer_.roomiest_type(resource.description.intent, types));
+    if (range == kNone && context.move_budget == nullptr && !resource.is_mapped_member()) {
+        const RangeRequest request = placer_.roomiest_request(placement, types);
         const uint32_t transfer_queue = resource.description.transfer_queue;
         range = evict_for(request, {.transfer_queue = transfer_queue, .is_needed = true}, context);
         if (range == kNone && !request.is_exclusive && request.pool_class == PoolClass::movable) {

@@ -27,7 +27,7 @@ BusyReason Mover::busy_reason(const Resource& resource, const CallContext& conte
         if (in_the_way != 0) return BusyReason::submit;
     }
     // The CPU may have to copy these.
-    if (own.is_dynamic_buffer() || (is_member && own.is_mapped())) {
+    if (own.is_dynamic_buffer() || resource.is_mapped_member()) {
         const Fence writes = references_.last_write(resource);
         if (!timelines_.is_submitted(writes)) return BusyReason::submit;
         if (!timelines_.passed(writes)) return BusyReason::gpu;
@@ -38,7 +38,7 @@ BusyReason Mover::busy_reason(const Resource& resource, const CallContext& conte
 const char* Mover::refusal(const Description& description, uint32_t transfer_queue) const {
     const bool is_swapped_out = device_.topology().has_system_memory() && !fits_system(description);
     const Transfer move{.kind = Transfer::Kind::move,
-                        .image = description.is_image() ? description.info : nullptr,
+                        .image = description.image_info(),
                         .from = {.is_image = description.is_image()},
                         .to = {.is_image = description.is_image() && !is_swapped_out}};
     return device_.refusal(transfers_.family(transfer_queue), move);
@@ -143,7 +143,7 @@ Allocation* Mover::move(Resource& resource, Placement& placement, uint32_t range
         to.flush(device_, resource.size());
     } else {
         const Transfer transfer{.kind = Transfer::Kind::move,
-                                .image = resource.is_image() ? resource.description.info : nullptr,
+                                .image = resource.description.image_info(),
                                 .from = from.endpoint(),
                                 .to = to.endpoint(),
                                 .footprint = {.size = resource.size()}};

@@ -108,9 +108,9 @@ uint32_t Pager::take_or_evict_cold(const Placement& placement, const Resource* i
         outer.with_reason(VIDMM_REASON_MAKE_ROOM, incoming != nullptr ? incoming->handle() : 0);
     const uint32_t range = placer_.take_cheaply(placement, video, context);
     if (range != kNone || incoming == nullptr) return range;
-    return evictor_.evict_for(
-        placer_.request_for(placement, placer_.roomiest_type(own.intent, video)),
-        {.transfer_queue = own.transfer_queue, .incoming = incoming}, context);
+    return evictor_.evict_for(placer_.roomiest_request(placement, video),
+                              {.transfer_queue = own.transfer_queue, .incoming = incoming},
+                              context);
 }
 
 // Tries the kinds of memory that the storage may be in, in the order that its residence asks for.

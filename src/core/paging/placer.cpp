@@ -226,8 +226,7 @@ uint32_t Placer::take_unused(const Placement& placement, uint32_t types, Growth 
 uint32_t Placer::take_from_offers(const Placement& placement, uint32_t types, Growth growth,
                                   bool will_fit, const CallContext& context) {
     const Topology& topology = budget_.topology();
-    const RangeRequest request =
-        request_for(placement, roomiest_type(placement.description.intent, types));
+    const RangeRequest request = roomiest_request(placement, types);
     // At the caller's limit, what is freed in any video heap helps.
     const auto heaps_to_purge = [&] {
         const bool is_at_limit =

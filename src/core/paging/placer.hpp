@@ -93,6 +93,9 @@ public:
         const Description& own = placement.description;
         return blocks_.request_for(own.requirements, placement.pool_class, own.priority, type);
     }
+    [[nodiscard]] RangeRequest roomiest_request(const Placement& placement, uint32_t types) const {
+        return request_for(placement, roomiest_type(placement.description.intent, types));
+    }
     // For the resource's storage in that type, without making its object.
     [[nodiscard]] RangeRequest request_for(const Description& description, uint32_t type,
                                            Placement::Form form = Placement::Form::usable) const;

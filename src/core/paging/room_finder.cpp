@@ -62,9 +62,7 @@ Outcome RoomFinder::take_unused(Search& search) {
     const uint32_t range =
         placer_.take_unused(search.placement, search.types, Growth::needed, search.context);
     if (range == kNone) {
-        search.best = placer_.request_for(
-            search.placement,
-            placer_.roomiest_type(search.placement.description.intent, search.types));
+        search.best = placer_.roomiest_request(search.placement, search.types);
     }
     return search.found(range);
 }

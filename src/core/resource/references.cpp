@@ -38,19 +38,11 @@ void References::end_batch(Batch& batch) noexcept {
 }
 
 uint64_t References::begun_before(uint64_t count) const noexcept {
-    uint64_t found = 0;
-    for_each_bit(open_, [&](uint32_t number) {
-        found |= batch(number).begun_as < count ? batch(number).bit() : 0;
-    });
-    return found;
+    return open_batches_where([&](const Batch& one) { return one.begun_as < count; });
 }
 
 uint64_t References::begun_by(std::thread::id thread) const noexcept {
-    uint64_t found = 0;
-    for_each_bit(open_, [&](uint32_t number) {
-        found |= batch(number).thread == thread ? batch(number).bit() : 0;
-    });
-    return found;
+    return open_batches_where([&](const Batch& one) { return one.thread == thread; });
 }
 
 void References::make_room(Batch& batch, size_t count) const {
@@ -83,11 +75,8 @@ bool References::try_claim(Resource& resource) const noexcept {
 }
 
 uint64_t References::batches_referencing(uint32_t index, uint8_t flags) const noexcept {
-    uint64_t found = 0;
-    for_each_bit(open_, [&](uint32_t number) {
-        if ((batch(number).access_to(index) & flags) != 0) found |= uint64_t{1} << number;
-    });
-    return found;
+    return open_batches_where(
+        [&](const Batch& one) { return (one.access_to(index) & flags) != 0; });
 }
 
 uint64_t References::through_sets(const Resource& resource, uint8_t flags) const noexcept {

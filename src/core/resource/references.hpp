@@ -69,6 +69,10 @@ public:
     [[nodiscard]] static uint64_t held_by(const Resource& resource) {
         return resource.extra != nullptr ? resource.extra->held_by : 0;
     }
+    // Whether an open batch still lists the record, for whichever version.
+    [[nodiscard]] bool is_listed(const Resource& resource) const noexcept {
+        return (batches_referencing(resource.index) | held_by(resource)) != 0;
+    }
     [[nodiscard]] static bool is_being_read(const Resource& resource) {
         return resource.extra != nullptr && resource.extra->readers != 0;
     }
@@ -115,6 +119,15 @@ public:
     void note_release() noexcept { ++release_count_; }
 
 private:
+    template <class Condition>
+    [[nodiscard]] uint64_t open_batches_where(Condition condition) const noexcept {
+        uint64_t found = 0;
+        for_each_bit(open_, [&](uint32_t number) {
+            if (condition(batch(number))) found |= uint64_t{1} << number;
+        });
+        return found;
+    }
+
     HostMemory* memory_;
     Vector<Owned<Batch>> batches_;  // By number.
     Vector<Batch*> idle_;

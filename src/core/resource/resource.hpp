@@ -57,6 +57,7 @@ struct Description {
         return kind != VIDMM_KIND_GROUP && kind != VIDMM_KIND_SET;
     }
     [[nodiscard]] bool is_mapped() const { return intent != VIDMM_INTENT_GPU; }
+    [[nodiscard]] const CreationInfo* image_info() const { return is_image() ? info : nullptr; }
     [[nodiscard]] bool is_dynamic_buffer() const { return is_dynamic && !is_image(); }
     // Whether the eviction policy decides where it lies. The versions of a dynamic buffer go
     // wherever the CPU can write them, whatever its residence.
@@ -218,6 +219,8 @@ struct alignas(64) Resource : ResourceHeader, ResourceData {
     [[nodiscard]] bool is_image() const { return description.is_image(); }
     [[nodiscard]] bool is_mapped() const { return description.is_mapped(); }
     [[nodiscard]] bool is_member() const { return extra != nullptr && !extra->sets.empty(); }
+    // The CPU copies these when they move, since their pointers are wanted at once.
+    [[nodiscard]] bool is_mapped_member() const { return is_mapped() && is_member(); }
     [[nodiscard]] bool is_shared() const { return extra != nullptr && extra->share != nullptr; }
     [[nodiscard]] bool has_readbacks() const { return extra != nullptr && extra->readbacks != 0; }
     [[nodiscard]] bool is_required_member() const {
