@@ -59,6 +59,12 @@ TEST(LargeSimulation, PagingAlwaysFinishes) {
     }
 }
 
+// In this run, system memory has no room for resources that would only pass through it.
+TEST(LargeSimulation, ARequestKeepsItsResourcesInWhenSystemMemoryIsShort) {
+    LargeTally tally;
+    EXPECT_EQ(run_large({.seed = 2742}, tally), "");
+}
+
 TEST(LargeSimulation, ASeedAlwaysGivesTheSameRun) {
     for (uint64_t seed = 1; seed <= 4; ++seed) {
         LargeTally first;
