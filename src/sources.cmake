@@ -14,6 +14,7 @@ set(vidmm_sources
   core/memory/budget.cpp
   core/memory/tlsf.cpp
   core/resource/backings.cpp
+  core/resource/clean_copies.cpp
   core/resource/references.cpp
   core/resource/resource_table.cpp
   core/paging/compactor.cpp

@@ -13,7 +13,7 @@
 typedef enum vidmm_event_kind {
     /* Copies, when they are queued: `reason`, `cause`. */
     VIDMM_EVENT_PAGED_IN = 1,
-    VIDMM_EVENT_PAGED_OUT = 2,
+    VIDMM_EVENT_PAGED_OUT = 2, /* `bytes` is 0 if it had a clean copy, so that nothing is copied. */
     VIDMM_EVENT_COMPACTED = 3, /* Moved without leaving video memory, or system memory. */
     /* An offer's storage was dropped: `reason`, `cause`. */
     VIDMM_EVENT_DISCARDED = 4,

@@ -493,8 +493,9 @@ VIDMM_API vidmm_result vidmm_begin(vidmm_manager* mm, uint32_t queue, vidmm_batc
 /* References resources of any kind but groups for the batch's commands, and pages in those that
  * need it. Nothing referenced moves or is freed until the batch has run, and what is returned is
  * valid for that long. Either all are referenced or none, so pass what one draw needs in one call.
- * `bindings` may be NULL. Barriers and semaphores between the caller's own commands remain the
- * caller's. */
+ * `bindings` may be NULL. Commands may write only what is referenced with VIDMM_WRITE: other writes
+ * can be lost when it is paged out. Barriers and semaphores between the caller's own commands
+ * remain the caller's. */
 VIDMM_API vidmm_result vidmm_use(vidmm_batch batch, uint32_t count, const vidmm_use_item* items,
                                  vidmm_binding* bindings);
 VIDMM_API vidmm_result vidmm_use_buffer(vidmm_batch batch, vidmm_resource buffer, uint32_t access,

@@ -41,15 +41,17 @@ struct Parts {
     // resource
     alignas(64) ResourceTable resources{memory};
     References references{memory, {timelines, transfers, allocations, resources}};
-    Backings backings{{timelines, ranking, allocations, resources, references}};
+    CleanCopies clean_copies{memory, {allocations, resources}};
+    Backings backings{{timelines, ranking, allocations, resources, references, clean_copies}};
 
     // paging
     Reservations reservations{memory, {timelines, budget, blocks, resources, backings}};
     Purge purge{{events, budget, blocks, resources, references, backings}};
-    Placer placer{{device, timelines, transfers, budget, blocks, allocations, reservations, purge}};
+    Placer placer{{device, timelines, transfers, budget, blocks, allocations, clean_copies,
+                   reservations, purge}};
     Mover mover{memory,
                 {device, events, timelines, transfers, blocks, allocations, resources, references,
-                 backings, purge, placer}};
+                 clean_copies, backings, purge, placer}};
     Compactor compactor{
         memory, {device, transfers, budget, blocks, allocations, resources, references, mover}};
     const EvictionScanParts scan{transfers,   ranking,   budget,     blocks,
@@ -87,8 +89,8 @@ struct Parts {
     Mappings mappings{memory, {device, allocations, resources, staging}};
     Preconditions preconditions{{transfers, backings, pager, layouts, mappings}};
     Readbacks readbacks{memory, {timelines, resources, references, staging}};
-    Copies copies{{device, timelines, transfers, blocks, allocations, references, layouts, staging,
-                   mappings, readbacks}};
+    Copies copies{{device, timelines, transfers, blocks, allocations, references, clean_copies,
+                   layouts, staging, mappings, readbacks}};
     Rings rings{memory,
                 {config, device, timelines, allocations, resources, references, backings, placer,
                  mover, pager}};
@@ -97,21 +99,20 @@ struct Parts {
     Downloads downloads{{device, timelines, allocations, resources, references, mover, layouts,
                          staging, mappings, preconditions, readbacks, copies}};
     Uploads uploads{{device, status, events, timelines, resources, references, placer, mover,
-                     layouts, staging, preconditions, readbacks, copies, dynamic}};
+                     layouts, staging, preconditions, copies, dynamic}};
     Locks locks{{device, status, events, timelines, transfers, allocations, references, backings,
-                 pager, layouts, staging, mappings, preconditions, readbacks, copies, dynamic,
-                 downloads}};
-    Ownership ownership{
-        memory,
-        {timelines, transfers, resources, references, mover, mappings, preconditions, readbacks}};
+                 pager, layouts, staging, mappings, preconditions, copies, dynamic, downloads}};
+    Ownership ownership{memory,
+                        {timelines, transfers, resources, references, clean_copies, mover, mappings,
+                         preconditions, readbacks}};
     Offers offers{{config, events, resources, backings, purge, mappings, readbacks}};
-    Sets sets{{timelines, ranking, budget, resources, references, backings, pager, layouts,
-               mappings, preconditions, readbacks, copies}};
+    Sets sets{{timelines, ranking, budget, resources, references, clean_copies, backings, pager,
+               layouts, mappings, preconditions, readbacks, copies}};
     Sharing sharing{
         {timelines, transfers, resources, references, preconditions, readbacks, offers}};
     Batches batches{memory,
                     {status, events, timelines, allocations, resources, references, backings, pager,
-                     promotion, layouts, preconditions, readbacks, copies, rings}};
+                     promotion, layouts, preconditions, copies, rings}};
     Tickets tickets{{config, device, events, timelines, transfers, resources, references, mappings,
                      rings, batches}};
     ResourceCalls resource_calls{{device.topology(), events, ranking, blocks, resources, references,

@@ -70,6 +70,10 @@ void validate_resource(const Parts& parts, const Resource& resource) {
     const Description& own = resource.description;
     if (resource.allocation != nullptr) validate_backing(parts, resource);
     VIDMM_CHECK(!resource.is_in_working_set);
+    if (const Allocation* copy = parts.clean_copies.of(resource)) {
+        VIDMM_CHECK(resource.in_video() && !copy->block->is_video && copy->users.empty() &&
+                    copy->state() == Allocation::State::purgeable && copy->info == own.info);
+    }
     VIDMM_CHECK((resource.purge_list != 0) ==
                 (resource.is_purgeable() && resource.allocation != nullptr));
     VIDMM_CHECK(resource.reservation == 0 ||

@@ -35,6 +35,7 @@ vidmm_add_tests(api_tests
     batch_test.cpp
     budget_test.cpp
     churn_test.cpp
+    clean_copy_test.cpp
     cost_test.cpp
     description_test.cpp
     device_loss_test.cpp

@@ -89,7 +89,7 @@ void Batches::end(Batch& batch, const Submission* submission) noexcept {
         const bool is_write = resource.description.gpu_can_write;
         if (submission != nullptr) record_use(resource, is_write);
         if (submission != nullptr && is_write && resource.is(state::kAlive))
-            readbacks_.note_write(resource, &batch);
+            copies_.note_write(resource, &batch);
         after_release(resource);
     });
 
@@ -115,7 +115,7 @@ void Batches::end(Batch& batch, const Submission* submission) noexcept {
             readers |= references_.batches_referencing(index);
             last_read = timelines_.join(last_read, resource.last_use);
         }
-        if (flags != VIDMM_READ && is_alive) readbacks_.note_write(resource, &batch);
+        if (flags != VIDMM_READ && is_alive) copies_.note_write(resource, &batch);
         if (submission == nullptr || !is_alive) {
             after_release(resource);
         } else if ((bits & state::kPageable) != 0) {

@@ -20,7 +20,6 @@ struct BatchesParts {
     Promotion& promotion_;
     Layouts& layouts_;
     Preconditions& preconditions_;
-    Readbacks& readbacks_;
     Copies& copies_;
     Rings& rings_;
 };

@@ -121,7 +121,7 @@ Fence Copies::queue(Resource& resource, uint32_t access, const CopyFootprint& fo
                             timelines_.join(references_.last_use(resource), packed_after));
     if (access == VIDMM_WRITE) {
         record_write(resource, copy);
-        readbacks_.note_write(resource);
+        note_write(resource);
     } else {
         resource.ready = resource.last_use = copy;
         references_.note_transfer(resource);

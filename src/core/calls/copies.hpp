@@ -18,6 +18,7 @@ struct CopiesParts {
     Blocks& blocks_;
     Allocations& allocations_;
     References& references_;
+    CleanCopies& clean_copies_;
     Layouts& layouts_;
     Staging& staging_;
     const Mappings& mappings_;
@@ -55,6 +56,12 @@ public:
                             const CopyFootprint& footprint, Location packed);
     // Records a copy that the CPU has to wait for, as it would for one into the resource.
     void record_write(Resource& resource, Fence copy) noexcept;
+
+    // Drops the copies of a resource that a write outdates. Null `batch` is the calling thread's.
+    void note_write(Resource& resource, const Batch* batch = nullptr) noexcept {
+        clean_copies_.drop(resource);
+        readbacks_.note_write(resource, batch);
+    }
 
     // Before a pointer to the resource is given out.
     Outcome await_copy(Resource& resource);

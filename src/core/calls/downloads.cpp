@@ -199,7 +199,7 @@ Outcome Downloads::read_back(Resource& source, const vidmm_region& region, Resou
     copies_.record_write(buffer, copy);
     // What is written through a later pointer must not reach the copy either.
     if (source.is_mapped()) copies_.record_write(source, copy);
-    readbacks_.note_write(buffer);
+    copies_.note_write(buffer);
     return {};
 }
 

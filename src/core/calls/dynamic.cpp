@@ -90,8 +90,7 @@ Outcome Dynamic::acquire(Resource& resource, bool may_reuse, const CallContext& 
         allocations_.collect();
     if (can_reuse()) {
         resource.awaits_copy = false;
-        allocations_.retain(*resource.allocation);
-        version = {{resource.allocation, {&allocations_}}, resource.backing()};
+        version = {allocations_.hold(*resource.allocation), resource.backing()};
         return {};
     }
     if (!has_room()) {

@@ -102,7 +102,7 @@ Outcome Locks::lock_new_version(Resource& resource, Mapping& mapping, NewVersion
     }
     if (!is_async) {
         dynamic_.make_current(resource, version.location);
-        readbacks_.note_write(resource);
+        copies_.note_write(resource);
     }
     mapping.storage = version.location;
     mapping.staging = staging.keep();
@@ -146,7 +146,7 @@ void Locks::unlock(Resource& resource, uint64_t cookie) {
         mapping.start().flush(device_, mapping.footprint.size);
         // The copy of a version that has been discarded since goes nowhere.
         if (!mapping.staging) {
-            readbacks_.note_write(resource);
+            copies_.note_write(resource);
         } else if (mapping.storage.allocation == resource.allocation) {
             copies_.queue(resource, VIDMM_WRITE, mapping.footprint, mapping.staging);
         } else if (mapping.awaits_rename) {
@@ -161,7 +161,7 @@ void Locks::end_rename(Resource& resource, uint64_t cookie, bool takes_effect) {
     Mapping& mapping = mappings_.find(resource, cookie, &Mapping::awaits_rename);
     if (takes_effect) {
         dynamic_.make_current(resource, mapping.storage);
-        readbacks_.note_write(resource);
+        copies_.note_write(resource);
         events_.emit({.kind = VIDMM_EVENT_RENAMED}, resource.for_event());
     }
     mappings_.end_rename(mapping);
@@ -186,7 +186,7 @@ void Locks::sync_mapped(Resource& resource, uint64_t offset, uint64_t size, bool
     backings_.sync_version(resource);
     if (const Location start = resource.backing().at(offset))
         is_flush ? start.flush(device_, size) : start.invalidate(device_, size);
-    if (is_flush) readbacks_.note_write(resource);
+    if (is_flush) copies_.note_write(resource);
 }
 
 }  // namespace vidmm::core

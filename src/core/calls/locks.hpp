@@ -21,7 +21,6 @@ struct LocksParts {
     Staging& staging_;
     Mappings& mappings_;
     Preconditions& preconditions_;
-    Readbacks& readbacks_;
     Copies& copies_;
     Dynamic& dynamic_;
     Downloads& downloads_;

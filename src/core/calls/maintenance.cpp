@@ -21,6 +21,7 @@ void Maintenance::next_frame(const CallContext& context) {
     blocks_.forget_unmappable_types();
     timelines_.next_frame();
     budget_.next_frame(timelines_.frame());
+    if (budget_.is_system_memory_short()) placer_.drop_clean_copies();
     reservations_.age();
     readbacks_.age();
     rings_.age(context);
@@ -136,6 +137,7 @@ void Maintenance::set_budget(uint64_t bytes) noexcept {
 
 void Maintenance::trim_at_once() {
     readbacks_.drop_all();
+    placer_.drop_clean_copies();
     allocations_.collect();
     purge_.purge_all({.reason = {VIDMM_REASON_TRIM}});
     placer_.release_spares(false);

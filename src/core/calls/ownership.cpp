@@ -30,6 +30,7 @@ Outcome Ownership::hand_over(Resource& resource, uint32_t queue) {
         return Outcome::submit_first();
     }
     readbacks_.forget(resource);
+    clean_copies_.drop(resource);
     if (!has_owner) {
         own.transfer_queue = to;
         return {};

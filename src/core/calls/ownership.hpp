@@ -11,6 +11,7 @@ struct OwnershipParts {
     TransferQueues& transfers_;
     const ResourceTable& resources_;
     const References& references_;
+    CleanCopies& clean_copies_;
     const Mover& mover_;
     const Mappings& mappings_;
     Preconditions& preconditions_;

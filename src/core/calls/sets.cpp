@@ -51,6 +51,7 @@ void Sets::end_membership(Resource& member, Membership entry) noexcept {
     member.last_write = timelines_.join(member.last_write, set.last_write);
     references_.hold(member, references_.batches_referencing(set.index));
     readbacks_.forget(member);
+    clean_copies_.drop(member);
 
     // The last entry of a list takes the place of the one that goes, and its twin has to follow.
     const auto erase = [this](Vector<Membership>& list, uint32_t position,

@@ -12,6 +12,7 @@ struct SetsParts {
     const Budget& budget_;
     const ResourceTable& resources_;
     References& references_;
+    CleanCopies& clean_copies_;
     Backings& backings_;
     Pager& pager_;
     Layouts& layouts_;

@@ -80,7 +80,7 @@ Outcome Uploads::write(Resource& resource, const CopyFootprint& footprint, const
     std::memcpy(target.pointer(), data, footprint.size);
     target.flush(device_, footprint.size);
     layouts_.initialize(resource);
-    readbacks_.note_write(resource);
+    copies_.note_write(resource);
     return {};
 }
 

@@ -21,7 +21,6 @@ struct UploadsParts {
     Layouts& layouts_;
     Staging& staging_;
     Preconditions& preconditions_;
-    Readbacks& readbacks_;
     Copies& copies_;
     Dynamic& dynamic_;
 };

@@ -22,7 +22,7 @@ public:
         free,
         reserved,   // Placed and bound, but nothing depends on it yet.
         live,       // It backs a resource, or serves as staging.
-        purgeable,  // It backs a resource that is offered.
+        purgeable,  // It backs a resource that is offered, or is a clean copy.
         orphaned,   // It backs nothing any more, but open batches may use it.
         retiring,   // Only work that is submitted or queued may use it.
         spare,      // A retired version of an image, kept for a later discard.
@@ -153,6 +153,10 @@ public:
     HeldAllocation reserve(uint32_t range, Purpose purpose, uint64_t bytes);
     // A further hold. The first makes a reserved allocation live.
     void retain(Allocation& allocation) noexcept;
+    HeldAllocation hold(Allocation& allocation) noexcept {
+        retain(allocation);
+        return {&allocation, {this}};
+    }
     // Ending the last hold cancels a reserved allocation, and detaches any other.
     void release(Allocation& allocation) noexcept;
     // A hold that also keeps its block from being emptied.

@@ -131,6 +131,13 @@ Amounts Budget::excess() const {
     return excess_of(&MemoryUsage::committed);
 }
 
+bool Budget::is_system_memory_short() const {
+    for (uint32_t heap = 0; heap < topology_.heap_count; ++heap) {
+        if (!is_video(heap) && heaps_[heap].usage.committed > limit(heap)) return true;
+    }
+    return false;
+}
+
 uint32_t Budget::heaps_over_budget(bool if_packed) const {
     const Amounts above = excess_of(if_packed ? &MemoryUsage::used : &MemoryUsage::committed);
     uint32_t heaps = above[kAllVideo] != 0 ? topology_.video_heaps : 0;

@@ -62,6 +62,7 @@ public:
     // What is committed above the limits.
     [[nodiscard]] Amounts excess() const;
     [[nodiscard]] bool is_exceeded() const { return excess() != Amounts{}; }
+    [[nodiscard]] bool is_system_memory_short() const;
     // The video heaps that are above a limit, or with `if_packed` would be even if they had no
     // holes.
     [[nodiscard]] uint32_t heaps_over_budget(bool if_packed = false) const;

@@ -228,6 +228,7 @@ void Evacuator::run(Pass& pass, bool in_video) {
         marked.emplace_back(static_cast<double>(block.live) / static_cast<double>(block.size),
                             block.id);
     });
+    if (!in_video && !marked.empty()) placer_.drop_clean_copies();
     // The emptiest go first, since the room elsewhere may run out.
     std::ranges::sort(marked);
     pass.leftovers.clear();

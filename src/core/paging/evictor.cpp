@@ -217,6 +217,7 @@ Allocation* Evictor::page_out(Resource& resource, const CallContext& context) {
         purge_.relist(resource);
         return old;
     }
+    if (Allocation* old = mover_.return_to_clean_copy(resource, context)) return old;
     Placement placement = mover_.placement_in_system(resource);
     const uint32_t types = placer_.system_types_for(placement.description);
     if (types == 0) return nullptr;

@@ -91,6 +91,13 @@ bool Mover::is_copied_by_cpu(const Resource& resource, const Allocation& fresh) 
            timelines_.passed(resource.last_write) && timelines_.passed(fresh.last_use);
 }
 
+bool Mover::keeps_clean_copy(const Resource& resource, const Allocation& fresh) const {
+    if (!resource.has_contents() || resource.in_video() || !fresh.block->is_video) return false;
+    const Block& block = *resource.allocation->block;
+    return block.evacuation == Evacuation::none && block.reservation == 0 &&
+           clean_copies_.sees_writes(resource);
+}
+
 // All that can fail, but for the copy.
 void Mover::prepare(Resource& resource, Allocation& fresh) {
     if (resource.is_member()) {
@@ -121,7 +128,20 @@ Allocation* Mover::finish(Resource& resource, Allocation& fresh, Fence ready) no
 
 Allocation* Mover::replace(Resource& resource, Allocation& fresh) {
     prepare(resource, fresh);
+    clean_copies_.drop(resource);
     return finish(resource, fresh, {});
+}
+
+Allocation* Mover::return_to_clean_copy(Resource& resource, const CallContext& context) {
+    const HeldAllocation copy = clean_copies_.take(resource);
+    if (!copy || !clean_copies_.sees_writes(resource)) return nullptr;
+    prepare(resource, *copy);
+    Allocation* old = finish(resource, *copy, {});
+    if (context.move_budget != nullptr) context.move_budget->spend(0);
+    EventResource uncopied = resource.for_event();
+    uncopied.size = 0;
+    events_.note_move(VIDMM_EVENT_PAGED_OUT, context.reason, uncopied);
+    return old;
 }
 
 Allocation* Mover::move(Resource& resource, Placement& placement, uint32_t range,
@@ -129,6 +149,11 @@ Allocation* Mover::move(Resource& resource, Placement& placement, uint32_t range
     const HeldAllocation fresh = placer_.bind(placement, range);
     prepare(resource, *fresh);
     const Location from = resource.backing();
+    HeldAllocation clean_copy;
+    if (keeps_clean_copy(resource, *fresh)) {
+        clean_copies_.reserve(resource);
+        clean_copy = allocations_.hold(*from.allocation);
+    }
     // The old storage of a dynamic image that is paged is no extra version.
     if (from && resource.is_image()) allocations_.set_purpose(*from.allocation, Purpose::resource);
     if (!resource.has_contents()) return finish(resource, *fresh, {});
@@ -156,6 +181,7 @@ Allocation* Mover::move(Resource& resource, Placement& placement, uint32_t range
     fresh->first_frame = from->first_frame;
     const bool was_in_video = resource.in_video();
     Allocation* old = finish(resource, *fresh, copied);
+    if (clean_copy) clean_copies_.keep(resource, std::move(clean_copy));
     if (context.move_budget != nullptr) context.move_budget->spend(resource.size());
     // Where a version lies is no concern of the program's.
     if (resource.description.is_dynamic_buffer()) return old;

@@ -18,6 +18,7 @@ struct MoverParts {
     Allocations& allocations_;
     const ResourceTable& resources_;
     const References& references_;
+    CleanCopies& clean_copies_;
     Backings& backings_;
     Purge& purge_;
     Placer& placer_;
@@ -57,6 +58,8 @@ public:
                      const CallContext& context);
     // The same, but the contents are lost.
     Allocation* replace(Resource& resource, Allocation& fresh);
+    // Back to its clean copy. Null if it has none.
+    Allocation* return_to_clean_copy(Resource& resource, const CallContext& context);
     // Into a free range of its pool. Null if there is none.
     Allocation* relocate(Resource& resource, const CallContext& context);
 
@@ -74,6 +77,7 @@ private:
         return placer_.system_types_for(description) != 0;
     }
     [[nodiscard]] bool is_copied_by_cpu(const Resource& resource, const Allocation& fresh) const;
+    [[nodiscard]] bool keeps_clean_copy(const Resource& resource, const Allocation& fresh) const;
     void prepare(Resource& resource, Allocation& fresh);
     Allocation* finish(Resource& resource, Allocation& fresh, Fence ready) noexcept;
 

@@ -211,6 +211,12 @@ void Placer::release_spares(bool video_only) noexcept {
     blocks_.free_empty(true, video_only);
 }
 
+bool Placer::drop_clean_copies() noexcept {
+    if (!clean_copies_.drop_all()) return false;
+    release_spares(false);
+    return true;
+}
+
 uint32_t Placer::take_unused(const Placement& placement, uint32_t types, Growth growth,
                              const CallContext& context) {
     // Storage that has retired is better than a new block.
@@ -219,8 +225,14 @@ uint32_t Placer::take_unused(const Placement& placement, uint32_t types, Growth 
     allocations_.collect();
     range = take(placement, types, growth, context);
     if (range != kNone) return range;
-    release_spares((types & ~budget_.topology().video_types) == 0);
-    return take(placement, types, growth, context);
+    const bool video_only = (types & ~budget_.topology().video_types) == 0;
+    release_spares(video_only);
+    range = take(placement, types, growth, context);
+    while (range == kNone && !video_only && clean_copies_.drop_oldest()) {
+        release_spares(false);
+        range = take(placement, types, growth, context);
+    }
+    return range;
 }
 
 uint32_t Placer::take_from_offers(const Placement& placement, uint32_t types, Growth growth,

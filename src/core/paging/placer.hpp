@@ -68,6 +68,7 @@ struct PlacerParts {
     Budget& budget_;
     Blocks& blocks_;
     Allocations& allocations_;
+    CleanCopies& clean_copies_;
     const Reservations& reservations_;
     Purge& purge_;
 };
@@ -111,7 +112,7 @@ public:
 
     uint32_t take(const Placement& placement, uint32_t types, Growth growth,
                   const CallContext& context);
-    // Also frees what has retired, and then what is spare.
+    // Also frees what has retired, then what is spare, and then clean copies.
     uint32_t take_unused(const Placement& placement, uint32_t types, Growth growth,
                          const CallContext& context);
     // Purges offers in their order until there is room. Unless the caller knows that the request
@@ -126,6 +127,8 @@ public:
     bool for_each_in_vacant_run(const RangeRequest& request, Visit visit) const;
 
     void release_spares(bool video_only) noexcept;
+    // For when system memory is short. False if there were none.
+    bool drop_clean_copies() noexcept;
     // Takes over the range, also if it fails.
     HeldAllocation bind(Placement& placement, uint32_t range);
 

@@ -46,8 +46,11 @@ bool Reserver::claim_system_memory(Reservation& reservation, uint64_t bytes,
     // Its last block there may be larger than it has to be.
     reservation.page_out_bytes[heap] =
         bytes + std::min(bytes, largest_shared_block(budget_, heap, PoolClass::movable));
-    const EvacuationRules rules{.shortfall =
-                                    estimator_.shortfall(reservation.page_out_bytes, context)};
+    const auto shortfall = [&] {
+        return estimator_.shortfall(reservation.page_out_bytes, context);
+    };
+    if (shortfall() != Amounts{}) placer_.drop_clean_copies();
+    const EvacuationRules rules{.shortfall = shortfall()};
     if (rules.shortfall == Amounts{}) return false;
     // Any part of it helps, since some of what leaves finds a hole.
     const EvacuationPlan plan = planner_.plan(rules, context);

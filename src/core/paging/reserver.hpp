@@ -17,7 +17,7 @@ struct ReserverParts {
     const ResourceTable& resources_;
     const References& references_;
     Reservations& reservations_;
-    const Placer& placer_;
+    Placer& placer_;
     const Mover& mover_;
     Compactor& compactor_;
     const EvacuationPlanner& planner_;

@@ -28,6 +28,7 @@ Allocation* Backings::swap(Resource& resource, Location fresh) noexcept {
 Allocation* Backings::replace(Resource& resource, Location fresh, Fence ready) noexcept {
     References::unpublish(resource);
     sync_version(resource);
+    if (!fresh) clean_copies_.drop(resource);
     if (resource.description.is_dynamic) {
         // This comes before the batches are read, so that one which has seen the old version is
         // found.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core/policy/ranking.hpp"
+#include "core/resource/clean_copies.hpp"
 #include "core/resource/references.hpp"
 
 namespace vidmm::core {
@@ -14,6 +15,7 @@ struct BackingsParts {
     Allocations& allocations_;
     const ResourceTable& resources_;
     References& references_;
+    CleanCopies& clean_copies_;
 };
 
 class Backings : BackingsParts {

@@ -22,6 +22,7 @@ constexpr uint64_t kImage = 16;
 constexpr uint64_t kDynamic = 32;
 constexpr uint64_t kSuballocates = 64;  // Its discards come from a batch's ring block.
 constexpr uint64_t kPageable = 128;
+constexpr uint64_t kClean = 256;  // See CleanCopies.
 }  // namespace state
 
 constexpr uint32_t index_of(vidmm_resource handle) {
@@ -211,6 +212,9 @@ struct alignas(64) Resource : ResourceHeader, ResourceData {
 
     [[nodiscard]] uint64_t bits() const { return state.load(std::memory_order_relaxed); }
     [[nodiscard]] bool is(uint64_t flag) const { return (bits() & flag) != 0; }
+    void set(uint64_t flag, bool is_set) noexcept {
+        state.store(is_set ? bits() | flag : bits() & ~flag, std::memory_order_release);
+    }
     [[nodiscard]] vidmm_resource handle() const { return (bits() & ~kIndexMask) | index; }
     [[nodiscard]] const char* name() const { return extra != nullptr ? extra->name.c_str() : ""; }
     [[nodiscard]] uint64_t size() const { return description.size; }
@@ -236,6 +240,8 @@ struct alignas(64) Resource : ResourceHeader, ResourceData {
     [[nodiscard]] bool has_contents() const {
         return allocation != nullptr && allocation->has_contents;
     }
+    // Whether paging it out would copy nothing.
+    [[nodiscard]] bool has_clean_copy() const { return is(state::kClean); }
     [[nodiscard]] bool in_video() const {
         return allocation != nullptr && allocation->block->is_video;
     }
