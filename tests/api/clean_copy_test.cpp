@@ -112,7 +112,7 @@ TEST(CleanCopies, AMemberKeepsOneUnlessItsSetMayWriteIt) {
 }
 
 TEST(CleanCopies, WhatAPointerCanWriteHasNone) {
-    Rig rig;
+    Rig rig({.profile = Profile::rebar});
     const vidmm_resource buffer =
         paged_in(rig, {.size = MiB, .residence = VIDMM_REQUIRED, .intent = VIDMM_INTENT_STREAM});
     Work work(rig);
