@@ -77,8 +77,10 @@ void print_replay_json(std::FILE* out, const Outcome& outcome) {
         {"memory_allocations", outcome.memory_allocations},
         {"named_bytes", outcome.player.named_bytes},
         {"miss_bytes", outcome.player.miss_bytes},
+        {"system_use_bytes", outcome.player.system_use_bytes},
         {"paged_in_bytes", outcome.manager.paged_in_bytes},
         {"paged_out_bytes", outcome.manager.paged_out_bytes},
+        {"bus_bytes", outcome.bus_bytes()},
         {"compacted_bytes", outcome.manager.compacted_bytes},
         {"peak_rename_bytes", outcome.manager.peak_rename_bytes},
         {"cpu_waits", outcome.manager.cpu_waits},
@@ -129,6 +131,10 @@ void print_memory_rows(std::FILE* out, const ReplayArguments& arguments, const O
                           format_bytes(outcome.manager.paged_out_bytes),
                           format_bytes(outcome.manager.paged_in_bytes),
                           format_bytes(outcome.manager.compacted_bytes)));
+    print_row(out, "Bus",
+              fmt::format("{} in all: that paging, and {} used where it lay in system memory",
+                          format_bytes(outcome.bus_bytes()),
+                          format_bytes(outcome.player.system_use_bytes)));
     print_row(out, "Misses",
               fmt::format("{:.2f}% of the {} that the GPU used was not in video memory "
                           "when asked for",

@@ -30,6 +30,22 @@ TEST(ReplayCommand, JsonIsOneObjectWithEveryKey) {
     }
 }
 
+TEST(ReplayCommand, BusBytesAreSystemUsesAndPaging) {
+    Script script;
+    script.buffers(1, 8 * kMiB);
+    for (Id id = 2; id <= 3; ++id)
+        script.add(CreateBuffer{id, 3 * kMiB, false, Residence::required});
+    script.use({}, {1, 2}).frame().use({}, {3}).frame().use({2}).frame();
+    const std::string arguments = "--device host --budget 4MiB";
+    const auto figures = json_figures(run_replay_command(script, arguments + " --json").out);
+    EXPECT_EQ(figures.at("system_use_bytes"), 8 * kMiB);
+    EXPECT_GT(figures.at("paged_in_bytes"), 0U);
+    EXPECT_GT(figures.at("paged_out_bytes"), 0U);
+    EXPECT_EQ(figures.at("bus_bytes"),
+              8 * kMiB + figures.at("paged_in_bytes") + figures.at("paged_out_bytes"));
+    EXPECT_TRUE(says(run_replay_command(script, arguments).out, "8.0 MiB used where it lay"));
+}
+
 TEST(ReplayCommand, TheSummarySaysWhatWasEmulatedAndVerified) {
     Script script;
     script.buffers(8, kMiB).cycle(8, 1);

@@ -46,6 +46,41 @@ TEST_P(Figures, MissesCountOnceABatchAndNeverAtFirstUse) {
     EXPECT_LE(outcome.peak_local_bytes, 4 * kMiB);
 }
 
+TEST_P(Figures, ASystemUseCountsOnceForEachSubmissionOfTheTrace) {
+    // The first is larger than the budget. The write splits its submission.
+    Script script;
+    script.buffers(1, 8 * kMiB).add(CreateBuffer{2, 256, true}).frame();
+    script.use({1, 2}).use({1}).add(Write{2}).use({1, 2}).submit();
+    script.use({}, {1}).frame();
+    script.add(Write{.id = 1, .size = 64}).frame();  // Not a use.
+    script.use({1}).add(Destroy{1}).buffers(1, 6 * kMiB).use({1});
+    for (const Via via : {Via::api, Via::wddm}) {
+        Options options = checked(GetParam(), 4 * kMiB);
+        options.via = via;
+        const Outcome outcome = script.replay(options);
+        EXPECT_TRUE(is_clean(outcome));
+        EXPECT_GE(outcome.player.splits, 1U);
+        EXPECT_EQ(outcome.player.system_use_bytes, (3 * 8 + 6) * kMiB);
+    }
+}
+
+TEST_P(Figures, WhatIsPagedInFirstOrLiesInTheOnlyHeapIsNoSystemUse) {
+    Script script;
+    script.buffers(2, 3 * kMiB).cycle(2, 3).use({1}).use({2}).frame();
+    for (const Via via : {Via::api, Via::wddm}) {
+        Options options = checked(GetParam(), 4 * kMiB, Residence::required);
+        options.via = via;
+        const Outcome paged = script.replay(options);
+        EXPECT_GT(paged.manager.paged_in_bytes, 0U);
+        EXPECT_EQ(paged.player.system_use_bytes, 0U);
+
+        options = checked(GetParam());
+        options.via = via;
+        options.gpu.emulate->profile = devices::Profile::integrated;
+        EXPECT_EQ(script.replay(options).bus_bytes(), 0U);
+    }
+}
+
 TEST_P(Figures, ABatchLargerThanTheBudgetIsSplit) {
     Script script;
     script.buffers(12, kMiB);

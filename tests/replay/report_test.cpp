@@ -25,10 +25,12 @@ simdjson::dom::array items(simdjson::simdjson_result<JsonNode> node) {
 
 // Adds events to the figure of `--json` that counts them.
 void add_figure(FigureMap& figures, const std::string& kind, uint64_t count, uint64_t bytes) {
-    static const std::map<std::string, std::string> kByBytes{{"paged in", "paged_in_bytes"},
-                                                             {"paged out", "paged_out_bytes"},
-                                                             {"compacted", "compacted_bytes"},
-                                                             {"missed", "miss_bytes"}};
+    static const std::map<std::string, std::string> kByBytes{
+        {"paged in", "paged_in_bytes"},
+        {"paged out", "paged_out_bytes"},
+        {"compacted", "compacted_bytes"},
+        {"missed", "miss_bytes"},
+        {"used in system memory", "system_use_bytes"}};
     static const std::map<std::string, std::string> kByCount{
         {"submitted", "submissions"},
         {"split", "splits"},
@@ -100,6 +102,7 @@ FigureMap figures_of_timeline(const std::string& timeline) {
         }
         if (event["args"]["first_line"].error() == simdjson::SUCCESS) {
             figures["miss_bytes"] += counters["Frame: missed"];
+            figures["system_use_bytes"] += counters["Frame: used in system memory"];
         }
         if (const auto empty = event["args"]["empty_submissions"];
             empty.error() == simdjson::SUCCESS) {
@@ -160,7 +163,7 @@ TEST(Report, ThePageAndTheTimelineAgreeWithTheFigures) {
         }
     }
     seen.erase("cpu_waits");  // Only a stepped device is sure to wait: see summary_test.cpp.
-    EXPECT_EQ(seen.size(), 11U);
+    EXPECT_EQ(seen.size(), 12U);
     for (const auto& [key, value] : seen) EXPECT_GT(value, 0U) << key;
 }
 

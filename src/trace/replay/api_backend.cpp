@@ -141,8 +141,11 @@ public:
             batch(), static_cast<uint32_t>(items_.size()), items_.data(), bindings_.data()));
         if (answer != Answer::done) return answer;
         for (size_t i = 0; i < used_.size(); ++i) used_[i]->bound.binding = bindings_[i];
+        for (size_t i = 0; i < used_.size(); ++i) note_system_use(ids[i].id, *used_[i]);
         return answer;
     }
+
+    std::vector<Id> take_system_uses() override { return std::exchange(system_uses_, {}); }
 
     uint64_t submit() override {
         VkCommandBuffer commands = commands_.end();
@@ -250,6 +253,7 @@ private:
         vidmm_resource handle = 0;
         bool mapped = false;
         Bound bound;
+        uint64_t used_in = 0;  // A count of `batches_begun_`.
     };
 
     // Batches reference the first two. The third cannot be referenced while copies into it are
@@ -286,6 +290,7 @@ private:
             vidmm_batch opened{};
             manager_.check(vidmm_begin(mm(), 0, &opened));
             batch_ = opened;
+            ++batches_begun_;
         }
         return *batch_;
     }
@@ -302,6 +307,12 @@ private:
         vidmm_resource_info info{.struct_size = sizeof info};
         manager_.check(vidmm_query(mm(), entry.handle, &info));
         return info;
+    }
+
+    // What a batch references stays where it is, so one look a batch is enough.
+    void note_system_use(Id id, Entry& entry) {
+        if (entry.mapped || std::exchange(entry.used_in, batches_begun_) == batches_begun_) return;
+        if (query(entry).residency == VIDMM_IN_SYSTEM_MEMORY) system_uses_.push_back(id);
     }
 
     Answer upload(const Entry& entry, const vidmm_region& region,
@@ -372,6 +383,8 @@ private:
     uint64_t scratch_allocations_ = 0;
     std::unordered_map<Id, Entry> entries_;
     std::optional<vidmm_batch> batch_;  // Begun when it is first needed.
+    uint64_t batches_begun_ = 0;
+    std::vector<Id> system_uses_;
     // The last upload that gave a resource its storage got mapped memory, so the next should too.
     bool placed_in_mapped_ = false;
 

@@ -88,6 +88,10 @@ public:
     virtual bool in_video_memory(Id id) = 0;
     // References all or none in the open batch. No id comes twice.
     virtual Answer use(std::span<const Reference> ids) = 0;
+    // The ids that batches were given in system memory since the last call. They are known after
+    // `use`, or at the latest after `submit` or `destroy`. Others may be among them: dynamic ones,
+    // those that only the backend's own commands reference, and those that have ended.
+    virtual std::vector<Id> take_system_uses() = 0;
     // Submits the open batch, even an empty one, with all pending moves and copies. Returns a value
     // for `wait`.
     virtual uint64_t submit() = 0;

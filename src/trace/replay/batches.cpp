@@ -15,8 +15,7 @@ void Batches::submit() {
 }
 
 void Batches::end_frame() {
-    frame_ends_.push_back(open());
-    submit();
+    frame_ends_.push_back(open() - 1);
     if (frame_ends_.size() == kFramesInFlight) {
         wait_for(frame_ends_.front());
         frame_ends_.pop_front();

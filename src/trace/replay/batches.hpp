@@ -28,6 +28,7 @@ public:
     [[nodiscard]] uint64_t splits() const { return splits_; }
 
     void submit();
+    // After the `submit` of the frame's last batch.
     void end_frame();
     // Submits the open batch before the trace does.
     void split();

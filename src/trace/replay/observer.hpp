@@ -37,7 +37,8 @@ enum class Kind : uint8_t {
     destroyed,
     uploaded,  // Any write by the CPU but to a dynamic buffer, which is mapped.
     renamed,
-    missed,  // As `miss_bytes` counts.
+    missed,      // As `miss_bytes` counts.
+    system_use,  // As `system_use_bytes` counts.
     paged_in,
     paged_out,
     compacted,
@@ -56,11 +57,27 @@ enum class Kind : uint8_t {
     trimmed,
 };
 inline constexpr std::array kKindNames{
-    "created", "destroyed",       "uploaded",         "renamed",
-    "missed",  "paged in",        "paged out",        "compacted",
-    "offered", "dropped",         "reclaimed intact", "reclaimed discarded",
-    "waited",  "put off",         "submitted",        "split",
-    "paced",   "block allocated", "block freed",      "budget set",
+    "created",
+    "destroyed",
+    "uploaded",
+    "renamed",
+    "missed",
+    "used in system memory",
+    "paged in",
+    "paged out",
+    "compacted",
+    "offered",
+    "dropped",
+    "reclaimed intact",
+    "reclaimed discarded",
+    "waited",
+    "put off",
+    "submitted",
+    "split",
+    "paced",
+    "block allocated",
+    "block freed",
+    "budget set",
     "trimmed",
 };
 static_assert(kKindNames.size() == static_cast<size_t>(Kind::trimmed) + 1);

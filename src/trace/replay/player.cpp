@@ -25,6 +25,7 @@ void Player::play(const Event& event, uint64_t line) {
 
 void Player::finish() {
     batches_.drain();
+    count_system_uses(batches_.submission() - 1);
     figures_.splits = batches_.splits() + backend_.own_splits();
     if (correlator_ != nullptr) correlator_->finish();
 }
@@ -141,6 +142,7 @@ void Player::on(const Use& use) {
         resource->just_discarded = false;
         if (correlator_ != nullptr) correlator_->used(*resource->info);
     }
+    count_system_uses(batches_.submission());
     if (!verifier_) return;
     for (size_t i = 0; i < listed_.size(); ++i)
         verifier_->used(*listed_[i], listed_ids_[i].written);
@@ -170,12 +172,30 @@ void Player::count_use(Resource& resource) {
     }
 }
 
-void Player::on(Submit) {
+void Player::count_system_uses(uint64_t submission) {
+    for (const Id id : backend_.take_system_uses()) {
+        const auto found = resources_.find(id);
+        if (found == resources_.end()) continue;
+        Resource& resource = found->second;
+        if (resource.counted_in != submission || resource.in_system_in == submission) continue;
+        resource.in_system_in = submission;
+        figures_.system_use_bytes += resource.bytes;
+        emit(Kind::system_use, resource, resource.bytes);
+    }
+}
+
+void Player::submit() {
     batches_.submit();
+    count_system_uses(batches_.submission() - 1);
+}
+
+void Player::on(Submit) {
+    submit();
     check_moved();
 }
 
 void Player::on(Frame) {
+    submit();
     batches_.end_frame();
     check_moved();
 }
@@ -225,6 +245,7 @@ void Player::on(const Destroy& destroy) {
     if (correlator_ != nullptr) correlator_->destroying(resource.info);
     if (resource.just_discarded) ended_unused_in_ = batches_.open();
     backend_.destroy(destroy.id);
+    count_system_uses(batches_.submission());
     resources_.erase(destroy.id);
 }
 

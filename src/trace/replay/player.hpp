@@ -15,6 +15,7 @@ namespace vidmm::trace::replay {
 struct PlayerFigures {
     uint64_t named_bytes = 0;
     uint64_t miss_bytes = 0;
+    uint64_t system_use_bytes = 0;
     uint64_t splits = 0;
     uint64_t reclaimed_intact = 0;
     uint64_t reclaimed_discarded = 0;
@@ -57,6 +58,8 @@ private:
     void write_piece(Resource& resource, WriteMode mode, const Piece& piece);
     void list(Id id, bool written);
     void count_use(Resource& resource);
+    void count_system_uses(uint64_t submission);
+    void submit();
     void check_moved();
     void emit(Kind kind, const Resource& resource, uint64_t bytes);
 

@@ -60,6 +60,9 @@ struct Outcome {
     uint64_t message_count = 0;
     std::vector<std::string> first_messages;
 
+    [[nodiscard]] uint64_t bus_bytes() const {
+        return player.system_use_bytes + manager.paged_in_bytes + manager.paged_out_bytes;
+    }
     [[nodiscard]] bool passed() const { return verdict.mismatches == 0 && message_count == 0; }
 };
 

@@ -44,6 +44,7 @@ struct Resource {
     uint64_t referenced_in = 0;  // The last batch that used this version.
     uint64_t counted_in = 0;     // The last submission of the trace that used it.
     uint64_t missed_in = 0;      // The last one in which it cannot miss again.
+    uint64_t in_system_in = 0;   // The last one that used it in system memory.
     size_t list_index = 0;       // Its place among the ids of the last use that listed it.
 
     Model model;

@@ -79,6 +79,8 @@ public:
     void destroy(Id id) override {
         require_success(device_.destroy(entries_.at(id).resource));
         entries_.erase(id);
+        // The driver flushes if its commands reference the resource.
+        last_flush_ = device_.post([] { return S_OK; });
     }
 
     Answer write(Id id, WriteMode mode, const Piece& piece,
@@ -120,6 +122,12 @@ public:
                 first, std::min(kBuffersInADraw, bound_.size() - first))));
         }
         return Answer::done;
+    }
+
+    std::vector<Id> take_system_uses() override {
+        require_success(device_.wait(last_flush_));
+        const std::lock_guard lock(ids_mutex_);
+        return std::exchange(system_uses_, {});
     }
 
     uint64_t submit() override {
@@ -266,7 +274,7 @@ public:
 
     std::vector<Id> take_moved() override {
         require_success(device_.wait(last_flush_));
-        const std::lock_guard lock(moved_mutex_);
+        const std::lock_guard lock(ids_mutex_);
         return std::exchange(moved_, {});
     }
 
@@ -308,12 +316,20 @@ private:
 
     void on_event(const vidmm_event& event) {
         if (options_.verify && is_move(event)) {
-            const std::lock_guard lock(moved_mutex_);
+            const std::lock_guard lock(ids_mutex_);
             moved_.push_back(event.tag);
         }
         const bool is_stall = event.kind == VIDMM_EVENT_WAITED || event.kind == VIDMM_EVENT_PUT_OFF;
         if (options_.events != nullptr && !(is_stall && is_uncounted_))
             options_.events->push(event);
+    }
+
+    void referenced(vidmm_resource buffer) override {
+        vidmm_resource_info info{.struct_size = sizeof info};
+        vidmm_query(kernel_.manager(), buffer, &info);
+        if (info.residency != VIDMM_IN_SYSTEM_MEMORY) return;
+        const std::lock_guard lock(ids_mutex_);
+        system_uses_.push_back(info.tag);
     }
 
     // The driver flushes for a lock, a destroy or a full buffer, and the kernel splits what does
@@ -398,8 +414,9 @@ private:
     std::atomic<bool> is_uncounted_ = false;
     std::atomic<bool> is_ending_batch_ = false;
     std::atomic<uint64_t> own_splits_ = 0;
-    std::mutex moved_mutex_;
+    std::mutex ids_mutex_;  // Guards the next two.
     std::vector<Id> moved_;
+    std::vector<Id> system_uses_;
     std::deque<Submission> in_flight_;
 
     wddm::kernel::Kernel kernel_;

@@ -37,8 +37,8 @@ struct EventTotal {
     // In bytes of the bus's time, so that small copies are not rounded away.
     [[nodiscard]] uint64_t cost() const {
         if (kind == Kind::waited) return ns * kBusBytesPerNs;
-        const bool crosses =
-            kind == Kind::uploaded || kind == Kind::paged_in || kind == Kind::paged_out;
+        const bool crosses = kind == Kind::uploaded || kind == Kind::system_use ||
+                             kind == Kind::paged_in || kind == Kind::paged_out;
         return crosses ? bytes : 0;
     }
 };

@@ -12,7 +12,7 @@ constexpr size_t kMaxOpenRows = 16384;
 bool gets_a_row(Kind kind) {
     switch (kind) {
         case Kind::uploaded:
-        case Kind::missed:
+        case Kind::system_use:
         case Kind::paged_in:
         case Kind::paged_out:
         case Kind::compacted:

@@ -13,7 +13,7 @@ constexpr std::array<uint64_t (*)(const EventTotals&), 9> kMeasures{
     [](const EventTotals& all) { return all.of(Kind::uploaded).bytes; },
     [](const EventTotals& all) { return all.of(Kind::paged_in).bytes; },
     [](const EventTotals& all) { return all.of(Kind::paged_out).bytes; },
-    [](const EventTotals& all) { return all.of(Kind::missed).bytes; },
+    [](const EventTotals& all) { return all.of(Kind::system_use).bytes; },
     [](const EventTotals& all) { return all.of(Kind::waited).ns; },
     [](const EventTotals& all) { return all.of(Kind::put_off).count; },
     [](const EventTotals& all) { return all.of(Kind::renamed).count; },

@@ -54,6 +54,7 @@ Timeline::Track Timeline::track_of(Kind kind) {
         case Kind::put_off: return Track::stalls;
         case Kind::paced: return Track::pacing;
         case Kind::missed:
+        case Kind::system_use:
         case Kind::paged_in:
         case Kind::paged_out:
         case Kind::compacted: return Track::moves;
@@ -104,7 +105,7 @@ void Timeline::note(const ReplayEvent& event) {
     }
     totals_.add(EventTotal::of(event));
     // There can be thousands in every frame, so they only make a counter.
-    if (event.kind == Kind::missed) return;
+    if (event.kind == Kind::missed || event.kind == Kind::system_use) return;
 
     const Track track = track_of(event.kind);
     uint64_t start_ns = event.end_ns - std::min(event.end_ns, event.duration_ns);
@@ -135,8 +136,8 @@ void Timeline::end_frame(const replay::FrameEnd& frame, const replay::Survey& /*
         empty_frames_.reset();
     }
 
-    for (const Kind kind :
-         {Kind::uploaded, Kind::paged_in, Kind::paged_out, Kind::compacted, Kind::missed}) {
+    for (const Kind kind : {Kind::uploaded, Kind::paged_in, Kind::paged_out, Kind::compacted,
+                            Kind::missed, Kind::system_use}) {
         count("Frame", replay::kKindNames[static_cast<size_t>(kind)], frame.start_ns,
               totals_.of(kind).bytes);
     }

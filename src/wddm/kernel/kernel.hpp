@@ -25,6 +25,8 @@ public:
     virtual void violation(Severity, std::string_view /*rule*/, const std::string& /*what*/) {}
     // The calling thread is about to wait for the GPU.
     virtual void stalling() {}
+    // The part that is being put together references this buffer of the manager's.
+    virtual void referenced(vidmm_resource /*buffer*/) {}
     // A command buffer, or one part of it, has gone to the GPU.
     virtual void submitted() {}
     // The GPU hung or was lost, and the kernel is about to drain its queue.

@@ -269,6 +269,7 @@ vidmm_result Kernel::Submission::name_together(const Indices& indices) {
                   bindings.data());
     if (result != VIDMM_OK) return result;
     for (size_t i = 0; i < indices.size(); ++i) place(indices[i], bindings[i].buffer);
+    for (const vidmm_use_item& item : items) kernel_.observer_->referenced(item.resource);
     return VIDMM_OK;
 }
 

@@ -31,7 +31,7 @@
 
   function checkAnyPage() {
     expect(document.body.dataset.state === 'drawn', 'the page was not drawn');
-    expect(all('[data-figure]').length === 10, 'a figure is missing');
+    expect(all('[data-figure]').length === 12, 'a figure is missing');
     for (const {dataset} of all('[data-figure]')) {
       expect(Number(dataset.value) === printed[dataset.figure], `${dataset.figure} differs from --json`);
     }

@@ -40,13 +40,13 @@ function describeCharts() {
   const peakBytes = (kind) => bars(kind, (column) => column.peaks.of(kind).bytes);
   const peakCount = (kind) => bars(kind, (column) => column.peaks.of(kind).count);
   const extras = [
-    {title: 'Used while outside video memory', unit: UNITS.bytes, height: 84, layers: [peakBytes('missed')]},
+    {title: 'Used in system memory', unit: UNITS.bytes, height: 84, layers: [peakBytes('used in system memory')]},
     {title: 'Stalls', unit: UNITS.count, height: 84, layers: ['waited', 'put off'].map(peakCount)},
   ];
   return [
     {
       title: 'Cost',
-      remark: `copies at ${data.bus_bytes_per_ns} GB/s, and measured waits`,
+      remark: `the bus at ${data.bus_bytes_per_ns} GB/s, and measured waits`,
       unit: UNITS.time,
       height: 124,
       layers: [...BUS_KINDS, 'waited'].map((kind) => bars(kind, (column) => column.totals.of(kind).cost)),

@@ -33,7 +33,7 @@ function sentenceFor({kind, reason, count, bytes}) {
     case 'dropped': return `${moves}, from ${counted(count, 'offer')}`;
     case 'waited': return `${counted(count, 'wait')} for the GPU: ${stallReason(reason)}`;
     case 'put off': return `${counted(count, 'call')} told to submit first: ${stallReason(reason)}`;
-    case 'missed': return `${size} used while outside video memory`;
+    case 'used in system memory': return `${size} used in system memory, in ${counted(count, 'use')}`;
     case 'reclaimed discarded': return `${counted(count, 'offer')} came back discarded (${size})`;
     case 'budget set': return count === 1 ? `The budget was set to ${size}` : `The budget was set ${count} times`;
     case 'trimmed': return 'Memory was trimmed';
@@ -41,11 +41,16 @@ function sentenceFor({kind, reason, count, bytes}) {
   }
 }
 
-const CULPRITS = {'uploads': ['uploaded'], 'paging': ['paged in', 'paged out'], 'waits for the GPU': ['waited']};
+const CULPRITS = {
+  'uploads': ['uploaded'],
+  'uses of system memory': ['used in system memory'],
+  'paging': ['paged in', 'paged out'],
+  'waits for the GPU': ['waited'],
+};
 const costliestInView = () => descending(columns.slice(view.first, view.end), (column) => column.totals.cost);
 
 function verdictOn({totals}) {
-  if (totals.cost === 0) return html('p', {class: 'verdict'}, 'Nothing was uploaded, paged or waited for.');
+  if (totals.cost === 0) return html('p', {class: 'verdict'}, 'Nothing crossed the bus or was waited for.');
   const costOf = (culprit) => sum(CULPRITS[culprit].map((kind) => totals.of(kind).cost));
   const [culprit] = descending(Object.keys(CULPRITS), costOf);
   const shares = Object.values(CULPRITS).flat().map((kind) =>

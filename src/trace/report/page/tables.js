@@ -25,6 +25,7 @@ function drawTiles() {
   const tile = (title, value, ...detail) =>
     html('div', {class: 'tile'}, html('span', {class: 'note'}, title), html('b', {}, value),
          html('span', {class: 'note'}, detail));
+  const busBytes = sum(['used in system memory', 'paged in', 'paged out'].map((kind) => replayTotals.of(kind).bytes));
   show('tiles',
        tile('Frames', figure('frames', data.frames, formatCount),
             figure('submissions', replayTotals.of('submitted').count, (count) => counted(count, 'submission'))),
@@ -32,6 +33,8 @@ function drawTiles() {
             'starting budget ', figure('budget_bytes', data.budget_bytes, formatBytes)),
        tile('Peak live resources', figure('peak_live_bytes', most(columns.map((column) => column.live)), formatBytes),
             `${formatCount(replayTotals.of('created').count)} created in all`),
+       tile('Over the bus', figure('bus_bytes', busBytes, formatBytes),
+            bytes('system_use_bytes', 'used in system memory'), ' used in system memory'),
        tile('Paged out', bytes('paged_out_bytes', 'paged out'), bytes('paged_in_bytes', 'paged in'), ' paged in'),
        tile('Missed', formatShare(replayTotals.of('missed').bytes, data.named_bytes, 2),
             bytes('miss_bytes', 'missed'), ` of ${formatBytes(data.named_bytes)} used`),
@@ -45,7 +48,7 @@ const MEASURES = [
   measure('Uploaded', 'uploaded', 'bytes', formatBytes),
   measure('Paged in', 'paged in', 'bytes', formatBytes),
   measure('Paged out', 'paged out', 'bytes', formatBytes),
-  measure('Missed', 'missed', 'bytes', formatBytes),
+  measure('Used in system memory', 'used in system memory', 'bytes', formatBytes),
   measure('Waited', 'waited', 'ns', formatTime),
   measure('Put off', 'put off', 'count', formatCount),
   measure('Renames', 'renamed', 'count', formatCount),

@@ -8,7 +8,7 @@ const most = (values) => values.reduce((a, b) => Math.max(a, b), 0);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const descending = (items, weigh) => [...items].sort((a, b) => weigh(b) - weigh(a));
 
-const BUS_KINDS = ['uploaded', 'paged in', 'paged out'];
+const BUS_KINDS = ['uploaded', 'used in system memory', 'paged in', 'paged out'];
 
 function unpackTotal([kindIndex, reasonIndex, count, bytes, ns]) {
   const kind = data.kinds[kindIndex];
@@ -86,7 +86,7 @@ const show = (id, ...children) => {
 };
 
 const note = (...children) => html('p', {class: 'note'}, children);
-const colorOf = (name) => `var(--${name.replace(' ', '-')}, var(--compacted))`;
+const colorOf = (name) => `var(--${name.replaceAll(' ', '-')}, var(--compacted))`;
 const swatch = (color, isLine) =>
   html('span', {class: isLine ? 'swatch line' : 'swatch', style: `background:${colorOf(color)}`});
 
