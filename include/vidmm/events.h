@@ -21,7 +21,7 @@ typedef enum vidmm_event_kind {
     VIDMM_EVENT_CREATED = 5,   /* `creation` */
     VIDMM_EVENT_DESTROYED = 6, /* Children come before their parent. */
     /* A discard gave batches a new version: `batch` if it was vidmm_discard. For an asynchronous
-     * lock this is its vidmm_rename. */
+     * lock this is its vidmm_rename. A vidmm_discard that gave no pointer has an empty `region`. */
     VIDMM_EVENT_RENAMED = 7,
     VIDMM_EVENT_OFFERED = 8,   /* `offer_priority`, never automatic. One for each child too. */
     VIDMM_EVENT_RECLAIMED = 9, /* `contents`. One for each child too. */

@@ -508,7 +508,10 @@ VIDMM_API vidmm_result vidmm_use_view(vidmm_batch batch, vidmm_resource image, u
 
 /* Gives a dynamic buffer fresh storage with undefined contents, and references it for reading.
  * Commands recorded earlier keep the old. Write through `range->data` before the batch is closed.
- * Waits only at the rename limit. */
+ * Waits only at the rename limit.
+ *
+ * That pointer counts as a write of every byte. With NULL `range` all are left unwritten, for
+ * vidmm_lock and vidmm_upload to fill between draws; vidmm_use gives the handles. */
 VIDMM_API vidmm_result vidmm_discard(vidmm_batch batch, vidmm_resource buffer,
                                      vidmm_buffer_range* range);
 
@@ -605,7 +608,13 @@ typedef struct vidmm_mapping {
  * through a copy: the first call queues it and gives VIDMM_SUBMIT_FIRST, the unlock queues the way
  * back, and until then no batch may name the resource. While a copy is locked for writing, a lock
  * inside its range, or of the same region of an image, shares it; a write lock that overlaps it in
- * any other way gives VIDMM_ERROR_LOCKED. */
+ * any other way gives VIDMM_ERROR_LOCKED.
+ *
+ * Bytes of a dynamic buffer that nothing has written since its discard conflict with no work: a
+ * write lock or an upload of only such bytes does not wait, asks for no submit and records no
+ * command. A write lock counts as a write of its region, a discard lock too, and a reference with
+ * VIDMM_WRITE as one of every byte. A write through the pointer of vidmm_use counts once
+ * vidmm_flush_mapped is told. */
 VIDMM_API vidmm_result vidmm_lock(vidmm_manager* mm, vidmm_resource resource,
                                   const vidmm_lock_desc* desc, vidmm_mapping* mapping);
 VIDMM_API vidmm_result vidmm_unlock(vidmm_manager* mm, vidmm_resource resource, uint64_t cookie);
@@ -623,7 +632,8 @@ VIDMM_API vidmm_result vidmm_abandon_rename(vidmm_manager* mm, vidmm_resource re
  * batch, so a resource that an open batch references gives VIDMM_SUBMIT_FIRST. At the staging limit
  * it waits for earlier copies, or gives VIDMM_SUBMIT_FIRST if they have not been submitted. Mapped
  * memory is written in place: a busy buffer is waited for, unless it is replaced whole and can
- * move, or another thread keeps it busy. Then the GPU copies. */
+ * move, or another thread keeps it busy. Then the GPU copies. Unwritten bytes of a dynamic buffer
+ * are written at once; see vidmm_lock. */
 VIDMM_API vidmm_result vidmm_upload(vidmm_manager* mm, vidmm_resource resource,
                                     const vidmm_region* region, const void* data, uint64_t size);
 /* Copies the region out, after the GPU's writes, and leaves the resource unlocked. A call that is

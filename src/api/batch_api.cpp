@@ -113,7 +113,7 @@ vidmm_result use_one(vidmm_batch handle, vidmm_resource resource, uint32_t acces
                                               vidmm_resource buffer, vidmm_buffer_range* range) {
     return with_batch(handle, [&](vidmm_manager& mm, Batch& batch) {
         mm.core.take_back(batch, first);
-        return mm.core.discard(batch, buffer, required(range, "range"));
+        return mm.core.discard(batch, buffer, range);
     });
 }
 

@@ -177,7 +177,7 @@ vidmm_result Manager::use_view(Batch& batch, vidmm_use_item item, const VkImageV
     return run(step, {}, &batch);
 }
 
-vidmm_result Manager::discard(Batch& batch, vidmm_resource handle, vidmm_buffer_range& range) {
+vidmm_result Manager::discard(Batch& batch, vidmm_resource handle, vidmm_buffer_range* range) {
     const auto step = [&](const CallContext& context) {
         return parts_.dynamic.discard(batch, parts_.resources.resolve(handle), range, context);
     };

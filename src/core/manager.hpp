@@ -53,7 +53,7 @@ public:
                      vidmm_binding* bindings);
     vidmm_result use_view(Batch& batch, vidmm_use_item item, const VkImageViewCreateInfo* info,
                           VkImageView& view);
-    vidmm_result discard(Batch& batch, vidmm_resource handle, vidmm_buffer_range& range);
+    vidmm_result discard(Batch& batch, vidmm_resource handle, vidmm_buffer_range* range);
     // Batch has forms of `use` and `discard` that need no lock. After one of them has failed, this
     // takes back the references that it added from position `first` on.
     void take_back(Batch& batch, size_t first);

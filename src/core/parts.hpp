@@ -94,8 +94,9 @@ struct Parts {
     Rings rings{memory,
                 {config, device, timelines, allocations, resources, references, backings, placer,
                  mover, pager}};
-    Dynamic dynamic{{config, events, timelines, allocations, references, backings, purge, mover,
-                     pager, preconditions, rings}};
+    Dynamic dynamic{memory,
+                    {config, events, timelines, allocations, resources, references, backings, purge,
+                     mover, pager, preconditions, rings}};
     Downloads downloads{{device, timelines, allocations, resources, references, mover, layouts,
                          staging, mappings, preconditions, readbacks, copies}};
     Uploads uploads{{device, status, events, timelines, resources, references, placer, mover,

@@ -133,7 +133,11 @@ void TraceRecorder::change(Resource& resource, const vidmm_event& event) {
         case VIDMM_EVENT_RENAMED:
             // A rename that is still on its way when its resource is offered has nothing to show.
             if (resource.is_offered) break;
-            write(resource, std::exchange(resource.discarded, std::nullopt), "discard");
+            if (event.region != nullptr) {
+                write(resource, *event.region, "discard");
+            } else {
+                write(resource, std::exchange(resource.discarded, std::nullopt), "discard");
+            }
             if (event.batch != 0) use(resource, VIDMM_READ);
             break;
         case VIDMM_EVENT_OFFERED:
@@ -188,7 +192,7 @@ void TraceRecorder::write(Resource& resource, const std::optional<vidmm_region>&
         if (region->layer != 0) out.number("layer", region->layer);
         out.list("box",
                  {region->x, region->y, region->z, region->width, region->height, region->depth});
-    } else if (region && region->size != 0) {
+    } else if (region && (region->size != 0 || resource.form == Form::buffer)) {
         if (region->offset != 0) out.number("offset", region->offset);
         out.number("size", region->size);
     }

@@ -72,5 +72,6 @@ vidmm_add_tests(api_tests
     starvation_test.cpp
     transfer_test.cpp
     uncached_test.cpp
+    unwritten_test.cpp
   LIBRARIES vidmm_simulation vidmm_test_support
 )

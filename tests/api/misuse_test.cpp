@@ -173,7 +173,7 @@ TEST(Misuse, ANullArgument) {
     GIVES(kNull, vidmm_query(mm, buffer, nullptr));
     GIVES(kNull, vidmm_begin(mm, kGraphics, nullptr));
     GIVES(kNull, vidmm_use(work.batch(), 1, nullptr, nullptr));
-    GIVES(kNull, vidmm_discard(work.batch(), dynamic, nullptr));
+    GIVES(kNull, vidmm_use_buffer(work.batch(), dynamic, VIDMM_READ, nullptr));
     GIVES(kNull, vidmm_close(mm, kGraphics, 0, nullptr, nullptr));
     GIVES(kNull, vidmm_close(mm, kGraphics, 1, nullptr, &ticket));
     GIVES(kNull, vidmm_submitted(mm, nullptr, VK_SUCCESS));

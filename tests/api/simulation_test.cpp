@@ -56,6 +56,7 @@ TEST(Simulation, RandomProgramsMatchTheModelOnEveryProfile) {
     EXPECT_GT(tally.turns_in_waits, 100U);
     EXPECT_GT(tally.losses, 0U);
     EXPECT_GT(tally.pointers, 100U);
+    EXPECT_GT(tally.direct_writes, 50U);
     EXPECT_GT(tally.fitting_rounds, 100U);
 }
 

@@ -200,6 +200,19 @@ TEST_F(Record, LocksKeepTheirModesAndADiscardCountsAtItsRename) {
                      "use read:[1]", "submit", "write id:1 size:32 mode:discard"}));
 }
 
+TEST_F(Record, ADiscardWithNoPointerWritesNothing) {
+    Rig& rig = start();
+    const vidmm_resource ring = rig.create({.flags = VIDMM_CREATE_DYNAMIC, .name = ""});
+    Work work(rig);
+    OK(vidmm_discard(work.batch(), ring, nullptr));
+    rig.unlock(ring, rig.lock(ring, 0, {.offset = 8, .size = 8}));
+    work.submit();
+    EXPECT_EQ(finish(),
+              (Lines{"buffer id:1 size:4096 dynamic:true", "write id:1 size:0 mode:discard",
+                     "use read:[1]", "write id:1 offset:8 size:8", "submit"}));
+    EXPECT_EQ(replayed.player.splits, 0U);
+}
+
 TEST_F(Record, GroupsAndSetsAreTheirMembersAndSystemMemoryIsLeftOut) {
     Rig& rig = start({.flags = VIDMM_MANAGER_DISCARD_OFFERS, .events = VIDMM_RECORD_EVENTS});
     const vidmm_resource group = rig.create_group();

@@ -43,6 +43,11 @@ if(CMAKE_BUILD_TYPE STREQUAL Release)
   foreach(profile nvidia-rebar nvidia-bar nvidia-maxwell nvidia-linux amd-discrete radv-discrete intel-arc)
     vidmm_add_demo_test(${profile} --budget 50%)
   endforeach()
+  add_test(NAME Demo.HardlyStallsInHalfItsMemory
+           COMMAND vidmm_cli replay ${PROJECT_SOURCE_DIR}/demo/openarena.jsonl.zst
+                   --device host --verify --budget 50%)
+  set_tests_properties(Demo.HardlyStallsInHalfItsMemory PROPERTIES PASS_REGULAR_EXPRESSION
+    "GPU: ([0-9]|10); [a-z ]*early: ([0-9]|10)\n.*every byte was right")
   foreach(profile amd-apu-windows amd-apu-radv intel-integrated adreno mali apple)
     vidmm_add_demo_test(${profile})
   endforeach()

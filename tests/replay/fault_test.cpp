@@ -38,6 +38,7 @@ vidmm_result __wrap_vidmm_use(vidmm_batch batch, uint32_t count, const vidmm_use
 vidmm_result __wrap_vidmm_discard(vidmm_batch batch, vidmm_resource buffer,
                                   vidmm_buffer_range* range) {
     const vidmm_result result = __real_vidmm_discard(batch, buffer, range);
+    if (range == nullptr) return result;
     if (result == VIDMM_OK && !planted.first_version) planted.first_version = *range;
     if (planted.no_rename) *range = planted.first_version.value();
     return result;

@@ -175,6 +175,20 @@ TEST_P(Figures, VerificationTakesNoVideoMemory) {
     }
 }
 
+TEST(FiguresOnALateGpu, PlainWritesOfUnwrittenBytesNeitherWaitNorSplit) {
+    Script script;
+    script.add(CreateBuffer{1, 256, true});
+    for (const uint64_t first : {0U, 16U}) {
+        script.add(Write{1, WriteMode::discard, 0, first}).use({1});
+        for (const uint64_t offset : {128U, 16U, 200U})
+            script.add(Write{1, WriteMode::sync, offset, 40}).use({1}).submit().use({1});
+    }
+    const Outcome outcome = script.replay(checked(devices::Driver::host));
+    EXPECT_TRUE(is_clean(outcome));
+    EXPECT_EQ(outcome.player.splits, 0U);
+    EXPECT_EQ(outcome.manager.cpu_waits, 0U);
+}
+
 TEST(FiguresOnALateGpu, APlainWriteOfABusyDynamicBufferWaits) {
     Script script;
     script.add(CreateBuffer{1, 256, true});

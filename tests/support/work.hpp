@@ -29,6 +29,8 @@ public:
 
     // ---- GPU commands. Regions spell out their extent.
 
+    // For commands of the test's own, after any barrier that they need.
+    VkCommandBuffer commands_for(bool writes);
     // The bytes are there when the checks run.
     const uint8_t* read(const vidmm_binding& from, const Spec& spec, const vidmm_region& region);
     void write(const vidmm_binding& to, const Spec& spec, const vidmm_region& region,
@@ -59,7 +61,6 @@ public:
     void mark_submitted(uint64_t value);
 
 private:
-    VkCommandBuffer commands_for(bool writes);
     void barrier(VkPipelineStageFlags stage, VkAccessFlags access);
     void transition(const vidmm_image_handles& image, VkImageAspectFlags aspects,
                     VkImageLayout from, VkImageLayout to);

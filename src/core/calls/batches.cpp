@@ -108,6 +108,7 @@ void Batches::end(Batch& batch, const Submission* submission) noexcept {
                 is_current = !has_bit(extra->outdated_references, batch.number);
                 extra->outdated_references &= ~batch.bit();
             }
+            if (is_current && (flags & VIDMM_WRITE) != 0) resource.count_all_as_written();
         }
         if (submission != nullptr && is_current) record_use(resource, (flags & VIDMM_WRITE) != 0);
         own.store(0, std::memory_order_relaxed);

@@ -108,6 +108,7 @@ void Copies::record_write(Resource& resource, Fence copy) noexcept {
     references_.note_transfer(resource);
     if (!resource.is_mapped()) return;
     resource.awaits_copy = true;
+    resource.count_all_as_written();
     References::unpublish(resource);
 }
 

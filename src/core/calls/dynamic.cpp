@@ -13,25 +13,31 @@ void Dynamic::require_discardable(const Resource& resource, bool is_async) const
     }
 }
 
+Versions& Dynamic::versions_of(Resource& resource) const {
+    Owned<Versions>& versions = resources_.extra(resource).versions;
+    if (versions == nullptr) versions = make_owned<Versions>(memory_, memory_);
+    return *versions;
+}
+
 // `is_at_max_versions` has made room in the list.
 void Dynamic::count_version(const Resource& resource, const Allocation& allocation) noexcept {
     if (resource.extra == nullptr || resource.extra->max_versions == 0) return;
-    resource.extra->versions.push_back({allocation.index, allocation.serial()});
+    resource.extra->versions->counted.push_back({allocation.index, allocation.serial()});
 }
 
-bool Dynamic::is_at_max_versions(const Resource& resource) const {
+bool Dynamic::is_at_max_versions(Resource& resource) const {
     if (resource.extra == nullptr || resource.extra->max_versions == 0) return false;
-    Vector<Extra::VersionRecord>& versions = resource.extra->versions;
+    Vector<Versions::Record>& versions = versions_of(resource).counted;
     const uint32_t most = resource.extra->max_versions;
     // The current version is listed unless it is the first, or has been moved.
-    const auto is_current = [&](Extra::VersionRecord one) {
+    const auto is_current = [&](Versions::Record one) {
         return &allocations_[one.allocation] == resource.allocation &&
                resource.allocation->serial() == one.serial;
     };
     const bool is_unlisted = resource.allocation != nullptr &&
                              std::none_of(versions.rbegin(), versions.rend(), is_current);
     if (versions.size() + 2 > std::min<size_t>(most, versions.capacity())) {
-        std::erase_if(versions, [this](Extra::VersionRecord one) {
+        std::erase_if(versions, [this](Versions::Record one) {
             const Allocation& allocation = allocations_[one.allocation];
             return allocation.serial() != one.serial ||
                    allocation.state() == Allocation::State::spare;
@@ -117,8 +123,12 @@ Outcome Dynamic::acquire(Resource& resource, bool may_reuse, const CallContext& 
     return {};
 }
 
-void Dynamic::make_current(Resource& resource, Location version) {
+void Dynamic::make_current(Resource& resource, Location version, ByteRange written) {
     backings_.sync_version(resource);
+    if (!resource.is_image() && resource.extra != nullptr && resource.extra->versions != nullptr) {
+        resource.extra->versions->unwritten.reset(resource.size());
+        note_write(resource, written);
+    }
     if (version.allocation == resource.allocation && version.offset == resource.offset) return;
     if (!resource.is_image()) {
         backings_.replace(resource, version);
@@ -130,7 +140,23 @@ void Dynamic::make_current(Resource& resource, Location version) {
     pager_.note_spill(resource);
 }
 
-Outcome Dynamic::discard(Batch& batch, Resource& resource, vidmm_buffer_range& range,
+void Dynamic::prepare_write(Resource& resource, ByteRange written, bool discards) {
+    if (!resource.description.is_dynamic_buffer()) return;
+    const bool leaves_gaps =
+        discards ? written.end - written.begin != resource.size() : resource.unwritten() != nullptr;
+    if (leaves_gaps) versions_of(resource).unwritten.reserve();
+}
+
+bool Dynamic::is_unwritten(const Resource& resource, ByteRange range) const {
+    const Unwritten* unwritten = resource.unwritten();
+    // A batch's writes are counted only when it ends, and a copy that relocates the version writes
+    // its gaps too.
+    return unwritten != nullptr && unwritten->holds(range) &&
+           references_.batches_using(resource, VIDMM_WRITE) == 0 &&
+           timelines_.passed(resource.last_write) && !References::is_being_read(resource);
+}
+
+Outcome Dynamic::discard(Batch& batch, Resource& resource, vidmm_buffer_range* range,
                          const CallContext& context) {
     if (resource.description.kind != VIDMM_KIND_BUFFER) {
         fail_on(resource, VIDMM_ERROR_WRONG_KIND, "is no buffer; an image is discarded by a lock");
@@ -138,6 +164,8 @@ Outcome Dynamic::discard(Batch& batch, Resource& resource, vidmm_buffer_range& r
     require_discardable(resource);
     VIDMM_TRY(preconditions_.check_access(resource));
     references_.make_room(batch, 1);
+    const ByteRange written{0, range != nullptr ? resource.size() : 0};
+    prepare_write(resource, written, true);
     Location fresh;
     if (resource.is(state::kSuballocates) && resource.allocation != nullptr)
         fresh = rings_.suballocate(batch, resource.description, context);
@@ -149,11 +177,15 @@ Outcome Dynamic::discard(Batch& batch, Resource& resource, vidmm_buffer_range& r
         allocations_.retain(*fresh.allocation);
         batch.written.push_back({fresh, resource.size()});
     }
-    make_current(resource, fresh);
+    make_current(resource, fresh, written);
     References::add(batch, resource, VIDMM_READ | kRenamed);
     note_peak();
-    range = Handles::of(resource.description, fresh).buffer();
-    events_.emit({.kind = VIDMM_EVENT_RENAMED, .batch = batch.id()}, resource.for_event());
+    if (range != nullptr) *range = Handles::of(resource.description, fresh).buffer();
+    const vidmm_region nothing{};
+    events_.emit({.kind = VIDMM_EVENT_RENAMED,
+                  .batch = batch.id(),
+                  .region = range != nullptr ? nullptr : &nothing},
+                 resource.for_event());
     return {};
 }
 

@@ -24,9 +24,11 @@ const char* conflict_in(uint32_t flags) {
 }  // namespace
 
 Outcome Locks::lock_in_place(Resource& resource, Mapping& mapping, const CallContext& context) {
+    const ByteRange bytes = bytes_of(mapping.footprint);
     if (const Mapping* ahead =
             (mapping.flags & VIDMM_LOCK_ASYNC) != 0 ? mappings_.newest_rename(resource) : nullptr) {
         mapping.storage = ahead->storage;
+        mappings_.note_write_ahead(*ahead, bytes);
         return {};
     }
     VIDMM_TRY(preconditions_.reach(resource, context));
@@ -34,12 +36,16 @@ Outcome Locks::lock_in_place(Resource& resource, Mapping& mapping, const CallCon
     // The GPU has to be able to use it while such a lock is held.
     if (no_overwrite && !resource.is_resident())
         VIDMM_TRY(pager_.make_resident(std::array{&resource}, context));
-    if (!no_overwrite && references_.has_open_conflict(resource, mapping.access()))
-        return Outcome::submit_first();
+    const bool is_unwritten =
+        mapping.access() == VIDMM_WRITE && dynamic_.is_unwritten(resource, bytes);
     // An open batch has just made this version, so the fences may be those of older ones.
     const bool is_fresh =
         no_overwrite && !resource.awaits_copy && references_.batches_using(resource, kRenamed) != 0;
-    if (!is_fresh) {
+    if (is_unwritten) {
+        VIDMM_TRY(copies_.await_copy(resource));
+    } else if (!is_fresh) {
+        if (!no_overwrite && references_.has_open_conflict(resource, mapping.access()))
+            return Outcome::submit_first();
         // Even a no-overwrite lock would lose its bytes to a copy of the manager's that is under
         // way.
         const Fence busy = no_overwrite ? resource.ready
@@ -101,12 +107,13 @@ Outcome Locks::lock_new_version(Resource& resource, Mapping& mapping, NewVersion
         return Outcome::submit_first();
     }
     if (!is_async) {
-        dynamic_.make_current(resource, version.location);
+        dynamic_.make_current(resource, version.location, bytes_of(mapping.footprint));
         copies_.note_write(resource);
     }
     mapping.storage = version.location;
     mapping.staging = staging.keep();
     mapping.awaits_rename = is_async;
+    mapping.written = bytes_of(mapping.footprint);
     return {};
 }
 
@@ -122,6 +129,9 @@ Outcome Locks::lock(Resource& resource, uint32_t flags, const vidmm_region& regi
                 "is not mapped, so it takes no no-overwrite lock");
     }
     mappings_.reserve(resource);
+    const bool writes = mapping.access() == VIDMM_WRITE;
+    const ByteRange bytes = bytes_of(mapping.footprint);
+    if (writes) dynamic_.prepare_write(resource, bytes, (flags & VIDMM_LOCK_DISCARD) != 0);
     NewVersion version;
     VIDMM_TRY((flags & VIDMM_LOCK_DISCARD) != 0
                   ? lock_new_version(resource, mapping, version, context)
@@ -133,7 +143,10 @@ Outcome Locks::lock(Resource& resource, uint32_t flags, const vidmm_region& regi
               .row_pitch = footprint.row_pitch,
               .slice_pitch = footprint.slice_pitch,
               .cookie = mappings_.add(resource, mapping)};
-    if (mapping.access() == VIDMM_WRITE) emit_written(events_, resource, footprint, flags);
+    // An asynchronous lock may be of a version that is still to come.
+    if (writes && mapping.storage.allocation == resource.allocation)
+        Dynamic::note_write(resource, bytes);
+    if (writes) emit_written(events_, resource, footprint, flags);
     if ((flags & (VIDMM_LOCK_DISCARD | VIDMM_LOCK_ASYNC)) == VIDMM_LOCK_DISCARD) {
         events_.emit({.kind = VIDMM_EVENT_RENAMED}, resource.for_event());
     }
@@ -160,7 +173,7 @@ void Locks::unlock(Resource& resource, uint64_t cookie) {
 void Locks::end_rename(Resource& resource, uint64_t cookie, bool takes_effect) {
     Mapping& mapping = mappings_.find(resource, cookie, &Mapping::awaits_rename);
     if (takes_effect) {
-        dynamic_.make_current(resource, mapping.storage);
+        dynamic_.make_current(resource, mapping.storage, mapping.written);
         copies_.note_write(resource);
         events_.emit({.kind = VIDMM_EVENT_RENAMED}, resource.for_event());
     }
@@ -184,9 +197,12 @@ void Locks::sync_mapped(Resource& resource, uint64_t offset, uint64_t size, bool
     require_not_offered(resource);
     size = measure(resource, {.offset = offset, .size = size}).size;
     backings_.sync_version(resource);
+    if (is_flush) dynamic_.prepare_write(resource, {offset, offset + size}, false);
     if (const Location start = resource.backing().at(offset))
         is_flush ? start.flush(device_, size) : start.invalidate(device_, size);
-    if (is_flush) copies_.note_write(resource);
+    if (!is_flush) return;
+    copies_.note_write(resource);
+    Dynamic::note_write(resource, {offset, offset + size});
 }
 
 }  // namespace vidmm::core

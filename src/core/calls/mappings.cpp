@@ -107,6 +107,11 @@ const Mapping* Mappings::newest_rename(const Resource& resource) const {
     return find_if(resource, [](const Mapping& mapping) { return mapping.awaits_rename; });
 }
 
+void Mappings::note_write_ahead(const Mapping& rename, ByteRange written) noexcept {
+    ByteRange& all = mappings_[static_cast<size_t>(&rename - mappings_.data())].written;
+    all = {std::min(all.begin, written.begin), std::max(all.end, written.end)};
+}
+
 void Mappings::require_usable(const Resource& resource) const {
     if (resource.locks == 0 || resource.is_mapped()) return;
     if (find_if(resource, [&](const Mapping& mapping) {

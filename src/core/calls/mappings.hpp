@@ -13,6 +13,7 @@ struct Mapping {
     Location staging;  // If the lock is of a copy. Each lock that shares the copy pins it.
     bool is_locked = false;
     bool awaits_rename = false;
+    ByteRange written;  // Spans all that has been written to a version which awaits its rename.
 
     uint32_t generation = 1;
     uint32_t resource = kNone;
@@ -53,6 +54,8 @@ public:
 
     // Null if it has none outstanding.
     [[nodiscard]] const Mapping* newest_rename(const Resource& resource) const;
+    // For a further write to the version that the mapping will make current.
+    void note_write_ahead(const Mapping& rename, ByteRange written) noexcept;
     // Fails if the resource's true contents are in a copy that the CPU is writing.
     void require_usable(const Resource& resource) const;
     // The region's bytes in a copy that is locked for writing, if there is one.

@@ -18,7 +18,7 @@ bool Uploads::rename(Resource& resource, const CallContext& context) {
     if (resource.description.is_dynamic) {
         NewVersion version;
         if (!dynamic_.acquire(resource, true, context, version).ok()) return false;
-        dynamic_.make_current(resource, version.location);
+        dynamic_.make_current(resource, version.location, {0, resource.size()});
         return true;
     }
     if (mover_.busy_reason(resource, context) != BusyReason::none ||
@@ -52,11 +52,28 @@ Outcome Uploads::write_through_staging(Resource& resource, const CopyFootprint& 
     return {};
 }
 
+Outcome Uploads::write_in_place(Resource& resource, const CopyFootprint& footprint,
+                                const void* data, bool may_be_stale) {
+    VIDMM_TRY(copies_.await_copy(resource));
+    const Location target = resource.backing().at(footprint.region.offset);
+    // A flush writes whole atoms, which must not hold stale bytes.
+    if (may_be_stale) target.invalidate(device_, footprint.size);
+    Dynamic::note_write(resource, bytes_of(footprint));
+    std::memcpy(target.pointer(), data, footprint.size);
+    target.flush(device_, footprint.size);
+    layouts_.initialize(resource);
+    copies_.note_write(resource);
+    return {};
+}
+
 Outcome Uploads::write(Resource& resource, const CopyFootprint& footprint, const void* data,
                        bool& has_waited, const CallContext& context) {
     if (resource.locks != 0) fail_on(resource, VIDMM_ERROR_LOCKED, "is locked");
     if (!resource.is_mapped()) copies_.require_possible(resource, footprint, VIDMM_WRITE);
     VIDMM_TRY(preconditions_.reach(resource, context));
+    dynamic_.prepare_write(resource, bytes_of(footprint), false);
+    if (dynamic_.is_unwritten(resource, bytes_of(footprint)))
+        return write_in_place(resource, footprint, data, false);
     if (references_.has_open_conflict(resource, VIDMM_WRITE)) return Outcome::submit_first();
     const Fence busy = references_.last_use(resource);
     const bool is_whole = footprint.size == resource.size();
@@ -73,15 +90,7 @@ Outcome Uploads::write(Resource& resource, const CopyFootprint& footprint, const
     if (resource.is_image() || resource.allocation->block->mapped == nullptr) {
         return write_through_staging(resource, footprint, data, context);
     }
-    VIDMM_TRY(copies_.await_copy(resource));
-    const Location target = resource.backing().at(footprint.region.offset);
-    // A flush writes whole atoms, which must not hold stale bytes.
-    if (!is_whole) target.invalidate(device_, footprint.size);
-    std::memcpy(target.pointer(), data, footprint.size);
-    target.flush(device_, footprint.size);
-    layouts_.initialize(resource);
-    copies_.note_write(resource);
-    return {};
+    return write_in_place(resource, footprint, data, !is_whole);
 }
 
 Outcome Uploads::upload(Resource& resource, const vidmm_region& region, const void* data,

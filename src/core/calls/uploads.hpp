@@ -37,6 +37,9 @@ private:
     bool rename(Resource& resource, const CallContext& context);
     Outcome write(Resource& resource, const CopyFootprint& footprint, const void* data,
                   bool& has_waited, const CallContext& context);
+    // `may_be_stale`: the GPU may have written the bytes beside the region.
+    Outcome write_in_place(Resource& resource, const CopyFootprint& footprint, const void* data,
+                           bool may_be_stale);
     Outcome write_through_staging(Resource& resource, const CopyFootprint& footprint,
                                   const void* data, const CallContext& context);
 };

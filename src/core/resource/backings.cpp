@@ -71,6 +71,8 @@ void Backings::sync_suballocated(Resource& resource) noexcept {
     const Location current{&allocations_[Version::allocation(version)], Version::offset(version)};
     if (current.allocation == resource.allocation && current.offset == resource.offset) return;
     if (resource.extra != nullptr) resource.extra->outdated_references = 0;
+    // That discard gave out a pointer to the whole.
+    resource.count_all_as_written();
     swap(resource, current);
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/memory/allocations.hpp"
+#include "core/resource/unwritten.hpp"
 
 namespace vidmm::core {
 
@@ -127,16 +128,24 @@ struct Membership {
 
 class Share;
 
-// What most resources do without.
-struct Extra {
-    explicit Extra(HostMemory* memory)
-        : name(memory), sets(memory), members(memory), uploaded(memory), versions(memory) {}
+// What is known of a dynamic resource's versions.
+struct Versions {
+    explicit Versions(HostMemory* memory) : counted(memory), unwritten(memory) {}
 
     // An allocation that is not held, and so may have been freed.
-    struct VersionRecord {
+    struct Record {
         uint32_t allocation;
         uint32_t serial;
     };
+
+    Vector<Record> counted;  // Against `max_versions`.
+    Unwritten unwritten;
+};
+
+// What most resources do without.
+struct Extra {
+    explicit Extra(HostMemory* memory)
+        : name(memory), sets(memory), members(memory), uploaded(memory) {}
 
     std::pmr::string name;
     uint32_t parent = kNone;
@@ -158,7 +167,7 @@ struct Extra {
     Vector<bool> uploaded;  // By subresource, while an image's layout is not yet defined.
     uint32_t uploaded_count = 0;
     bool is_acquired_from_external = false;
-    Vector<VersionRecord> versions;  // Those that count against `max_versions`.
+    Owned<Versions> versions;
     std::shared_ptr<Share> share;
 };
 
@@ -234,6 +243,17 @@ struct alignas(64) Resource : ResourceHeader, ResourceData {
     [[nodiscard]] bool is_purgeable() const {
         return offer != 0 && !is_shared() &&
                (description.info == nullptr || description.info->is_complete);
+    }
+
+    // Null if all its bytes count as written.
+    [[nodiscard]] Unwritten* unwritten() const {
+        const bool has_any =
+            extra != nullptr && extra->versions != nullptr && !extra->versions->unwritten.empty();
+        return has_any ? &extra->versions->unwritten : nullptr;
+    }
+    // For a write that may have reached any byte.
+    void count_all_as_written() const noexcept {
+        if (Unwritten* gaps = unwritten()) gaps->clear();
     }
 
     [[nodiscard]] Location backing() const { return {allocation, offset}; }

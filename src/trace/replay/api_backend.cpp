@@ -81,7 +81,7 @@ public:
                                      .residence = api_residence(buffer.residence),
                                      .name = name.c_str(),
                                      .tag = buffer.id};
-        Entry entry{.mapped = buffer.dynamic};
+        Entry entry{.mapped = buffer.dynamic, .size = buffer.size};
         const Answer answer = manager_.answer(vidmm_create_buffer(mm(), &desc, &entry.handle));
         if (answer == Answer::done) entries_.emplace(buffer.id, entry);
         return answer;
@@ -252,6 +252,7 @@ private:
     struct Entry {
         vidmm_resource handle = 0;
         bool mapped = false;
+        uint64_t size = 0;  // Of a buffer.
         Bound bound;
         uint64_t used_in = 0;  // A count of `batches_begun_`.
     };
@@ -353,12 +354,14 @@ private:
     }
 
     Answer discard(const Entry& entry, const Piece& piece, std::span<const std::byte> bytes) {
+        // A pointer would count as a write of the bytes that are left for later.
+        const bool is_whole = bytes.size() == entry.size;
         vidmm_buffer_range range{};
-        const Answer answer = manager_.answer(vidmm_discard(batch(), entry.handle, &range));
-        if (answer == Answer::done && options_.fills && !bytes.empty()) {
-            std::memcpy(static_cast<std::byte*>(range.data) + piece.address, bytes.data(),
-                        bytes.size());
-        }
+        const Answer answer =
+            manager_.answer(vidmm_discard(batch(), entry.handle, is_whole ? &range : nullptr));
+        if (answer != Answer::done || bytes.empty()) return answer;
+        if (!is_whole) return lock_and_copy(entry, VIDMM_LOCK_NO_OVERWRITE, piece, bytes);
+        if (options_.fills) std::memcpy(range.data, bytes.data(), bytes.size());
         return answer;
     }
 

@@ -55,9 +55,10 @@ void Player::add(const Create& create, Resource resource, std::optional<ImageSha
     resource.name = create.name;
     resource.dynamic = create.dynamic;
     // The open batch keeps what a discard has referenced, even once it is destroyed. So where
-    // buffers are remade and not drawn from, the version that they start with stands for the first
-    // discard.
-    resource.just_discarded = create.dynamic && ended_unused_in_ == batches_.open();
+    // buffers are remade again and again and not drawn from, the version that they start with
+    // stands for the first discard. Doing it once, as at a change of level, is replayed as it is.
+    resource.is_remade = ended_unused_in_ == batches_.open();
+    resource.just_discarded = create.dynamic && remade_in_vain_in_ == batches_.open();
     if (correlator_ != nullptr) {
         resource.info = correlator_->creating(
             {create.id, resource.name, resource.bytes, image, *create.residence, create.dynamic});
@@ -244,6 +245,7 @@ void Player::on(const Destroy& destroy) {
     if (verifier_) verifier_->ending(resource);
     if (correlator_ != nullptr) correlator_->destroying(resource.info);
     if (resource.just_discarded) ended_unused_in_ = batches_.open();
+    if (resource.just_discarded && resource.is_remade) remade_in_vain_in_ = batches_.open();
     backend_.destroy(destroy.id);
     count_system_uses(batches_.submission());
     resources_.erase(destroy.id);

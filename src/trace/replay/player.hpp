@@ -73,7 +73,8 @@ private:
     Resources resources_;
     PlayerFigures figures_;
     uint64_t wasted_bytes_ = 0;
-    uint64_t ended_unused_in_ = 0;  // The last batch in which a resource ended just discarded.
+    uint64_t ended_unused_in_ = 0;    // The last batch in which a resource ended just discarded.
+    uint64_t remade_in_vain_in_ = 0;  // The last in which a remade one did.
 
     // Kept for their capacity.
     std::vector<Reference> listed_ids_;

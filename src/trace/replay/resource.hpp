@@ -39,6 +39,7 @@ struct Resource {
     bool dynamic = false;
     bool offered = false;
     bool just_discarded = false;  // No use has seen this version.
+    bool is_remade = false;       // Made in a batch in which another had ended just discarded.
 
     // Numbers start at 1, so that 0 is never.
     uint64_t referenced_in = 0;  // The last batch that used this version.

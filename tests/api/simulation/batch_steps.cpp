@@ -122,6 +122,7 @@ void Simulation::record_access(Batch& batch, Entity& entity, const vidmm_binding
                                bool writes) {
     const std::shared_ptr<Version> version = entity.version;
     batch.accesses[version] |= writes ? VIDMM_WRITE : VIDMM_READ;
+    if (writes) version->mark_all_written();
     Spec touchable = entity.spec;
     if (entity.is_ring()) touchable.size = std::min(touchable.size, version->append_at);
     if (touchable.size == 0 || one_in(8)) return;
@@ -186,9 +187,16 @@ void Simulation::discard() {
     note(entity->name);
     for (uint64_t count = one_in(4) ? 1 + below(12) : 1; count > 0; --count) {
         vidmm_binding binding{};
-        if (!serve(CALL(vidmm_discard(open(slot).work->batch(), entity->handle, &binding.buffer)),
+        vidmm_buffer_range* range = one_in(2) ? &binding.buffer : nullptr;
+        if (!serve(CALL(vidmm_discard(open(slot).work->batch(), entity->handle, range)),
                    {.entities = {entity}, .needs_new_version = true})) {
             return;
+        }
+        if (range == nullptr) {
+            note("(no pointer)");
+            entity->version = Version::discarded(entity->spec);
+            batches_[slot].accesses[entity->version] = VIDMM_READ;
+            continue;
         }
         const vidmm_region region{.size = 1 + below(entity->spec.size)};
         const uint64_t seed = random_();

@@ -18,6 +18,7 @@ bool is_available(const Entity& entity) {
 void Simulation::write_model(Entity& entity, Version& version, const vidmm_region& region,
                              const Known& known) {
     version.write(region, known);
+    version.mark_written(region);
     const uint64_t end = region.offset + region.size + kAppendAlignment - 1;
     version.append_at = std::max(version.append_at, end / kAppendAlignment * kAppendAlignment);
     ++entity.revision;
@@ -30,18 +31,29 @@ void Simulation::write_through(Entity& entity, Version& version, const vidmm_map
     write_model(entity, version, region, Known::all(std::move(bytes)));
 }
 
+// After a plain write has been allowed.
+void Simulation::require_free_to_write(const Entity& entity, const vidmm_region& region) {
+    if (open_access(entity) == 0) return;
+    REQUIRE(entity.is_ring() && entity.version->unwritten_from(region.offset) >= region.size);
+    ++tally_.direct_writes;
+}
+
 void Simulation::upload() {
     Entity* entity = pick(is_available);
     if (entity == nullptr) return skip();
     const vidmm_region region = pick_region(entity->spec);
     note(*entity, region);
-    Bytes bytes = pattern(random_(), entity->spec, region);
-    if (!serve(CALL(vidmm_upload(rig.mm, entity->handle, &region, bytes.data(), bytes.size())),
-               to_copy(*entity, region))) {
+    upload_to(*entity, region);
+}
+
+void Simulation::upload_to(Entity& entity, const vidmm_region& region) {
+    Bytes bytes = pattern(random_(), entity.spec, region);
+    if (!serve(CALL(vidmm_upload(rig.mm, entity.handle, &region, bytes.data(), bytes.size())),
+               to_copy(entity, region))) {
         return;
     }
-    REQUIRE(open_access(*entity) == 0);
-    write_model(*entity, *entity->version, region, Known::all(std::move(bytes)));
+    require_free_to_write(entity, region);
+    write_model(entity, *entity.version, region, Known::all(std::move(bytes)));
 }
 
 void Simulation::check_download(Entity& entity, const vidmm_region& region) {
@@ -109,8 +121,9 @@ void Simulation::lock() {
     } else if (!serve(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)), demand)) {
         return;
     }
-    if (discards) entity->version = std::make_shared<Version>(entity->spec);
-    REQUIRE((open_access(*entity) & (writes ? ~0U : +VIDMM_WRITE)) == 0);
+    if (discards) entity->version = Version::discarded(entity->spec);
+    REQUIRE((open_access(*entity) & VIDMM_WRITE) == 0);
+    if (writes) require_free_to_write(*entity, desc.region);
     entity->lock = {mapping, desc.region, writes, entity->version->read(desc.region)};
     if (!has_immovables_ || entity->is_member() || !one_in(3)) end_lock(*entity);
 }
@@ -161,6 +174,29 @@ void Simulation::append() {
     rig.unlock(entity->handle, mapping);
 }
 
+// Plain writes at any place and alignment, most of them to unwritten bytes and some just beyond.
+void Simulation::fill_gap() {
+    Entity* entity = pick([](const Entity& one) {
+        return one.is_ring() && one.is_available() && one.renames.empty();
+    });
+    if (entity == nullptr) return skip();
+    const uint64_t offset = below(entity->spec.size);
+    const uint64_t gap = entity->version->unwritten_from(offset);
+    const uint64_t size =
+        gap == 0 || one_in(4) ? gap + 1 : 1 + below(one_in(2) ? gap : 1 + gap / 16);
+    const vidmm_lock_desc desc{
+        .region = {.offset = offset, .size = std::min(size, entity->spec.size - offset)}};
+    const vidmm_region& region = desc.region;
+    note(*entity, region);
+    if (one_in(2)) return upload_to(*entity, region);
+    vidmm_mapping mapping{};
+    if (!serve(CALL(vidmm_lock(rig.mm, entity->handle, &desc, &mapping)), to_copy(*entity, region)))
+        return;
+    require_free_to_write(*entity, region);
+    write_through(*entity, *entity->version, mapping, region);
+    rig.unlock(entity->handle, mapping);
+}
+
 void Simulation::discard_ahead() {
     Entity* entity = pick([](const Entity& one) {
         return one.is_dynamic() && one.is_available() && one.renames.size() < 3;
@@ -179,7 +215,7 @@ void Simulation::discard_ahead() {
     if (result == VIDMM_STILL_DRAWING) return note("(still drawing)");
     REQUIRE(result == VIDMM_OK);
 
-    const auto version = std::make_shared<Version>(entity->spec);
+    const auto version = Version::discarded(entity->spec);
     write_through(*entity, *version, mapping, desc.region);
     rig.unlock(entity->handle, mapping);
     if (is_unreferenced) {

@@ -33,6 +33,22 @@ void Version::forget() {
     for (Known& part : contents_) part.defined = Bytes(part.defined.size());
 }
 
+std::shared_ptr<Version> Version::discarded(const Spec& spec) {
+    auto version = std::make_shared<Version>(spec);
+    if (!spec.is_image()) version->unwritten_ = Known::all(Bytes(spec.size)).defined;
+    return version;
+}
+
+void Version::mark_written(const vidmm_region& region) {
+    if (!unwritten_.empty()) std::memset(&unwritten_[region.offset], 0, region.size);
+}
+
+uint64_t Version::unwritten_from(uint64_t offset) const {
+    uint64_t end = offset;
+    while (end < unwritten_.size() && unwritten_[end] != 0) ++end;
+    return end - offset;
+}
+
 size_t Version::part_index(const vidmm_region& region) const {
     size_t index = 0;
     while (parts_.at(index).mip != region.mip || parts_[index].layer != region.layer ||

@@ -35,6 +35,13 @@ public:
     void write(const vidmm_region& region, const Known& known);
     void forget();
 
+    // Of a buffer: which bytes anything may have written since the discard.
+    static std::shared_ptr<Version> discarded(const Spec& spec);
+    void mark_written(const vidmm_region& region);
+    void mark_all_written() { unwritten_.clear(); }
+    // How many unwritten bytes follow each other from there on.
+    [[nodiscard]] uint64_t unwritten_from(uint64_t offset) const;
+
     // Of a dynamic buffer: nothing has touched the bytes from here on.
     uint64_t append_at = 0;
     // Timeline values, for the semaphores between the program's own queues.
@@ -47,6 +54,7 @@ private:
     Spec spec_;
     std::vector<vidmm_region> parts_;
     std::vector<Known> contents_;
+    Bytes unwritten_;  // 1 or 0 for each byte, or empty.
 };
 
 struct Entity {

@@ -122,13 +122,14 @@ void Simulation::step() {
         void (Simulation::*action)();
         bool needs_every_batch = false;
     };
-    static constexpr std::array<Choice, 24> kChoices{{
-        {200, "draw", &Simulation::draw},
+    static constexpr std::array<Choice, 25> kChoices{{
+        {190, "draw", &Simulation::draw},
         {30, "draw from set", &Simulation::draw_from_set},
         {40, "discard", &Simulation::discard},
         {130, "end batch", &Simulation::end_batch},
         {70, "advance", &Simulation::advance_gpu},
-        {70, "upload", &Simulation::upload},
+        {60, "upload", &Simulation::upload},
+        {20, "fill gap", &Simulation::fill_gap},
         {25, "download", &Simulation::download},
         {15, "read back", &Simulation::read_back, true},
         {50, "lock", &Simulation::lock},

@@ -40,6 +40,7 @@ struct Tally {
     uint64_t turns_in_waits = 0;
     uint64_t losses = 0;
     uint64_t pointers = 0;        // Through which bytes were checked.
+    uint64_t direct_writes = 0;   // To unwritten bytes of a version that an open batch references.
     uint64_t fitting_rounds = 0;  // Of requests that fit, and so were held to the promised bound.
 
     bool operator==(const Tally&) const = default;
@@ -159,11 +160,14 @@ private:
 
     // ---- cpu_steps.cpp
     void upload();
+    void upload_to(Entity& entity, const vidmm_region& region);
     void download();
     void read_back();
     void lock();
     void unlock();
     void append();
+    void fill_gap();
+    void require_free_to_write(const Entity& entity, const vidmm_region& region);
     void discard_ahead();
     void rename();
     void write_model(Entity& entity, Version& version, const vidmm_region& region,
