@@ -70,6 +70,7 @@ set(vidmm_sources
   vulkan/share_record.cpp
   vulkan/storage.cpp
   vulkan/transfer_encoder.cpp
+  vulkan/transfer_waves.cpp
   vulkan/views.cpp
   api/batch_api.cpp
   api/creation.cpp

@@ -43,7 +43,7 @@ public:
     bool wait(const core::TimelineValues& values, uint64_t timeout_ns) override;
     VkCommandBuffer record(uint32_t queue, std::span<const core::Transfer> transfers,
                            uint64_t value, uint64_t completed_value) override {
-        return queues_[queue]->record(transfers, value, completed_value);
+        return queues_[queue]->record(transfers, topology_.image_padding(), value, completed_value);
     }
     [[nodiscard]] bool can_submit(uint32_t queue) const override {
         return queues_[queue]->can_submit();

@@ -1,6 +1,7 @@
 #include "vulkan/transfer_encoder.hpp"
 
 #include "vulkan/format.hpp"
+#include "vulkan/transfer_waves.hpp"
 
 namespace vidmm::vulkan {
 namespace {
@@ -9,145 +10,180 @@ using core::Endpoint;
 using core::Transfer;
 
 constexpr VkAccessFlags kAnyAccess = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
-constexpr VkAccessFlags kTransferAccess =
-    VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
 constexpr VkImageLayout kSource = VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL;
 constexpr VkImageLayout kTarget = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL;
 
-class TransferEncoder {
+template <class List>
+uint32_t count_of(const List& list) {
+    return static_cast<uint32_t>(list.size());
+}
+
+// Collects all that goes into one barrier call.
+class Barrier {
 public:
-    TransferEncoder(const Dispatch& vk, VkCommandBuffer commands) : vk_(vk), commands_(commands) {}
+    explicit Barrier(core::HostMemory* memory) : images_(memory), buffers_(memory) {}
 
-    void full_barrier(VkPipelineStageFlags more_stages = 0, VkAccessFlags more_access = 0) const {
-        const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr,
-                                      VK_ACCESS_MEMORY_WRITE_BIT, kAnyAccess | more_access};
-        vk_.vkCmdPipelineBarrier(commands_, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                                 VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | more_stages, 0, 1, &barrier,
-                                 0, nullptr, 0, nullptr);
-    }
-
-    void encode(const Transfer& transfer) const {
+    // The transitions before a copy, or all of a transfer that is no copy.
+    void begin(const Transfer& transfer) {
         const auto* image = static_cast<const VulkanCreationInfo*>(transfer.image);
         switch (transfer.kind) {
             case Transfer::Kind::barrier: return;
-            case Transfer::Kind::initialize: return initialize(transfer.to, *image);
+            case Transfer::Kind::initialize:
+                return transition(transfer.to, image->key.initial_layout, image->layout,
+                                  image->whole_range());
             case Transfer::Kind::release:
             case Transfer::Kind::acquire: return change_owner(transfer, image);
             default: break;
         }
-        if (image == nullptr) {
-            copy_bytes(transfer.from, transfer.to, transfer.footprint.size);
-        } else if (transfer.kind == Transfer::Kind::move) {
-            move_image(*image, transfer.from, transfer.to);
+        if (image == nullptr) return;
+        const VkImageSubresourceRange range = range_of(transfer, *image);
+        // What is overwritten in full may be in any layout, or in none yet.
+        const bool is_replaced = transfer.kind == Transfer::Kind::move ||
+                                 image->subresource_filled_by(transfer.footprint) != core::kNone;
+        transition(transfer.from, image->layout, kSource, range);
+        transition(transfer.to, is_replaced ? VK_IMAGE_LAYOUT_UNDEFINED : image->layout, kTarget,
+                   range);
+    }
+
+    // The transitions after a copy.
+    void end(const Transfer& transfer) {
+        const auto* image = static_cast<const VulkanCreationInfo*>(transfer.image);
+        if (image == nullptr || !is_copy(transfer)) return;
+        const VkImageSubresourceRange range = range_of(transfer, *image);
+        // Batches that were open before a member of a set moved still read the old image.
+        transition(transfer.from, kSource, image->layout, range);
+        transition(transfer.to, kTarget, image->layout, range);
+    }
+
+    // Its stages are those that a family without transfers has too.
+    void record(const Dispatch& vk, VkCommandBuffer commands, bool reaches_host) {
+        VkMemoryBarrier all{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
+                            kAnyAccess};
+        VkPipelineStageFlags later = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+        if (reaches_host) {
+            all.dstAccessMask |= VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT;
+            later |= VK_PIPELINE_STAGE_HOST_BIT;
+        }
+        vk.vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, later, 0, 1, &all,
+                                count_of(buffers_), buffers_.data(), count_of(images_),
+                                images_.data());
+        images_.clear();
+        buffers_.clear();
+    }
+
+private:
+    static VkImageSubresourceRange range_of(const Transfer& copy, const VulkanCreationInfo& image) {
+        if (copy.kind == Transfer::Kind::move) return image.whole_range();
+        const vidmm_region& box = copy.footprint.region;
+        return {image.aspects, box.mip, 1, box.layer,
+                image.key.layers == 1 ? VK_REMAINING_ARRAY_LAYERS : 1};
+    }
+
+    // Does nothing to a buffer.
+    void transition(const Endpoint& image, VkImageLayout from, VkImageLayout to,
+                    const VkImageSubresourceRange& range) {
+        if (!image.is_image) return;
+        images_.push_back({.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+                           .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+                           .dstAccessMask = kAnyAccess,
+                           .oldLayout = from,
+                           .newLayout = to,
+                           .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+                           .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+                           .image = as<VkImage>(image.object),
+                           .subresourceRange = range});
+    }
+
+    void change_owner(const Transfer& transfer, const VulkanCreationInfo* image) {
+        const auto make_half = [&](auto& barrier) {
+            const bool is_release = transfer.kind == Transfer::Kind::release;
+            barrier.srcAccessMask = is_release ? VkAccessFlags{VK_ACCESS_MEMORY_WRITE_BIT} : 0;
+            barrier.dstAccessMask = is_release ? 0 : kAnyAccess;
+            barrier.srcQueueFamilyIndex = transfer.from_family;
+            barrier.dstQueueFamilyIndex = transfer.to_family;
+        };
+        if (transfer.to.is_image) {
+            transition(transfer.to, image->layout, image->layout, image->whole_range());
+            make_half(images_.back());
         } else {
-            copy_region(*image, transfer);
+            buffers_.push_back({.sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
+                                .buffer = as<VkBuffer>(transfer.to.object),
+                                .size = VK_WHOLE_SIZE});
+            make_half(buffers_.back());
+        }
+    }
+
+    core::Vector<VkImageMemoryBarrier> images_;
+    core::Vector<VkBufferMemoryBarrier> buffers_;
+};
+
+// Records each copy as one call. Images are in their transfer layouts.
+class Copier {
+public:
+    Copier(core::HostMemory* memory, const Dispatch& vk, VkCommandBuffer commands)
+        : vk_(vk), commands_(commands), runs_(memory), planes_(memory), mips_(memory) {}
+
+    void record(const Transfer& copy) {
+        const auto* image = static_cast<const VulkanCreationInfo*>(copy.image);
+        if (image == nullptr) {
+            const VkBufferCopy all{copy.from.offset, copy.to.offset, copy.footprint.size};
+            copy_bytes(copy, {&all, 1});
+        } else if (copy.kind == Transfer::Kind::move) {
+            move_image(*image, copy);
+        } else if (copy.from.is_image || copy.to.is_image) {
+            copy_region(copy);
+        } else {
+            copy_swapped_out_region(*image, copy);
         }
     }
 
 private:
-    static VkImageMemoryBarrier image_barrier(Endpoint image, VkImageLayout from, VkImageLayout to,
-                                              const VkImageSubresourceRange& range) {
-        return {.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
-                .srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
-                .dstAccessMask = kTransferAccess,
-                .oldLayout = from,
-                .newLayout = to,
-                .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-                .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-                .image = as<VkImage>(image.object),
-                .subresourceRange = range};
+    void copy_bytes(const Transfer& copy, std::span<const VkBufferCopy> runs) const {
+        vk_.vkCmdCopyBuffer(commands_, as<VkBuffer>(copy.from.object), as<VkBuffer>(copy.to.object),
+                            count_of(runs), runs.data());
     }
 
-    // Does nothing to a buffer. The full barriers around it carry the dependency further.
-    void transition(Endpoint image, VkImageLayout from, VkImageLayout to,
-                    const VkImageSubresourceRange& range) const {
-        if (!image.is_image) return;
-        const VkImageMemoryBarrier barrier = image_barrier(image, from, to, range);
-        vk_.vkCmdPipelineBarrier(commands_, VK_PIPELINE_STAGE_TRANSFER_BIT,
-                                 VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0, nullptr, 0, nullptr, 1,
-                                 &barrier);
-    }
-
-    // Its stages are those that a family without transfers has too.
-    void initialize(Endpoint own, const VulkanCreationInfo& image) const {
-        VkImageMemoryBarrier barrier =
-            image_barrier(own, image.key.initial_layout, image.layout, image.whole_range());
-        barrier.srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT;
-        barrier.dstAccessMask = kAnyAccess;
-        vk_.vkCmdPipelineBarrier(commands_, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                                 VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, nullptr, 0, nullptr, 1,
-                                 &barrier);
-    }
-
-    void change_owner(const Transfer& transfer, const VulkanCreationInfo* image) const {
-        const bool is_release = transfer.kind == Transfer::Kind::release;
-        const VkBufferMemoryBarrier buffer{
-            .sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
-            .srcAccessMask = is_release ? VkAccessFlags{VK_ACCESS_MEMORY_WRITE_BIT} : 0,
-            .dstAccessMask = is_release ? 0 : kAnyAccess,
-            .srcQueueFamilyIndex = transfer.from_family,
-            .dstQueueFamilyIndex = transfer.to_family,
-            .buffer = as<VkBuffer>(transfer.to.object),
-            .size = VK_WHOLE_SIZE};
-        VkImageMemoryBarrier whole{};
-        if (image != nullptr) {
-            whole = image_barrier(transfer.to, image->layout, image->layout, image->whole_range());
-            whole.srcAccessMask = buffer.srcAccessMask;
-            whole.dstAccessMask = buffer.dstAccessMask;
-            whole.srcQueueFamilyIndex = transfer.from_family;
-            whole.dstQueueFamilyIndex = transfer.to_family;
-        }
-        vk_.vkCmdPipelineBarrier(commands_, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                                 VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, nullptr,
-                                 image == nullptr, &buffer, image != nullptr, &whole);
-    }
-
-    void copy_bytes(Endpoint from, Endpoint to, uint64_t size) const {
-        const VkBufferCopy copy{from.offset, to.offset, size};
-        vk_.vkCmdCopyBuffer(commands_, as<VkBuffer>(from.object), as<VkBuffer>(to.object), 1,
-                            &copy);
-    }
-
-    // One endpoint is an image, in its transfer layout, and the other a buffer.
-    void copy_texels(Endpoint from, Endpoint to, const VkBufferImageCopy& copy) const {
-        if (to.is_image) {
-            vk_.vkCmdCopyBufferToImage(commands_, as<VkBuffer>(from.object), as<VkImage>(to.object),
-                                       kTarget, 1, &copy);
+    // One endpoint is an image, and the other a buffer.
+    void copy_texels(const Transfer& copy, std::span<const VkBufferImageCopy> regions) const {
+        if (copy.to.is_image) {
+            vk_.vkCmdCopyBufferToImage(commands_, as<VkBuffer>(copy.from.object),
+                                       as<VkImage>(copy.to.object), kTarget, count_of(regions),
+                                       regions.data());
         } else {
-            vk_.vkCmdCopyImageToBuffer(commands_, as<VkImage>(from.object), kSource,
-                                       as<VkBuffer>(to.object), 1, &copy);
+            vk_.vkCmdCopyImageToBuffer(commands_, as<VkImage>(copy.from.object), kSource,
+                                       as<VkBuffer>(copy.to.object), count_of(regions),
+                                       regions.data());
         }
     }
 
-    void move_image(const VulkanCreationInfo& image, Endpoint from, Endpoint to) const {
-        const VkImageSubresourceRange whole = image.whole_range();
-        transition(from, image.layout, kSource, whole);
-        transition(to, VK_IMAGE_LAYOUT_UNDEFINED, kTarget, whole);
+    void move_image(const VulkanCreationInfo& image, const Transfer& move) {
+        const Endpoint& from = move.from;
+        const Endpoint& to = move.to;
         if (from.is_image && to.is_image) {
+            mips_.clear();
             for (uint32_t mip = 0; mip < image.key.mips; ++mip) {
                 const VkImageSubresourceLayers layers{image.aspects, mip, 0, image.key.layers};
-                const VkImageCopy copy{layers, {}, layers, {}, image.mip_extent(mip)};
-                vk_.vkCmdCopyImage(commands_, as<VkImage>(from.object), kSource,
-                                   as<VkImage>(to.object), kTarget, 1, &copy);
+                mips_.push_back({layers, {}, layers, {}, image.mip_extent(mip)});
             }
+            vk_.vkCmdCopyImage(commands_, as<VkImage>(from.object), kSource, as<VkImage>(to.object),
+                               kTarget, count_of(mips_), mips_.data());
         } else if (from.is_image || to.is_image) {
+            planes_.clear();
             image.for_planes(
                 to.is_image ? from.offset : to.offset, [&](const VulkanCreationInfo::Plane& plane) {
-                    copy_texels(from, to,
-                                {.bufferOffset = plane.offset,
-                                 .imageSubresource = {plane.aspect, plane.mip, 0, image.key.layers},
-                                 .imageExtent = image.mip_extent(plane.mip)});
+                    planes_.push_back(
+                        {.bufferOffset = plane.offset,
+                         .imageSubresource = {plane.aspect, plane.mip, 0, image.key.layers},
+                         .imageExtent = image.mip_extent(plane.mip)});
                 });
+            copy_texels(move, planes_);
         } else {
             const uint64_t start = first_plane(image, from.offset);
             const uint64_t end =
                 image.for_planes(from.offset, [](const VulkanCreationInfo::Plane&) {});
-            copy_bytes({from.object, start}, {to.object, first_plane(image, to.offset)},
-                       end - start);
+            const VkBufferCopy all{start, first_plane(image, to.offset), end - start};
+            copy_bytes(move, {&all, 1});
         }
-        // Batches that were open before a member of a set moved still read the old image.
-        transition(from, kSource, image.layout, whole);
-        transition(to, kTarget, image.layout, whole);
     }
 
     static uint64_t first_plane(const VulkanCreationInfo& image, uint64_t start) {
@@ -156,33 +192,23 @@ private:
         return core::round_up(start, first.alignment);
     }
 
-    void copy_region(const VulkanCreationInfo& image, const Transfer& transfer) const {
-        const bool is_write = transfer.kind == Transfer::Kind::write;
-        const Endpoint own = is_write ? transfer.to : transfer.from;
-        const Endpoint packed = is_write ? transfer.from : transfer.to;
-        if (!own.is_image)
-            return copy_swapped_out_region(image, transfer.footprint, own, packed, is_write);
-
-        const vidmm_region& box = transfer.footprint.region;
-        const VkImageSubresourceRange range{image.aspects, box.mip, 1, box.layer,
-                                            image.key.layers == 1 ? VK_REMAINING_ARRAY_LAYERS : 1};
-        const VkImageLayout working = is_write ? kTarget : kSource;
-        // What is overwritten in full may be in any layout, or in none yet.
-        const bool is_replaced =
-            is_write && image.subresource_filled_by(transfer.footprint) != core::kNone;
-        transition(own, is_replaced ? VK_IMAGE_LAYOUT_UNDEFINED : image.layout, working, range);
-        copy_texels(transfer.from, transfer.to,
-                    {.bufferOffset = packed.offset,
-                     .imageSubresource = {box.aspect, box.mip, box.layer, 1},
-                     .imageOffset = {static_cast<int32_t>(box.x), static_cast<int32_t>(box.y),
-                                     static_cast<int32_t>(box.z)},
-                     .imageExtent = {box.width, box.height, box.depth}});
-        transition(own, working, image.layout, range);
+    void copy_region(const Transfer& copy) const {
+        const vidmm_region& box = copy.footprint.region;
+        const VkBufferImageCopy region{
+            .bufferOffset = copy.to.is_image ? copy.from.offset : copy.to.offset,
+            .imageSubresource = {box.aspect, box.mip, box.layer, 1},
+            .imageOffset = {static_cast<int32_t>(box.x), static_cast<int32_t>(box.y),
+                            static_cast<int32_t>(box.z)},
+            .imageExtent = {box.width, box.height, box.depth}};
+        copy_texels(copy, {&region, 1});
     }
 
-    void copy_swapped_out_region(const VulkanCreationInfo& image,
-                                 const core::CopyFootprint& footprint, Endpoint own,
-                                 Endpoint packed, bool is_write) const {
+    void copy_swapped_out_region(const VulkanCreationInfo& image, const Transfer& copy) {
+        const bool is_write = copy.kind == Transfer::Kind::write;
+        const Endpoint& own = is_write ? copy.to : copy.from;
+        const Endpoint& packed = is_write ? copy.from : copy.to;
+        const core::CopyFootprint& footprint = copy.footprint;
+        runs_.clear();
         const vidmm_region& box = footprint.region;
         const TexelBlock block = texel_block(image.key.format, box.aspect);
         image.for_planes(own.offset, [&](const VulkanCreationInfo::Plane& plane) {
@@ -198,17 +224,20 @@ private:
             if (run == layer.slice_pitch) run = footprint.size;
             for (uint64_t done = 0; done < footprint.size; done += run) {
                 const uint64_t row = done % footprint.slice_pitch / footprint.row_pitch;
-                const Endpoint inside{own.object,
-                                      origin + done / footprint.slice_pitch * layer.slice_pitch +
-                                          row * layer.row_pitch};
-                const Endpoint outside{packed.object, packed.offset + done};
-                copy_bytes(is_write ? outside : inside, is_write ? inside : outside, run);
+                const uint64_t inside = origin + done / footprint.slice_pitch * layer.slice_pitch +
+                                        row * layer.row_pitch;
+                const uint64_t outside = packed.offset + done;
+                runs_.push_back({is_write ? outside : inside, is_write ? inside : outside, run});
             }
         });
+        copy_bytes(copy, runs_);
     }
 
     const Dispatch& vk_;
     VkCommandBuffer commands_;
+    core::Vector<VkBufferCopy> runs_;
+    core::Vector<VkBufferImageCopy> planes_;
+    core::Vector<VkImageCopy> mips_;
 };
 
 }  // namespace
@@ -245,15 +274,29 @@ const char* transfer_refusal(const VkQueueFamilyProperties& family, const Transf
     return is_whole_units ? nullptr : "copies only whole units of minImageTransferGranularity";
 }
 
-void encode_transfers(const Dispatch& vk, VkCommandBuffer commands,
-                      std::span<const Transfer> transfers) {
-    const TransferEncoder encoder(vk, commands);
-    for (const Transfer& transfer : transfers) {
-        if (transfer.follows_previous || &transfer == transfers.data()) encoder.full_barrier();
-        encoder.encode(transfer);
+void encode_transfers(core::HostMemory* memory, const Dispatch& vk, VkCommandBuffer commands,
+                      std::span<const Transfer> transfers, uint64_t image_padding) {
+    // The usual ticket then allocates nothing, and a large one only a few times.
+    std::array<std::byte, 8 * core::kKiB> on_stack;
+    std::pmr::monotonic_buffer_resource scratch(on_stack.data(), on_stack.size(), memory);
+    const TransferWaves waves(&scratch, transfers, image_padding);
+    Barrier barrier(&scratch);
+    Copier copier(&scratch, vk, commands);
+    for (size_t number = 0; number < waves.count(); ++number) {
+        bool has_copies = false;
+        for (const Transfer* transfer : waves[number]) {
+            barrier.begin(*transfer);
+            has_copies = has_copies || is_copy(*transfer);
+        }
+        // A last wave that is only a barrier shares the closing one.
+        if (!has_copies && number + 1 == waves.count()) break;
+        barrier.record(vk, commands, false);
+        for (const Transfer* transfer : waves[number]) {
+            if (is_copy(*transfer)) copier.record(*transfer);
+            barrier.end(*transfer);
+        }
     }
-    encoder.full_barrier(VK_PIPELINE_STAGE_HOST_BIT,
-                         VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
+    barrier.record(vk, commands, true);
 }
 
 }  // namespace vidmm::vulkan

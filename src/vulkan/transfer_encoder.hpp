@@ -10,7 +10,8 @@ bool can_transfer(const VkQueueFamilyProperties& family);
 const char* transfer_refusal(const VkQueueFamilyProperties& family, const core::Transfer& transfer);
 
 // The commands run after all earlier work on their queue, and before all later work and the host.
-void encode_transfers(const Dispatch& vk, VkCommandBuffer commands,
-                      std::span<const core::Transfer> transfers);
+// Transfers that touch the same memory keep their order.
+void encode_transfers(core::HostMemory* memory, const Dispatch& vk, VkCommandBuffer commands,
+                      std::span<const core::Transfer> transfers, uint64_t image_padding);
 
 }  // namespace vidmm::vulkan

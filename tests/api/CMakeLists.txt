@@ -73,5 +73,6 @@ vidmm_add_tests(api_tests
     transfer_test.cpp
     uncached_test.cpp
     unwritten_test.cpp
+    wave_test.cpp
   LIBRARIES vidmm_simulation vidmm_test_support
 )

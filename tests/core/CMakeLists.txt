@@ -14,6 +14,7 @@ vidmm_add_tests(core_tests
     reservations_test.cpp
     room_estimator_test.cpp
     tlsf_test.cpp
+    transfer_waves_test.cpp
     validate_test.cpp
   LIBRARIES vidmm
 )

@@ -104,6 +104,10 @@ struct Endpoint {
     uint64_t object = 0;
     uint64_t offset = 0;
     bool is_image = false;
+    // Where that byte lies, since the objects of a freed range and of its next user share memory.
+    uint32_t block = 0;
+    uint64_t start = 0;
+    uint64_t allocation_bytes = 0;
 };
 
 struct Transfer {
@@ -117,7 +121,8 @@ struct Transfer {
         acquire,
     };
     Kind kind = Kind::barrier;
-    bool follows_previous = false;  // Depends on a transfer that may be in the same command buffer.
+    // Depends on a transfer that may be in the same command buffer. If none does, all run at once.
+    bool follows_previous = false;
     const CreationInfo* image = nullptr;  // Null for buffers. Its endpoint may be a linear buffer.
     Endpoint from;
     Endpoint to;

@@ -90,8 +90,13 @@ struct Location {
         return allocation->block->mapped + offset_in_block();
     }
     [[nodiscard]] Endpoint endpoint() const {
-        if (allocation->object == 0) return {allocation->block->buffer, offset_in_block()};
-        return {allocation->object, offset, allocation->info->is_image};
+        const bool has_object = allocation->object != 0;
+        return {.object = has_object ? allocation->object : allocation->block->buffer,
+                .offset = has_object ? offset : offset_in_block(),
+                .is_image = has_object && allocation->info->is_image,
+                .block = allocation->block->id,
+                .start = offset_in_block(),
+                .allocation_bytes = allocation->bytes};
     }
     // For the CPU's access to memory that may not be coherent.
     void flush(Device& device, uint64_t size) const {
