@@ -15,6 +15,7 @@ set(vidmm_sources
   core/memory/tlsf.cpp
   core/resource/backings.cpp
   core/resource/clean_copies.cpp
+  core/resource/labels.cpp
   core/resource/references.cpp
   core/resource/resource_table.cpp
   core/paging/compactor.cpp

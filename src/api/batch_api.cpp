@@ -61,11 +61,11 @@ void check_access(std::span<const vidmm_use_item> items) {
     }
 }
 
-[[gnu::noinline]] vidmm_result use_locked(vidmm_batch handle, size_t first, uint32_t count,
-                                          const vidmm_use_item* items, uint64_t kind,
-                                          vidmm_binding* bindings) {
+[[gnu::noinline, gnu::flatten]] vidmm_result use_locked(vidmm_batch handle, size_t first,
+                                                        uint32_t count, const vidmm_use_item* items,
+                                                        uint64_t kind, vidmm_binding* bindings) {
     return with_batch(handle, [&](vidmm_manager& mm, Batch& batch) {
-        mm.core.take_back(batch, first);
+        if (first < batch.referenced.size()) mm.core.take_back(batch, first);
         const auto all = array_of(items, count, "items");
         check_access(all);
         return mm.core.use(batch, all, kind, bindings);
@@ -112,7 +112,7 @@ vidmm_result use_one(vidmm_batch handle, vidmm_resource resource, uint32_t acces
 [[gnu::noinline]] vidmm_result discard_locked(vidmm_batch handle, size_t first,
                                               vidmm_resource buffer, vidmm_buffer_range* range) {
     return with_batch(handle, [&](vidmm_manager& mm, Batch& batch) {
-        mm.core.take_back(batch, first);
+        if (first < batch.referenced.size()) mm.core.take_back(batch, first);
         return mm.core.discard(batch, buffer, range);
     });
 }

@@ -17,7 +17,8 @@ const char* shown(const char* name) {
     return name != nullptr ? name : "";
 }
 
-[[noreturn]] void refuse_spec(const core::Spec& spec, vidmm_result code, const char* what) {
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_spec(const core::Spec& spec, vidmm_result code,
+                                                        const char* what) {
     const char* kind = spec.kind == VIDMM_KIND_BUFFER  ? "buffer"
                        : spec.kind == VIDMM_KIND_IMAGE ? "image"
                                                        : "memory";
@@ -44,7 +45,12 @@ Enum checked_in(const core::Spec& spec, const Enum& value, Enum least, Enum most
 
 template <class Desc>
 core::Spec common_spec(const Desc& desc, vidmm_kind kind) {
-    return {.kind = kind, .parent = desc.parent, .name = desc.name, .tag = desc.tag};
+    core::Spec spec;
+    spec.kind = kind;
+    spec.parent = desc.parent;
+    spec.name = desc.name;
+    spec.tag = desc.tag;
+    return spec;
 }
 
 template <class Desc>
@@ -96,7 +102,7 @@ void set_size(core::Spec& spec, uint64_t size, uint64_t alignment) {
                     "has an alignment that is no power of two up to 1 GiB");
     }
     spec.requirements.size = size;
-    spec.requirements.alignment = std::max<uint64_t>(alignment, 1);
+    spec.requirements.alignment = alignment;
 }
 
 vidmm_result create_from(vidmm_manager& mm, core::Spec& spec, const vulkan::InfoRef& info,
@@ -184,8 +190,8 @@ core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc
     return spec;
 }
 
-vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc,
-                                 vidmm_resource* buffer) {
+[[gnu::flatten]] vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc,
+                                                  vidmm_resource* buffer) {
     return guarded(mm, [&] {
         required(buffer, "buffer") = 0;
         core::Spec spec = buffer_spec(*mm, descriptor(desc, "the buffer's descriptor"),
@@ -215,16 +221,15 @@ vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* des
         }
         if ((spec.flags & VIDMM_CREATE_DYNAMIC) != 0 && spec.intent == VIDMM_INTENT_GPU)
             spec.intent = VIDMM_INTENT_STREAM;
-        spec.requirements.alignment =
-            std::max(spec.requirements.alignment,
-                     mm->device.slice_alignment(static_cast<VkBufferUsageFlags>(usage.flags)));
+        spec.requirements.alignment.raise_to(
+            mm->device.slice_alignment(static_cast<VkBufferUsageFlags>(usage.flags)));
         spec.requirements.accepted_types = mm->device.topology().slice_types;
         return mm->core.create(spec, *buffer);
     });
 }
 
-vidmm_result vidmm_create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
-                                vidmm_resource* image) {
+[[gnu::flatten]] vidmm_result vidmm_create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
+                                                 vidmm_resource* image) {
     return guarded(mm, [&] {
         required(image, "image") = 0;
         core::Spec spec = image_spec(*mm, descriptor(desc, "the image's descriptor"),
@@ -237,8 +242,9 @@ vidmm_result vidmm_create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
     });
 }
 
-vidmm_result vidmm_allocate_memory(vidmm_manager* mm, const vidmm_memory_desc* desc,
-                                   vidmm_resource* memory) {
+[[gnu::flatten]] vidmm_result vidmm_allocate_memory(vidmm_manager* mm,
+                                                    const vidmm_memory_desc* desc,
+                                                    vidmm_resource* memory) {
     return guarded(mm, [&] {
         required(memory, "memory") = 0;
         core::Spec spec = flagged_spec(
@@ -252,8 +258,7 @@ vidmm_result vidmm_allocate_memory(vidmm_manager* mm, const vidmm_memory_desc* d
         if (desc->allocate_next != nullptr) spec.flags |= VIDMM_CREATE_DEDICATED;
         if ((spec.flags & (VIDMM_CREATE_LINEAR | VIDMM_CREATE_DEDICATED)) == 0) {
             // It may hold either kind, so it shares a granularity page with nothing.
-            spec.requirements.alignment =
-                std::max(spec.requirements.alignment, mm->device.topology().granularity);
+            spec.requirements.alignment.raise_to(mm->device.topology().granularity);
             spec.requirements.fills_alignment = true;
         }
         return mm->core.create(spec, *memory);
@@ -304,6 +309,6 @@ vidmm_result vidmm_create_set(vidmm_manager* mm, const vidmm_group_desc* desc,
     return create_empty(mm, desc, VIDMM_KIND_SET, set);
 }
 
-vidmm_result vidmm_destroy(vidmm_manager* mm, vidmm_resource resource) {
+[[gnu::flatten]] vidmm_result vidmm_destroy(vidmm_manager* mm, vidmm_resource resource) {
     return guarded(mm, [&] { mm->core.destroy(resource); });
 }

@@ -95,7 +95,8 @@ std::span<T> array_of(T* pointer, uint32_t count, const char* name) {
     return {pointer, count};
 }
 
-[[noreturn]] void fail_struct_size(const char* name, uint32_t given, size_t known);
+[[noreturn, gnu::cold, gnu::noinline]] void fail_struct_size(const char* name, uint32_t given,
+                                                             size_t known);
 
 // For a structure that has grown, `first_size` is its size in version 1. Its later members may be
 // touched only if struct_size is larger.

@@ -46,7 +46,7 @@ void report_leak(const vidmm_manager_desc& config, const core::Resource& resourc
     core::Message text{};
     std::snprintf(
         text.data(), text.size(), "%.200s of %llu bytes, with tag %llu, was never destroyed",
-        core::describe(resource).data(), core::ull(resource.size()), core::ull(resource.tag));
+        core::describe(resource).data(), core::ull(resource.size()), core::ull(resource.tag()));
     if (config.on_message != nullptr) {
         config.on_message(config.user, VIDMM_ERROR_LEAKED, text.data());
     } else {

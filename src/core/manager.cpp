@@ -23,14 +23,20 @@ vidmm_result Manager::create(const Spec& spec, vidmm_resource& handle) {
     });
 }
 
+void Manager::prepare_shared_destroy(Resource& root) {
+    require_shared_root(root);
+    try_collect();
+    if (parts_.status.is_lost) Sharing::abandon(root);
+}
+
 void Manager::destroy(vidmm_resource handle) {
+    // What is destroyed has mostly not been touched for a while.
+    prefetch_all(parts_.resources.record_of(handle));
     const Call call(parts_);
     Resource& root = parts_.resources.resolve(handle);
-    if (root.is_shared()) {
-        require_shared_root(root);
-        try_collect();
-        if (parts_.status.is_lost) Sharing::abandon(root);
-    }
+    prefetch_all(root.allocation);
+    prefetch(root.extra.label());
+    if (root.is_shared()) prepare_shared_destroy(root);
     parts_.resource_calls.destroy(root);
 }
 
@@ -59,7 +65,7 @@ vidmm_result Manager::get_buffer(vidmm_resource handle, vidmm_buffer_range& rang
     return run_on(handle, [&](Resource& buffer, const CallContext& context) {
         require_kind(buffer, VIDMM_KIND_BUFFER);
         VIDMM_TRY(parts_.locks.make_lasting(buffer, context));
-        range = buffer.handles.buffer();
+        range = buffer.handles(buffer.bits()).buffer();
         return Outcome{};
     });
 }
@@ -69,7 +75,7 @@ vidmm_result Manager::get_image(vidmm_resource handle, VkImage& image) {
         require_kind(resource, VIDMM_KIND_IMAGE);
         VIDMM_TRY(parts_.locks.make_lasting(resource, context));
         VIDMM_TRY(parts_.layouts.expose_image(resource));
-        image = resource.handles.image().image;
+        image = resource.binding().image.image;
         return Outcome{};
     });
 }
@@ -80,7 +86,7 @@ vidmm_result Manager::get_memory(vidmm_resource handle, vidmm_memory_range& rang
         VIDMM_TRY(parts_.locks.make_lasting(resource, context));
         const Block& block = *resource.allocation->block;
         range = {std::bit_cast<VkDeviceMemory>(block.memory), resource.allocation->offset,
-                 resource.size(), resource.handles.data, block.type};
+                 resource.size(), resource.handles(resource.bits()).data, block.type};
         return Outcome{};
     });
 }
@@ -148,7 +154,6 @@ Batch& Manager::begin(uint32_t queue, void* owner) {
 }
 
 void Manager::take_back(Batch& batch, size_t first) {
-    if (first >= batch.referenced.size()) return;
     const Call call(parts_);
     parts_.batches.take_back(batch, first);
 }

@@ -56,7 +56,7 @@ public:
     vidmm_result discard(Batch& batch, vidmm_resource handle, vidmm_buffer_range* range);
     // Batch has forms of `use` and `discard` that need no lock. After one of them has failed, this
     // takes back the references that it added from position `first` on.
-    void take_back(Batch& batch, size_t first);
+    [[gnu::noinline]] void take_back(Batch& batch, size_t first);
     void abandon(Batch& batch);
     vidmm_result close(uint32_t queue, std::span<Batch* const> batches, vidmm_ticket& ticket);
     void report(uint32_t queue, uint64_t value, bool is_submitted);
@@ -148,16 +148,19 @@ private:
     template <class Step>
     vidmm_result run_on(vidmm_resource handle, Step step, const WaitOptions& options = {});
     // True if the step is worth repeating. These may release the lock meanwhile.
-    bool remedy(const Call& call, const Error& error, Progress& progress);
+    [[gnu::cold, gnu::noinline]] bool remedy(const Call& call, const Error& error,
+                                             Progress& progress);
     // Success means that the step is to be repeated.
-    vidmm_result follow_up(const Call& call, const Outcome& outcome, const WaitOptions& options,
-                           Progress& progress);
+    [[gnu::cold, gnu::noinline]] vidmm_result follow_up(const Call& call, Outcome outcome,
+                                                        const WaitOptions& options,
+                                                        Progress& progress);
     vidmm_result block(const Call& call, Fence fence, uint64_t timeout_ns, Instant start);
     void note_stall(vidmm_event_kind kind, Reason reason, uint64_t nanoseconds = 0) noexcept;
     // Asks the GPU how far it is, unless it is lost.
-    void try_collect() noexcept;
+    [[gnu::noinline]] void try_collect() noexcept;
     // It releases the lock between slices of the work.
     void work_off_excess();
+    [[gnu::noinline]] void prepare_shared_destroy(Resource& root);
     void check_view(const Resource& image, const VkImageViewCreateInfo* info) const;
 
     static uint64_t nanoseconds_since(Instant start) {
@@ -168,6 +171,7 @@ private:
     static constexpr uint64_t kWaitSliceNs = 20'000'000;
 
     Parts parts_;
+    MoveBudget no_moves_;
     std::array<std::mutex, kMaxQueues> submit_mutexes_;  // Taken before the manager's lock.
 };
 
@@ -175,8 +179,7 @@ template <class Step>
 vidmm_result Manager::run(Step step, const WaitOptions& options, const Batch* batch) {
     const Call call(parts_);
     // With a move limit, only vidmm_maintain makes the moves that a call could do without.
-    MoveBudget no_moves;
-    Progress progress{{.move_budget = parts_.config.move_limit != 0 ? &no_moves : nullptr,
+    Progress progress{{.move_budget = parts_.config.move_limit != 0 ? &no_moves_ : nullptr,
                        .batch = batch != nullptr ? batch->number : kNone}};
     for (;;) {
         parts_.status.require_usable();
@@ -187,7 +190,8 @@ vidmm_result Manager::run(Step step, const WaitOptions& options, const Batch* ba
             if (remedy(call, error, progress)) continue;
             throw;
         }
-        if (outcome.ok()) return VIDMM_OK;
+        if (outcome.ok()) [[likely]]
+            return VIDMM_OK;
         if (const vidmm_result result = follow_up(call, outcome, options, progress);
             result != VIDMM_OK)
             return result;

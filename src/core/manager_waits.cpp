@@ -36,8 +36,8 @@ void Manager::note_stall(vidmm_event_kind kind, Reason reason, uint64_t nanoseco
                              nanoseconds);
 }
 
-vidmm_result Manager::follow_up(const Call& call, const Outcome& outcome,
-                                const WaitOptions& options, Progress& progress) {
+vidmm_result Manager::follow_up(const Call& call, Outcome outcome, const WaitOptions& options,
+                                Progress& progress) {
     free_released(parts_);
     const bool needs_submit =
         outcome.result == VIDMM_SUBMIT_FIRST || !parts_.timelines.is_submitted(outcome.fence);

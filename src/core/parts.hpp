@@ -46,7 +46,7 @@ struct Parts {
 
     // paging
     Reservations reservations{memory, {timelines, budget, blocks, resources, backings}};
-    Purge purge{{events, budget, blocks, resources, references, backings}};
+    Purge purge{memory, {events, budget, blocks, resources, references, backings}};
     Placer placer{{device, timelines, transfers, budget, blocks, allocations, clean_copies,
                    reservations, purge}};
     Mover mover{memory,
@@ -119,8 +119,8 @@ struct Parts {
     ResourceCalls resource_calls{{device.topology(), events, ranking, blocks, resources, references,
                                   backings, mappings, readbacks, offers, sets}};
     Creation creation{memory,
-                      {device, events, transfers, ranking, blocks, resources, placer, mover,
-                       room_finder, pager, rings, resource_calls}};
+                      {device, events, transfers, ranking, blocks, resources, reservations, placer,
+                       mover, room_finder, pager, rings, resource_calls}};
     Maintenance maintenance{{config,    status, events,      timelines, transfers,  ranking,
                              budget,    blocks, allocations, resources, references, reservations,
                              purge,     placer, evacuator,   reserver,  promotion,  defragmenter,

@@ -7,7 +7,6 @@ namespace {
 void validate_ranges(const Parts& parts, const Block& block) {
     uint64_t end = 0;
     uint64_t used = 0;
-    uint32_t cached = 0;
     uint32_t before = kNone;
     for (uint32_t at = block.first_range; at != kNone; at = parts.blocks.range(before = at).after) {
         const Range& range = parts.blocks.range(at);
@@ -18,11 +17,11 @@ void validate_ranges(const Parts& parts, const Block& block) {
         VIDMM_CHECK(occupant == nullptr || (occupant->range == at && !range.is_free()));
         // Between calls, nothing is half placed.
         VIDMM_CHECK(occupant == nullptr || occupant->state() != Allocation::State::reserved);
+        VIDMM_CHECK(occupant != nullptr || range.is_free());
         used += occupant != nullptr ? range.size : 0;
-        cached += occupant == nullptr && !range.is_free();
         end = range.end();
     }
-    VIDMM_CHECK(end == block.size && used == block.used && cached == block.cached_ranges);
+    VIDMM_CHECK(end == block.size && used == block.used);
 }
 
 void validate_blocks(const Parts& parts) {
@@ -31,6 +30,7 @@ void validate_blocks(const Parts& parts) {
     for (const Pool* pool : parts.blocks.pools()) {
         uint64_t capacity = 0;
         uint64_t used = 0;
+        uint64_t used_in_closed = 0;
         uint64_t spare = 0;
         for (const Block* block : pool->blocks) {
             validate_ranges(parts, *block);
@@ -39,11 +39,12 @@ void validate_blocks(const Parts& parts) {
             VIDMM_CHECK(block->reservation == 0 ||
                         parts.reservations.get(block->reservation).holds_room);
             capacity += block->takes_ranges() ? block->size : 0;
-            used += block->takes_ranges() ? block->used : 0;
+            (block->takes_ranges() ? used : used_in_closed) += block->used;
             spare += block->used == 0 ? block->size : 0;
             evacuating += block->evacuation != Evacuation::none;
-            usage[block->heap] += parts.blocks.usage_of(*block);
+            if (!block->is_imported) usage[block->heap] += parts.blocks.usage_of(*block);
         }
+        VIDMM_CHECK(used_in_closed == pool->used_in_closed);
         VIDMM_CHECK(capacity == pool->capacity && used == pool->used && spare == pool->spare_bytes);
     }
     VIDMM_CHECK(evacuating == parts.blocks.evacuation_count());
@@ -51,24 +52,24 @@ void validate_blocks(const Parts& parts) {
         VIDMM_CHECK(usage[heap] == parts.budget.usage(heap));
 }
 
-void validate_backing(const Parts& parts, const Resource& resource) {
+void validate_backing(const Resource& resource) {
     const Allocation& allocation = *resource.allocation;
     const Description& own = resource.description;
     VIDMM_CHECK(allocation.is_attached() && allocation.info == own.info);
-    VIDMM_CHECK(resource.offset + (allocation.is_swapped_out ? 0 : own.size) <=
-                parts.allocations.range_size(allocation));
+    VIDMM_CHECK(resource.backing().offset + (allocation.is_swapped_out ? 0 : own.size) <=
+                allocation.range_size());
     VIDMM_CHECK(allocation.block->pool->pool_class == Placement::pool_class_of(own));
     if (allocation.purpose() == Purpose::ring) return;
-    VIDMM_CHECK(allocation.users.first == resource.index &&
-                allocation.users.last == resource.index);
+    VIDMM_CHECK(allocation.users.first == resource.index);
     VIDMM_CHECK((allocation.state() == Allocation::State::purgeable) == resource.is_purgeable());
     VIDMM_CHECK(allocation.must_stay() == resource.is_required_member());
-    VIDMM_CHECK(own.is_dynamic || resource.handles == Handles::of(own, resource.backing()));
+    VIDMM_CHECK(own.is_dynamic ||
+                resource.handles(resource.bits()) == Handles::of(own, resource.backing()));
 }
 
 void validate_resource(const Parts& parts, const Resource& resource) {
     const Description& own = resource.description;
-    if (resource.allocation != nullptr) validate_backing(parts, resource);
+    if (resource.allocation != nullptr) validate_backing(resource);
     VIDMM_CHECK(!resource.is_in_working_set);
     if (const Allocation* copy = parts.clean_copies.of(resource)) {
         VIDMM_CHECK(resource.in_video() && !copy->block->is_video && copy->users.empty() &&
@@ -82,7 +83,7 @@ void validate_resource(const Parts& parts, const Resource& resource) {
     if (resource.is(state::kPublished)) {
         VIDMM_CHECK(resource.is_resident() && resource.offer == 0 && !resource.is_changing_family &&
                     !resource.awaits_copy);
-        VIDMM_CHECK(!own.has_storage() || resource.has_contents());
+        VIDMM_CHECK(!own.has_storage() || resource.has_contents() || resource.is(state::kEmpty));
     }
     if (own.is_pageable()) {
         // The policy has all that could be evicted, but for what a search has suspended for now.

@@ -1,5 +1,6 @@
 #include "vulkan/creation_info.hpp"
 
+#include <cstring>
 #include <mutex>
 #include <numeric>
 
@@ -113,7 +114,9 @@ VulkanCreationInfo::VulkanCreationInfo(const Dispatch& vk, const CreationKey& de
 }
 
 bool VulkanCreationInfo::matches(const CreationKey& other, ViewFormats view_formats) const {
-    return key == other && std::ranges::equal(view_formats, listed_formats());
+    static_assert(std::has_unique_object_representations_v<CreationKey>);
+    return std::memcmp(&key, &other, sizeof key) == 0 &&
+           std::ranges::equal(view_formats, listed_formats());
 }
 
 void VulkanCreationInfo::describe_buffer() {
@@ -173,6 +176,7 @@ void VulkanCreationInfo::describe_image(const Dispatch& vk) {
         key.initial_layout != VK_IMAGE_LAYOUT_UNDEFINED) {
         immobility = "is of a kind that cannot be copied";
     }
+    is_reusable = is_complete && key.initial_layout == VK_IMAGE_LAYOUT_UNDEFINED;
     if (copy_access != 0) {
         // Where a texel is no power of two, the first plane may have to start further in.
         constexpr uint64_t kLargestAlignment = 32;
@@ -278,22 +282,48 @@ InfoRef CreationInfoCache::for_image(const VkImageCreateInfo& info, VkImageLayou
     return intern(key, view_formats);
 }
 
-InfoRef CreationInfoCache::intern(const CreationKey& key, ViewFormats view_formats) {
-    const uint64_t hash = hash_of(key);
-    const std::lock_guard guard(lock_);
-    auto [found, end] = entries_.equal_range(hash);
-    while (found != end && !found->second->matches(key, view_formats)) ++found;
-    if (found == end) {
-        if (entries_.size() >= sweep_at_) {
-            std::erase_if(entries_,
-                          [](const auto& entry) { return entry.second->references == 0; });
-            sweep_at_ = std::max(sweep_at_, 2 * entries_.size());
-        }
-        found = entries_.emplace(
-            hash, core::make_owned<VulkanCreationInfo>(memory_, vk_, key, view_formats));
+CreationInfoCache::Chain& CreationInfoCache::bucket_of(const CreationKey& key) {
+    return buckets_[hash_of(key) >> 32 & (buckets_.size() - 1)];
+}
+
+void CreationInfoCache::sweep() {
+    size_t in_use = 0;
+    for (const Chain& chain : buckets_) {
+        for (const auto* one = chain.get(); one != nullptr; one = one->next.get())
+            in_use += one->references != 0;
     }
-    found->second->retain();
-    return InfoRef(found->second.get());
+    const size_t size = std::max(kFirstBuckets, std::bit_ceil(2 * in_use));
+    count_ = 0;
+    for (Chain& chain : std::exchange(buckets_, core::Vector<Chain>(size, memory_))) {
+        while (chain) {
+            Chain one = std::move(chain);
+            chain = std::move(one->next);
+            if (one->references == 0) continue;
+            Chain& bucket = bucket_of(one->key);
+            one->next = std::move(bucket);
+            bucket = std::move(one);
+            ++count_;
+        }
+    }
+}
+
+const VulkanCreationInfo* CreationInfoCache::add(const CreationKey& key, ViewFormats view_formats) {
+    if (count_ == buckets_.size()) sweep();
+    Chain added = core::make_owned<VulkanCreationInfo>(memory_, vk_, key, view_formats);
+    Chain& bucket = bucket_of(key);
+    added->next = std::move(bucket);
+    bucket = std::move(added);
+    ++count_;
+    return bucket.get();
+}
+
+InfoRef CreationInfoCache::intern(const CreationKey& key, ViewFormats view_formats) {
+    const std::lock_guard guard(lock_);
+    const VulkanCreationInfo* found = bucket_of(key).get();
+    while (found != nullptr && !found->matches(key, view_formats)) found = found->next.get();
+    if (found == nullptr) found = add(key, view_formats);
+    found->retain();
+    return InfoRef(found);
 }
 
 }  // namespace vidmm::vulkan

@@ -1,8 +1,6 @@
 // Deep copies of creation structures, shared between equal resources.
 #pragma once
 
-#include <unordered_map>
-
 #include "core/gpu/device.hpp"
 #include "vulkan/chain.hpp"
 #include "vulkan/dispatch.hpp"
@@ -14,8 +12,6 @@ constexpr bool operator==(const VkExtent3D& a, const VkExtent3D& b) {
 }
 
 struct CreationKey {
-    bool operator==(const CreationKey&) const = default;
-
     uint32_t is_image = 0;
     uint32_t has_foreign_chain = 0;
     uint32_t flags = 0;
@@ -84,7 +80,8 @@ public:
     template <class Visit>
     uint64_t for_planes(uint64_t start, Visit visit) const;
 
-    bool transfers = false;  // The image can have transfer usage, and is given it.
+    core::Owned<VulkanCreationInfo> next;  // In its bucket of the cache.
+    bool transfers = false;                // The image can have transfer usage, and is given it.
     const CreationKey key;
     VkImageCreateInfo image_info{};
     VkImageAspectFlags aspects = 0;
@@ -110,20 +107,30 @@ using InfoRef = core::InfoRef<VulkanCreationInfo>;
 class CreationInfoCache {
 public:
     CreationInfoCache(core::HostMemory* memory, const Dispatch& vk)
-        : memory_(memory), vk_(vk), entries_(memory) {}
+        : memory_(memory), vk_(vk), buckets_(kFirstBuckets, memory) {}
 
     InfoRef for_buffer(const VkBufferCreateInfo& info, bool has_exact_usage = false);
     InfoRef for_image(const VkImageCreateInfo& info, VkImageLayout resting_layout,
                       bool has_exact_usage = false);
 
 private:
+    static constexpr size_t kFirstBuckets = 1024;
+
+    using Chain = core::Owned<VulkanCreationInfo>;
+
+    Chain& bucket_of(const CreationKey& key);
     InfoRef intern(const CreationKey& key, ViewFormats view_formats = {});
+    [[gnu::noinline]] const VulkanCreationInfo* add(const CreationKey& key,
+                                                    ViewFormats view_formats);
+    // Drops the entries that nothing refers to, and leaves at least half the buckets' worth of
+    // room.
+    void sweep();
 
     core::HostMemory* memory_;
     const Dispatch& vk_;
-    core::SpinLock lock_;  // Guards the rest.
-    std::pmr::unordered_multimap<uint64_t, core::Owned<VulkanCreationInfo>> entries_;
-    size_t sweep_at_ = 1024;  // At this many entries, those that nothing refers to are dropped.
+    core::SpinLock lock_;          // Guards the rest.
+    core::Vector<Chain> buckets_;  // A power of two of them.
+    size_t count_ = 0;
 };
 
 template <class Visit>

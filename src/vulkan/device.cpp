@@ -82,6 +82,7 @@ void VulkanDevice::read_limits(core::HostMemory* host_memory) {
     if (buffers.maxBufferSize != 0) max_buffer_size_ = buffers.maxBufferSize;
     topology_.max_buffer_size = std::min(max_buffer_size_, topology_.max_block_size);
     topology_.max_block_count = limits_.maxMemoryAllocationCount;
+    topology_.has_names = has(VIDMM_FEATURE_DEBUG_NAMES);
     topology_.has_priorities = has(VIDMM_FEATURE_MEMORY_PRIORITY);
     topology_.can_change_priorities = vk_.vkSetDeviceMemoryPriorityEXT != nullptr;
 }
@@ -119,7 +120,7 @@ void VulkanDevice::describe_slices(const vidmm_manager_desc& desc) {
     topology_.slice_usage = spanning_info_.usage;
     topology_.slice_types = requirements.accepted_types;
     topology_.block_unit =
-        std::max({topology_.block_unit, requirements.alignment, topology_.flush_atom});
+        std::max<uint64_t>({topology_.block_unit, requirements.alignment, topology_.flush_atom});
 }
 
 uint64_t VulkanDevice::slice_alignment(VkBufferUsageFlags usage) const {

@@ -11,7 +11,6 @@ class VulkanDevice final : public core::Device {
 public:
     VulkanDevice(core::HostMemory* memory, const vidmm_manager_desc& desc);
 
-    [[nodiscard]] const core::Topology& topology() const override { return topology_; }
     bool read_budget(std::span<core::HeapReport> heaps) override;
     core::Allocated allocate(core::DeviceMemory& memory,
                              const core::AllocationExtras& extras) override;
@@ -27,8 +26,10 @@ public:
     void destroy_object(const core::CreationInfo& info, uint64_t object) noexcept override;
     void name_object(const core::CreationInfo& info, uint64_t object,
                      const char* name) noexcept override;
+    uint64_t create_whole_view(const core::CreationInfo& info, uint64_t image) override;
+    void destroy_view(uint64_t view) noexcept override;
     uint64_t view(const core::CreationInfo& info, uint64_t image,
-                  const VkImageViewCreateInfo* view_info) override;
+                  const VkImageViewCreateInfo& view_info) override;
     [[nodiscard]] std::optional<VkStructureType> unknown_view_structure(
         const void* chain) const override {
         return Views::unknown_structure(chain);
@@ -80,7 +81,6 @@ private:
 
     const Dispatch vk_;
     uint32_t features_;
-    core::Topology topology_;
     VkPhysicalDeviceLimits limits_{};
     uint64_t import_alignment_ = 0;
     uint64_t max_buffer_size_ = UINT64_MAX;

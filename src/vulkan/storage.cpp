@@ -17,10 +17,14 @@ struct RequirementsQuery {
 
     [[nodiscard]] core::MemoryRequirements result(bool is_optimal) const {
         const VkMemoryRequirements& memory = all.memoryRequirements;
-        return {memory.size, memory.alignment, memory.memoryTypeBits, is_optimal,
-                dedicated.requiresDedicatedAllocation != VK_FALSE  ? core::Dedication::required
-                : dedicated.prefersDedicatedAllocation != VK_FALSE ? core::Dedication::preferred
-                                                                   : core::Dedication::none};
+        return {.size = memory.size,
+                .alignment = memory.alignment,
+                .is_optimal = is_optimal,
+                .dedication =
+                    dedicated.requiresDedicatedAllocation != VK_FALSE  ? core::Dedication::required
+                    : dedicated.prefersDedicatedAllocation != VK_FALSE ? core::Dedication::preferred
+                                                                       : core::Dedication::none,
+                .accepted_types = memory.memoryTypeBits};
     }
 
     VkMemoryDedicatedRequirements dedicated{.sType =
@@ -199,7 +203,6 @@ void VulkanDevice::destroy_object(const core::CreationInfo& info, uint64_t objec
 
 void VulkanDevice::name_object(const core::CreationInfo& info, uint64_t object,
                                const char* name) noexcept {
-    if (!has(VIDMM_FEATURE_DEBUG_NAMES)) return;
     const VkDebugUtilsObjectNameInfoEXT name_info{
         .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT,
         .objectType = info.is_image ? VK_OBJECT_TYPE_IMAGE : VK_OBJECT_TYPE_BUFFER,
@@ -209,8 +212,16 @@ void VulkanDevice::name_object(const core::CreationInfo& info, uint64_t object,
     vk_.vkSetDebugUtilsObjectNameEXT(vk_.device, &name_info);
 }
 
+uint64_t VulkanDevice::create_whole_view(const core::CreationInfo& info, uint64_t image) {
+    return bits_of(views_.create_whole(own(info), as<VkImage>(image)));
+}
+
+void VulkanDevice::destroy_view(uint64_t view) noexcept {
+    vk_.vkDestroyImageView(vk_.device, as<VkImageView>(view), vk_.allocator);
+}
+
 uint64_t VulkanDevice::view(const core::CreationInfo& info, uint64_t image,
-                            const VkImageViewCreateInfo* view_info) {
+                            const VkImageViewCreateInfo& view_info) {
     return bits_of(views_.get(own(info), as<VkImage>(image), view_info));
 }
 

@@ -95,13 +95,8 @@ Views::Key::Key(const VkImageViewCreateInfo& info)
     });
 }
 
-VkImageView Views::get(const VulkanCreationInfo& creation, VkImage image,
-                       const VkImageViewCreateInfo* info) {
-    VkImageViewCreateInfo wanted = info != nullptr ? *info : whole_view(creation);
-    const Key key(wanted);
-    for (auto [known, end] = views_.equal_range(bits_of(image)); known != end; ++known) {
-        if (known->second.key == key) return known->second.view;
-    }
+VkImageView Views::create(const VulkanCreationInfo& creation, VkImage image,
+                          VkImageViewCreateInfo wanted) const {
     wanted.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO;
     wanted.image = image;
     // An sRGB view of a storage image, for one, is valid only without the storage usage.
@@ -116,12 +111,28 @@ VkImageView Views::get(const VulkanCreationInfo& creation, VkImage image,
         }
         wanted.pNext = &narrowed;
     }
+    VkImageView view = VK_NULL_HANDLE;
+    check(vk_.vkCreateImageView(vk_.device, &wanted, vk_.allocator, &view), "vkCreateImageView");
+    return view;
+}
+
+VkImageView Views::create_whole(const VulkanCreationInfo& creation, VkImage image) const {
+    return create(creation, image, whole_view(creation));
+}
+
+VkImageView Views::get(const VulkanCreationInfo& creation, VkImage image,
+                       const VkImageViewCreateInfo& info) {
+    const Key key(info);
+    for (auto [known, end] = views_.equal_range(bits_of(image)); known != end; ++known) {
+        if (known->second.key == key) return known->second.view;
+    }
     const auto added = views_.emplace(bits_of(image), Cached{key, VK_NULL_HANDLE});
-    const VkResult result =
-        vk_.vkCreateImageView(vk_.device, &wanted, vk_.allocator, &added->second.view);
-    if (result < 0) views_.erase(added);
-    check(result, "vkCreateImageView");
-    return added->second.view;
+    try {
+        return added->second.view = create(creation, image, info);
+    } catch (...) {
+        views_.erase(added);
+        throw;
+    }
 }
 
 void Views::destroy(VkImage image) noexcept {

@@ -18,9 +18,10 @@ public:
     // The type of a chained structure by which views could not be told apart, if there is one.
     [[nodiscard]] static std::optional<VkStructureType> unknown_structure(const void* chain);
 
-    // Null `info` is the whole image.
+    // This one is not cached, and is the caller's to destroy.
+    VkImageView create_whole(const VulkanCreationInfo& creation, VkImage image) const;
     VkImageView get(const VulkanCreationInfo& creation, VkImage image,
-                    const VkImageViewCreateInfo* info);
+                    const VkImageViewCreateInfo& info);
     void destroy(VkImage image) noexcept;
 
 private:
@@ -36,6 +37,9 @@ private:
         Key key;
         VkImageView view;
     };
+
+    VkImageView create(const VulkanCreationInfo& creation, VkImage image,
+                       VkImageViewCreateInfo wanted) const;
 
     const Dispatch& vk_;
     std::pmr::unordered_multimap<uint64_t, Cached> views_;  // By image.

@@ -69,6 +69,7 @@ vidmm_add_tests(api_tests
     share_record_test.cpp
     sharing_test.cpp
     simulation_test.cpp
+    spare_test.cpp
     starvation_test.cpp
     transfer_test.cpp
     uncached_test.cpp

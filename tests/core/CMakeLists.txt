@@ -6,13 +6,14 @@ vidmm_add_tests(core_tests
     compactor_test.cpp
     evacuation_planner_test.cpp
     eviction_scan_test.cpp
+    labels_test.cpp
     layers_test.cpp
     loop_detector_test.cpp
     parts_rig.cpp
     policy_test.cpp
-    range_cache_test.cpp
     reservations_test.cpp
     room_estimator_test.cpp
+    spare_table_test.cpp
     tlsf_test.cpp
     transfer_waves_test.cpp
     validate_test.cpp

@@ -31,9 +31,23 @@ protected:
         allocations.release(allocation);
         return allocation;
     }
-    Allocation& make_spare() {
+    // Of a destroyed resource.
+    Allocation& retire_for_spare() {
         Allocation& allocation = make_retiring({});
+        allocations.set_purpose(allocation, Purpose::resource);
         allocation.may_become_spare = true;
+        return allocation;
+    }
+    // Ends a frame that made and destroyed one resource.
+    void churn(uint64_t limit = kMiB) {
+        EXPECT_EQ(allocations.take_spare(request_of(kMiB), nullptr), nullptr);
+        retire_for_spare();
+        allocations.free_retired();
+        allocations.age_spares(limit);
+    }
+    Allocation& make_spare() {
+        churn();
+        Allocation& allocation = retire_for_spare();
         allocations.free_retired();
         return allocation;
     }
@@ -149,27 +163,43 @@ TEST_F(AllocationLife, ASpareKeepsItsRangeAndCanBeRevived) {
     const uint32_t serial = spare.serial();
     EXPECT_EQ(spare.state(), State::spare);
     EXPECT_EQ(block.used, kMiB);
-    const auto any = [](const Allocation&) { return true; };
-    ASSERT_EQ(allocations.find_spare(any), &spare);
-    const HeldAllocation revived = allocations.revive(spare);
+    EXPECT_EQ(allocations.take_spare(request_of(2 * kMiB), nullptr), nullptr);
+    const HeldAllocation revived = allocations.take_spare(request_of(kMiB), nullptr);
+    ASSERT_EQ(revived.get(), &spare);
     EXPECT_EQ(spare.state(), State::reserved);
     EXPECT_NE(spare.serial(), serial);
-    EXPECT_EQ(allocations.find_spare(any), nullptr);
+    EXPECT_EQ(allocations.take_spare(request_of(kMiB), nullptr), nullptr);
 }
 
 TEST_F(AllocationLife, ASpareIsFreedOnceItHasBeenIdleForLongEnough) {
     const Allocation& spare = make_spare();
-    parts.timelines.next_frame();
-    allocations.free_spares(2);
-    EXPECT_EQ(spare.state(), State::spare);
-    parts.timelines.next_frame();
-    allocations.free_spares(2);
+    for (int frame = 0; frame < 16; ++frame) {
+        ASSERT_EQ(spare.state(), State::spare);
+        parts.timelines.next_frame();
+        allocations.age_spares(kMiB);
+    }
     EXPECT_EQ(spare.state(), State::free);
 }
 
+TEST_F(AllocationLife, SparesAreKeptOnlyAfterChurnAndWithinTheirLimit) {
+    const auto kept_of_three = [this] {
+        for (int i = 0; i < 3; ++i) retire_for_spare();
+        allocations.free_retired();
+        const uint64_t kept = block.used / kMiB;
+        allocations.free_spares();
+        allocations.age_spares(8 * kMiB);
+        return kept;
+    };
+    EXPECT_EQ(kept_of_three(), 0U);
+    // That frame only destroyed.
+    EXPECT_EQ(kept_of_three(), 0U);
+    churn(2 * kMiB);
+    EXPECT_EQ(kept_of_three(), 2U);
+}
+
 TEST_F(AllocationLife, NoSpareIsKeptInABlockThatIsBeingEmptied) {
-    Allocation& allocation = make_retiring({});
-    allocation.may_become_spare = true;
+    churn();
+    const Allocation& allocation = retire_for_spare();
     parts.blocks.set_evacuation(block, Evacuation::budget);
     allocations.free_retired();
     EXPECT_EQ(allocation.state(), State::free);
@@ -207,10 +237,6 @@ TEST_F(AllocationLifeDeathTest, ARetiringOneCannotBeReleasedAgain) {
 
 TEST_F(AllocationLifeDeathTest, ALiveOneCannotGiveUpItsRange) {
     EXPECT_DEATH(allocations.reuse(make_live()), kAssertion);
-}
-
-TEST_F(AllocationLifeDeathTest, ALiveOneCannotBeRevived) {
-    EXPECT_DEATH(allocations.revive(make_live()), kAssertion);
 }
 
 TEST_F(AllocationLifeDeathTest, OneThatMustStayCannotBeOffered) {

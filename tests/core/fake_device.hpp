@@ -31,7 +31,6 @@ public:
         reports = {{{.budget = video_size}, {.budget = system_size}}};
     }
 
-    [[nodiscard]] const Topology& topology() const override { return shape; }
     bool read_budget(std::span<HeapReport> heaps) override {
         std::ranges::copy(reports, heaps.begin());
         return true;
@@ -56,7 +55,9 @@ public:
     }
     void destroy_object(const CreationInfo&, uint64_t) noexcept override {}
     void name_object(const CreationInfo&, uint64_t, const char*) noexcept override {}
-    uint64_t view(const CreationInfo&, uint64_t, const VkImageViewCreateInfo*) override {
+    uint64_t create_whole_view(const CreationInfo&, uint64_t) override { unsupported(); }
+    void destroy_view(uint64_t) noexcept override {}
+    uint64_t view(const CreationInfo&, uint64_t, const VkImageViewCreateInfo&) override {
         unsupported();
     }
     [[nodiscard]] std::optional<VkStructureType> unknown_view_structure(
@@ -75,7 +76,7 @@ public:
     [[nodiscard]] bool can_submit(uint32_t) const override { return false; }
     void submit(const vidmm_ticket&, VkCommandBuffer) override { unsupported(); }
 
-    Topology shape;
+    Topology& shape = topology_;
     std::array<HeapReport, 2> reports;
     TimelineValues completed{};
 

@@ -61,7 +61,6 @@ Resources PartsRig::fill_block(size_t count, uint64_t size) {
 void PartsRig::destroy(Resource& resource) {
     parts.resource_calls.destroy(resource);
     parts.allocations.free_retired();
-    parts.blocks.flush_cache();
 }
 
 void PartsRig::offer(Resource& resource) {
@@ -104,7 +103,7 @@ std::vector<uint64_t> PartsRig::snapshot() const {
             block.retry_frame, block.hazard.value());
         for (uint32_t at = block.first_range; at != kNone; at = parts.blocks.range(at).after) {
             const Range& range = parts.blocks.range(at);
-            add(range.size, range.is_taken, range.allocation);
+            add(range.size, range.is_free(), range.allocation());
             if (const Allocation* occupant = parts.allocations.in(range)) add(occupant->state());
         }
     });

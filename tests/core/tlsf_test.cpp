@@ -53,7 +53,7 @@ public:
                 ASSERT_NE(at, kNone);
                 const Range& range = tlsf[at];
                 EXPECT_TRUE(range.offset == reached && range.end() == end &&
-                            range.is_taken == is_taken && range.before == before)
+                            range.is_free() != is_taken && range.before == before)
                     << "at offset " << reached;
                 if (!is_taken) widest = std::max(widest, end - reached);
                 reached = end;

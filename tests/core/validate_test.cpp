@@ -51,7 +51,6 @@ TEST_F(Validate, NoticesAWrongCounterOfABlock) {
     EXPECT_TRUE(notices(block.live, block.live - kMiB));
     EXPECT_TRUE(notices(block.staying, 0));
     EXPECT_TRUE(notices(block.pins, 1));
-    EXPECT_TRUE(notices(block.cached_ranges, 1));
 }
 
 TEST_F(Validate, NoticesAWrongCounterOfAPoolOrAHeap) {
@@ -60,13 +59,13 @@ TEST_F(Validate, NoticesAWrongCounterOfAPoolOrAHeap) {
     EXPECT_TRUE(notices(block.pool->spare_bytes, kMiB));
     EXPECT_TRUE(notices(parts.budget.usage_of_heap(kVideo).committed, 0));
     EXPECT_TRUE(notices(parts.budget.usage_of_heap(kSystem).live, 1));
-    EXPECT_TRUE(notices(first.allocation->bytes, 1));
+    EXPECT_TRUE(notices(block.pool->used_in_closed, 1));
 }
 
 TEST_F(Validate, NoticesARangeWithTheWrongOwner) {
-    EXPECT_TRUE(notices(range_of(first).allocation, second.allocation->index));
-    EXPECT_TRUE(notices(range_of(first).allocation, kNone));
-    EXPECT_TRUE(notices(range_of(first).is_taken, false));
+    EXPECT_TRUE(notices(range_of(first).link, range_of(second).link));
+    EXPECT_TRUE(notices(range_of(first).link, kNone));
+    EXPECT_TRUE(notices(range_of(first).link, Range::kNoLink));
     EXPECT_TRUE(notices(first.allocation->range, second.allocation->range));
 }
 
@@ -95,8 +94,10 @@ TEST_F(Validate, NoticesAFlagThatDisagreesWithItsList) {
 
 TEST_F(Validate, NoticesAPublishedResourceThatIsNotFitForUse) {
     ASSERT_TRUE(first.is(state::kPublished));
-    EXPECT_TRUE(notices(first.handles, second.handles));
-    EXPECT_TRUE(notices(first.allocation->has_contents, false));
+    EXPECT_TRUE(notices(first.offset, second.offset));
+    EXPECT_TRUE(notices(first.cached.object, 0));
+    first.allocation->has_contents = false;
+    EXPECT_FALSE(is_sound());
 }
 
 TEST_F(Validate, NoticesABrokenMembership) {

@@ -55,12 +55,21 @@ constexpr void for_each_bit(uint64_t mask, Visit visit) {
 #endif
 }
 
+// The same for each line of a record.
+template <class T>
+[[gnu::always_inline]] inline void prefetch_all(const T* record) {
+    for (uintptr_t skip = 0; skip < sizeof(T); skip += 64) prefetch(record, skip);
+    prefetch(record, sizeof(T) - 1);
+}
+
+template <class T>
+[[gnu::noinline]] void grow(Vector<T>& vector, size_t count) {
+    vector.reserve(std::max(vector.size() + count, 2 * vector.capacity()));
+}
 // Lets later push_backs run where nothing may fail.
 template <class T>
 void reserve_more(Vector<T>& vector, size_t count = 1) {
-    if (vector.capacity() - vector.size() < count) {
-        vector.reserve(std::max(vector.size() + count, 2 * vector.capacity()));
-    }
+    if (vector.capacity() - vector.size() < count) grow(vector, count);
 }
 
 struct HostDeleter {
@@ -95,20 +104,22 @@ public:
     T& operator[](uint32_t index) const { return (*chunks_[index / kChunk])[index % kChunk]; }
     [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(chunks_.size()) * kChunk; }
     void grow_to(uint32_t count) {
-        while (size() < count) {
-            reserve_more(chunks_);
-            chunks_.push_back(make_owned<Chunk>(chunks_.get_allocator().resource()));
-        }
+        while (size() < count) add_chunk();
     }
 
 private:
+    [[gnu::noinline]] void add_chunk() {
+        reserve_more(chunks_);
+        chunks_.push_back(make_owned<Chunk>(chunks_.get_allocator().resource()));
+    }
+
     static constexpr uint32_t kChunk = 1024;
     using Chunk = std::array<T, kChunk>;
     Vector<Owned<Chunk>> chunks_;
 };
 
 // Records that never move, so that a thread without the lock can read one while the table grows.
-// A record has an `index`, and a `next` that links the unused ones.
+// A record has an `index`, which in an unused one is that of the next.
 template <class T>
 class RecordTable {
 public:
@@ -130,11 +141,19 @@ public:
     // An unused record, or else a new one made from `args`. Null if the table is full.
     template <class... Args>
     T* take(Args... args) {
-        if (unused_ != kNone) {
-            T& record = (*this)[unused_];
-            unused_ = std::exchange(record.next, kNone);
-            return &record;
-        }
+        if (unused_ == kNone) return add(args...);
+        T& record = (*this)[unused_];
+        std::swap(unused_, record.index);
+        if (unused_ != kNone) prefetch_all(&(*this)[unused_]);
+        return &record;
+    }
+    void put_back(T& record) noexcept { std::swap(unused_, record.index); }
+
+private:
+    static constexpr uint32_t kChunk = 2048;
+
+    template <class... Args>
+    [[gnu::noinline]] T* add(Args... args) {
         const uint32_t index = size();
         if (index == kCapacity) return nullptr;
         if (index % kChunk == 0) {
@@ -146,10 +165,6 @@ public:
         size_.store(index + 1, std::memory_order_release);
         return record;
     }
-    void put_back(T& record) noexcept { record.next = std::exchange(unused_, record.index); }
-
-private:
-    static constexpr uint32_t kChunk = 2048;
 
     HostMemory* memory_;
     std::atomic<uint32_t> size_{0};

@@ -45,8 +45,9 @@ constexpr unsigned long long ull(uint64_t value) {
     return value;
 }
 
-[[noreturn, gnu::cold]] void fail(vidmm_result code, const char* format, ...) VIDMM_PRINTF(2);
-[[noreturn, gnu::cold]] void assertion_failed(const char* condition, const char* file,
-                                              int line) noexcept;
+[[noreturn, gnu::cold, gnu::noinline]] void fail(vidmm_result code, const char* format, ...)
+    VIDMM_PRINTF(2);
+[[noreturn, gnu::cold, gnu::noinline]] void assertion_failed(const char* condition,
+                                                             const char* file, int line) noexcept;
 
 }  // namespace vidmm::core

@@ -31,6 +31,7 @@ public:
         : config_(config), mask_(config.on_event != nullptr ? config.events : 0) {}
 
     [[nodiscard]] bool wants(vidmm_event_kind kind) const { return has_bit(mask_, kind); }
+    [[nodiscard]] bool wants_any() const { return mask_ != 0; }
 
     void emit(const vidmm_event& event, const EventResource& resource = {}) const noexcept {
         if (wants(event.kind)) deliver(event, resource);

@@ -1,4 +1,4 @@
-// A doubly linked list of indices, whose links are the `previous` and `next` of their records.
+// Lists of indices, whose links are the `previous` and `next` of their records.
 #pragma once
 
 #include "core/base/base.hpp"
@@ -8,6 +8,21 @@ namespace vidmm::core {
 struct IndexLinks {
     uint32_t previous = kNone;
     uint32_t next = kNone;
+};
+
+// Linked by `next` alone.
+struct IndexQueue {
+    uint32_t first = kNone;
+    uint32_t last = kNone;
+
+    [[nodiscard]] bool empty() const { return first == kNone; }
+
+    template <class Records>
+    void push_back(const Records& records, uint32_t index) noexcept {
+        records[index].next = kNone;
+        (last == kNone ? first : records[last].next) = index;
+        last = index;
+    }
 };
 
 struct IndexList {

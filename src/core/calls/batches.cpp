@@ -15,21 +15,22 @@ Batch& Batches::begin(uint32_t queue) {
 
 Outcome Batches::prepare_uses(Batch& batch, std::span<const vidmm_use_item> items, uint64_t kind,
                               bool gives_pointers, const CallContext& context) {
-    used_.clear();
-    for (const vidmm_use_item& item : items) {
+    if (used_.size() < items.size()) grow_used(items.size());
+    const std::span used(used_.data(), items.size());
+    for (auto next = used.begin(); const vidmm_use_item& item : items) {
         Resource& resource = resources_.resolve(item.resource);
         if (resource.description.kind == VIDMM_KIND_GROUP || (resource.bits() & kind) != kind) {
             fail_on(resource, VIDMM_ERROR_WRONG_KIND,
                     "is not of a kind that this call can reference");
         }
         VIDMM_TRY(preconditions_.check_use(resource));
-        used_.push_back(&resource);
+        *next++ = &resource;
     }
-    VIDMM_TRY(pager_.make_resident(used_, context));
+    VIDMM_TRY(pager_.make_resident(used, context));
     if (gives_pointers) {
-        for (Resource* resource : used_) VIDMM_TRY(copies_.await_copy(*resource));
+        for (Resource* resource : used) VIDMM_TRY(copies_.await_copy(*resource));
     }
-    for (Resource* resource : used_) {
+    for (Resource* resource : used) {
         if (resource->description.has_storage()) layouts_.prepare_for_use(*resource);
     }
     references_.make_room(batch, items.size());
@@ -42,16 +43,18 @@ void Batches::add_uses(Batch& batch, std::span<const vidmm_use_item> items,
         Resource& resource = resources_[index_of(item.resource)];
         References::add(batch, resource, static_cast<uint8_t>(item.access | VIDMM_READ));
         if (bindings != nullptr) *bindings++ = resource.binding();
-        if (!events_.wants(VIDMM_EVENT_USED)) continue;
-        const vidmm_event event{.kind = VIDMM_EVENT_USED,
-                                .batch = batch.id(),
-                                .queue = batch.queue,
-                                .access = item.access};
-        events_.emit(event, resource.for_event());
-        if (resource.description.kind != VIDMM_KIND_SET) continue;
-        for (const Membership& member : resource.extra->members)
-            events_.emit(event, resources_[member.other].for_event());
+        if (events_.wants(VIDMM_EVENT_USED)) announce_use(batch, resource, item.access);
     }
+}
+
+void Batches::announce_use(const Batch& batch, const Resource& resource,
+                           uint32_t access) const noexcept {
+    const vidmm_event event{
+        .kind = VIDMM_EVENT_USED, .batch = batch.id(), .queue = batch.queue, .access = access};
+    events_.emit(event, resource.for_event());
+    if (resource.description.kind != VIDMM_KIND_SET) return;
+    for (const Membership& member : resource.extra->members)
+        events_.emit(event, resources_[member.other].for_event());
 }
 
 // The resource may be a candidate for eviction again, or its record may be free to go.
@@ -79,6 +82,22 @@ void Batches::abandon(Batch& batch) noexcept {
     end(batch, nullptr);
 }
 
+// Returns whether the batch's reference is to the dynamic resource's current version.
+bool Batches::take_up_version(const Batch& batch, Resource& resource, uint8_t flags) noexcept {
+    if ((flags & kRenamed) != 0) backings_.sync_version(resource);
+    Extra* extra = resource.extra;
+    if (extra == nullptr) return true;
+    const bool is_current = !has_bit(extra->outdated_references, batch.number);
+    extra->outdated_references &= ~batch.bit();
+    if (is_current && (flags & VIDMM_WRITE) != 0) resource.count_all_as_written();
+    return is_current;
+}
+
+void Batches::note_rename(Renames& renames, const Resource& resource) noexcept {
+    renames.readers |= references_.batches_referencing(resource.index);
+    renames.last_read = timelines_.join(renames.last_read, resource.last_use);
+}
+
 void Batches::end(Batch& batch, const Submission* submission) noexcept {
     batch.serial.store(0, std::memory_order_relaxed);
     const auto record_use = [&](Resource& resource, bool is_write) {
@@ -93,37 +112,32 @@ void Batches::end(Batch& batch, const Submission* submission) noexcept {
         after_release(resource);
     });
 
-    uint64_t readers = 0;  // Of the versions that it has made.
-    Fence last_read = batch.last_read;
+    Renames renames{.last_read = batch.last_read};
     for (const uint32_t index : batch.referenced) {
         Resource& resource = resources_[index];
         const std::atomic_ref own(batch.access[index]);
         const uint8_t flags = own.load(std::memory_order_relaxed);
         const uint64_t bits = resource.bits();
         const bool is_alive = (bits & state::kAlive) != 0;
-        bool is_current = true;
-        if ((bits & state::kDynamic) != 0 && is_alive) {
-            if ((flags & kRenamed) != 0) backings_.sync_version(resource);
-            if (Extra* extra = resource.extra) {
-                is_current = !has_bit(extra->outdated_references, batch.number);
-                extra->outdated_references &= ~batch.bit();
-            }
-            if (is_current && (flags & VIDMM_WRITE) != 0) resource.count_all_as_written();
-        }
+        const bool is_current =
+            (bits & state::kDynamic) == 0 || !is_alive || take_up_version(batch, resource, flags);
         if (submission != nullptr && is_current) record_use(resource, (flags & VIDMM_WRITE) != 0);
         own.store(0, std::memory_order_relaxed);
-        if ((flags & kRenamed) != 0) {
-            readers |= references_.batches_referencing(index);
-            last_read = timelines_.join(last_read, resource.last_use);
+        if ((bits & state::kEmpty) != 0) {
+            resource.set(state::kEmpty, false);
+            if (resource.allocation != nullptr) resource.allocation->has_contents = true;
         }
-        if (flags != VIDMM_READ && is_alive) copies_.note_write(resource, &batch);
+        if (flags != VIDMM_READ) {
+            if ((flags & kRenamed) != 0) note_rename(renames, resource);
+            if (is_alive) copies_.note_write(resource, &batch);
+        }
         if (submission == nullptr || !is_alive) {
             after_release(resource);
         } else if ((bits & state::kPageable) != 0) {
             promotion_.note_use(index);
         }
     }
-    rings_.batch_ended(batch, readers, last_read);
+    rings_.batch_ended(batch, renames.readers, renames.last_read);
     allocations_.batch_ended(batch.number, submission);
     references_.end_batch(batch);
 }

@@ -43,6 +43,18 @@ public:
     void end(Batch& batch, const Submission* submission) noexcept;
 
 private:
+    // Who may have read the versions that a batch has made: open batches, as a mask, and work.
+    struct Renames {
+        uint64_t readers = 0;
+        Fence last_read;
+    };
+
+    [[gnu::noinline]] bool take_up_version(const Batch& batch, Resource& resource,
+                                           uint8_t flags) noexcept;
+    [[gnu::noinline]] void note_rename(Renames& renames, const Resource& resource) noexcept;
+    [[gnu::noinline]] void grow_used(size_t count) { used_.resize(count); }
+    [[gnu::noinline]] void announce_use(const Batch& batch, const Resource& resource,
+                                        uint32_t access) const noexcept;
     void after_release(Resource& resource) noexcept;
 
     const std::atomic<bool> always_{true};

@@ -143,8 +143,7 @@ void Copies::invalidate(const Resource& resource, uint64_t offset, uint64_t size
     resource.backing().at(offset).invalidate(device_, size);
 }
 
-Outcome Copies::await_copy(Resource& resource) {
-    if (!resource.is_mapped()) return {};
+Outcome Copies::prepare_pointer(Resource& resource) {
     readbacks_.note_pointer(resource);
     if (!resource.awaits_copy) return {};
     // Batches that asked for no pointer may have written it since.

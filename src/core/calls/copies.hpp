@@ -64,11 +64,14 @@ public:
     }
 
     // Before a pointer to the resource is given out.
-    Outcome await_copy(Resource& resource);
+    Outcome await_copy(Resource& resource) {
+        return resource.is_mapped() ? prepare_pointer(resource) : Outcome{};
+    }
     // Invalidates, without losing what has been written through the resource's locks.
     void invalidate(const Resource& resource, uint64_t offset, uint64_t size) const;
 
 private:
+    [[gnu::noinline]] Outcome prepare_pointer(Resource& resource);
     [[nodiscard]] bool has_usage(const Resource& resource, uint32_t access) const;
     [[nodiscard]] const char* queue_refusal(const Resource& resource,
                                             const CopyFootprint& footprint) const;

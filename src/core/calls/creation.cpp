@@ -11,30 +11,25 @@ bool has(const Spec& spec, uint32_t flag) {
 
 Placement Creation::prepare(const Spec& spec) const {
     const Topology& topology = device_.topology();
-    Description wanted{
-        .info = spec.info,
-        .size = spec.requirements.size,
-        .requirements = spec.requirements,
-        .kind = static_cast<uint8_t>(spec.kind),
-        .intent = static_cast<uint8_t>(spec.intent),
-        .residence = static_cast<uint8_t>(spec.residence),
-        .priority = static_cast<int8_t>(spec.priority),
-        // Raw memory, like a slice, is copied through a buffer that every family may use.
-        .transfer_queue = spec.info == nullptr ? transfers_.copier_for(spec.queue)
-                                               : transfers_.of_queue(spec.queue),
-        .is_dynamic = has(spec, VIDMM_CREATE_DYNAMIC),
-        .is_addressable = spec.is_addressable,
-        .gpu_can_write = spec.gpu_can_write,
-        .caller_initializes = has(spec, VIDMM_CREATE_CALLER_INITIALIZES),
-        .offers_in_background = has(spec, VIDMM_CREATE_OFFER_IN_BACKGROUND)};
+    Description wanted{.size = spec.requirements.size & Description::kSizeMask,
+                       .kind = static_cast<uint8_t>(spec.kind & 7),
+                       .intent = static_cast<uint8_t>(spec.intent & 3),
+                       .residence = static_cast<uint8_t>(spec.residence & 3),
+                       .is_dynamic = has(spec, VIDMM_CREATE_DYNAMIC),
+                       .is_addressable = spec.is_addressable,
+                       .gpu_can_write = spec.gpu_can_write,
+                       .priority = static_cast<int8_t>(spec.priority),
+                       .info = spec.info,
+                       .requirements = spec.requirements};
+    // Raw memory, like a slice, is copied through a buffer that every family may use.
+    wanted.set_transfer_queue(spec.info == nullptr ? transfers_.copier_for(spec.queue)
+                                                   : transfers_.of_queue(spec.queue));
     if (has(spec, VIDMM_CREATE_DEDICATED)) wanted.requirements.dedication = Dedication::required;
     // Versions that share a ring block must not share a flush atom.
-    if (wanted.is_dynamic_buffer()) {
-        wanted.requirements.alignment =
-            std::max({wanted.requirements.alignment, topology.flush_atom, kRangeUnit});
-    }
+    if (wanted.is_dynamic_buffer())
+        wanted.requirements.alignment.raise_to(std::max(topology.flush_atom, kRangeUnit));
 
-    Placement placement(device_, wanted, Placement::Form::usable, spec.object_chain);
+    Placement placement(device_, wanted, spec.object_chain);
     Description& own = placement.description;
     const uint32_t types = placer_.types_for(own);
     own.wants_video = (types & topology.video_types) != 0;
@@ -91,18 +86,33 @@ HeldAllocation Creation::wrap(const Spec& spec, const Resource& resource, Placem
     return placer_.bind(placement, blocks_.take_at(block->first_range, block->size, 1));
 }
 
-Outcome Creation::place(const Spec& spec, Resource& resource, Placement& placement,
-                        const CallContext& context) {
-    HeldAllocation allocation;
+Outcome Creation::allocate(const Spec& spec, const Resource& resource, Placement& placement,
+                           const CallContext& context, HeldAllocation& allocation) {
+    placement.make_object();
     if (spec.host_memory != nullptr) {
         allocation = wrap(spec, resource, placement);
     } else if (!resource.description.is_pageable()) {
-        VIDMM_TRY(pager_.allocate(placement, resource, context, allocation));
+        return pager_.allocate(placement, resource, context, allocation);
     } else if (const uint32_t range = pager_.take_free(placement, context); range != kNone) {
         // Otherwise it gets its storage when it is first needed.
         allocation = placer_.bind(placement, range);
     }
-    if (allocation) mover_.replace(resource, *allocation);
+    return {};
+}
+
+Outcome Creation::place(const Spec& spec, Resource& resource, Placement& placement,
+                        const CallContext& context) {
+    // A request that was blocked has to end its reservation.
+    const bool may_take_spare = placement.purpose == Purpose::resource &&
+                                spec.host_memory == nullptr && reservations_.empty();
+    HeldAllocation allocation = may_take_spare ? placer_.take_spare(placement) : nullptr;
+    if (!allocation) {
+        HeldAllocation fresh;
+        VIDMM_TRY(allocate(spec, resource, placement, context, fresh));
+        if (!fresh) return {};
+        allocation = std::move(fresh);
+    }
+    mover_.attach(resource, *allocation);
     if (const vidmm_host_memory_desc* wrapped = spec.host_memory) {
         Block& block = *resource.allocation->block;
         block.on_release = wrapped->on_release;
@@ -128,8 +138,10 @@ Outcome Creation::create(const Spec& spec, Placement& placement, vidmm_resource&
     } undo{*this, resource};
 
     const Description& own = resource.description;
-    resource.tag = spec.tag;
-    if (spec.name != nullptr && *spec.name != '\0') resources_.extra(resource).name = spec.name;
+    resource.caller_initializes = has(spec, VIDMM_CREATE_CALLER_INITIALIZES);
+    resource.offers_in_background = has(spec, VIDMM_CREATE_OFFER_IN_BACKGROUND);
+    if (spec.name != nullptr || spec.tag != 0)
+        resources_.set_label(resource, spec.name != nullptr ? spec.name : "", spec.tag);
     if (spec.max_versions != 0) resources_.extra(resource).max_versions = spec.max_versions;
     if (parent != nullptr || spec.kind == VIDMM_KIND_SET) resources_.extra(resource);
     if (parent != nullptr) {
@@ -144,18 +156,30 @@ Outcome Creation::create(const Spec& spec, Placement& placement, vidmm_resource&
     }
 
     if (parent != nullptr) resources_.add_child(*parent, resource);
-    ResourceTable::make_alive(
-        resource, spec.max_versions == 0 && rings_.can_suballocate(own) ? state::kSuballocates : 0);
-    // The first use of these has nothing to do.
-    const bool is_ready =
-        spec.kind == VIDMM_KIND_SET || (!own.is_image() && resource.has_contents());
-    if (is_ready) References::publish(resource);
+    ResourceTable::make_alive(resource, first_flags(spec, resource));
     handle = resource.handle();
+    if (events_.wants_any()) announce(spec, resource);
+    return {};
+}
+
+uint64_t Creation::first_flags(const Spec& spec, const Resource& resource) const {
+    const Description& own = resource.description;
+    if (spec.kind == VIDMM_KIND_SET) return state::kPublished;
+    // An image's first use makes its view and its transition. A buffer's has nothing to do.
+    if (own.is_image()) return 0;
+    const uint64_t flags =
+        spec.max_versions == 0 && rings_.can_suballocate(own) ? state::kSuballocates : 0;
+    if (resource.allocation == nullptr || resource.allocation->block->reservation != 0)
+        return flags;
+    if (!own.is_pageable()) return flags | state::kPublished;
+    return resource.in_video() ? state::kPublished | state::kEmpty : 0;
+}
+
+void Creation::announce(const Spec& spec, const Resource& resource) const noexcept {
     const vidmm_creation creation{spec.kind,     spec.flags,  spec.residence, spec.intent,
                                   spec.priority, spec.parent, spec.image_info};
     events_.emit({.kind = VIDMM_EVENT_CREATED, .creation = &creation}, resource.for_event());
     pager_.note_spill(resource);
-    return {};
 }
 
 Outcome Creation::create_shared(std::span<const Spec> specs, const MakeShare& make_share,

@@ -49,6 +49,7 @@ struct CreationParts {
     Ranking& ranking_;
     Blocks& blocks_;
     ResourceTable& resources_;
+    const Reservations& reservations_;
     Placer& placer_;
     Mover& mover_;
     RoomFinder& room_finder_;
@@ -74,6 +75,11 @@ private:
     void check_storage(const Spec& spec, const Resource& resource) const;
     Outcome place(const Spec& spec, Resource& resource, Placement& placement,
                   const CallContext& context);
+    [[nodiscard]] uint64_t first_flags(const Spec& spec, const Resource& resource) const;
+    [[gnu::noinline]] void announce(const Spec& spec, const Resource& resource) const noexcept;
+    [[gnu::noinline]] Outcome allocate(const Spec& spec, const Resource& resource,
+                                       Placement& placement, const CallContext& context,
+                                       HeldAllocation& allocation);
     HeldAllocation wrap(const Spec& spec, const Resource& resource, Placement& placement);
 
     HostMemory* memory_;

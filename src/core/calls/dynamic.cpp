@@ -56,15 +56,10 @@ bool Dynamic::can_overwrite(const Resource& resource) const {
            !references_.has_open_conflict(resource, VIDMM_WRITE);
 }
 
-Allocation* Dynamic::spare_for(const Description& image) const {
-    if (!image.is_image()) return nullptr;
-    return allocations_.find_spare([&](const Allocation& spare) {
-        const Block& block = *spare.block;
-        return spare.info == image.info &&
-               block.pool->pool_class == Placement::pool_class_of(image) &&
-               block.evacuation == Evacuation::none && (block.is_video || !image.needs_video) &&
-               (block.is_dedicated || image.requirements.dedication != Dedication::required);
-    });
+bool Dynamic::suits(const Block& block, const Description& image) {
+    return block.pool->pool_class == Placement::pool_class_of(image) &&
+           (block.is_video || !image.needs_video) &&
+           (block.is_dedicated || image.requirements.dedication != Dedication::required);
 }
 
 // Old versions retire in the order of their submissions, so the next to end may bring room.
@@ -86,14 +81,16 @@ Outcome Dynamic::acquire(Resource& resource, bool may_reuse, const CallContext& 
                          NewVersion& version) {
     const Description& own = resource.description;
     may_reuse = may_reuse && resource.allocation != nullptr && resource.locks == 0;
+    const auto suits_own = [&](const Block& block) { return suits(block, own); };
+    const auto has_spare = [&] {
+        return own.is_image() && allocations_.has_spare_version(own.info, suits_own);
+    };
     const auto has_room = [&] {
         return !is_at_max_versions(resource) &&
-               (resource.allocation == nullptr || is_within_limit(resource) ||
-                spare_for(own) != nullptr);
+               (resource.allocation == nullptr || is_within_limit(resource) || has_spare());
     };
     const auto can_reuse = [&] { return may_reuse && can_overwrite(resource); };
-    if (!can_reuse() && (!has_room() || (own.is_image() && spare_for(own) == nullptr)))
-        allocations_.collect();
+    if (!can_reuse() && (!has_room() || (own.is_image() && !has_spare()))) allocations_.collect();
     if (can_reuse()) {
         resource.awaits_copy = false;
         version = {allocations_.hold(*resource.allocation), resource.backing()};
@@ -109,13 +106,8 @@ Outcome Dynamic::acquire(Resource& resource, bool may_reuse, const CallContext& 
                 .with_reason(VIDMM_REASON_RENAME_LIMIT, resource.handle());
     }
 
-    if (Allocation* spare = spare_for(own)) {
-        version.hold = allocations_.revive(*spare);
-        // Its old layout and owner do not matter to a first transition.
-        spare->has_contents = false;
-    } else {
-        VIDMM_TRY(pager_.allocate_version(resource, context, version.hold));
-    }
+    if (own.is_image()) version.hold = allocations_.take_spare_version(own.info, suits_own);
+    if (!version.hold) VIDMM_TRY(pager_.allocate_version(resource, context, version.hold));
     version.location = {version.hold.get()};
     count_version(resource, *version.hold);
     mover_.label(*version.hold, resource);
@@ -129,7 +121,8 @@ void Dynamic::make_current(Resource& resource, Location version, ByteRange writt
         resource.extra->versions->unwritten.reset(resource.size());
         note_write(resource, written);
     }
-    if (version.allocation == resource.allocation && version.offset == resource.offset) return;
+    if (version.allocation == resource.allocation && version.offset == resource.backing().offset)
+        return;
     if (!resource.is_image()) {
         backings_.replace(resource, version);
         purge_.relist(resource);

@@ -68,7 +68,8 @@ private:
         return rings_.extra_bytes() + resource.size() <= config_.rename_limit;
     }
     [[nodiscard]] bool can_overwrite(const Resource& resource) const;
-    [[nodiscard]] Allocation* spare_for(const Description& image) const;
+    // Whether a spare version in that block would do.
+    [[nodiscard]] static bool suits(const Block& block, const Description& image);
     Outcome wait_for_room(const Resource& resource, bool may_reuse) const;
     static void count_version(const Resource& resource, const Allocation& allocation) noexcept;
 

@@ -35,7 +35,7 @@ void Layouts::initialize(Resource& resource) {
 }
 
 void Layouts::leave_to_caller(Resource& image) {
-    if (!image.description.caller_initializes) return;
+    if (!image.caller_initializes) return;
     image.allocation->has_contents = true;
     image.is_exposed = false;
 }

@@ -5,6 +5,8 @@ namespace {
 
 // For a program that never calls vidmm_maintain, this many submissions stand for a frame.
 constexpr uint32_t kSubmissionsPerFrame = 64;
+// Of destroyed resources, for the next ones.
+constexpr uint64_t kMostSpareBytes = 64 * kMiB;
 // Without a move limit: what one pass may spend on bringing data back and on compacting.
 constexpr MoveBudget kUsualMoveBudget{.bytes = 64 * kMiB};
 
@@ -24,6 +26,7 @@ void Maintenance::next_frame(const CallContext& context) {
     if (budget_.is_system_memory_short()) placer_.drop_clean_copies();
     reservations_.age();
     readbacks_.age();
+    allocations_.age_spares(std::min(kMostSpareBytes, budget_.video_budget() / 32));
     rings_.age(context);
     allocations_.free_retired();
     blocks_.free_empty();

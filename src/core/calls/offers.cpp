@@ -53,6 +53,7 @@ void Offers::take_back(Resource& resource) noexcept {
 }
 
 void Offers::offer(std::span<const vidmm_resource> handles, vidmm_offer_priority priority) {
+    purge_.reserve();
     for (const vidmm_resource handle : handles) {
         Resource& root = resources_.resolve(handle);
         if (root.is_shared()) require_acquired_root(root);
@@ -97,9 +98,10 @@ void Offers::follow(Resource& root, vidmm_offer_priority priority) noexcept {
 }
 
 void Offers::enter_background() {
+    purge_.reserve();
     resources_.for_each_alive([this](Resource& root) {
         // One that this call has offered with an ancestor has had its descendants offered too.
-        if (!root.description.offers_in_background || root.was_offered_in_background) return;
+        if (!root.offers_in_background || root.was_offered_in_background) return;
         resources_.for_tree(root, [this](Resource& resource) {
             if (resource.offer != 0 || refusal(resource).code != VIDMM_OK) return;
             begin(resource, VIDMM_OFFER_AUTO);
@@ -111,7 +113,7 @@ void Offers::enter_background() {
 void Offers::leave_background(Vector<Verdict>& verdicts) {
     resources_.for_each_alive([&](const Resource& resource) {
         if (resource.was_offered_in_background)
-            verdicts.push_back({resource.handle(), resource.tag, verdict(resource)});
+            verdicts.push_back({resource.handle(), resource.tag(), verdict(resource)});
     });
     for (const Verdict& reported : verdicts) take_back(resources_[index_of(reported.resource)]);
 }

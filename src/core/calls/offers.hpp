@@ -57,7 +57,7 @@ private:
     void begin(Resource& resource, vidmm_offer_priority priority) noexcept;
     [[nodiscard]] vidmm_contents verdict(const Resource& resource) const;
     void take_back(Resource& resource) noexcept;
-    void end(Resource& resource) noexcept;
+    [[gnu::noinline]] void end(Resource& resource) noexcept;
 };
 
 }  // namespace vidmm::core

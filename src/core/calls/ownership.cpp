@@ -32,7 +32,7 @@ Outcome Ownership::hand_over(Resource& resource, uint32_t queue) {
     readbacks_.forget(resource);
     clean_copies_.drop(resource);
     if (!has_owner) {
-        own.transfer_queue = to;
+        own.set_transfer_queue(to);
         return {};
     }
     reserve_more(releases_[from]);
@@ -59,7 +59,7 @@ void Ownership::queue_acquisitions() {
             const uint8_t to = release.to_queue;
             preconditions_.change_family(*resource, Transfer::Kind::acquire, to,
                                          transfers_.family(from), transfers_.family(to));
-            resource->description.transfer_queue = to;
+            resource->description.set_transfer_queue(to);
             resource->is_changing_family = false;
         }
         releases.erase(releases.begin(), releases.begin() + std::ssize(submitted));

@@ -65,7 +65,7 @@ public:
                        uint32_t from_family, uint32_t to_family) noexcept;
 
 private:
-    void acquire_from_external(Resource& resource);
+    [[gnu::noinline]] void acquire_from_external(Resource& resource);
 };
 
 }  // namespace vidmm::core

@@ -76,7 +76,7 @@ public:
     bool drop_all() noexcept;
 
 private:
-    void note_write_by(const Resource& resource, std::thread::id writer) noexcept;
+    [[gnu::noinline]] void note_write_by(const Resource& resource, std::thread::id writer) noexcept;
     void drop_copy(Readback& readback) noexcept;
     template <class Condition>
     void remove_if(Condition condition) noexcept;

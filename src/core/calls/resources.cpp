@@ -1,30 +1,46 @@
 #include "core/calls/resources.hpp"
 
 namespace vidmm::core {
+namespace {
+
+void leave_storage_as_spare(const Resource& resource) noexcept {
+    Allocation* allocation = resource.allocation;
+    const Description& own = resource.description;
+    if (allocation == nullptr || own.is_dynamic || allocation->is_swapped_out) return;
+    allocation->may_become_spare = true;
+    if (own.is_image() && own.info->spare_requirements.size == 0 &&
+        !allocation->block->is_dedicated)
+        own.info->spare_requirements = own.requirements;
+}
+
+}  // namespace
+
+void ResourceCalls::end_relations(Resource& resource) noexcept {
+    // From here on, every batch that has reached its members is found.
+    References::unpublish(resource);
+    resources_.remove_from_parent(resource);
+    mappings_.remove_all(resource);
+    readbacks_.forget(resource);
+    sets_.dissolve(resource);
+    resource.extra->share.reset();
+}
 
 void ResourceCalls::destroy_one(Resource& resource) noexcept {
-    // From here on, every batch that has got its handles or reached its members is found.
-    References::unpublish(resource);
-    events_.emit({.kind = VIDMM_EVENT_DESTROYED}, resource.for_event());
-    if (resource.extra != nullptr) {
-        resources_.remove_from_parent(resource);
-        mappings_.remove_all(resource);
-        readbacks_.forget(resource);
-        sets_.dissolve(resource);
-    }
+    if (events_.wants(VIDMM_EVENT_DESTROYED))
+        events_.emit({.kind = VIDMM_EVENT_DESTROYED}, resource.for_event());
     offers_.forget(resource);
-    backings_.replace(resource, {});
-    if (resource.description.is_pageable()) ranking_.end(resource.index);
-    if (!references_.is_listed(resource)) return resources_.remove(resource);
-    ResourceTable::mark_destroyed(resource);
-    if (resource.extra != nullptr) resource.extra->share.reset();
+    if (resource.extra != nullptr) end_relations(resource);
+    leave_storage_as_spare(resource);
+    const uint64_t batches = backings_.detach(resource) | References::held_by(resource);
+    if (resource.is(state::kPageable)) ranking_.end(resource.index);
+    batches == 0 ? resources_.remove(resource) : ResourceTable::mark_destroyed(resource);
 }
 
 void ResourceCalls::destroy(Resource& root) noexcept {
-    for (Resource* resource = &root;;) {
+    for (Resource* resource = &root; resource != nullptr;) {
         while (Resource* child = resources_.first_child_of(*resource)) resource = child;
-        if (resource == &root) return destroy_one(root);
-        destroy_one(*std::exchange(resource, resources_.parent_of(*resource)));
+        destroy_one(*std::exchange(resource,
+                                   resource == &root ? nullptr : resources_.parent_of(*resource)));
     }
 }
 
@@ -55,7 +71,7 @@ void ResourceCalls::query(Resource& root, vidmm_resource_info& info) {
             .memory_offset = block != nullptr ? root.backing().offset_in_block() : 0,
             .memory = std::bit_cast<VkDeviceMemory>(block != nullptr ? block->memory : 0),
             .parent = parent != nullptr ? parent->handle() : 0,
-            .tag = root.tag,
+            .tag = root.tag(),
             .name = root.name(),
             .usage = own.info != nullptr ? own.info->usage
                      : own.is_slice()    ? topology_.slice_usage

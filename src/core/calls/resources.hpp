@@ -32,6 +32,7 @@ public:
     void set_priority(Resource& root, vidmm_priority priority);
 
 private:
+    [[gnu::noinline]] void end_relations(Resource& resource) noexcept;
     void destroy_one(Resource& resource) noexcept;
 };
 

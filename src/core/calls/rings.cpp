@@ -150,7 +150,6 @@ void Rings::relocate(Resource& buffer, const CallContext& context) {
 
 void Rings::age(const CallContext& context) {
     const uint64_t frame = timelines_.frame();
-    allocations_.free_spares(kIdleFrames);
     for (Batch* batch : references_.idle_batches()) {
         for (LinearAllocator& allocator : batch->allocators) {
             if (frame - allocator.last_frame >= kIdleFrames) seal(allocator);

@@ -41,8 +41,12 @@ public:
     [[nodiscard]] bool has_room_for(uint64_t more) const {
         return bytes() - locked_bytes_ + more <= config_.staging_limit;
     }
-    void note_locked(Location staging) noexcept { locked_bytes_ += staging->bytes; }
-    void note_unlocked(Location staging) noexcept { locked_bytes_ -= staging->bytes; }
+    void note_locked(Location staging) noexcept {
+        locked_bytes_ += allocations_.bytes(*staging.allocation);
+    }
+    void note_unlocked(Location staging) noexcept {
+        locked_bytes_ -= allocations_.bytes(*staging.allocation);
+    }
     // When more of what has been released is free; no room if there is none.
     Outcome wait_for_retiring() const;
 

@@ -43,6 +43,31 @@ inline bool is_same_region(const vidmm_region& a, const vidmm_region& b) {
     return fields(a) == fields(b);
 }
 
+enum class Dedication : uint8_t { none, preferred, required };
+
+// A power of two, in one byte.
+class Alignment {
+public:
+    // NOLINTBEGIN(google-explicit-constructor): it stands for the number.
+    constexpr Alignment(uint64_t bytes = 1)
+        : log2_(static_cast<uint8_t>(std::countr_zero(std::max<uint64_t>(bytes, 1)))) {}
+    constexpr operator uint64_t() const { return uint64_t{1} << log2_; }
+    // NOLINTEND(google-explicit-constructor)
+    constexpr void raise_to(Alignment least) { log2_ = std::max(log2_, least.log2_); }
+
+private:
+    uint8_t log2_;
+};
+
+struct MemoryRequirements {
+    uint64_t size = 0;
+    Alignment alignment;
+    bool is_optimal = false;  // Must not share a granularity page with linear data.
+    Dedication dedication = Dedication::none;
+    bool fills_alignment = false;  // Its end is aligned too.
+    uint32_t accepted_types = 0;
+};
+
 // How to make a buffer or image again. Equal resources share one.
 class CreationInfo {
 public:
@@ -58,11 +83,19 @@ public:
 
     void retain() const noexcept { references.fetch_add(1, std::memory_order_relaxed); }
     void release() const noexcept { references.fetch_sub(1, std::memory_order_release); }
+    // The same under the manager's lock. All such holders share one reference.
+    void hold() const noexcept {
+        if (holders_++ == 0) retain();
+    }
+    void let_go() const noexcept {
+        if (--holders_ == 0) release();
+    }
 
     bool is_image = false;
     bool is_complete = true;   // False if the object was made with a chain that was not kept.
     bool is_exclusive = true;  // To one queue family.
     bool has_view = false;
+    bool is_reusable = false;  // An image that has been used is as good as a new one.
     // Copies to and from a buffer that it allows: VIDMM_READ is out of it, and VIDMM_WRITE into it.
     uint32_t copy_access = 0;
     uint32_t subresource_count = 0;
@@ -70,6 +103,13 @@ public:
     VkImageLayout layout = VK_IMAGE_LAYOUT_UNDEFINED;
     uint64_t packed_size = 0;  // Of an image swapped out to a linear buffer.
     mutable std::atomic<uint32_t> references{0};
+    // Of images that were kept when their resources were destroyed. While there are any, a thread
+    // without the lock may read their requirements, which are set once.
+    mutable std::atomic<uint32_t> spare_count{0};
+    mutable MemoryRequirements spare_requirements;
+
+private:
+    mutable uint32_t holders_ = 0;
 };
 
 // A counted reference to creation info.
@@ -80,17 +120,6 @@ template <class Info>
 using InfoRef = std::unique_ptr<const Info, ReleaseCreationInfo>;
 
 enum class Allocated : uint8_t { yes, heap_is_full, cannot_map };
-
-enum class Dedication : uint8_t { none, preferred, required };
-
-struct MemoryRequirements {
-    uint64_t size = 0;
-    uint64_t alignment = 1;
-    uint32_t accepted_types = 0;
-    bool is_optimal = false;  // Must not share a granularity page with linear data.
-    Dedication dedication = Dedication::none;
-    bool fills_alignment = false;  // Its end is aligned too.
-};
 
 struct AllocationExtras {
     int priority = 0;
@@ -140,7 +169,7 @@ public:
     Device& operator=(const Device&) = delete;
     virtual ~Device() = default;
 
-    [[nodiscard]] virtual const Topology& topology() const = 0;
+    [[nodiscard]] const Topology& topology() const { return topology_; }
     // False if the driver does not tell.
     virtual bool read_budget(std::span<HeapReport> heaps) = 0;
 
@@ -161,9 +190,12 @@ public:
     virtual void destroy_object(const CreationInfo& info, uint64_t object) noexcept = 0;
     virtual void name_object(const CreationInfo& info, uint64_t object,
                              const char* name) noexcept = 0;
-    // Null `view_info` is the whole image.
+    // The view of all of an image is the caller's to keep and destroy.
+    virtual uint64_t create_whole_view(const CreationInfo& info, uint64_t image) = 0;
+    virtual void destroy_view(uint64_t view) noexcept = 0;
+    // Any other is cached until `destroy_views`.
     virtual uint64_t view(const CreationInfo& info, uint64_t image,
-                          const VkImageViewCreateInfo* view_info) = 0;
+                          const VkImageViewCreateInfo& view_info) = 0;
     // The type of a chained structure by which views could not be told apart, if there is one.
     [[nodiscard]] virtual std::optional<VkStructureType> unknown_view_structure(
         const void* chain) const = 0;
@@ -183,6 +215,9 @@ public:
     [[nodiscard]] virtual bool can_submit(uint32_t queue) const = 0;
     // One call at a time for each queue.
     virtual void submit(const vidmm_ticket& ticket, VkCommandBuffer commands) = 0;
+
+protected:
+    Topology topology_;
 };
 
 // Whether the device is lost, which is final. Any thread may use it.

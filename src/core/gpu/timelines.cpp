@@ -25,9 +25,7 @@ void Timelines::raise(TimelineValues& values, Fence fence) const noexcept {
     }
 }
 
-Fence Timelines::join(Fence a, Fence b) noexcept {
-    if (a == b || passed(a)) return b;
-    if (passed(b)) return a;
+Fence Timelines::join_pending(Fence a, Fence b) noexcept {
     if (a.timeline() == b.timeline() && a.timeline() != Fence::kJoin) {
         return a.value() > b.value() ? a : b;
     }

@@ -28,7 +28,10 @@ public:
     [[nodiscard]] bool is_submitted(Fence fence) const { return within(fence, submitted_); }
 
     // A fence that passes when both have.
-    [[nodiscard]] Fence join(Fence a, Fence b) noexcept;
+    [[nodiscard]] Fence join(Fence a, Fence b) noexcept {
+        if (a == b || passed(a)) return b;
+        return passed(b) ? a : join_pending(a, b);
+    }
     // The same with a submission, which mostly covers the fence and then needs no join.
     void extend(Fence& fence, const Submission& submission) noexcept {
         fence = within(fence, submission.covers) ? submission.point : join(fence, submission.point);
@@ -60,7 +63,8 @@ private:
     };
     static constexpr uint64_t kJoinCapacity = 512;
 
-    [[nodiscard]] bool join_within(Fence fence, const TimelineValues& values) const;
+    [[nodiscard, gnu::noinline]] Fence join_pending(Fence a, Fence b) noexcept;
+    [[nodiscard, gnu::noinline]] bool join_within(Fence fence, const TimelineValues& values) const;
     [[nodiscard]] const TimelineValues* values_of(Fence join) const;
 
     Device& device_;

@@ -34,6 +34,7 @@ struct Topology {
     uint64_t max_buffer_size = 0;  // Also of a block that a buffer is to span.
     uint32_t max_block_count = 0;
     VkBufferUsageFlags slice_usage = 0;  // Of the buffers that span blocks.
+    bool has_names = false;              // For debuggers.
     bool has_priorities = false;
     bool can_change_priorities = false;
     bool is_unified = false;  // All heaps are the same memory, and so all count as video memory.

@@ -22,7 +22,7 @@ TransferQueues::TransferQueues(HostMemory* memory, Timelines& timelines,
     }
 }
 
-bool TransferQueues::can_follow(uint32_t which, Fence fence) const {
+bool TransferQueues::is_reachable(uint32_t which, Fence fence) const {
     if (queues_.size() == 1) return true;
     TimelineValues reachable = timelines_.submitted();
     reachable[transfer_timeline(which)] = UINT64_MAX;

@@ -23,11 +23,13 @@ public:
     [[nodiscard]] uint32_t count() const { return static_cast<uint32_t>(queues_.size()); }
 
     // Whether a transfer pushed now could be ordered after the fence.
-    [[nodiscard]] bool can_follow(uint32_t which, Fence fence) const;
+    [[nodiscard]] bool can_follow(uint32_t which, Fence fence) const {
+        return timelines_.is_submitted(fence) || is_reachable(which, fence);
+    }
     // Makes that many pushes unable to fail.
     void reserve(uint32_t which, size_t count) { reserve_more(queues_[which].transfers, count); }
     // The returned fence implies `after`.
-    Fence push(uint32_t which, Transfer transfer, Fence after) noexcept;
+    [[gnu::noinline]] Fence push(uint32_t which, Transfer transfer, Fence after) noexcept;
 
     [[nodiscard]] bool has_pending(uint32_t which) const;
     // So many are waiting that their records alone take tens of MiB.
@@ -52,6 +54,8 @@ private:
         TimelineValues after{};
         uint32_t queue_count = 0;
     };
+
+    [[nodiscard, gnu::noinline]] bool is_reachable(uint32_t which, Fence fence) const;
 
     Timelines& timelines_;
     Vector<TransferQueue> queues_;

@@ -4,6 +4,7 @@
 
 #include "core/base/index_list.hpp"
 #include "core/memory/blocks.hpp"
+#include "core/memory/spare_table.hpp"
 
 namespace vidmm::core {
 
@@ -25,7 +26,7 @@ public:
         purgeable,  // It backs a resource that is offered, or is a clean copy.
         orphaned,   // It backs nothing any more, but open batches may use it.
         retiring,   // Only work that is submitted or queued may use it.
-        spare,      // A retired version of an image, kept for a later discard.
+        spare,      // It has retired, and is kept for the next resource or version of its shape.
     };
 
     [[nodiscard]] State state() const { return state_; }
@@ -37,45 +38,63 @@ public:
     [[nodiscard]] bool must_stay() const { return must_stay_; }
     [[nodiscard]] uint64_t open_batches() const { return open_batches_; }
     [[nodiscard]] Purpose purpose() const { return purpose_; }
+    [[nodiscard]] uint64_t range_size() const {
+        return shared_size_ != 0 ? shared_size_ : block->size;
+    }
     // Differs for each life of this record.
     [[nodiscard]] uint32_t serial() const { return serial_; }
 
-    // A batch may read these five without the lock, through a dynamic resource that it references.
+    // The resources that it backs. Only a ring block has more than one, and they link to each
+    // other.
+    struct Users {
+        uint32_t first = kNone;
+
+        [[nodiscard]] bool empty() const { return first == kNone; }
+    };
+
+    // A batch may read these four without the lock, through a resource that it references.
     Block* block = nullptr;
-    uint64_t offset = 0;  // In the block.
     uint64_t object =
         0;  // Its own buffer or image, or 0 if it is reached through the block's buffer.
-    uint64_t address = 0;  // Of its own buffer.
-    uint64_t view = 0;     // Of all of its own image, once that has been made.
+    union {
+        uint64_t address = 0;  // Of its own buffer.
+        uint64_t view;         // Of all of its own image, once that has been made.
+    };
+    uint32_t offset = 0;  // In the block.
 
+    uint32_t range = kNone;
     const CreationInfo* info =
-        nullptr;               // Its resource's, held for `object` and for queued transfers.
-    uint64_t bytes = 0;        // As asked for. The range may be larger.
-    uint64_t first_frame = 0;  // In which its contents began. A spare has none to keep.
+        nullptr;  // Its resource's, held for `object` and for queued transfers.
     // While it backs a resource, the resource has the later uses.
     Fence last_use;
-    IndexList users;  // The resources that it backs. Only a ring block has more than one.
-    uint32_t range = kNone;
+    Users users;
     uint32_t index = 0;
-    uint32_t previous = kNone;  // In the list that Allocations has it in.
-    uint32_t next = kNone;
-    bool has_contents = false;    // That must be kept. An image is then in its resting layout.
-    bool is_swapped_out = false;  // Its resource's bytes lie packed, where the GPU cannot use them.
-    bool has_views = false;
-    bool may_become_spare = false;
+    uint32_t next = kNone;  // In the list that Allocations has it in.
+    // In which its contents began, modulo 65,536. A spare has none to keep.
+    uint16_t first_frame = 0;
+    bool has_contents : 1 = false;  // That must be kept. An image is then in its resting layout.
+    bool is_swapped_out : 1 =
+        false;                   // Its resource's bytes lie packed, where the GPU cannot use them.
+    bool has_views : 1 = false;  // Besides `view`.
+    bool may_become_spare : 1 = false;
 
 private:
     friend class Allocations;
 
+    bool must_stay_ : 1 = false;
+    Purpose purpose_ : 2 = Purpose::resource;
     State state_ = State::free;
-    Purpose purpose_ = Purpose::resource;
-    bool must_stay_ = false;
-    uint8_t batch_list_ = 0;     // The list of Allocations that it is in while it has open batches.
     uint64_t open_batches_ = 0;  // Those that must end before it can retire, as a mask.
     uint32_t holders_ = 0;       // Its users, pins and other owners.
-    uint32_t pins_ = 0;
+    uint32_t pins_ : 26 = 0;
+    uint32_t batch_list_ : 6 =
+        0;  // The list of Allocations that it is in while it has open batches.
     uint32_t serial_ = 0;
+    uint32_t shared_size_ =
+        0;  // That of its range, or 0 in an exclusive block. It spares a cache miss.
 };
+
+static_assert(sizeof(void*) != 8 || sizeof(Allocation) == 88);
 
 // Bytes of an allocation, from `offset` on.
 struct Location {
@@ -96,7 +115,7 @@ struct Location {
                 .is_image = has_object && allocation->info->is_image,
                 .block = allocation->block->id,
                 .start = offset_in_block(),
-                .allocation_bytes = allocation->bytes};
+                .allocation_bytes = allocation->range_size()};
     }
     // For the CPU's access to memory that may not be coherent.
     void flush(Device& device, uint64_t size) const {
@@ -137,7 +156,7 @@ public:
     [[nodiscard]] uint32_t size() const { return table_.size(); }
     // Null for a range that is free, or is taken and not yet reserved.
     [[nodiscard]] Allocation* in(const Range& range) const {
-        return range.allocation != kNone ? &table_[range.allocation] : nullptr;
+        return range.allocation() != kNone ? &table_[range.allocation()] : nullptr;
     }
     // In address order.
     template <class Visit>
@@ -146,10 +165,15 @@ public:
             if (Allocation* allocation = in(blocks_.range(at))) visit(*allocation);
         }
     }
-    [[nodiscard]] uint64_t range_size(const Allocation& allocation) const {
-        return blocks_.range(allocation.range).size;
+    // As asked for.
+    [[nodiscard]] uint64_t bytes(const Allocation& allocation) const {
+        return allocation.range_size() - blocks_.range(allocation.range).padding;
     }
-    // Of all allocations of that purpose that are not free.
+    // In frames.
+    [[nodiscard]] uint16_t age(const Allocation& allocation) const {
+        return static_cast<uint16_t>(timelines_.frame() - allocation.first_frame);
+    }
+    // Of all allocations of that purpose that have a range. Those of resources are not counted.
     [[nodiscard]] uint64_t bytes(Purpose purpose) const {
         return bytes_[static_cast<size_t>(purpose)];
     }
@@ -166,10 +190,12 @@ public:
     void release(Allocation& allocation) noexcept;
     // A hold that also keeps its block from being emptied.
     void pin(Allocation& allocation) noexcept;
-    void unpin(Allocation& allocation) noexcept;
+    [[gnu::noinline]] void unpin(Allocation& allocation) noexcept;
     void set_purgeable(Allocation& allocation, bool is_purgeable) noexcept;
     // Whether it may not leave its heap.
-    void set_must_stay(Allocation& allocation, bool must_stay) noexcept;
+    void set_must_stay(Allocation& allocation, bool must_stay) noexcept {
+        if (allocation.must_stay_ != must_stay) toggle_must_stay(allocation);
+    }
     void set_purpose(Allocation& allocation, Purpose purpose) noexcept;
 
     // It may not retire before these batches, a mask, have ended.
@@ -183,29 +209,33 @@ public:
     // Frees what is known to have retired, and the blocks that this leaves empty. Until then an
     // allocation's record, and a block, stay valid.
     void free_retired() noexcept {
-        while (retired_ != kNone) free_next_retired();
+        if (retired_ != kNone) free_all_retired();
         blocks_.free_newly_empty();
     }
     // Asks the GPU how far it is first.
-    void collect();
+    [[gnu::noinline]] void collect();
     // Allocations that lately began to retire in movable video memory, or kNone. They may be in any
     // state by now.
     [[nodiscard]] std::span<const uint32_t> recently_retiring() const { return recently_retiring_; }
 
-    // One of the oldest spares for which `suits` is true, or null. Images are mostly discarded in
-    // the same order in each frame.
+    // For a new resource: a spare that meets the request, with such an image unless that is null.
+    HeldAllocation take_spare(const RangeRequest& request, const CreationInfo* image) noexcept;
+    // The same for a version of a dynamic image, among those for which `suits` is true.
     template <class Suits>
-    [[nodiscard]] Allocation* find_spare(Suits suits) const {
-        constexpr uint32_t kMostTried = 64;
-        for (uint32_t index = spares_.first, tried = 0; index != kNone && tried++ < kMostTried;
-             index = table_[index].next) {
-            if (suits(table_[index])) return &table_[index];
-        }
-        return nullptr;
+    [[nodiscard]] bool has_spare_version(const CreationInfo* image, Suits suits) const {
+        return find_spare_version(image, suits) != nullptr;
     }
-    HeldAllocation revive(Allocation& spare) noexcept;
-    // Those that have waited for at least so many frames.
-    void free_spares(uint64_t idle_frames = 0) noexcept;
+    template <class Suits>
+    HeldAllocation take_spare_version(const CreationInfo* image, Suits suits) noexcept {
+        uint32_t* link = find_spare_version(image, suits);
+        return link != nullptr ? revive(*link) : nullptr;
+    }
+    void free_spares() noexcept {
+        if (!spares_.empty()) free_spares_older_than(0);
+    }
+    // Once a frame: frees those that have not been wanted for a while, and sets how many bytes of
+    // destroyed resources may be kept.
+    void age_spares(uint64_t most_bytes) noexcept;
 
     // Fails unless the lists and counters agree with the records.
     void validate() const;
@@ -215,14 +245,35 @@ private:
     static constexpr uint64_t kBuckets = 64;
 
     // A ring block is mostly dead versions, and the live ones can be moved out of it.
-    [[nodiscard]] uint64_t live_size(const Allocation& allocation) const {
-        return allocation.purpose_ == Purpose::ring ? 0 : range_size(allocation);
+    [[nodiscard]] static uint64_t live_size(const Allocation& allocation) {
+        return allocation.purpose_ == Purpose::ring ? 0 : allocation.range_size();
     }
     void transition(Allocation& allocation, Event event) noexcept;
     void retire(Allocation& allocation) noexcept;
     void enqueue(Allocation& allocation) noexcept;
-    void free_next_retired() noexcept;
+    [[gnu::noinline]] void toggle_must_stay(Allocation& allocation) noexcept;
+    [[gnu::noinline]] void free_all_retired() noexcept;
+    [[gnu::noinline]] void cancel(Allocation& allocation) noexcept;
+    [[noreturn, gnu::cold, gnu::noinline]] static void fail_as_full();
+    void count_bytes(const Allocation& allocation, bool adds) noexcept;
+    Allocation& take_record(uint32_t range);
     void destroy_objects(Allocation& allocation) noexcept;
+    [[nodiscard]] static uint64_t spare_key(const CreationInfo* image, const Pool& pool,
+                                            uint64_t size) {
+        return image != nullptr ? reinterpret_cast<uintptr_t>(image) : size << 12 | pool.key;
+    }
+    template <class Suits>
+    uint32_t* find_spare_version(const CreationInfo* image, Suits suits) const {
+        return spares_.find(
+            table_, reinterpret_cast<uintptr_t>(image), [&](const Allocation& spare) {
+                return spare.info == image && spare.purpose_ == Purpose::version &&
+                       spare.block->evacuation == Evacuation::none && suits(*spare.block);
+            });
+    }
+    bool keep(Allocation& allocation) noexcept;
+    Allocation& remove_spare(uint32_t& link) noexcept;
+    HeldAllocation revive(uint32_t& link) noexcept;
+    [[gnu::noinline]] void free_spares_older_than(uint64_t frames) noexcept;
     void free(Allocation& allocation, Event event) noexcept;
 
     RecordTable<Allocation> table_;
@@ -230,7 +281,7 @@ private:
     // An allocation with open batches is listed under one of them. Each list has a mask of all the
     // batches that its allocations wait for, so the end of a batch skips the other lists.
     struct BatchList {
-        IndexList allocations;
+        IndexQueue allocations;
         uint64_t batches = 0;
     };
     std::array<BatchList, VIDMM_MAX_OPEN_BATCHES> batch_lists_;
@@ -238,7 +289,14 @@ private:
     // Retiring allocations, linked by `next` under a value that they wait for, modulo kBuckets.
     std::array<std::array<uint32_t, kBuckets>, kTimelines> buckets_{};
     uint32_t retired_ = kNone;  // The same for those whose fence has passed.
-    IndexList spares_;          // Oldest first.
+    uint64_t oldest_spare_frame_ = 0;
+    // Bytes of ranges: of spares that are no versions, and their limit; and of the resources that
+    // this frame has made, and that have retired in it.
+    uint64_t spare_bytes_ = 0;
+    uint64_t spare_limit_ = 0;
+    uint64_t created_bytes_ = 0;
+    uint64_t destroyed_bytes_ = 0;
+    mutable SpareTable spares_;
     std::array<uint32_t, 16> recently_retiring_{};
     uint32_t retiring_count_ = 0;
 };

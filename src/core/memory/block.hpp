@@ -29,10 +29,10 @@ struct Pool;
 
 struct Block : DeviceMemory {
     Pool* pool = nullptr;
+    MemoryUsage* usage = nullptr;  // Its heap's, unless it is imported.
     uint32_t id = 0;
     uint32_t heap = 0;
     uint32_t first_range = kNone;
-    uint32_t cached_ranges = 0;  // See RangeCache.
     // Bytes of ranges: those that are not free, those of them that are Live, and those of these
     // that may not leave the heap.
     uint64_t used = 0;
@@ -54,6 +54,7 @@ struct Block : DeviceMemory {
     // Bytes of ranges that have a priority of their own, from the lowest to the highest.
     std::array<uint64_t, kPriorities> reprioritised{};
     bool is_video = false;
+    bool is_movable = false;        // Live data does not keep it from being emptied.
     bool is_exclusive = false;      // It holds one allocation at a time.
     bool is_dedicated = false;      // Exclusive, and made for one object, so it is never reused.
     bool is_past_estimate = false;  // The driver gave it for a need that nothing else could meet.
@@ -84,9 +85,10 @@ struct Pool {
     uint32_t heap = 0;
     int priority = 0;
     PoolClass pool_class = PoolClass::pinned;
-    // These two count open blocks only.
+    // These two count the blocks that take ranges, and the third the others.
     uint64_t capacity = 0;
     uint64_t used = 0;
+    uint64_t used_in_closed = 0;
     uint64_t largest_range = 0;  // That its shared blocks have held since they were last empty.
     // Spare blocks follow recent demand: blocks that had to be made again soon after one was freed.
     uint64_t spare_bytes = 0;

@@ -3,6 +3,7 @@
 namespace vidmm::core {
 namespace {
 
+constexpr uint64_t kAlwaysShared = 128 * kKiB;
 constexpr uint64_t kFirstBlock = 2 * kMiB;
 constexpr uint64_t kDoublingEnds = 32 * kMiB;
 constexpr uint64_t kLargestUsualBlock = 256 * kMiB;
@@ -27,11 +28,15 @@ uint64_t largest_shared_block(const Budget& budget, uint32_t heap, PoolClass poo
 }
 
 uint64_t largest_shared_range(const Budget& budget, uint32_t heap, PoolClass pool_class) {
-    constexpr uint64_t kAlwaysShared = 128 * kKiB;
     const uint64_t block = largest_shared_block(budget, heap, pool_class);
     const bool is_compacted = !budget.can_page(heap) && (pool_class == PoolClass::movable ||
                                                          pool_class == PoolClass::versions);
     return is_compacted ? std::min(block, std::max(block / 32, kAlwaysShared)) : block;
+}
+
+bool is_always_shared(const Budget& budget, uint32_t heap, uint64_t size) {
+    return size <= std::min(kAlwaysShared, budget.topology().max_buffer_size) &&
+           size <= budget.of_heap(heap) / 32;
 }
 
 uint64_t next_block_size(const Budget& budget, const Pool& pool, const RangeRequest& request,

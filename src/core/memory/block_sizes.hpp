@@ -13,6 +13,8 @@ uint64_t largest_shared_block(const Budget& budget, uint32_t heap, PoolClass poo
                               Limits limits = Limits::estimated);
 // Anything larger gets an exclusive block.
 uint64_t largest_shared_range(const Budget& budget, uint32_t heap, PoolClass pool_class);
+// A quick lower bound on that.
+bool is_always_shared(const Budget& budget, uint32_t heap, uint64_t size);
 // Of a new shared block for the request. `room` is at least the request's size.
 uint64_t next_block_size(const Budget& budget, const Pool& pool, const RangeRequest& request,
                          uint64_t room);

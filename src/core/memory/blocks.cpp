@@ -7,6 +7,9 @@ namespace {
 
 constexpr uint64_t kLargestSpareBlock = 64 * kMiB;
 constexpr uint64_t kSpareFrames = 16;
+// Up to this, sizes are rounded to the start of a bin, by at most 3%. Few sizes then occur, and
+// what is freed fits what comes next.
+constexpr uint64_t kLargestRoundedSize = 64 * kKiB;
 
 }  // namespace
 
@@ -38,10 +41,14 @@ RangeRequest Blocks::request_for(const MemoryRequirements& requirements, PoolCla
     uint64_t unit = kRangeUnit;
     if (requirements.is_optimal && !is_apart) unit = std::max(unit, topology.granularity);
     if (has_bit(topology.noncoherent_types, type)) unit = std::max(unit, topology.flush_atom);
-    const uint64_t alignment = std::max(unit, requirements.alignment);
+    const uint64_t alignment = std::max<uint64_t>(unit, requirements.alignment);
     // Rounding to a small alignment saves tracking slivers that little could use.
-    unit = requirements.fills_alignment ? alignment
-                                        : std::max(unit, std::min<uint64_t>(alignment, 256));
+    constexpr uint64_t kSmallAlignment = 256;
+    if (requirements.fills_alignment || alignment <= kSmallAlignment) {
+        unit = alignment;
+    } else if (unit < kSmallAlignment) {
+        unit = kSmallAlignment;
+    }
 
     // The manager ranks movable resources itself; pinned ones are the driver's to rank.
     const bool is_ranked = topology.has_priorities && pool_class == PoolClass::pinned;
@@ -55,11 +62,23 @@ RangeRequest Blocks::request_for(const MemoryRequirements& requirements, PoolCla
         .pool_class = pool_class,
         .size = align_up(requirements.size, unit),
         .alignment = alignment};
+    if (request.size <= kLargestRoundedSize) {
+        request.size = FreeBins::round_to_bin(request.size);
+        if (requirements.dedication == Dedication::none &&
+            is_always_shared(budget_, request.heap, request.size))
+            return request;
+    }
+    decide_sharing(request, requirements);
+    return request;
+}
 
+void Blocks::decide_sharing(RangeRequest& request, const MemoryRequirements& requirements) const {
+    const Topology& topology = budget_.topology();
+    const PoolClass pool_class = request.pool_class;
     // Neither a preference nor our own rule is worth the driver's last allocations.
     const bool has_allocations = block_count() < topology.max_block_count / 2;
     // That preference is about speed in video memory.
-    const bool takes_preference = has_allocations && has_bit(topology.video_types, type);
+    const bool takes_preference = has_allocations && has_bit(topology.video_types, request.type);
     request.is_dedicated = requirements.dedication == Dedication::required ||
                            (requirements.dedication == Dedication::preferred && takes_preference);
     const uint64_t largest = has_allocations
@@ -70,42 +89,55 @@ RangeRequest Blocks::request_for(const MemoryRequirements& requirements, PoolCla
         request.size =
             request.is_dedicated ? requirements.size : align_up(request.size, topology.block_unit);
     }
-    return request;
+}
+
+uint64_t Blocks::video_version_bytes() const {
+    uint64_t bytes = 0;
+    for (const Pool* pool : pool_list_) {
+        if (pool->pool_class == PoolClass::versions && budget_.is_video(pool->heap))
+            bytes += pool->used + pool->used_in_closed;
+    }
+    return bytes;
+}
+
+void Blocks::add_used(Block& block, uint64_t bytes) noexcept {
+    block.used += bytes;
+    block.usage->used += bytes;
+    (block.takes_ranges() ? block.pool->used : block.pool->used_in_closed) += bytes;
+}
+
+void Blocks::note_first_use(Block& block) noexcept {
+    std::erase(empty_blocks_, &block);
+    block.pool->spare_bytes -= block.size;
 }
 
 void Blocks::note_taken(Block& block, uint64_t bytes) noexcept {
-    Pool& pool = *block.pool;
-    if (block.used == 0) {
-        std::erase(empty_blocks_, &block);
-        pool.spare_bytes -= block.size;
-    }
-    update(block, [&] { block.used += bytes; });
-    if (block.takes_ranges()) pool.used += bytes;
-    if (block.is_video && pool.pool_class == PoolClass::versions) video_version_bytes_ += bytes;
+    if (block.used == 0) note_first_use(block);
+    add_used(block, bytes);
     if (!range_priorities_.empty()) update_priority(block);
 }
 
-void Blocks::note_freed(Block& block, uint32_t range) noexcept {
-    const uint64_t bytes = ranges_[range].size;
-    ranges_[range].allocation = kNone;
-    update(block, [&] { block.used -= bytes; });
-    if (block.takes_ranges()) block.pool->used -= bytes;
-    if (block.is_video && block.pool->pool_class == PoolClass::versions)
-        video_version_bytes_ -= bytes;
-    block.last_free_frame = timelines_.frame();
-    block.last_free_serial = ++free_serial_;
-    if (!range_priorities_.empty()) {
-        if (const auto own = range_priorities_.extract(range)) {
-            block.reprioritised[priority_rank(own.mapped())] -= bytes;
-        }
-        update_priority(block);
-    }
-    if (block.used != 0) return;
+void Blocks::note_empty(Block& block) noexcept {
     waste_[block.heap] -= std::exchange(block.waste, 0);
-    if (block.cached_ranges != 0) flush_cache();
     empty_blocks_.push_back(&block);
     block.pool->spare_bytes += block.size;
     has_newly_empty_ = true;
+}
+
+void Blocks::forget_priority(Block& block, uint32_t range) noexcept {
+    if (const auto own = range_priorities_.extract(range))
+        block.reprioritised[priority_rank(own.mapped())] -= ranges_[range].size;
+    update_priority(block);
+}
+
+void Blocks::note_freed(Block& block, uint32_t range) noexcept {
+    Range& own = ranges_[range];
+    own.set_allocation(kNone);
+    add_used(block, 0 - own.size);
+    block.last_free_frame = timelines_.frame();
+    block.last_free_serial = ++free_serial_;
+    if (!range_priorities_.empty()) forget_priority(block, range);
+    if (block.used == 0) note_empty(block);
 }
 
 uint32_t Blocks::take_at(uint32_t free_range, uint64_t size, uint64_t alignment) {
@@ -119,7 +151,7 @@ uint32_t Blocks::take_at(uint32_t free_range, uint64_t size, uint64_t alignment)
     return ranges_.carve(bins_of(block), free_range, size, alignment);
 }
 
-uint32_t Blocks::take_free(const RangeRequest& request) {
+[[gnu::flatten]] uint32_t Blocks::take_free(const RangeRequest& request) {
     const Pool* pool = pools_[request.pool_key].get();
     if (pool == nullptr || request.is_dedicated) return kNone;
     if (request.is_exclusive) {
@@ -134,48 +166,14 @@ uint32_t Blocks::take_free(const RangeRequest& request) {
         // In a shared block it would be in the way of compaction.
         if (!budget_.can_page(request.heap)) return kNone;
     }
-    uint32_t range = cache_.take(request.pool_key, request.size, request.alignment);
-    if (range != kNone) {
-        --block_of(range).cached_ranges;
-        note_taken(block_of(range), request.size);
-        return range;
-    }
-    range = ranges_.find(pool->bins, request.size, request.alignment);
-    if (range == kNone && flush_cache())
-        range = ranges_.find(pool->bins, request.size, request.alignment);
+    const uint32_t range = ranges_.find(pool->bins, request.size, request.alignment);
     return range == kNone ? kNone : take_at(range, request.size, request.alignment);
 }
 
-uint32_t Blocks::release(uint32_t range) noexcept {
+[[gnu::flatten]] uint32_t Blocks::release(uint32_t range) noexcept {
     Block& block = block_of(range);
     note_freed(block, range);
     return ranges_.release(bins_of(block), range);
-}
-
-void Blocks::recycle(uint32_t range) noexcept {
-    Block& block = block_of(range);
-    const Range& own = ranges_[range];
-    // What is cached splits the free space around it, so it is kept to a small part of the pool.
-    const bool is_cached =
-        own.size <= RangeCache::kLargestRange && own.size != block.used && block.takes_ranges() &&
-        cache_.bytes() + own.size <= block.pool->capacity / 16 &&
-        cache_.put({range, block.pool->key, static_cast<uint32_t>(own.size), own.offset});
-    if (!is_cached) {
-        release(range);
-        return;
-    }
-    ++block.cached_ranges;
-    note_freed(block, range);
-}
-
-bool Blocks::flush_cache() noexcept {
-    if (cache_.bytes() == 0) return false;
-    cache_.flush([this](uint32_t range) {
-        Block& block = block_of(range);
-        --block.cached_ranges;
-        ranges_.release(bins_of(block), range);
-    });
-    return true;
 }
 
 Pool& Blocks::pool_for(const RangeRequest& request) {
@@ -213,6 +211,8 @@ Block* Blocks::add_block(Pool& pool, const Block& shape, const AllocationExtras&
     block.type = pool.type;
     block.heap = pool.heap;
     block.is_video = !block.is_imported && budget_.is_video(pool.heap);
+    block.is_movable = may_move_ && pool.pool_class != PoolClass::pinned;
+    block.usage = block.is_imported ? &imported_usage_ : &budget_.usage_of_heap(pool.heap);
     block.priority = extras.priority;
     block.last_free_frame = timelines_.frame();
     block.last_free_serial = ++free_serial_;
@@ -233,7 +233,7 @@ Block* Blocks::add_block(Pool& pool, const Block& shape, const AllocationExtras&
     if (block.takes_ranges()) pool.capacity += block.size;
     empty_blocks_.push_back(&block);
     pool.spare_bytes += block.size;
-    budget_.usage_of_heap(block.heap) += usage_of(block);
+    *block.usage += usage_of(block);
     block.is_past_estimate = budget_.usage(block.heap).committed > budget_.limit(block.heap);
     emit(block, VIDMM_EVENT_BLOCK_ALLOCATED);
     return &block;
@@ -268,7 +268,7 @@ void Blocks::free_block(Block& block) noexcept {
     if (block.takes_ranges()) pool.capacity -= block.size;
     if (block.evacuation != Evacuation::none) --evacuation_count_;
     pool.spare_bytes -= block.size;
-    budget_.usage_of_heap(block.heap) -= usage_of(block);
+    *block.usage -= usage_of(block);
     std::erase(pool.blocks, &block);
     if (pool.blocks.empty()) pool.largest_range = 0;
     emit(block, VIDMM_EVENT_BLOCK_FREED);
@@ -276,10 +276,6 @@ void Blocks::free_block(Block& block) noexcept {
     if (block.on_release != nullptr) block.on_release(block.release_user, block.release_data);
     unused_ids_.push_back(block.id);
     blocks_[block.id].reset();
-}
-
-void Blocks::make_spanning_buffer(Block& block) {
-    if (block.buffer == 0) device_.make_spanning_buffer(block);
 }
 
 void Blocks::update_priority(Block& block) noexcept {
@@ -308,7 +304,6 @@ void Blocks::set_priority(uint32_t range, int priority) {
 }
 
 void Blocks::set_evacuation(Block& block, Evacuation evacuation, uint32_t reservation) noexcept {
-    if (block.cached_ranges != 0) flush_cache();
     FreeBins* old_bins = bins_of(block);
     if (block.evacuation != Evacuation::none) --evacuation_count_;
     if (evacuation != Evacuation::none) ++evacuation_count_;
@@ -319,7 +314,9 @@ void Blocks::set_evacuation(Block& block, Evacuation evacuation, uint32_t reserv
     FreeBins* new_bins = bins_of(block);
     if (old_bins == new_bins) return;
     block.pool->capacity += block.takes_ranges() ? block.size : 0 - block.size;
-    block.pool->used += block.takes_ranges() ? block.used : 0 - block.used;
+    const uint64_t opened = block.takes_ranges() ? block.used : 0 - block.used;
+    block.pool->used += opened;
+    block.pool->used_in_closed -= opened;
     for (uint32_t index = block.first_range; index != kNone; index = ranges_[index].after) {
         if (!ranges_[index].is_free()) continue;
         ranges_.unbin(old_bins, index);

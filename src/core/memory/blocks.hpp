@@ -6,7 +6,6 @@
 #include "core/base/events.hpp"
 #include "core/gpu/timelines.hpp"
 #include "core/memory/block.hpp"
-#include "core/memory/range_cache.hpp"
 
 namespace vidmm::core {
 
@@ -41,33 +40,38 @@ public:
         }
     }
     // Bytes of ranges in video memory that hold versions of dynamic buffers.
-    [[nodiscard]] uint64_t video_version_bytes() const { return video_version_bytes_; }
+    [[nodiscard, gnu::noinline]] uint64_t video_version_bytes() const;
     [[nodiscard]] bool may_move() const { return may_move_; }
     // Whether something in it cannot be moved or purged until the program lets go of it.
     [[nodiscard]] bool is_fixed(const Block& block) const {
-        return block.pins != 0 ||
-               (block.live != 0 && (block.pool->pool_class == PoolClass::pinned || !may_move_));
+        return block.pins != 0 || (block.live != 0 && !block.is_movable);
     }
     [[nodiscard]] MemoryUsage usage_of(const Block& block) const;
-    // Every change to a block's `used`, `live`, `staying` or `pins` is made through this.
+    // Every change to a block's `staying` or `pins` is made through this.
     template <class Change>
     void update(Block& block, Change change) noexcept {
-        MemoryUsage& usage = budget_.usage_of_heap(block.heap);
-        usage -= usage_of(block);
+        *block.usage -= usage_of(block);
         change();
-        usage += usage_of(block);
+        *block.usage += usage_of(block);
+    }
+    // `bytes` wraps around to take some away.
+    static void add_live(Block& block, uint64_t bytes) noexcept {
+        const uint64_t before = std::exchange(block.live, block.live + bytes);
+        if (block.pins != 0) return;
+        if (block.is_movable) {
+            block.usage->live += bytes;
+        } else if (before == 0 || block.live == 0) {
+            block.usage->fixed +=
+                (block.live != 0 ? block.size : 0) - (before != 0 ? block.size : 0);
+        }
     }
 
     // A free range that holds the request, which is then taken; or kNone.
-    uint32_t take_free(const RangeRequest& request);
+    [[gnu::noinline]] uint32_t take_free(const RangeRequest& request);
     // An aligned part of a free range that holds it.
     uint32_t take_at(uint32_t free_range, uint64_t size, uint64_t alignment);
     // Returns the free range that it has become part of. An empty block stays until `free_empty`.
-    uint32_t release(uint32_t range) noexcept;
-    // The same for a range that no work uses any more, which may go to the cache.
-    void recycle(uint32_t range) noexcept;
-    // Before free ranges are looked at one by one. False if the cache was empty.
-    bool flush_cache() noexcept;
+    [[gnu::noinline]] uint32_t release(uint32_t range) noexcept;
 
     // A block whose first range is free and covers it. Null if the driver refuses.
     Block* allocate(const RangeRequest& request, uint64_t size, AllocationExtras extras);
@@ -79,9 +83,14 @@ public:
     // Types whose memory could not be mapped lately.
     [[nodiscard]] uint32_t unmappable_types() const { return unmappable_types_; }
     void forget_unmappable_types() noexcept { unmappable_types_ = 0; }
-    void make_spanning_buffer(Block& block);
+    void make_spanning_buffer(Block& block) {
+        if (block.buffer == 0) device_.make_spanning_buffer(block);
+    }
     // The driver is given the highest priority that a range of the block has.
     void set_priority(uint32_t range, int priority);
+    [[nodiscard]] bool has_own_priority(uint32_t range) const {
+        return !range_priorities_.empty() && range_priorities_.contains(range);
+    }
 
     // A block that is being evacuated takes no new ranges.
     void set_evacuation(Block& block, Evacuation evacuation, uint32_t reservation = 0) noexcept;
@@ -89,7 +98,7 @@ public:
 
     // Frees the empty blocks that are not worth keeping, or with `all` every one that it can.
     // `video_only` limits `all` to video memory.
-    void free_empty(bool all = false, bool video_only = false) noexcept;
+    [[gnu::noinline]] void free_empty(bool all = false, bool video_only = false) noexcept;
     // The same, if a block has become empty since.
     void free_newly_empty() noexcept {
         if (has_newly_empty_) free_empty();
@@ -118,15 +127,21 @@ private:
     Block* add_block(Pool& pool, const Block& shape, const AllocationExtras& extras);
     void free_block(Block& block) noexcept;
     void emit(const Block& block, vidmm_event_kind kind) const noexcept;
+    [[gnu::noinline]] void decide_sharing(RangeRequest& request,
+                                          const MemoryRequirements& requirements) const;
+    // `bytes` wraps around to take some away.
+    static void add_used(Block& block, uint64_t bytes) noexcept;
     void note_taken(Block& block, uint64_t bytes) noexcept;
     void note_freed(Block& block, uint32_t range) noexcept;
-    void update_priority(Block& block) noexcept;
+    [[gnu::noinline]] void note_first_use(Block& block) noexcept;
+    [[gnu::noinline]] void note_empty(Block& block) noexcept;
+    [[gnu::noinline]] void forget_priority(Block& block, uint32_t range) noexcept;
+    [[gnu::noinline]] void update_priority(Block& block) noexcept;
     [[nodiscard]] bool is_worth_keeping(const Block& block) const;
 
     HostMemory* memory_;
     const bool may_move_;
     Tlsf ranges_;
-    RangeCache cache_;
     Vector<Owned<Block>> blocks_;  // By id, with gaps.
     Vector<uint32_t> unused_ids_;
     Vector<Block*> empty_blocks_;
@@ -138,11 +153,10 @@ private:
     uint32_t unmappable_types_ = 0;
     uint32_t evacuation_count_ = 0;
     uint64_t free_serial_ = 0;
-    uint64_t video_version_bytes_ = 0;
+    MemoryUsage imported_usage_;
 };
 
 inline MemoryUsage Blocks::usage_of(const Block& block) const {
-    if (block.is_imported) return {};
     if (is_fixed(block)) return {block.size, block.used, block.size};
     return {block.size, block.used, 0, block.live, block.staying};
 }

@@ -2,13 +2,6 @@
 
 namespace vidmm::core {
 
-uint32_t FreeBins::bin_of(uint64_t size) {
-    const uint64_t units = size / kRangeUnit;
-    if (units < kSteps) return static_cast<uint32_t>(units);
-    const auto shift = static_cast<uint32_t>(std::bit_width(units / kSteps)) - 1;
-    return shift * kSteps + static_cast<uint32_t>(units >> shift);
-}
-
 uint32_t FreeBins::first_filled(uint32_t from) const {
     uint32_t octave = from / kSteps;
     uint32_t steps = steps_[octave] & (~0U << (from % kSteps));
@@ -42,11 +35,12 @@ void Tlsf::give_spare(uint32_t index) noexcept {
 
 void Tlsf::bin(FreeBins* bins, uint32_t index) noexcept {
     Range& range = nodes_[index];
-    range.previous_free = range.next_free = kNone;
+    range.link = Range::kNoLink;
+    range.next_free = kNone;
     if (bins == nullptr) return;
     const uint32_t bin = FreeBins::bin_of(range.size);
     range.next_free = bins->heads_[bin];
-    if (range.next_free != kNone) nodes_[range.next_free].previous_free = index;
+    if (range.next_free != kNone) nodes_[range.next_free].link = index;
     bins->heads_[bin] = index;
     bins->steps_[bin / FreeBins::kSteps] |= 1U << (bin % FreeBins::kSteps);
     bins->octaves_ |= 1ULL << (bin / FreeBins::kSteps);
@@ -55,9 +49,9 @@ void Tlsf::bin(FreeBins* bins, uint32_t index) noexcept {
 void Tlsf::unbin(FreeBins* bins, uint32_t index) noexcept {
     if (bins == nullptr) return;
     const Range& range = nodes_[index];
-    if (range.next_free != kNone) nodes_[range.next_free].previous_free = range.previous_free;
-    if (range.previous_free != kNone) {
-        nodes_[range.previous_free].next_free = range.next_free;
+    if (range.next_free != kNone) nodes_[range.next_free].link = range.link;
+    if (range.link != Range::kNoLink) {
+        nodes_[range.link].next_free = range.next_free;
         return;
     }
     const uint32_t bin = FreeBins::bin_of(range.size);
@@ -120,7 +114,7 @@ uint32_t Tlsf::carve(FreeBins* bins, uint32_t index, uint64_t size, uint64_t ali
         bin(bins, front);
     }
     if (nodes_[index].size > size) bin(bins, split(index, size));
-    nodes_[index].is_taken = true;
+    nodes_[index].set_allocation(kNone);
     return index;
 }
 
@@ -134,7 +128,6 @@ void Tlsf::absorb_next(uint32_t index) noexcept {
 }
 
 uint32_t Tlsf::release(FreeBins* bins, uint32_t index) noexcept {
-    nodes_[index].is_taken = false;
     const uint32_t after = nodes_[index].after;
     if (after != kNone && nodes_[after].is_free()) {
         unbin(bins, after);

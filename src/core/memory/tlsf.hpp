@@ -18,12 +18,23 @@ struct Range {
     uint32_t block = kNone;
     uint32_t before = kNone;
     uint32_t after = kNone;
-    uint32_t previous_free = kNone;  // These two link the free ranges of a bin.
-    uint32_t next_free = kNone;
-    uint32_t allocation = kNone;  // The one that lies in it, if any.
-    bool is_taken = false;
+    union {
+        uint32_t next_free = kNone;  // In its bin, while it is free.
+        uint32_t padding;            // Beyond the bytes that its allocation asked for.
+    };
+    // A taken range has kTaken and the index of its allocation, if it has one. A free one has the
+    // range before it in its bin.
+    uint32_t link = kNoLink;
 
-    [[nodiscard]] bool is_free() const { return !is_taken; }
+    static constexpr uint32_t kTaken = 1U << 31;
+    static constexpr uint32_t kNoLink = kTaken - 1;
+
+    [[nodiscard]] bool is_free() const { return link < kTaken; }
+    [[nodiscard]] uint32_t allocation() const {
+        return is_free() || link == kNone ? kNone : link - kTaken;
+    }
+    // For a taken range. kNone leaves it with no allocation.
+    void set_allocation(uint32_t index) { link = kTaken | index; }
     [[nodiscard]] uint64_t end() const { return offset + size; }
     [[nodiscard]] bool holds(uint64_t bytes, uint64_t alignment) const {
         return align_up(offset, alignment) + bytes <= end();
@@ -33,13 +44,26 @@ struct Range {
 // The free ranges of one pool, by size.
 class FreeBins {
 public:
+    static constexpr uint32_t kSteps = 32;  // Bins in an octave.
+
     FreeBins() { heads_.fill(kNone); }
+
+    static constexpr uint32_t bin_of(uint64_t size) {
+        const uint64_t units = size / kRangeUnit;
+        const uint32_t shift = shift_of(units);
+        return shift * kSteps + static_cast<uint32_t>(units >> shift);
+    }
+    // The least size that starts a bin, from `size` on.
+    static constexpr uint64_t round_to_bin(uint64_t size) {
+        return align_up(size, kRangeUnit << shift_of(size / kRangeUnit));
+    }
 
 private:
     friend class Tlsf;
-    static constexpr uint32_t kSteps = 32;
     static constexpr uint32_t kOctaves = 40;
-    static uint32_t bin_of(uint64_t size);
+    static constexpr uint32_t shift_of(uint64_t units) {
+        return static_cast<uint32_t>(std::bit_width(units / kSteps | 1)) - 1;
+    }
     [[nodiscard]] uint32_t first_filled(uint32_t from) const;
 
     uint64_t octaves_ = 0;
@@ -71,7 +95,7 @@ public:
     void unbin(FreeBins* bins, uint32_t index) noexcept;
 
 private:
-    void grow();
+    [[gnu::noinline]] void grow();
     uint32_t take_spare() noexcept;
     void give_spare(uint32_t index) noexcept;
     uint32_t split(uint32_t index, uint64_t front_size) noexcept;

@@ -99,7 +99,7 @@ uint32_t Compactor::make_hole(const RangeRequest& request, uint32_t transfer_que
                               const CallContext& context) {
     const Pool* pool = blocks_.pool(request.pool_key);
     if (pool == nullptr || request.is_dedicated || !blocks_.may_move()) return kNone;
-    blocks_.flush_cache();
+    allocations_.free_spares();
     while (context.can_move(request.size)) {
         Block* emptiest = nullptr;
         for (Block* block : pool->blocks) {

@@ -174,7 +174,7 @@ void EvacuationPlanner::add_to_survey(Survey& survey, const Resource& resource,
     const Description& own = resource.description;
     const Allocation& allocation = *resource.allocation;
     const uint64_t size =
-        allocation.purpose() == Purpose::ring ? own.size : allocations_.range_size(allocation);
+        allocation.purpose() == Purpose::ring ? own.size : allocation.range_size();
     const uint64_t bytes = align_up(size, own.requirements.alignment);
     Cost each{Cost::kCopy, 1};
     const uint64_t stayed = survey.staying;
@@ -187,7 +187,7 @@ void EvacuationPlanner::add_to_survey(Survey& survey, const Resource& resource,
         survey.staying += bytes;
         each.level = allocation.must_stay() ? kKeptLevel + 1 : kKeptLevel;
     } else {
-        if (allocation.has_contents || kept || resource.is_in_working_set) {
+        if (references_.may_have_contents(resource) || kept || resource.is_in_working_set) {
             survey.leaving += bytes;
             survey.largest = std::max(survey.largest, bytes);
         }

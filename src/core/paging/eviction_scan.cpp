@@ -16,7 +16,7 @@ void EvictionScan::set_marginal_cost(const Resource& next_to_leave) {
 }
 
 void EvictionScan::stop_at_cost_of(const Resource& cheapest) {
-    if (allocations_.range_size(*cheapest.allocation) != request_.size) return;
+    if (cheapest.allocation->range_size() != request_.size) return;
     const Cost cost = cost_of(cheapest.allocation->range);
     if (cost != kStays) good_enough_ = cost;
 }
@@ -135,7 +135,7 @@ void EvictionScan::search_around(const Allocation& allocation) {
     const Cost own_cost = cost_of(allocation.range);
     if (own_cost == kStays || (best_ && own_cost >= best_.cost)) return;
     const uint64_t reach =
-        minus(request_.size + request_.alignment - kRangeUnit, allocations_.range_size(allocation));
+        minus(request_.size + request_.alignment - kRangeUnit, allocation.range_size());
     const auto extend = [&](uint32_t Range::*direction) {
         uint64_t span = 0;
         for (uint32_t at = blocks_.range(allocation.range).*direction; at != kNone && span < reach;

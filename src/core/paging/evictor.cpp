@@ -74,7 +74,7 @@ uint32_t Evictor::evict_for(const RangeRequest& request, const EvictionRules& ru
     // Another thread can reference a victim between the search and the claim.
     constexpr int kAttempts = 3;
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
-        blocks_.flush_cache();
+        allocations_.free_spares();
         std::array<std::byte, 2048> buffer;
         std::pmr::monotonic_buffer_resource memory(buffer.data(), buffer.size(), memory_);
         EvictionScan scan(&memory, scan_parts_, request, rules, context);

@@ -62,21 +62,25 @@ Placement Mover::placement_in_system(const Resource& resource) const {
 }
 
 void Mover::label(const Allocation& allocation, const Resource& resource) const noexcept {
-    if (allocation.object != 0 && *resource.name() != '\0') {
+    if (device_.topology().has_names && allocation.object != 0 &&
+        // A spare image may have had a name.
+        (*resource.name() != '\0' || allocation.info->spare_requirements.size != 0)) {
         device_.name_object(*allocation.info, allocation.object, resource.name());
     }
 }
 
 uint64_t Mover::view(const Description& image, Allocation& allocation,
                      const VkImageViewCreateInfo* info) {
-    if (info == nullptr && allocation.view != 0) return allocation.view;
-    const uint64_t made = device_.view(*image.info, allocation.object, info);
-    allocation.has_views = true;
-    if (info != nullptr) return made;
-    allocation.view = made;
-    if (!image.is_dynamic)
-        resources_.for_each_user(allocation, [made](Resource& user) { user.handles.view = made; });
-    return made;
+    if (info != nullptr) {
+        allocation.has_views = true;
+        return device_.view(*image.info, allocation.object, *info);
+    }
+    if (allocation.view == 0) {
+        allocation.view = device_.create_whole_view(*image.info, allocation.object);
+        if (!image.is_dynamic && !allocation.users.empty())
+            resources_[allocation.users.first].cached.data_or_view = allocation.view;
+    }
+    return allocation.view;
 }
 
 // A copy by the GPU holds up the next call that wants the pointer, and a member's is wanted at
@@ -112,13 +116,24 @@ void Mover::prepare(Resource& resource, Allocation& fresh) {
     label(fresh, resource);
 }
 
-Allocation* Mover::finish(Resource& resource, Allocation& fresh, Fence ready) noexcept {
-    // Work that uses the new storage must run after whatever its range last held.
+// Work that uses new storage must run after whatever its range last held.
+Fence Mover::order_after_hazard(const Resource& resource, const Allocation& fresh) noexcept {
+    if (timelines_.passed(fresh.last_use)) return {};
     const uint32_t queue = resource.description.transfer_queue;
-    if (ready == Fence{} && !timelines_.passed(fresh.last_use)) {
-        const bool is_own = fresh.last_use.timeline() == transfer_timeline(queue);
-        ready = is_own ? fresh.last_use : transfers_.push(queue, {}, fresh.last_use);
-    }
+    const bool is_own = fresh.last_use.timeline() == transfer_timeline(queue);
+    return is_own ? fresh.last_use : transfers_.push(queue, {}, fresh.last_use);
+}
+
+void Mover::attach(Resource& resource, Allocation& first) {
+    if (!timelines_.passed(first.last_use))
+        transfers_.reserve(resource.description.transfer_queue, 1);
+    label(first, resource);
+    first.last_use = order_after_hazard(resource, first);
+    backings_.attach(resource, first, first.last_use);
+}
+
+Allocation* Mover::finish(Resource& resource, Allocation& fresh, Fence ready) noexcept {
+    if (ready == Fence{}) ready = order_after_hazard(resource, fresh);
     fresh.last_use = ready;
     Allocation* old = backings_.replace(resource, {&fresh}, ready);
     if (resource.is_member()) moved_members_.push_back(resource.handle());
@@ -210,7 +225,7 @@ std::span<const vidmm_change> Mover::take_changes() noexcept {
                          moved_members_.end());
     for (const vidmm_resource handle : moved_members_) {
         const Resource& member = resources_[index_of(handle)];
-        changes_.push_back({handle, member.tag, member.binding()});
+        changes_.push_back({handle, member.tag(), member.binding()});
     }
     moved_members_.clear();
     return changes_;

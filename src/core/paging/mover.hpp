@@ -54,10 +54,12 @@ public:
     [[nodiscard]] Placement placement_in_system(const Resource& resource) const;
 
     // Copies the contents, if there are any. Null if the resource had no storage.
-    Allocation* move(Resource& resource, Placement& placement, uint32_t range,
-                     const CallContext& context);
+    [[gnu::noinline]] Allocation* move(Resource& resource, Placement& placement, uint32_t range,
+                                       const CallContext& context);
     // The same, but the contents are lost.
     Allocation* replace(Resource& resource, Allocation& fresh);
+    // For a resource that is not alive yet.
+    void attach(Resource& resource, Allocation& first);
     // Back to its clean copy. Null if it has none.
     Allocation* return_to_clean_copy(Resource& resource, const CallContext& context);
     // Into a free range of its pool. Null if there is none.
@@ -79,6 +81,7 @@ private:
     [[nodiscard]] bool is_copied_by_cpu(const Resource& resource, const Allocation& fresh) const;
     [[nodiscard]] bool keeps_clean_copy(const Resource& resource, const Allocation& fresh) const;
     void prepare(Resource& resource, Allocation& fresh);
+    Fence order_after_hazard(const Resource& resource, const Allocation& fresh) noexcept;
     Allocation* finish(Resource& resource, Allocation& fresh, Fence ready) noexcept;
 
     Vector<vidmm_resource> moved_members_;

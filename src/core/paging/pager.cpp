@@ -179,8 +179,7 @@ Outcome Pager::find_range_to_fill(const Resource& resource, const CallContext& c
                             &*placement, placement->description.requirements.size);
 }
 
-Outcome Pager::ensure_storage(Resource& resource, const CallContext& context) {
-    if (resource.allocation != nullptr) return {};
+Outcome Pager::give_storage(Resource& resource, const CallContext& context) {
     std::optional<Placement> placement;
     uint32_t range = kNone;
     VIDMM_TRY(find_range_to_fill(resource, context, placement, range));
@@ -311,8 +310,10 @@ Outcome Pager::make_resident(std::span<Resource* const> resources, const CallCon
         return one->is_resident() && one->reservation == 0 &&
                (one->allocation == nullptr || one->allocation->block->reservation == 0);
     };
-    if (std::ranges::all_of(resources, is_usable)) return {};
+    return std::ranges::all_of(resources, is_usable) ? Outcome{} : page_in(resources, context);
+}
 
+Outcome Pager::page_in(std::span<Resource* const> resources, const CallContext& context) {
     std::array<std::byte, 256> buffer;
     std::pmr::monotonic_buffer_resource memory(buffer.data(), buffer.size(), memory_);
     WorkingSet set(&memory, backings_, resources);

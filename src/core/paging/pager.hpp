@@ -29,7 +29,9 @@ public:
     // Lets a batch use all the resources at once. They may repeat.
     Outcome make_resident(std::span<Resource* const> resources, const CallContext& context);
     // Gives it storage if it has none, where the manager's own transfers reach it.
-    Outcome ensure_storage(Resource& resource, const CallContext& context);
+    Outcome ensure_storage(Resource& resource, const CallContext& context) {
+        return resource.allocation != nullptr ? Outcome{} : give_storage(resource, context);
+    }
     // The same for storage that backs nothing yet: a new resource's, a version, or staging. `owner`
     // is the resource that it is for.
     Outcome allocate(Placement& placement, const Resource& owner, const CallContext& context,
@@ -50,6 +52,9 @@ public:
 private:
     class WorkingSet;
 
+    [[gnu::noinline]] Outcome give_storage(Resource& resource, const CallContext& context);
+    [[gnu::noinline]] Outcome page_in(std::span<Resource* const> resources,
+                                      const CallContext& context);
     [[nodiscard]] uint32_t preferred_video_types(const Placement& placement) const;
     Outcome find_range(const Placement& placement, const Resource* incoming, RoomRequest& request,
                        const CallContext& context, uint32_t& range);

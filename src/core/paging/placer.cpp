@@ -11,32 +11,53 @@ MemoryRequirements Placement::requirements_of(const Topology& topology, const De
             .accepted_types = topology.slice_types};
 }
 
-Placement::Placement(Device& device, const Description& of, Form form, const void* chain)
+Placement::Placement(Device& device, const Description& of, WithoutObject)
     : description(of),
       purpose(of.is_dynamic ? Purpose::version : Purpose::resource),
       pool_class(pool_class_of(of)),
-      is_swapped_out(form == Form::swapped_out),
       can_follow_hazard(!of.is_mapped()),
       extras{.priority = of.priority},
-      device_(device) {
+      device_(device) {}
+
+Placement::Placement(Device& device, const Description& of, Form form)
+    : Placement(device, of, WithoutObject{}) {
+    is_swapped_out = form == Form::swapped_out;
+    description.requirements = requirements_of(device.topology(), of, form);
+    make_object();
+}
+
+Placement::Placement(Device& device, const Description& of, const void* chain)
+    : Placement(device, of, WithoutObject{}) {
+    const bool expects_spare = of.is_image() && !of.is_dynamic &&
+                               of.requirements.dedication == Dedication::none &&
+                               of.info->spare_count.load(std::memory_order_acquire) != 0;
+    if (!expects_spare) {
+        make_object(chain);
+        return;
+    }
+    description.requirements = of.info->spare_requirements;
+    description.set_size(description.requirements.size);
+}
+
+void Placement::make_object(const void* chain) {
+    if (description.info == nullptr || is_swapped_out || extras.object != 0) return;
     MemoryRequirements& own = description.requirements;
-    if (is_swapped_out) own = requirements_of(device.topology(), of, form);
-    if (is_swapped_out || of.info == nullptr) return;
-    extras.info = of.info;
-    extras.object = device.create_object(*of.info, of.size, chain, own);
-    own.alignment = std::max(own.alignment, of.requirements.alignment);
-    if (of.requirements.dedication == Dedication::required) own.dedication = Dedication::required;
-    if (of.is_image()) description.size = own.size;
+    const MemoryRequirements asked = own;
+    extras.info = description.info;
+    extras.object = device_.create_object(*description.info, description.size, chain, own);
+    own.alignment.raise_to(asked.alignment);
+    if (asked.dedication == Dedication::required) own.dedication = Dedication::required;
+    if (description.is_image()) description.set_size(own.size);
 }
 
 Placement::Placement(Device& device, Purpose own_purpose, uint64_t size, vidmm_intent intent,
                      uint8_t transfer_queue)
     : Placement(device,
-                {.size = size,
-                 .requirements = {.size = size, .accepted_types = device.topology().slice_types},
-                 .kind = VIDMM_KIND_BUFFER,
-                 .intent = static_cast<uint8_t>(intent),
-                 .transfer_queue = transfer_queue}) {
+                {.kind = VIDMM_KIND_BUFFER,
+                 .requirements = {.size = size, .accepted_types = device.topology().slice_types}}) {
+    description.set_size(size);
+    description.intent = intent & 3;
+    description.set_transfer_queue(transfer_queue);
     purpose = own_purpose;
     pool_class = purpose == Purpose::staging ? PoolClass::staging : PoolClass::versions;
 }
@@ -168,6 +189,18 @@ bool Placer::can_map(const Placement& placement) const {
            0;
 }
 
+uint32_t Placer::take_free(const Placement& placement, const RangeRequest& request) {
+    const uint32_t range = blocks_.take_free(request);
+    if (range == kNone) return kNone;
+    const Fence hazard = blocks_.block_of(range).hazard;
+    if (timelines_.passed(hazard) ||
+        (placement.can_follow_hazard &&
+         transfers_.can_follow(placement.description.transfer_queue, hazard)))
+        return range;
+    blocks_.release(range);
+    return kNone;
+}
+
 uint32_t Placer::take(const Placement& placement, uint32_t types, Growth growth,
                       const CallContext& context) {
     const Topology& topology = budget_.topology();
@@ -179,16 +212,8 @@ uint32_t Placer::take(const Placement& placement, uint32_t types, Growth growth,
         // A second type of a heap is as full as the first.
         if (!has_bit(types, type) || has_bit(tried_heaps, topology.heap_of_type[type])) continue;
         const RangeRequest request = request_for(placement, type);
-        uint32_t range = blocks_.take_free(request);
-        if (range != kNone) {
-            const Fence hazard = blocks_.block_of(range).hazard;
-            if (placement.can_follow_hazard
-                    ? transfers_.can_follow(placement.description.transfer_queue, hazard)
-                    : timelines_.passed(hazard)) {
-                return range;
-            }
-            blocks_.release(range);
-        }
+        uint32_t range = take_free(placement, request);
+        if (range != kNone) return range;
         // A new block of this type is better than a free range of a worse one.
         if (growth == Growth::none) break;
         range = take_new(placement, request, growth, context);
@@ -207,7 +232,6 @@ void Placer::release_spares(bool video_only) noexcept {
     spare_source_->release_spares(video_only);
     allocations_.free_retired();
     allocations_.free_spares();
-    blocks_.flush_cache();
     blocks_.free_empty(true, video_only);
 }
 
@@ -271,23 +295,43 @@ uint32_t Placer::take_cheaply(const Placement& placement, uint32_t types,
                           : take_from_offers(placement, types, Growth::optional, false, context);
 }
 
-HeldAllocation Placer::bind(Placement& placement, uint32_t range) {
+void Placer::bind_object(Placement& placement, Allocation& allocation) {
     const Description& own = placement.description;
-    HeldAllocation allocation = allocations_.reserve(range, placement.purpose, own.size);
-    allocation->is_swapped_out = placement.is_swapped_out;
     // What the CPU writes through a pointer goes unseen.
-    allocation->has_contents = !own.is_image() && !own.is_pageable();
+    allocation.has_contents = !own.is_image() && !own.is_pageable();
+    if (own.info != nullptr && allocation.info == nullptr) {
+        allocation.info = own.info;
+        own.info->hold();
+    }
     AllocationExtras& extras = placement.extras;
     if (extras.object != 0) {
-        allocation->address =
-            device_.bind(*extras.info, extras.object, *allocation->block, allocation->offset);
-        allocation->object = std::exchange(extras.object, 0);
-    } else if (own.kind != VIDMM_KIND_MEMORY) {
-        blocks_.make_spanning_buffer(*allocation->block);
+        allocation.address =
+            device_.bind(*extras.info, extras.object, *allocation.block, allocation.offset);
+        allocation.object = std::exchange(extras.object, 0);
+    } else if (own.kind != VIDMM_KIND_MEMORY && allocation.object == 0) {
+        blocks_.make_spanning_buffer(*allocation.block);
     }
-    allocation->info = own.info;
-    if (own.info != nullptr) own.info->retain();
+}
+
+HeldAllocation Placer::bind(Placement& placement, uint32_t range) {
+    HeldAllocation allocation =
+        allocations_.reserve(range, placement.purpose, placement.description.size);
+    allocation->is_swapped_out = placement.is_swapped_out;
+    bind_object(placement, *allocation);
     return allocation;
+}
+
+HeldAllocation Placer::take_spare(Placement& placement) {
+    const Description& own = placement.description;
+    const Topology& topology = budget_.topology();
+    const uint32_t types = types_for(own);
+    const uint32_t video = types & topology.video_types;
+    const uint32_t type = topology.best_type(own.intent, video != 0 ? video : types);
+    const bool lacks_image = own.is_image() && placement.extras.object == 0;
+    HeldAllocation spare =
+        allocations_.take_spare(request_for(placement, type), lacks_image ? own.info : nullptr);
+    if (spare) bind_object(placement, *spare);
+    return spare;
 }
 
 }  // namespace vidmm::core

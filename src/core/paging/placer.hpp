@@ -14,9 +14,10 @@ public:
     // Bytes of a resource that fits no type of system memory are swapped out to a linear buffer.
     enum class Form : uint8_t { usable, swapped_out };
 
-    // `chain` replaces the structures of the creation info.
-    Placement(Device& device, const Description& of, Form form = Form::usable,
-              const void* chain = nullptr);
+    Placement(Device& device, const Description& of, Form form = Form::usable);
+    // For a new resource. `chain` replaces the structures of the creation info. No image is made
+    // yet if a spare one is likely to serve.
+    Placement(Device& device, const Description& of, const void* chain);
     // For a slice that backs no resource by itself.
     Placement(Device& device, Purpose own_purpose, uint64_t size, vidmm_intent intent,
               uint8_t transfer_queue);
@@ -32,6 +33,9 @@ public:
     [[nodiscard]] static MemoryRequirements requirements_of(const Topology& topology,
                                                             const Description& of, Form form);
 
+    // Makes the buffer or image, unless it has one or needs none.
+    void make_object(const void* chain = nullptr);
+
     Description description;  // With the requirements of this storage.
     Purpose purpose;
     PoolClass pool_class;
@@ -42,6 +46,9 @@ public:
     AllocationExtras extras;      // Its `object` is 0 for a slice or raw memory.
 
 private:
+    struct WithoutObject {};
+    Placement(Device& device, const Description& of, WithoutObject);
+
     Device& device_;
 };
 
@@ -131,8 +138,12 @@ public:
     bool drop_clean_copies() noexcept;
     // Takes over the range, also if it fails.
     HeldAllocation bind(Placement& placement, uint32_t range);
+    // For a new resource: what a destroyed one has left in the best of its memory types, or null.
+    HeldAllocation take_spare(Placement& placement);
 
 private:
+    void bind_object(Placement& placement, Allocation& allocation);
+    uint32_t take_free(const Placement& placement, const RangeRequest& request);
     uint32_t take_new(const Placement& placement, const RangeRequest& request, Growth growth,
                       const CallContext& context);
     [[nodiscard]] bool can_map(const Placement& placement) const;

@@ -17,10 +17,12 @@ struct PurgeParts {
 
 class Purge : PurgeParts {
 public:
-    explicit Purge(PurgeParts parts) : PurgeParts(parts) {}
+    Purge(HostMemory* memory, PurgeParts parts) : PurgeParts(parts), links_(memory) {}
 
+    // Before resources that exist now are offered.
+    void reserve() { links_.grow_to(resources_.size()); }
     // After a change to the resource's offer, or to the backing of one that is offered.
-    void relist(Resource& resource) noexcept;
+    [[gnu::noinline]] void relist(Resource& resource) noexcept;
     // Offered, but open or running work still uses it.
     [[nodiscard]] bool is_pending(const Resource& resource) const {
         return resource.offer != 0 &&
@@ -41,7 +43,7 @@ public:
         return resource != nullptr && purge(*resource, context) != nullptr;
     }
     // Every offer that has taken effect.
-    void purge_all(const CallContext& context) noexcept;
+    [[gnu::noinline]] void purge_all(const CallContext& context) noexcept;
     // Fills in the resources of a heap that are to be paged out first, and returns how many.
     size_t to_page_out(uint32_t heap, std::span<uint32_t> resources) const;
 
@@ -54,14 +56,11 @@ private:
         // Those before this were pending when last looked at, and nothing has been released since.
         uint32_t first_unseen = kNone;
     };
-    struct Links {
-        const ResourceTable& resources;
-        IndexLinks& operator[](uint32_t index) const { return resources[index].purge_links; }
-    };
 
     Resource* first_in_effect(List& list) noexcept;
 
     std::array<List, size_t{kMaxHeaps} * kListsPerHeap> lists_;
+    ChunkedArray<IndexLinks> links_;  // By resource.
     uint64_t count_ = 0;
     uint64_t seen_release_count_ = 0;
 };

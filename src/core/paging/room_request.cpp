@@ -53,7 +53,7 @@ void RoomEstimator::add_if_evictable(Amounts& bytes, const Resource& resource) c
     const Allocation& allocation = *resource.allocation;
     if (budget_.can_page(allocation.block->heap) && !blocks_.is_fixed(*allocation.block) &&
         !allocation.must_stay()) {
-        budget_.add(bytes, allocation.block->heap, allocations_.range_size(allocation));
+        budget_.add(bytes, allocation.block->heap, allocation.range_size());
     }
 }
 
@@ -134,9 +134,10 @@ Verdict RoomEstimator::assess(const RoomRequest& request, const RoomDemand& dema
     blocks_.for_each([&](const Block& block) {
         if (must_leave <= capacity || !block.is_video || blocks_.is_fixed(block)) return;
         allocations_.for_each_in(block, [&](const Allocation& one) {
-            if (one.state() == Allocation::State::live && !one.has_contents && !one.users.empty() &&
-                !one.must_stay() && !resources_[one.users.first].is_in_working_set)
-                must_leave = minus(must_leave, allocations_.range_size(one));
+            if (one.state() == Allocation::State::live && !one.users.empty() &&
+                !references_.may_have_contents(resources_[one.users.first]) && !one.must_stay() &&
+                !resources_[one.users.first].is_in_working_set)
+                must_leave = minus(must_leave, one.range_size());
         });
     });
     verdict.shortfall = minus(must_leave, capacity);
@@ -163,8 +164,7 @@ bool RoomEstimator::could_fit_in_fixed_blocks(const RoomDemand& demand,
             allocations_.for_each_in(block, [&](const Allocation& one) {
                 const bool is_wanted =
                     !one.users.empty() && resources_[one.users.first].is_in_working_set;
-                if (one.is_pinned() || one.must_stay() || is_wanted)
-                    staying += allocations_.range_size(one);
+                if (one.is_pinned() || one.must_stay() || is_wanted) staying += one.range_size();
             });
         }
         budget_.add(usable, block.heap, block.size - staying);

@@ -2,63 +2,94 @@
 
 namespace vidmm::core {
 
-Allocation* Backings::swap(Resource& resource, Location fresh) noexcept {
-    if (fresh) allocations_.retain(*fresh.allocation);
-    Allocation* old = std::exchange(resource.allocation, fresh.allocation);
-    resource.offset = static_cast<uint32_t>(fresh.offset);
-    if (old != nullptr) {
-        old->users.remove(resources_, resource.index);
-        old->last_use = timelines_.join(old->last_use, references_.last_use(resource));
+void Backings::link(Resource& resource, Location fresh) noexcept {
+    const Description& own = resource.description;
+    resource.allocation = fresh.allocation;
+    resources_.add_user(*fresh.allocation, resource);
+    resource.offset = own.is_slice() ? static_cast<uint32_t>(fresh.offset_in_block()) : 0;
+    if (own.is_dynamic) {
+        current_version_bytes_ += own.size;
+        return;
+    }
+    const Handles handles = Handles::of(own, fresh);
+    resource.cached = {handles.object,
+                       own.is_image() ? handles.view : std::bit_cast<uintptr_t>(handles.data)};
+}
+
+Allocation* Backings::unlink(Resource& resource, uint64_t batches) noexcept {
+    Allocation* old = std::exchange(resource.allocation, nullptr);
+    if (old == nullptr) return nullptr;
+    if (resource.description.is_dynamic) current_version_bytes_ -= resource.size();
+    resources_.remove_user(*old, resource);
+    old->last_use = timelines_.join(old->last_use, references_.last_use(resource));
+    if (resource.extra != nullptr) {
         // Any open batch may have a member's old descriptor, and reference its set later.
-        allocations_.add_open_batches(
-            *old, resource.is_member()
+        batches = resource.is_member()
                       ? references_.open_batches()
-                      : references_.batches_using(resource) | References::held_by(resource));
-        allocations_.set_must_stay(*old, false);
-        allocations_.release(*old);
+                      : (batches & ~resource.extra->outdated_references) | resource.extra->held_by;
     }
-    if (fresh) fresh->users.push_back(resources_, resource.index);
-    if (resource.description.is_dynamic) {
-        current_version_bytes_ +=
-            (fresh ? resource.size() : 0) - (old != nullptr ? resource.size() : 0);
-    }
+    allocations_.add_open_batches(*old, batches);
+    allocations_.set_must_stay(*old, false);
+    allocations_.release(*old);
     return old;
 }
 
-Allocation* Backings::replace(Resource& resource, Location fresh, Fence ready) noexcept {
+uint64_t Backings::withdraw(Resource& resource, Location fresh) noexcept {
     References::unpublish(resource);
-    sync_version(resource);
-    if (!fresh) clean_copies_.drop(resource);
     if (resource.description.is_dynamic) {
+        sync_version(resource);
         // This comes before the batches are read, so that one which has seen the old version is
         // found.
-        resource.version.store(fresh ? Version::at(fresh->index, fresh.offset) : Version::kAbsent);
-    } else if (fresh) {
-        resource.handles = Handles::of(resource.description, fresh);
+        resource.version().store(fresh ? Version::at(fresh->index, fresh.offset)
+                                       : Version::kAbsent);
     }
-    Allocation* old = swap(resource, fresh);
-    // The resource's fences are reset below, and open batches take over what they still need.
-    if (!timelines_.passed(resource.last_use)) {
-        for_each_bit(references_.batches_referencing(resource.index), [&](uint32_t number) {
-            Batch& batch = references_.batch(number);
-            batch.after = timelines_.join(batch.after, resource.ready);
-            if ((batch.access_to(resource.index) & kRenamed) != 0)
-                batch.last_read = timelines_.join(batch.last_read, resource.last_use);
-        });
-    }
+    if (!fresh) clean_copies_.drop(resource);
+    return references_.batches_referencing(resource.index);
+}
 
+void Backings::set_fences(Resource& resource, Location fresh, Fence ready) noexcept {
     if (timelines_.passed(ready)) ready = {};
     resource.ready = resource.last_write = ready;
     // The fence of a ring block is that of all its versions.
     const bool is_own = fresh && fresh->purpose() != Purpose::ring;
     resource.last_use = is_own ? timelines_.join(fresh->last_use, ready) : ready;
     resource.awaits_copy = resource.is_mapped() && ready != Fence{};
+}
+
+void Backings::attach(Resource& resource, Allocation& first, Fence ready) noexcept {
+    allocations_.retain(first);
+    link(resource, {&first});
+    if (resource.description.is_dynamic) resource.version().store(Version::at(first.index, 0));
+    if (ready != Fence{}) set_fences(resource, {&first}, ready);
+    rank(resource, first.block->is_video);
+}
+
+uint64_t Backings::detach(Resource& resource) noexcept {
+    const uint64_t batches = withdraw(resource, {});
+    unlink(resource, batches);
+    return batches;
+}
+
+Allocation* Backings::replace(Resource& resource, Location fresh, Fence ready) noexcept {
+    const uint64_t batches = withdraw(resource, fresh);
+    if (fresh) allocations_.retain(*fresh.allocation);
+    Allocation* old = unlink(resource, batches);
+    if (fresh) link(resource, fresh);
+    // The resource's fences are reset below, and open batches take over what they still need.
+    if (!timelines_.passed(resource.last_use)) {
+        for_each_bit(batches, [&](uint32_t number) {
+            Batch& batch = references_.batch(number);
+            batch.after = timelines_.join(batch.after, resource.ready);
+            if ((batch.access_to(resource.index) & kRenamed) != 0)
+                batch.last_read = timelines_.join(batch.last_read, resource.last_use);
+        });
+    }
+    set_fences(resource, fresh, ready);
     resource.awaits_transition = resource.is_exposed = false;
     if (Extra* extra = resource.extra) {
         extra->uploaded.clear();
         extra->uploaded_count = 0;
-        if (resource.description.is_dynamic)
-            extra->outdated_references = references_.batches_referencing(resource.index);
+        if (resource.description.is_dynamic) extra->outdated_references = batches;
         references_.note_transfer(resource);
     }
     refresh(resource);
@@ -66,14 +97,17 @@ Allocation* Backings::replace(Resource& resource, Location fresh, Fence ready) n
 }
 
 void Backings::sync_suballocated(Resource& resource) noexcept {
-    const uint64_t version = resource.version.load();
+    const uint64_t version = resource.version().load();
     if (version == Version::kAbsent) return;
     const Location current{&allocations_[Version::allocation(version)], Version::offset(version)};
-    if (current.allocation == resource.allocation && current.offset == resource.offset) return;
+    if (current.allocation == resource.allocation && current.offset_in_block() == resource.offset)
+        return;
     if (resource.extra != nullptr) resource.extra->outdated_references = 0;
     // That discard gave out a pointer to the whole.
     resource.count_all_as_written();
-    swap(resource, current);
+    allocations_.retain(*current.allocation);
+    unlink(resource, references_.batches_referencing(resource.index));
+    link(resource, current);
 }
 
 void Backings::rank(const Resource& resource, bool is_candidate) noexcept {

@@ -110,15 +110,15 @@ inline uint64_t Batch::try_use(vidmm_resource handle, uint64_t kind, uint8_t fla
     if (!state_is(bits, handle, state::kPublished | kind) ||
         !try_reference(index_of(handle), flags))
         return 0;
+    if (resource->state.load() != bits) return 0;
     if ((bits & state::kDynamic) == 0) [[likely]] {
-        if (resource->state.load() != bits) return 0;
-        handles = resource->handles;
+        handles = resource->handles(bits);
         return bits;
     }
     // A version that is replaced from here on waits for this batch. It is fit to use if it was
     // current while the resource was published.
-    const uint64_t version = resource->version.load();
-    if (resource->state.load() != bits || resource->version.load() != version) return 0;
+    const uint64_t version = resource->version().load();
+    if (resource->state.load() != bits || resource->version().load() != version) return 0;
     handles = Handles::of(resource->description,
                           {&allocations[Version::allocation(version)], Version::offset(version)});
     return bits;
@@ -144,7 +144,8 @@ inline bool Batch::try_discard(vidmm_resource handle, vidmm_buffer_range& range)
         prefetch(whole.data + offset, ahead);
     range = {std::bit_cast<VkBuffer>(whole.object), whole.offset + offset, buffer.size,
              whole.data + offset, buffer.is_addressable ? whole.address + offset : 0};
-    resource->version.store(Version::at(allocator.ring->index, offset), std::memory_order_release);
+    resource->version().store(Version::at(allocator.ring->index, offset),
+                              std::memory_order_release);
     return true;
 }
 

@@ -26,7 +26,7 @@ public:
     HeldAllocation take(Resource& resource) noexcept;
     // After a write, or anything else that makes the copy useless.
     void drop(Resource& resource) noexcept {
-        if (resource.has_clean_copy()) take(resource);
+        if (resource.has_clean_copy()) release(resource);
     }
     // Each is false if there was none.
     bool drop_oldest() noexcept;
@@ -42,6 +42,8 @@ private:
     struct Record : IndexLinks {
         uint32_t allocation = kNone;
     };
+
+    [[gnu::noinline]] void release(Resource& resource) noexcept { take(resource); }
 
     ChunkedArray<Record> records_;  // By resource.
     IndexList oldest_first_;

@@ -45,9 +45,12 @@ uint64_t References::begun_by(std::thread::id thread) const noexcept {
     return open_batches_where([&](const Batch& one) { return one.thread == thread; });
 }
 
+void References::grow_access(Batch& batch) const {
+    batch.access.resize(resources_.size() + resources_.size() / 2);
+}
+
 void References::make_room(Batch& batch, size_t count) const {
-    if (batch.access.size() < resources_.size())
-        batch.access.resize(resources_.size() + resources_.size() / 2);
+    if (batch.access.size() < resources_.size()) grow_access(batch);
     reserve_more(batch.referenced, count);
 }
 
@@ -102,15 +105,12 @@ uint64_t References::conflicting_batches(const Resource& resource, uint32_t acce
     return batches_using(resource, flags) | through_sets(resource, flags) | held;
 }
 
-Fence References::conflicting_work(const Resource& resource, uint32_t access) const {
-    const auto fence_of = [access](const Resource& one) {
-        return access == VIDMM_WRITE ? one.last_use : one.last_write;
-    };
-    Fence all = fence_of(resource);
-    if (!resource.is_member()) return all;
-    for (const Membership& set : resource.extra->sets)
-        all = timelines_.join(all, fence_of(resources_[set.other]));
-    return all;
+Fence References::join_with_sets(const Resource& member, uint32_t access, Fence own) const {
+    for (const Membership& entry : member.extra->sets) {
+        const Resource& set = resources_[entry.other];
+        own = timelines_.join(own, access == VIDMM_WRITE ? set.last_use : set.last_write);
+    }
+    return own;
 }
 
 const Membership* References::find_membership(const Resource& set, const Resource& member) {

@@ -52,6 +52,10 @@ public:
         if (resource.is(state::kPublished))
             resource.state.store(resource.bits() & ~state::kPublished);
     }
+    // Also what an open batch may be giving a new buffer.
+    [[nodiscard]] bool may_have_contents(const Resource& resource) const {
+        return resource.has_contents() || (resource.is(state::kEmpty) && is_referenced(resource));
+    }
     // Unpublishes it, so that its storage may change. False if something uses it that has no fence.
     bool try_claim(Resource& resource) const noexcept;
 
@@ -88,7 +92,10 @@ public:
         return conflicting_batches(resource, access) != 0 ||
                (access == VIDMM_WRITE && is_being_read(resource));
     }
-    [[nodiscard]] Fence conflicting_work(const Resource& resource, uint32_t access) const;
+    [[nodiscard]] Fence conflicting_work(const Resource& resource, uint32_t access) const {
+        const auto fence = access == VIDMM_WRITE ? resource.last_use : resource.last_write;
+        return resource.is_member() ? join_with_sets(resource, access, fence) : fence;
+    }
     [[nodiscard]] Fence last_use(const Resource& resource) const {
         return conflicting_work(resource, VIDMM_WRITE);
     }
@@ -119,6 +126,9 @@ public:
     void note_release() noexcept { ++release_count_; }
 
 private:
+    [[nodiscard, gnu::noinline]] Fence join_with_sets(const Resource& member, uint32_t access,
+                                                      Fence own) const;
+    [[gnu::noinline]] void grow_access(Batch& batch) const;
     template <class Condition>
     [[nodiscard]] uint64_t open_batches_where(Condition condition) const noexcept {
         uint64_t found = 0;

@@ -1,9 +1,8 @@
 // A resource is what a handle means. It lasts until it is destroyed, whatever backs it meanwhile.
 #pragma once
 
-#include <string>
-
 #include "core/memory/allocations.hpp"
+#include "core/resource/labels.hpp"
 #include "core/resource/unwritten.hpp"
 
 namespace vidmm::core {
@@ -23,7 +22,10 @@ constexpr uint64_t kImage = 16;
 constexpr uint64_t kDynamic = 32;
 constexpr uint64_t kSuballocates = 64;  // Its discards come from a batch's ring block.
 constexpr uint64_t kPageable = 128;
-constexpr uint64_t kClean = 256;  // See CleanCopies.
+constexpr uint64_t kAddressable = 256;
+// A movable buffer that is published before it has contents. The end of a batch gives it some.
+constexpr uint64_t kEmpty = 1024;
+constexpr uint64_t kClean = 512;  // See CleanCopies.
 }  // namespace state
 
 constexpr uint32_t index_of(vidmm_resource handle) {
@@ -37,21 +39,25 @@ constexpr bool state_is(uint64_t bits, vidmm_resource handle, uint64_t flags) {
 
 // All that it takes to make storage for a resource again.
 struct Description {
-    const CreationInfo* info = nullptr;  // Null for slices and raw memory.
-    uint64_t size = 0;  // Of a buffer as asked for; of an image as the driver says.
-    MemoryRequirements requirements;
-    uint8_t kind = 0;       // vidmm_kind
-    uint8_t intent = 0;     // vidmm_intent
-    uint8_t residence = 0;  // vidmm_residence
-    int8_t priority = 0;
-    uint8_t transfer_queue = 0;  // That of the queue family which owns it.
+    static constexpr uint64_t kSizeMask = (uint64_t{1} << 41) - 1;
+
+    uint64_t size : 41 = 0;          // Of a buffer as asked for; of an image as the driver says.
+    uint8_t kind : 3 = 0;            // vidmm_kind
+    uint8_t intent : 2 = 0;          // vidmm_intent
+    uint8_t residence : 2 = 0;       // vidmm_residence
+    uint8_t transfer_queue : 3 = 0;  // That of the queue family which owns it.
     bool is_dynamic : 1 = false;
     bool is_addressable : 1 = false;
     bool gpu_can_write : 1 = false;
     bool wants_video : 1 = false;  // It has memory types there.
     bool needs_video : 1 = false;  // The GPU may not use it anywhere else.
-    bool caller_initializes : 1 = false;
-    bool offers_in_background : 1 = false;
+    int8_t priority = 0;           // No bit field, since it changes while batches read the rest.
+    const CreationInfo* info = nullptr;  // Null for slices and raw memory.
+    MemoryRequirements requirements;
+
+    // A size that does not fit is refused, by that of the requirements.
+    void set_size(uint64_t bytes) { size = bytes & kSizeMask; }
+    void set_transfer_queue(uint32_t queue) { transfer_queue = queue % kMaxQueues; }
 
     [[nodiscard]] bool is_image() const { return kind == VIDMM_KIND_IMAGE; }
     [[nodiscard]] bool is_slice() const { return info == nullptr && kind == VIDMM_KIND_BUFFER; }
@@ -144,10 +150,9 @@ struct Versions {
 
 // What most resources do without.
 struct Extra {
-    explicit Extra(HostMemory* memory)
-        : name(memory), sets(memory), members(memory), uploaded(memory) {}
+    explicit Extra(HostMemory* memory) : sets(memory), members(memory), uploaded(memory) {}
 
-    std::pmr::string name;
+    Label* label = nullptr;
     uint32_t parent = kNone;
     uint32_t first_child = kNone;
     uint32_t last_child = kNone;
@@ -171,37 +176,65 @@ struct Extra {
     std::shared_ptr<Share> share;
 };
 
-// What is read without the lock. A use of a resource that is not dynamic, and its submission, touch
-// only the first cache line.
+// A resource's Extra, which then has its Label, or else that alone. It acts as a pointer to the
+// first.
+class ExtraOrLabel {
+public:
+    // NOLINTBEGIN(google-explicit-constructor,performance-no-int-to-ptr)
+    ExtraOrLabel() = default;
+    ExtraOrLabel(Extra* extra) : bits_(reinterpret_cast<uintptr_t>(extra) + 1) {}
+    ExtraOrLabel(Label* label) : bits_(reinterpret_cast<uintptr_t>(label)) {}
+
+    operator Extra*() const { return bits_ % 2 != 0 ? operator->() : nullptr; }
+    Extra* operator->() const { return reinterpret_cast<Extra*>(bits_ - 1); }
+    [[nodiscard]] Label* label() const {
+        return bits_ % 2 != 0 ? (*this)->label : reinterpret_cast<Label*>(bits_);
+    }
+    // NOLINTEND(google-explicit-constructor,performance-no-int-to-ptr)
+
+private:
+    uintptr_t bits_ = 0;
+};
+
+// What a use without the lock reads, and its submission writes, comes first.
 struct ResourceHeader {
+    // Of its backing. They change only while no batch references the resource.
+    struct CachedHandles {
+        uint64_t object;
+        uint64_t data_or_view;
+    };
+    struct CurrentVersion {
+        // See Version. A discard without the lock changes only this, as an atomic; see Backings.
+        uint64_t place;
+        uint32_t previous_user;  // Of its allocation.
+        uint32_t next_user;
+    };
+
     std::atomic<uint64_t> state{0};
-    // A copy of those of its backing, unless it is dynamic. It changes only while no batch
-    // references the resource.
-    Handles handles;
+    union {
+        CachedHandles cached{};  // Unless it is dynamic.
+        CurrentVersion current;
+    };
+    uint32_t index = 0;
+    uint32_t offset = 0;  // Of a slice or a version, in the buffer that spans its block.
     Fence last_use;
-    // Of a dynamic resource. A discard without the lock changes only this; see Backings.
-    std::atomic<uint64_t> version{Version::kAbsent};
+    Description description;
 };
 
 // Written under the manager's lock.
 struct ResourceData {
-    Description description;
     // Its backing: all of an allocation, a part of a ring block, or nothing.
     Allocation* allocation = nullptr;
-    uint32_t offset = 0;
-    uint32_t index = 0;
-    uint32_t previous = kNone;  // Among its allocation's users. `next` also links unused records.
-    uint32_t next = kNone;
     Fence last_write;
     Fence ready;  // The manager's last transfer on it, which batches must follow.
-    uint64_t tag = 0;
-    Extra* extra = nullptr;
-    IndexLinks purge_links;
+    ExtraOrLabel extra;
     uint16_t locks = 0;
     uint16_t reservation =
         0;                   // The one that keeps it in video memory or will bring it there, or 0.
     uint8_t offer = 0;       // Its vidmm_offer_priority, or 0 if it is not offered.
     uint8_t purge_list = 0;  // See Purge; 0 for none.
+    bool caller_initializes : 1 = false;
+    bool offers_in_background : 1 = false;
     bool is_in_working_set : 1 = false;  // Of the call that is running.
     bool awaits_promotion : 1 = false;
     bool is_changing_family : 1 = false;
@@ -216,7 +249,7 @@ struct ResourceData {
     bool is_exposed : 1 = false;
 };
 
-struct alignas(64) Resource : ResourceHeader, ResourceData {
+struct Resource : ResourceHeader, ResourceData {
     explicit Resource(uint64_t first_state) { state.store(first_state, std::memory_order_relaxed); }
 
     [[nodiscard]] uint64_t bits() const { return state.load(std::memory_order_relaxed); }
@@ -225,9 +258,15 @@ struct alignas(64) Resource : ResourceHeader, ResourceData {
         state.store(is_set ? bits() | flag : bits() & ~flag, std::memory_order_release);
     }
     [[nodiscard]] vidmm_resource handle() const { return (bits() & ~kIndexMask) | index; }
-    [[nodiscard]] const char* name() const { return extra != nullptr ? extra->name.c_str() : ""; }
+    [[nodiscard]] const char* name() const {
+        return extra.label() != nullptr ? extra.label()->name() : "";
+    }
+    [[nodiscard]] uint64_t tag() const { return extra.label() != nullptr ? extra.label()->tag : 0; }
+    [[nodiscard]] std::atomic_ref<uint64_t> version() const {
+        return std::atomic_ref(const_cast<uint64_t&>(current.place));
+    }
     [[nodiscard]] uint64_t size() const { return description.size; }
-    [[nodiscard]] EventResource for_event() const { return {handle(), tag, name(), size()}; }
+    [[nodiscard]] EventResource for_event() const { return {handle(), tag(), name(), size()}; }
 
     [[nodiscard]] bool is_image() const { return description.is_image(); }
     [[nodiscard]] bool is_mapped() const { return description.is_mapped(); }
@@ -256,7 +295,22 @@ struct alignas(64) Resource : ResourceHeader, ResourceData {
         if (Unwritten* gaps = unwritten()) gaps->clear();
     }
 
-    [[nodiscard]] Location backing() const { return {allocation, offset}; }
+    [[nodiscard]] Location backing() const {
+        const bool is_version = allocation != nullptr && description.is_dynamic_buffer();
+        return {allocation, is_version ? offset - allocation->offset : 0};
+    }
+    // What Handles::of gives for its backing, mostly without the way there. Not if it is dynamic.
+    [[nodiscard]] Handles handles(uint64_t bits) const {
+        if ((bits & state::kImage) != 0)
+            return {.object = cached.object,
+                    .layout = description.info->layout,
+                    .view = cached.data_or_view};
+        if ((bits & state::kAddressable) != 0) return Handles::of(description, {allocation});
+        return {.object = cached.object,
+                .offset = offset,
+                .size = description.size,
+                .data = std::bit_cast<std::byte*>(static_cast<uintptr_t>(cached.data_or_view))};
+    }
     [[nodiscard]] bool has_contents() const {
         return allocation != nullptr && allocation->has_contents;
     }
@@ -273,7 +327,7 @@ struct alignas(64) Resource : ResourceHeader, ResourceData {
     [[nodiscard]] vidmm_binding binding() const;
 };
 
-static_assert(sizeof(void*) != 8 || sizeof(Resource) == 192);
+static_assert(sizeof(void*) != 8 || sizeof(Resource) == 112);
 
 inline vidmm_binding Resource::binding() const {
     vidmm_binding binding{};

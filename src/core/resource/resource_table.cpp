@@ -28,7 +28,8 @@ void fail_on(const Resource& resource, vidmm_result code, const char* what) {
     fail(code, "%s %s", describe(resource).data(), what);
 }
 
-ResourceTable::ResourceTable(HostMemory* memory) : memory_(memory), table_(memory) {
+ResourceTable::ResourceTable(HostMemory* memory)
+    : memory_(memory), labels_(memory), table_(memory) {
     // With no global counter to draw on, the mark and the first generation are taken from the
     // address and the time. Another manager's handle matches both by a chance of 2^-39.
     const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
@@ -58,31 +59,36 @@ Resource& ResourceTable::add(const Description& description) {
     if (resource == nullptr)
         fail(VIDMM_ERROR_TOO_MANY, "there are %u resources", VIDMM_MAX_RESOURCES);
     resource->description = description;
-    if (description.info != nullptr) description.info->retain();
+    if (description.info != nullptr) description.info->hold();
     return *resource;
 }
 
 void ResourceTable::make_alive(Resource& resource, uint64_t further_flags) noexcept {
     const Description& own = resource.description;
-    const uint64_t flags = state::kAlive | (own.kind == VIDMM_KIND_BUFFER ? state::kBuffer : 0) |
-                           (own.is_image() ? state::kImage : 0) |
-                           (own.is_dynamic ? state::kDynamic : 0) |
-                           (own.is_pageable() ? state::kPageable : 0);
+    const uint64_t flags =
+        state::kAlive | (own.kind == VIDMM_KIND_BUFFER ? state::kBuffer : 0) |
+        (own.is_image() ? state::kImage : 0) | (own.is_dynamic ? state::kDynamic : 0) |
+        (own.is_pageable() ? state::kPageable : 0) | (own.is_addressable ? state::kAddressable : 0);
     resource.state.store(resource.bits() | flags | further_flags, std::memory_order_release);
 }
 
-void ResourceTable::clear(Resource& resource) const noexcept {
-    if (resource.description.info != nullptr) resource.description.info->release();
-    if (resource.extra != nullptr)
-        HostDeleter{memory_, sizeof(Extra), alignof(Extra)}(resource.extra);
-    static_cast<ResourceData&>(resource) = {.index = resource.index};
+void ResourceTable::free_extra(Resource& resource) const noexcept {
+    HostDeleter{memory_, sizeof(Extra), alignof(Extra)}(static_cast<Extra*>(resource.extra));
+}
+
+void ResourceTable::clear(Resource& resource) noexcept {
+    if (const CreationInfo* info = std::exchange(resource.description.info, nullptr))
+        info->let_go();
+    if (Label* label = resource.extra.label()) labels_.free(label);
+    if (resource.extra != nullptr) free_extra(resource);
+    static_cast<ResourceData&>(resource) = {};
 }
 
 void ResourceTable::remove(Resource& resource) noexcept {
     VIDMM_ASSERT(resource.allocation == nullptr);
     clear(resource);
     resource.last_use = {};
-    resource.version.store(Version::kAbsent, std::memory_order_relaxed);
+    resource.cached = {};
     // A record that has no generation left is never used again.
     const uint64_t next = (resource.bits() | kIndexMask) + 1;
     const bool has_generation = (next ^ resource.bits()) >> kMarkShift == 0;
@@ -90,9 +96,26 @@ void ResourceTable::remove(Resource& resource) noexcept {
     if (has_generation) table_.put_back(resource);
 }
 
-Extra& ResourceTable::extra(Resource& resource) const {
-    if (resource.extra == nullptr) resource.extra = make_owned<Extra>(memory_, memory_).release();
-    return *resource.extra;
+void ResourceTable::add_extra(Resource& resource) const {
+    Extra* extra = make_owned<Extra>(memory_, memory_).release();
+    extra->label = resource.extra.label();
+    resource.extra = extra;
+}
+
+void ResourceTable::add_user(Allocation& allocation, Resource& user) const noexcept {
+    const uint32_t next = std::exchange(allocation.users.first, user.index);
+    if (!user.description.is_dynamic) return;
+    user.current.previous_user = kNone;
+    user.current.next_user = next;
+    if (next != kNone) table_[next].current.previous_user = user.index;
+}
+
+void ResourceTable::remove_user(Allocation& allocation, const Resource& user) const noexcept {
+    const bool is_linked = user.description.is_dynamic;
+    const uint32_t previous = is_linked ? user.current.previous_user : kNone;
+    const uint32_t next = is_linked ? user.current.next_user : kNone;
+    (previous == kNone ? allocation.users.first : table_[previous].current.next_user) = next;
+    if (next != kNone) table_[next].current.previous_user = previous;
 }
 
 void ResourceTable::add_child(Resource& parent, Resource& child) const noexcept {

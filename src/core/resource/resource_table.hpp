@@ -7,7 +7,7 @@
 namespace vidmm::core {
 
 // For messages: its kind, and its name or else its handle.
-Message describe(const Resource& resource);
+[[gnu::noinline]] Message describe(const Resource& resource);
 // Throws "<description> <what>".
 [[noreturn, gnu::cold, gnu::noinline]] void fail_on(const Resource& resource, vidmm_result code,
                                                     const char* what);
@@ -41,12 +41,20 @@ public:
 
     // A record that is not alive yet. It holds a reference to the description's creation info.
     Resource& add(const Description& description);
+    // Once, before it has an Extra.
+    void set_label(Resource& resource, const char* name, uint64_t tag) {
+        resource.extra = labels_.make(name, tag);
+    }
     static void make_alive(Resource& resource, uint64_t further_flags) noexcept;
     static void mark_destroyed(Resource& resource) noexcept {
-        resource.state.store((resource.bits() & ~kIndexMask) | state::kDestroyed);
+        resource.state.store((resource.bits() & ~kIndexMask) | state::kDestroyed,
+                             std::memory_order_release);
     }
     void remove(Resource& resource) noexcept;
-    Extra& extra(Resource& resource) const;
+    Extra& extra(Resource& resource) const {
+        if (resource.extra == nullptr) add_extra(resource);
+        return *resource.extra;
+    }
 
     // Both have their Extra.
     void add_child(Resource& parent, Resource& child) const noexcept;
@@ -83,8 +91,14 @@ public:
     // `visit` may give the resource another backing.
     template <class Visit>
     void for_each_user(const Allocation& allocation, Visit visit) const {
-        allocation.users.for_each(table_, [&](uint32_t index) { visit(table_[index]); });
+        for (uint32_t index = allocation.users.first; index != kNone;) {
+            Resource& user = table_[index];
+            index = user.description.is_dynamic ? user.current.next_user : kNone;
+            visit(user);
+        }
     }
+    void add_user(Allocation& allocation, Resource& user) const noexcept;
+    void remove_user(Allocation& allocation, const Resource& user) const noexcept;
     // The same for all that lie in a block, which must stay there.
     template <class Visit>
     void for_each_in(const Allocations& allocations, const Block& block, Visit visit) const {
@@ -92,16 +106,19 @@ public:
     }
 
 private:
-    [[noreturn, gnu::cold]] void fail_to_resolve(vidmm_resource handle) const;
+    [[noreturn, gnu::cold, gnu::noinline]] void fail_to_resolve(vidmm_resource handle) const;
     [[nodiscard]] Resource* follow(const Resource& resource, uint32_t Extra::*link) const {
         return resource.extra != nullptr && resource.extra->*link != kNone
                    ? &table_[resource.extra->*link]
                    : nullptr;
     }
-    void clear(Resource& resource) const noexcept;
+    [[gnu::noinline]] void add_extra(Resource& resource) const;
+    [[gnu::noinline]] void free_extra(Resource& resource) const noexcept;
+    void clear(Resource& resource) noexcept;
 
     HostMemory* memory_;
     uint64_t first_state_;
+    Labels labels_;
     RecordTable<Resource> table_;
 };
 
