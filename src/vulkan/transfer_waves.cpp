@@ -73,8 +73,9 @@ class SubresourceSeries {
 public:
     bool continues_with(const Transfer& next) {
         const Transfer* last = std::exchange(last_, &next);
-        if (last != nullptr && last->kind == next.kind && image_of(next) != 0 &&
-            image_of(*last) == image_of(next)) {
+        const uint64_t image = image_of(next);
+        const uint64_t last_image = std::exchange(last_image_, image);
+        if (last != nullptr && last->kind == next.kind && image != 0 && last_image == image) {
             const vidmm_region& a = last->footprint.region;
             const vidmm_region& b = next.footprint.region;
             by_mip_ = by_mip_ && std::tie(a.mip, a.layer) < std::tie(b.mip, b.layer);
@@ -86,15 +87,19 @@ public:
     }
 
 private:
+    // 0 unless it copies one whole subresource. Synchronization validation takes a part of a
+    // compressed one to reach into the next.
     static uint64_t image_of(const Transfer& transfer) {
-        if (transfer.kind == Transfer::Kind::write && transfer.to.is_image)
-            return transfer.to.object;
-        if (transfer.kind == Transfer::Kind::read && transfer.from.is_image)
-            return transfer.from.object;
-        return 0;
+        const bool is_write = transfer.kind == Transfer::Kind::write;
+        if (!is_write && transfer.kind != Transfer::Kind::read) return 0;
+        const Endpoint& own = is_write ? transfer.to : transfer.from;
+        const bool is_whole = own.is_image && transfer.image->subresource_filled_by(
+                                                  transfer.footprint) != core::kNone;
+        return is_whole ? own.object : 0;
     }
 
     const Transfer* last_ = nullptr;
+    uint64_t last_image_ = 0;
     bool by_mip_ = true;
     bool by_layer_ = true;
 };

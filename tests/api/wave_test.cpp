@@ -91,6 +91,22 @@ TEST_ON_BOTH(Waves, UploadsToOneSubresourceKeepTheirOrder) {
     }
 }
 
+TEST(WavesOnVulkan, UploadsToPartsOfCompressedMipsRaiseNoHazard) {
+    Rig rig({.driver = Driver::vulkan});
+    for (uint32_t side = 5; side < 25; ++side) {
+        const Spec spec{
+            .format = VK_FORMAT_BC1_RGBA_UNORM_BLOCK, .width = 22, .height = side, .mips = 3};
+        const vidmm_resource image = rig.create(spec);
+        for (vidmm_region part : parts_of(spec)) {
+            part.x = (part.width - 1) / 4 * 4;
+            part.width -= part.x;
+            const Bytes bytes = pattern(1, spec, part);
+            SERVED(vidmm_upload(rig.mm, image, &part, bytes.data(), bytes.size()));
+        }
+    }
+    rig.drain();
+}
+
 // Each page-in takes the range that a page-out has just left.
 void swap_one_by_one(Driver driver, const Spec& leaving, const Spec& coming, uint64_t barriers) {
     Rig rig(
