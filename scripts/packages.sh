@@ -27,6 +27,7 @@ scene_packages=(
 test_packages=(
     "${scene_packages[@]}"
     "chromium command chromium"
+    "nodejs command node"
     "libgtest-dev header gtest/gtest.h"
     "libgmock-dev header gmock/gmock.h"
     "librapidcheck-dev header rapidcheck.h"

@@ -29,6 +29,7 @@ struct ReplayArguments {
     std::string via = "api";
     std::string timeline;
     std::string report;
+    bool lag = false;
     bool verify = false;
     bool validate = false;
     bool json = false;
@@ -49,6 +50,12 @@ trace::replay::Options replay_options(const ReplayArguments& arguments) {
         .verify = arguments.verify,
     };
     options.gpu.validate = arguments.validate;
+    if (arguments.lag) {
+        if (options.gpu.driver != devices::Driver::host) {
+            throw UsageError("--lag needs --device host or --device null");
+        }
+        options.gpu.host.execution = devices::Execution::stepped;
+    }
     if (arguments.device.emulate == "none") {
         options.gpu.emulate = devices::EmulationOptions{.profile = devices::Profile::none};
     }
@@ -209,6 +216,7 @@ trace::report::Caption caption_of(const ReplayArguments& arguments, const Outcom
     settings.push_back("policy " + arguments.policy);
     settings.push_back("residence " + arguments.residence);
     settings.push_back("via " + arguments.via);
+    if (arguments.lag) settings.emplace_back("lagging");
     if (arguments.verify) settings.emplace_back("verified");
     return {arguments.path, settings, outcome.budget_bytes, outcome.player.named_bytes};
 }
@@ -271,6 +279,8 @@ Command replay_command() {
             given->device.device_argument("vulkan, vulkan:N as `vidmm info` lists them, host, or "
                                           "null, which has no memory behind it"),
             given->device.emulate_argument(),
+            {"--lag", &given->lag,
+             "Have the host or null device run work as late as it can, so that waits show"},
             {"--policy",
              &given->policy,
              "What leaves video memory first",

@@ -27,9 +27,11 @@ target_link_options(replay_tests PRIVATE
   LINKER:--wrap=vidmm_use,--wrap=vidmm_discard,--wrap=vidmm_submit,--wrap=vidmm_reclaim)
 
 if(CMAKE_BUILD_TYPE STREQUAL Release)
-  add_test(NAME Report.InChromium
-           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/browser/test.sh $<TARGET_FILE:vidmm_cli>)
-  set_tests_properties(Report.InChromium PROPERTIES TIMEOUT 300)
+  foreach(part advice blame page)
+    add_test(NAME Report.InChromium.${part}
+             COMMAND node ${CMAKE_CURRENT_SOURCE_DIR}/browser/${part}_test.mjs $<TARGET_FILE:vidmm_cli>)
+    set_tests_properties(Report.InChromium.${part} PROPERTIES TIMEOUT 300)
+  endforeach()
 endif()
 
 # The demo on a real GPU's profile. Further arguments go to the replay.

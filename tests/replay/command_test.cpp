@@ -77,7 +77,7 @@ TEST(ReplayCommand, ATraceWithNoEventsIsFine) {
 TEST(ReplayCommand, BadUsageHasStatus2) {
     Script script;
     for (const char* arguments : {"--budget lots", "--budget 0", "--policy best", "--device gpu",
-                                  "--residence pinned", "--emulate fast"}) {
+                                  "--residence pinned", "--emulate fast", "--lag"}) {
         const Ran ran = run_replay_command(script, arguments);
         EXPECT_EQ(ran.status, 2) << arguments;
         EXPECT_TRUE(says(ran.err, std::string(arguments).substr(0, 8)));

@@ -63,10 +63,13 @@ FigureMap figures_of_page(const std::string& page, bool by_frame) {
                        whole(total.at(3)));
         }
     };
-    if (!by_frame) add(items(data["totals"]));
+    if (!by_frame) {
+        for (const char* whose : {"totals", "replayers"}) add(items(data[whose]));
+    }
     for (const JsonNode column : items(data["columns"])) {
-        raise_figure(figures, "peak_live_bytes", whole(column.at(4)));
-        if (by_frame) add(items(column.at(5)));
+        raise_figure(figures, "peak_live_bytes", whole(column.at(1)));
+        if (!by_frame) continue;
+        for (const size_t whose : {4U, 5U}) add(items(column.at(0).at(whose)));
     }
     for (const JsonNode bytes : items(data["gauges"].at(0)["committed"])) {
         raise_figure(figures, "peak_local_bytes", bytes.get_uint64());
@@ -141,6 +144,7 @@ TEST(Report, ThePageAndTheTimelineAgreeWithTheFigures) {
     for (int round = 0; round < rounds; ++round) {
         for (const std::string arguments : {
                  "--device host --budget 4MiB",
+                 "--device host --budget 4MiB --lag --residence required",
                  "--device host --budget 4MiB --via wddm --residence required",
                  "--device host --budget 4MiB --via wddm --verify --emulate rebar",
                  "--device host --budget 256MiB --verify --emulate integrated",
@@ -162,8 +166,7 @@ TEST(Report, ThePageAndTheTimelineAgreeWithTheFigures) {
             EXPECT_EQ(figures_of_timeline(written.timeline), shown);
         }
     }
-    seen.erase("cpu_waits");  // Only a stepped device is sure to wait: see summary_test.cpp.
-    EXPECT_EQ(seen.size(), 12U);
+    EXPECT_EQ(seen.size(), 13U);
     for (const auto& [key, value] : seen) EXPECT_GT(value, 0U) << key;
 }
 
@@ -191,6 +194,7 @@ TEST(Report, NamesAndPathsStayText) {
     script.add(CreateBuffer{UINT64_MAX, 64, false, {}, name});
     std::string long_name = "a";
     for (int count = 0; count < 1000; ++count) long_name += "\u00e9";
+    long_name += "z";
     script.add(CreateBuffer{2, 32, false, {}, long_name});
     const std::string path = script.path() + "<!--\"\xFF";
     std::filesystem::copy_file(script.path(), path);
@@ -209,7 +213,8 @@ TEST(Report, NamesAndPathsStayText) {
     EXPECT_EQ(words(data["trace"]), script.path() + "<!--\"\uFFFD");
     EXPECT_EQ(words(data["resources"].at(0).at(0)), name);
     EXPECT_EQ(words(data["resources"].at(0).at(1)), "18446744073709551615");
-    EXPECT_EQ(words(data["resources"].at(1).at(0)), long_name.substr(0, 159) + "...");
+    EXPECT_EQ(words(data["resources"].at(1).at(0)),
+              long_name.substr(0, 59) + "..." + long_name.substr(long_name.size() - 99));
 
     const simdjson::dom::array events =
         items(parser.parse(take_file(path + ".json"))["traceEvents"]);

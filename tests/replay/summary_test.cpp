@@ -4,6 +4,7 @@
 #include <set>
 
 #include "replay/random_trace.hpp"
+#include "trace/replay/shown_names.hpp"
 
 namespace vidmm::trace::replay::test {
 namespace {
@@ -19,7 +20,7 @@ Outcome summarize(Script& script, Options options, Summary& summary) {
 }
 
 const Row& row_of(const Summary& summary, size_t frame, Kind kind) {
-    for (const Row& row : summary.frames.columns().at(frame).rows) {
+    for (const Row& row : summary.frames.columns().at(frame).costliest.rows) {
         if (row.total.kind == kind) return row;
     }
     throw std::runtime_error("the frame has no such row");
@@ -51,10 +52,10 @@ TEST(Summary, AMoveHasItsFrameLineAndCause) {
     EXPECT_EQ(out.resource->name, "old");
     EXPECT_EQ(out.total.reason, VIDMM_REASON_MAKE_ROOM);
     EXPECT_EQ(out.total.bytes, 3 * kMiB);
-    EXPECT_EQ(out.line, 8U);
+    EXPECT_EQ(out.total.first.line, 8U);
     ASSERT_NE(out.cause, nullptr);
     EXPECT_EQ(out.cause->name, "new");
-    EXPECT_EQ(summary.frames.columns().at(1).totals.cost(), 0U);
+    EXPECT_EQ(summary.frames.columns().at(1).costliest.totals.cost(), 0U);
 }
 
 TEST(Summary, ANewResourceIsTheCauseOfWhatMakesWayForIt) {
@@ -78,8 +79,8 @@ TEST(Summary, AWaitNamesItsResourceThroughBothFaces) {
         Summary summary;
         EXPECT_EQ(summarize(script, options, summary).manager.cpu_waits, 1U);
         ASSERT_EQ(summary.longest_waits.size(), 1U);
-        const auto& [wait, frame] = summary.longest_waits[0];
-        EXPECT_EQ(frame, 1U);
+        const ReplayEvent& wait = summary.longest_waits[0];
+        EXPECT_EQ(wait.frame, 1U);
         EXPECT_EQ(wait.reason, VIDMM_REASON_BUSY);
         EXPECT_EQ(wait.resource->name, "vertices");
     }
@@ -107,7 +108,8 @@ TEST(Summary, MapsOffersAndLeaksFollowTheLivesOfIds) {
     EXPECT_EQ(mapped, (decltype(mapped){{"second life", report::Activity::in_frame},
                                         {"cache", report::Activity::offered}}));
     for (const Kind kind : {Kind::offered, Kind::dropped, Kind::reclaimed_discarded}) {
-        EXPECT_EQ(summary.offers[0].of(kind).bytes, 128 * kKiB);
+        const report::Topic topic{.kind = kind, .priority = OfferPriority::low};
+        EXPECT_EQ(summary.ledger.entries().at(topic).total.bytes, 128 * kKiB);
     }
     ASSERT_EQ(summary.statistics.survivors().size(), 1U);
     EXPECT_EQ(summary.statistics.survivors()[0]->name, "second life");
@@ -154,8 +156,8 @@ TEST(Summary, ASpikeSurvivesInALongTrace) {
     EXPECT_EQ(summary.frames.frames_in_a_column(), 4U);
     ASSERT_EQ(summary.frames.columns().size(), 2500U);
     const report::Column& column = summary.frames.columns()[1233 / 4];
-    EXPECT_EQ(column.frame.number, 1233U);
-    EXPECT_EQ(column.rows.at(0).resource->bytes, kMiB);
+    EXPECT_EQ(column.costliest.frame.number, 1233U);
+    EXPECT_EQ(column.costliest.rows.at(0).resource->bytes, kMiB);
     EXPECT_EQ(column.peaks.of(Kind::uploaded).bytes, kMiB);
     EXPECT_EQ(column.levels.at(0).committed, kMiB);
     EXPECT_EQ(summary.statistics.leaders().at(0).resource->bytes, kMiB);
@@ -174,6 +176,35 @@ TEST(Summary, AnEndlessFrameForgetsItsCheapResources) {
     churn.end_frame();
     EXPECT_EQ(row_of(summary, 0, Kind::uploaded).total.bytes, kMiB);
     EXPECT_EQ(summary.totals.of(Kind::uploaded).count, 25000U);
+    uint64_t listed = 0;
+    for (const Row& row : summary.frames.columns().at(0).costliest.rows) listed += row.total.bytes;
+    EXPECT_EQ(listed, summary.totals.of(Kind::uploaded).bytes);
+}
+
+TEST(Summary, AVeryLongTraceKeepsItsNotableFrames) {
+    constexpr uint64_t kFrames = report::FrameLog::kMaxOtherItems / 2;
+    constexpr uint64_t kStalled = kFrames - 30000;
+    Summary summary;
+    Churn churn(summary);
+    for (uint64_t frame = 0; frame < kFrames; ++frame) {
+        if (frame == kStalled) {
+            summary.note({.kind = Kind::put_off});
+        } else {
+            churn.upload(100);
+        }
+        churn.end_frame();
+    }
+    const std::vector<report::FrameDetails>& others = summary.frames.others();
+    EXPECT_LT(others.size(), kFrames / 2);
+    EXPECT_EQ(
+        std::ranges::count(others, kStalled, [](const auto& one) { return one.frame.number; }), 1);
+}
+
+TEST(Names, AFamilyLeavesOutNumbersAndAddresses) {
+    EXPECT_EQ(family_of("texture 12"), "texture #");
+    EXPECT_EQ(family_of("Lod3/tile_10_200.dds"), "Lod#/tile_#_#.dds");
+    EXPECT_EQ(family_of("mesh 0xfade, 7f3a9c10"), "mesh #, #");
+    EXPECT_EQ(family_of("facade D3 \u00e9"), "facade D# \u00e9");
 }
 
 }  // namespace

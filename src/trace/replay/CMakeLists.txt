@@ -1,5 +1,6 @@
 add_library(vidmm_replay STATIC
   api_backend.cpp
+  attribution.cpp
   batches.cpp
   budget.cpp
   event_correlator.cpp
@@ -11,6 +12,7 @@ add_library(vidmm_replay STATIC
   replay.cpp
   run_map.cpp
   scratch_ring.cpp
+  shown_names.cpp
   texels.cpp
   verifier.cpp
   verify_commands.cpp

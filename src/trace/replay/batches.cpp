@@ -36,9 +36,9 @@ void Batches::wait_for(uint64_t batch) {
     const auto count = static_cast<std::ptrdiff_t>(batch - finished_);
     const uint64_t since_ns = correlator_ != nullptr ? correlator_->now_ns() : 0;
     backend_.wait(in_flight_.begin()[count - 1]);
-    if (correlator_ != nullptr) correlator_->paced(since_ns);
     in_flight_.erase(in_flight_.begin(), in_flight_.begin() + count);
     finished_ = batch;
+    if (correlator_ != nullptr) correlator_->paced(since_ns, in_flight_.size());
 }
 
 void Batches::drain() {

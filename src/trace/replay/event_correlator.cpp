@@ -5,17 +5,20 @@
 #include <algorithm>
 #include <utility>
 
+#include "trace/replay/shown_names.hpp"
+
 namespace vidmm::trace::replay {
 namespace {
 
-constexpr size_t kMaxShownNameBytes = 160;
-
-std::string shown_name(const ResourceInfo& info) {
-    if (info.name.empty()) return fmt::format("id {}", info.id);
-    if (info.name.size() <= kMaxShownNameBytes) return info.name;
-    size_t length = kMaxShownNameBytes;
-    while (length > 0 && (info.name[length] & 0xC0) == 0x80) --length;  // Inside a character.
-    return info.name.substr(0, length) + "...";
+Call call_of(const Event& event) {
+    if (const Write* write = std::get_if<Write>(&event)) {
+        if (write->mode == WriteMode::sync) return Call::write;
+        return write->mode == WriteMode::discard ? Call::discard : Call::no_overwrite;
+    }
+    if (std::holds_alternative<Use>(event)) return Call::use;
+    const bool creates =
+        std::holds_alternative<CreateBuffer>(event) || std::holds_alternative<CreateImage>(event);
+    return creates ? Call::create : Call::other;
 }
 
 std::optional<Kind> kind_of(vidmm_event_kind kind) {
@@ -82,14 +85,27 @@ uint64_t EventCorrelator::since_start(EventQueue::Clock::time_point time) const 
     return static_cast<uint64_t>(std::chrono::nanoseconds(std::max(time, start_) - start_).count());
 }
 
-void EventCorrelator::begin_line(uint64_t line) {
+void EventCorrelator::begin_line(uint64_t line, const Event& event) {
     drain();
     line_ = frame_.last_line = line;
     if (frame_.first_line == 0) frame_.first_line = line;
+    call_ = call_of(event);
+    subject_.reset();
+}
+
+void EventCorrelator::writing(const std::shared_ptr<ResourceInfo>& resource) {
+    subject_ = resource;
+    resource->holds_only_filling = false;
+}
+
+void EventCorrelator::set_only_filling(ResourceInfo& resource, bool holds_only_filling) {
+    drain();  // The moves so far were of the earlier contents.
+    resource.holds_only_filling = holds_only_filling;
 }
 
 std::shared_ptr<ResourceInfo> EventCorrelator::creating(ResourceInfo info) {
-    info.name = shown_name(info);
+    info.name = shown_name(info.id, info.name);
+    info.family = family_of(info.name);
     info.line = line_;
     info.frame = frame_.number;
     auto made = std::make_shared<ResourceInfo>(std::move(info));
@@ -115,12 +131,19 @@ void EventCorrelator::destroying(const ResourceInfoPtr& resource) {
 
 void EventCorrelator::note(ReplayEvent event) {
     if (event.end_ns == 0) event.end_ns = now_ns();
-    event.line = line_;
+    event.is_replayers =
+        queue_.is_own_work() && (event.kind == Kind::uploaded || event.kind == Kind::split);
     drain();
     emit(event);
 }
 
 void EventCorrelator::emit(ReplayEvent& event) {
+    event.frame = frame_.number;
+    event.line = line_;
+    event.call = call_;
+    if (event.kind == Kind::put_off) subject_ = event.resource;
+    if (event.kind == Kind::split) event.resource = subject_;
+    attribution_.mark(event);
     if (event.kind == Kind::submitted) was_idle_ = std::exchange(is_idle_, true);
     if (event.kind == Kind::submitted || event.kind == Kind::paced) {
         event.is_idle = was_idle_ && is_idle_;
@@ -135,9 +158,10 @@ void EventCorrelator::submitted(Kind kind) {
     note({.kind = kind, .end_ns = now, .duration_ns = now - std::exchange(batch_start_ns_, now)});
 }
 
-void EventCorrelator::paced(uint64_t since_ns) {
+void EventCorrelator::paced(uint64_t since_ns, size_t batches_in_flight) {
     const uint64_t now = now_ns();
     note({.kind = Kind::paced, .end_ns = now, .duration_ns = now - since_ns});
+    attribution_.keep_in_flight(batches_in_flight);
 }
 
 void EventCorrelator::finish() {
@@ -163,7 +187,7 @@ void EventCorrelator::translate(const EventQueue::Entry& entry) {
         .bytes = is_stall ? 0 : event.bytes,
         .end_ns = since_start(entry.time),
         .duration_ns = event.duration_ns,
-        .line = line_,
+        .is_replayers = is_stall && entry.is_own_work,
     };
     // The manager cannot name a resource that has no handle yet.
     if (event.reason == VIDMM_REASON_MAKE_ROOM) {

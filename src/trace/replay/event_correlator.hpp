@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "trace/replay/attribution.hpp"
 #include "trace/replay/backend.hpp"
 #include "trace/replay/event_queue.hpp"
 #include "trace/replay/observer.hpp"
@@ -15,10 +16,29 @@ namespace vidmm::trace::replay {
 
 class EventCorrelator {
 public:
+    // While one lives, uploads, stalls and splits are the replayer's and not the program's. They do
+    // not nest. `correlator` may be null.
+    class OwnWork {
+    public:
+        explicit OwnWork(EventCorrelator* correlator) : correlator_(correlator) { set(true); }
+        ~OwnWork() { set(false); }
+        OwnWork(const OwnWork&) = delete;
+        OwnWork& operator=(const OwnWork&) = delete;
+
+    private:
+        void set(bool is_own) {
+            if (correlator_ != nullptr) correlator_->queue_.set_own_work(is_own);
+        }
+
+        EventCorrelator* correlator_;
+    };
+
     // `queue` is the one that the backend fills.
     EventCorrelator(Backend& backend, EventQueue& queue, std::span<Observer* const> observers);
 
-    void begin_line(uint64_t line);
+    void begin_line(uint64_t line, const Event& event);
+    // The resource that this line writes.
+    void writing(const std::shared_ptr<ResourceInfo>& resource);
     // Around the backend's call, which may move other resources for this one.
     std::shared_ptr<ResourceInfo> creating(ResourceInfo info);
     void created();
@@ -27,12 +47,14 @@ public:
     void used(ResourceInfo& resource) {
         resource.last_used = frame_.number;
         is_idle_ = false;
+        if (resource.holds_only_filling) set_only_filling(resource, false);
     }
+    void set_only_filling(ResourceInfo& resource, bool holds_only_filling);
 
-    // Adds the time and the line.
+    // Adds the time and the place in the trace.
     void note(ReplayEvent event);
     void submitted(Kind kind);
-    void paced(uint64_t since_ns);
+    void paced(uint64_t since_ns, size_t batches_in_flight);
     void end_frame() { close_frame(true); }
     // The observers hear nothing after this.
     void finish();
@@ -64,6 +86,9 @@ private:
     uint64_t live_bytes_ = 0;
     FrameEnd frame_;  // The one under way.
     uint64_t line_ = 1;
+    Call call_{};
+    ResourceInfoPtr subject_;  // What this line writes, or was last put off for.
+    Attribution attribution_;
     uint64_t batch_start_ns_ = 0;
     bool is_idle_ = true;   // Nothing was used, and nothing happened, since the last submission.
     bool was_idle_ = true;  // The same, between the last two.

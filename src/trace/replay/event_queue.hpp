@@ -3,8 +3,10 @@
 
 #include <vidmm/vidmm.h>
 
+#include <atomic>
 #include <chrono>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 namespace vidmm::trace::replay {
@@ -16,6 +18,7 @@ public:
     struct Entry {
         vidmm_event event;  // Its pointers are no longer valid.
         Clock::time_point time;
+        bool is_own_work = false;
     };
 
     // The trace tells the rest. Asking for creations would turn the manager's thread caches off,
@@ -28,7 +31,13 @@ public:
 
     void push(const vidmm_event& event) {
         const std::lock_guard lock(mutex_);
-        entries_.push_back({event, Clock::now()});
+        entries_.push_back({event, Clock::now(), is_own_work()});
+    }
+
+    // Whether the calling thread is working for the replayer, and not for the trace.
+    [[nodiscard]] bool is_own_work() const { return own_worker_ == std::this_thread::get_id(); }
+    void set_own_work(bool is_own) {
+        own_worker_ = is_own ? std::this_thread::get_id() : std::thread::id();
     }
 
     // Replaces the contents of `entries`.
@@ -39,6 +48,7 @@ public:
     }
 
 private:
+    std::atomic<std::thread::id> own_worker_;
     std::mutex mutex_;
     std::vector<Entry> entries_;
 };

@@ -25,10 +25,14 @@ struct ResourceInfo {
     std::optional<ImageShape> image;
     Residence residence = Residence::preferred;
     bool dynamic = false;
-    uint64_t line = 0;  // These two are of its creation.
+    bool target = false;
+    std::string family;  // The name without its numbers.
+    uint64_t line = 0;   // These two are of its creation.
     uint64_t frame = 0;
     std::optional<uint64_t> last_used;  // A frame.
     OfferPriority offer_priority{};     // Of its latest offer.
+    // The replayer has filled it, and the program has neither used nor written it since.
+    bool holds_only_filling = false;
 };
 using ResourceInfoPtr = std::shared_ptr<const ResourceInfo>;
 
@@ -82,6 +86,11 @@ inline constexpr std::array kKindNames{
 };
 static_assert(kKindNames.size() == static_cast<size_t>(Kind::trimmed) + 1);
 
+// What a line of the trace asks for, as far as that matters to a stall.
+enum class Call : uint8_t { other, create, write, discard, no_overwrite, use };
+inline constexpr std::array kCallNames{"other",   "create",       "write",
+                                       "discard", "no-overwrite", "use"};
+
 struct ReplayEvent {
     Kind kind{};
     vidmm_reason reason = VIDMM_REASON_NONE;
@@ -90,10 +99,14 @@ struct ReplayEvent {
     uint64_t bytes = 0;
     uint64_t end_ns = 0;
     uint64_t duration_ns = 0;  // Of a wait, or of the recording of a batch.
+    uint64_t frame = 0;
     uint64_t line = 0;
+    Call call{};
     size_t gauge = 0;  // Of a block's heap.
     // A submission before which nothing was used and nothing happened, or the pacing after one.
     bool is_idle = false;
+    // It would not have happened but for the replayer's filling of a target, or its verification.
+    bool is_replayers = false;
 };
 
 // An amount of memory over time. The first gauge is all video memory, and one follows for each

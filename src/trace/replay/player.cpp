@@ -19,7 +19,7 @@ Player::Player(Backend& backend, Residence default_residence, bool fills, Verdic
 
 void Player::play(const Event& event, uint64_t line) {
     position_.line = line;
-    if (correlator_ != nullptr) correlator_->begin_line(line);
+    if (correlator_ != nullptr) correlator_->begin_line(line, event);
     std::visit([this](const auto& op) { on(op); }, event);
 }
 
@@ -46,7 +46,8 @@ void Player::on(CreateImage image) {
     image.residence = image.residence.value_or(default_residence_);
     image.shape.format = backend_.usable_format(image);
     if (image.shape.format != asked.format) figures_.substitutes[asked.format] = image.shape.format;
-    add(image, {.layout = Layout(image.shape), .bytes = image_bytes(asked)}, asked);
+    add(image, {.layout = Layout(image.shape), .bytes = image_bytes(asked), .target = image.target},
+        asked);
 }
 
 template <class Create>
@@ -60,8 +61,8 @@ void Player::add(const Create& create, Resource resource, std::optional<ImageSha
     resource.is_remade = ended_unused_in_ == batches_.open();
     resource.just_discarded = create.dynamic && remade_in_vain_in_ == batches_.open();
     if (correlator_ != nullptr) {
-        resource.info = correlator_->creating(
-            {create.id, resource.name, resource.bytes, image, *create.residence, create.dynamic});
+        resource.info = correlator_->creating({create.id, resource.name, resource.bytes, image,
+                                               *create.residence, create.dynamic, resource.target});
     }
     batches_.persist([&] { return backend_.create(create); });
     if (correlator_ != nullptr) correlator_->created();
@@ -70,6 +71,10 @@ void Player::add(const Create& create, Resource resource, std::optional<ImageSha
 
 void Player::fill(Resource& resource) {
     if (resource.dynamic) return;
+    // The filling stands for the program's first upload, but programs draw into their targets.
+    const OwnWork own(resource.target ? correlator_ : nullptr);
+    if (resource.target && correlator_ != nullptr)
+        correlator_->set_only_filling(*resource.info, true);
     ++position_.writes;
     for (uint64_t address = 0; address < resource.layout.size();) {
         const Piece piece = resource.layout.piece_at(address, kMaxWriteBytes);
@@ -80,6 +85,7 @@ void Player::fill(Resource& resource) {
 
 void Player::on(const Write& write) {
     Resource& resource = resources_.at(write.id);
+    if (correlator_ != nullptr) correlator_->writing(resource.info);
     const bool mapped = resource.dynamic && !resource.layout.is_image();
     ++position_.writes;
     pieces_.clear();
@@ -97,7 +103,8 @@ void Player::on(const Write& write) {
             // A discard references its buffer, so a plain lock would wait for a batch that has no
             // command for it.
             mode = WriteMode::no_overwrite;
-            if (verifier_) mode = verifier_->prepare_no_overwrite(resource, piece);
+            verify(
+                [&](Verifier& verifier) { mode = verifier.prepare_no_overwrite(resource, piece); });
         }
         write_piece(resource, mode, piece);
     }
@@ -144,9 +151,10 @@ void Player::on(const Use& use) {
         if (correlator_ != nullptr) correlator_->used(*resource->info);
     }
     count_system_uses(batches_.submission());
-    if (!verifier_) return;
-    for (size_t i = 0; i < listed_.size(); ++i)
-        verifier_->used(*listed_[i], listed_ids_[i].written);
+    verify([&](Verifier& verifier) {
+        for (size_t i = 0; i < listed_.size(); ++i)
+            verifier.used(*listed_[i], listed_ids_[i].written);
+    });
 }
 
 void Player::list(Id id, bool written) {
@@ -215,7 +223,7 @@ void Player::on(const Reclaim& reclaim) {
     if (backend_.reclaim(reclaim.id)) {
         ++figures_.reclaimed_intact;
         emit(Kind::reclaimed_intact, resource, resource.bytes);
-        if (verifier_) verifier_->reclaimed(resource);
+        verify([&](Verifier& verifier) { verifier.reclaimed(resource); });
     } else {
         ++figures_.reclaimed_discarded;
         emit(Kind::reclaimed_discarded, resource, resource.bytes);
@@ -242,7 +250,7 @@ void Player::on(Trim) {
 
 void Player::on(const Destroy& destroy) {
     Resource& resource = resources_.at(destroy.id);
-    if (verifier_) verifier_->ending(resource);
+    verify([&](Verifier& verifier) { verifier.ending(resource); });
     if (correlator_ != nullptr) correlator_->destroying(resource.info);
     if (resource.just_discarded) ended_unused_in_ = batches_.open();
     if (resource.just_discarded && resource.is_remade) remade_in_vain_in_ = batches_.open();
@@ -252,7 +260,7 @@ void Player::on(const Destroy& destroy) {
 }
 
 void Player::check_moved() {
-    if (verifier_) verifier_->check_moved(resources_);
+    verify([&](Verifier& verifier) { verifier.check_moved(resources_); });
 }
 
 void Player::emit(Kind kind, const Resource& resource, uint64_t bytes) {

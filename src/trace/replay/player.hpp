@@ -39,6 +39,15 @@ public:
     [[nodiscard]] const PlayerFigures& figures() const { return figures_; }
 
 private:
+    using OwnWork = EventCorrelator::OwnWork;
+
+    template <class Step>
+    void verify(Step&& step) {
+        if (!verifier_) return;
+        const OwnWork own(correlator_);
+        step(*verifier_);
+    }
+
     void on(CreateBuffer buffer);
     void on(CreateImage image);
     void on(const Write& write);

@@ -37,6 +37,7 @@ struct Resource {
     Layout layout;
     uint64_t bytes = 0;  // As the trace counts them.
     bool dynamic = false;
+    bool target = false;
     bool offered = false;
     bool just_discarded = false;  // No use has seen this version.
     bool is_remade = false;       // Made in a batch in which another had ended just discarded.

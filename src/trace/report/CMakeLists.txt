@@ -1,5 +1,6 @@
 # The page is made while configuring, so that it is there for lint too. Editing a part configures again.
-set(scripts text.js charts.js frame.js blocks.js tables.js main.js)
+set(scripts data.js text.js elements.js view.js advice.js charts.js frame.js blocks.js tiles.js
+  resources.js sources.js stalls.js offers.js leaks.js main.js)
 list(TRANSFORM scripts PREPEND page/)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/page.html page/page.css ${scripts})
 set(SCRIPT "")
@@ -12,8 +13,8 @@ file(READ page/page.html PAGE)
 string(CONFIGURE "${PAGE}" PAGE @ONLY)
 configure_file(page_text.inc.in page_text.inc @ONLY)
 
-add_library(vidmm_report STATIC block_maps.cpp event_totals.cpp frame_log.cpp page.cpp
-  resource_statistics.cpp summary.cpp timeline.cpp)
+add_library(vidmm_report STATIC block_maps.cpp event_totals.cpp frame_items.cpp frame_log.cpp
+  leaks.cpp ledger.cpp page.cpp resource_statistics.cpp summary.cpp timeline.cpp)
 vidmm_configure_target(vidmm_report)
 # Optimising the JSON library further doubles the time to compile, and a page is written once.
 target_compile_options(vidmm_report PRIVATE -Og)

@@ -17,21 +17,41 @@ using replay::ResourceInfoPtr;
 // What PCIe 3.0 x16 sustains. A replay draws nothing, so its own clock says little about a GPU's.
 inline constexpr uint64_t kBusBytesPerNs = 12;
 
+inline bool is_stall(Kind kind) {
+    return kind == Kind::waited || kind == Kind::put_off || kind == Kind::split;
+}
+
+// A place in the trace.
+struct Site {
+    uint64_t frame = 0;
+    uint64_t line = 0;
+
+    bool operator==(const Site&) const = default;
+};
+
 struct EventTotal {
     Kind kind{};
     vidmm_reason reason = VIDMM_REASON_NONE;
     uint64_t count = 0;
     uint64_t bytes = 0;
     uint64_t ns = 0;
+    Site first;
 
     static EventTotal of(const ReplayEvent& one) {
-        return {one.kind, one.reason, 1, one.bytes, one.duration_ns};
+        return {one.kind, one.reason, 1, one.bytes, one.duration_ns, {one.frame, one.line}};
     }
 
     void add(const EventTotal& other) {
+        if (count == 0 || other.first.line < first.line) first = other.first;
         count += other.count;
         bytes += other.bytes;
         ns += other.ns;
+    }
+
+    // For ranking among totals of the same kind.
+    [[nodiscard]] uint64_t weight() const {
+        if (kind == Kind::waited) return ns;
+        return is_stall(kind) ? count : bytes;
     }
 
     // In bytes of the bus's time, so that small copies are not rounded away.

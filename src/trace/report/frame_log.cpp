@@ -1,100 +1,40 @@
 #include "trace/report/frame_log.hpp"
 
-#include <array>
 #include <utility>
 
 namespace vidmm::trace::report {
 namespace {
 
-// Past this, the cheaper half of a frame's rows is forgotten.
-constexpr size_t kMaxOpenRows = 16384;
-
-bool gets_a_row(Kind kind) {
-    switch (kind) {
-        case Kind::uploaded:
-        case Kind::system_use:
-        case Kind::paged_in:
-        case Kind::paged_out:
-        case Kind::compacted:
-        case Kind::dropped:
-        case Kind::reclaimed_discarded:
-        case Kind::waited:
-        case Kind::put_off: return true;
-        default: return false;
-    }
-}
-
-// Whatever costs time comes first, then calls that were put off, then the rest by size.
-uint64_t weigh_row(const Row& row) {
-    constexpr uint64_t kTier = uint64_t{1} << 62;
-    if (const uint64_t cost = row.total.cost(); cost != 0) return 2 * kTier + cost;
-    return row.total.kind == Kind::put_off ? kTier + row.total.count : row.total.bytes;
-}
-
-// Each kind gets a few rows first, so that a flood of uploads does not hide what they pushed out.
-void choose_rows(std::vector<Row>& rows) {
-    constexpr size_t kRowsOfAKind = 3;
-    keep_heaviest(rows, rows.size(), weigh_row);
-    std::array<size_t, replay::kKindNames.size()> seen{};
-    keep_heaviest(rows, FrameLog::kRowsInAColumn, [&seen](const Row& row) {
-        return uint64_t{++seen[static_cast<size_t>(row.total.kind)] <= kRowsOfAKind};
-    });
-    keep_heaviest(rows, rows.size(), weigh_row);
-}
-
 void raise_peak(uint64_t& peak, uint64_t value) {
     peak = std::max(peak, value);
 }
 
-void join(Column& column, Column next) {
-    for (const EventTotal& total : next.peaks.list()) {
-        EventTotal& peak = column.peaks.at(total.kind, VIDMM_REASON_NONE);
-        raise_peak(peak.count, total.count);
-        raise_peak(peak.bytes, total.bytes);
-        raise_peak(peak.ns, total.ns);
-    }
-    for (size_t index = 0; index < column.levels.size(); ++index) {
-        raise_peak(column.levels[index].committed, next.levels[index].committed);
-        raise_peak(column.levels[index].used, next.levels[index].used);
-        raise_peak(column.levels[index].budget, next.levels[index].budget);
-    }
-    raise_peak(column.live_bytes, next.live_bytes);
-    if (next.totals.cost() <= column.totals.cost()) return;
-    column.frame = next.frame;
-    column.totals = std::move(next.totals);
-    column.rows = std::move(next.rows);
+size_t items_in(const FrameDetails& details) {
+    return 1 + details.totals.list().size() + details.replayers.list().size() + details.rows.size();
+}
+
+// Frames with a stall or a lost offer come first, since the page's tables lead to them.
+uint64_t notability(const FrameDetails& details) {
+    const bool has_incident = std::ranges::any_of(details.totals.list(), [](const EventTotal& one) {
+        return is_stall(one.kind) || one.kind == Kind::dropped ||
+               one.kind == Kind::reclaimed_discarded;
+    });
+    return (has_incident ? uint64_t{1} << 62 : 0) + details.totals.cost();
 }
 
 }  // namespace
 
 void FrameLog::note(const ReplayEvent& event) {
-    const EventTotal one = EventTotal::of(event);
-    totals_.add(one);
-    if (!gets_a_row(one.kind)) return;
-    if (rows_.size() == kMaxOpenRows) keep_rows(kMaxOpenRows / 2);
-    const auto [place, is_new] =
-        row_places_.try_emplace({event.resource.get(), one.kind, one.reason}, rows_.size());
-    if (is_new) {
-        rows_.push_back({one, event.resource, event.cause, event.line});
-    } else {
-        rows_[place->second].total.add(one);
-    }
-}
-
-void FrameLog::keep_rows(size_t count) {
-    keep_heaviest(rows_, count, weigh_row);
-    row_places_.clear();
-    for (const Row& row : rows_) {
-        const size_t place = row_places_.size();
-        row_places_[{row.resource.get(), row.total.kind, row.total.reason}] = place;
-    }
+    if (event.is_replayers) return current_.replayers.add(EventTotal::of(event));
+    current_.totals.add(EventTotal::of(event));
+    items_.note(event);
 }
 
 void FrameLog::end_frame(const replay::FrameEnd& frame, std::span<const replay::Gauge> gauges) {
-    choose_rows(rows_);
-    row_places_.clear();
-    Column column{frame, std::exchange(totals_, {}), std::exchange(rows_, {})};
-    for (const EventTotal& total : column.totals.list()) {
+    current_.frame = frame;
+    current_.rows = items_.take();
+    Column column{std::exchange(current_, {})};
+    for (const EventTotal& total : column.costliest.totals.list()) {
         column.peaks.at(total.kind, VIDMM_REASON_NONE).add(total);
     }
     for (const replay::Gauge& gauge : gauges) {
@@ -114,6 +54,36 @@ void FrameLog::end_frame(const replay::FrameEnd& frame, std::span<const replay::
         columns_.push_back(std::move(column));
     } else {
         join(columns_.back(), std::move(column));
+    }
+}
+
+void FrameLog::join(Column& column, Column next) {
+    for (const EventTotal& total : next.peaks.list()) {
+        EventTotal& peak = column.peaks.at(total.kind, VIDMM_REASON_NONE);
+        raise_peak(peak.count, total.count);
+        raise_peak(peak.bytes, total.bytes);
+        raise_peak(peak.ns, total.ns);
+    }
+    for (size_t index = 0; index < column.levels.size(); ++index) {
+        raise_peak(column.levels[index].committed, next.levels[index].committed);
+        raise_peak(column.levels[index].used, next.levels[index].used);
+        raise_peak(column.levels[index].budget, next.levels[index].budget);
+    }
+    raise_peak(column.live_bytes, next.live_bytes);
+    const auto rank = [](const FrameDetails& details) {
+        return std::pair(details.totals.cost(), notability(details));
+    };
+    if (rank(next.costliest) > rank(column.costliest)) std::swap(column.costliest, next.costliest);
+    keep_other(std::move(next.costliest));
+}
+
+void FrameLog::keep_other(FrameDetails details) {
+    other_items_ += items_in(details);
+    others_.push_back(std::move(details));
+    if (other_items_ <= kMaxOtherItems) return;
+    keep_heaviest(others_, others_.size(), notability);
+    for (; other_items_ > kMaxOtherItems * 3 / 4; others_.pop_back()) {
+        other_items_ -= items_in(others_.back());
     }
 }
 

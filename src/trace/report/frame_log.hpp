@@ -1,22 +1,19 @@
-// What happened in each frame, in a bounded number of columns. When they run out, neighbours are
-// joined: the result keeps the peaks of both, and the details of the costlier frame.
+// What happened in each frame, and the charts' bounded number of columns. When those run out,
+// neighbours are joined: the result keeps the peaks of both, and stands for the costlier frame.
 #pragma once
 
-#include <map>
 #include <span>
-#include <tuple>
 #include <vector>
 
-#include "trace/report/event_totals.hpp"
+#include "trace/report/frame_items.hpp"
 
 namespace vidmm::trace::report {
 
-// One resource's events of one kind and reason, in one frame.
-struct Row {
-    EventTotal total;
-    ResourceInfoPtr resource;
-    ResourceInfoPtr cause;  // These two are of the first event.
-    uint64_t line = 0;
+struct FrameDetails {
+    replay::FrameEnd frame;
+    EventTotals totals;
+    EventTotals replayers;
+    std::vector<Row> rows;
 };
 
 struct Level {
@@ -26,10 +23,7 @@ struct Level {
 };
 
 struct Column {
-    replay::FrameEnd frame;  // These three are of the costliest frame.
-    EventTotals totals;
-    std::vector<Row> rows;  // The costliest first.
-
+    FrameDetails costliest;
     EventTotals peaks;          // The most in one frame, by kind alone.
     std::vector<Level> levels;  // The highest, for each gauge.
     uint64_t live_bytes = 0;
@@ -38,25 +32,31 @@ struct Column {
 class FrameLog {
 public:
     static constexpr size_t kMaxColumns = 4096;
-    static constexpr size_t kRowsInAColumn = 10;
+    // Totals and rows of `others`, together.
+    static constexpr size_t kMaxOtherItems = 200'000;
 
     void note(const ReplayEvent& event);
     void end_frame(const replay::FrameEnd& frame, std::span<const replay::Gauge> gauges);
 
     // Of the frame under way.
-    [[nodiscard]] const EventTotals& current() const { return totals_; }
+    [[nodiscard]] const EventTotals& current() const { return current_.totals; }
     // Column n has the frames from n times this.
     [[nodiscard]] uint64_t frames_in_a_column() const { return span_; }
     [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
+    // Frames that are not the costliest of their column, in no order. In a very long trace the
+    // least notable are missing.
+    [[nodiscard]] const std::vector<FrameDetails>& others() const { return others_; }
 
 private:
-    void keep_rows(size_t count);
+    void join(Column& column, Column next);
+    void keep_other(FrameDetails details);
 
-    EventTotals totals_;
-    std::vector<Row> rows_;
-    std::map<std::tuple<const replay::ResourceInfo*, Kind, vidmm_reason>, size_t> row_places_;
+    FrameDetails current_;
+    FrameItems items_;
     std::vector<Column> columns_;
     uint64_t span_ = 1;
+    std::vector<FrameDetails> others_;
+    size_t other_items_ = 0;
 };
 
 }  // namespace vidmm::trace::report

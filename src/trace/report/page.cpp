@@ -1,4 +1,4 @@
-// The page's script reads what this writes; page/text.js unpacks the lists.
+// The page's script reads what this writes; page/data.js unpacks the lists.
 #include "trace/report/page.hpp"
 
 #include <fmt/core.h>
@@ -19,7 +19,7 @@ constexpr std::string_view kPage =
 #include "page_text.inc"
     ;
 constexpr std::string_view kDataMark = "{/*data*/}";
-constexpr size_t kListedSurvivors = 25;
+constexpr size_t kListedGroups = 25;
 
 std::string describe(const replay::ResourceInfo& resource) {
     const std::string_view residence =
@@ -40,13 +40,22 @@ Json list_of(const Range& range, Convert convert) {
 }
 
 Json pack_total(const EventTotal& total) {
-    const std::array<uint64_t, 5> numbers{static_cast<uint64_t>(total.kind), total.reason,
-                                          total.count, total.bytes, total.ns};
+    const std::array<uint64_t, 7> numbers{static_cast<uint64_t>(total.kind),
+                                          total.reason,
+                                          total.count,
+                                          total.bytes,
+                                          total.ns,
+                                          total.first.frame,
+                                          total.first.line};
     return numbers;
 }
 
 Json pack_totals(const EventTotals& totals) {
     return list_of(totals.list(), pack_total);
+}
+
+Json pack_frame(std::optional<uint64_t> frame) {
+    return frame ? Json(*frame) : Json();
 }
 
 class PageData {
@@ -64,18 +73,22 @@ public:
         data["leaders"] = ResourceStatistics::kLeaders;
         data["kinds"] = replay::kKindNames;
         data["activities"] = kActivityNames;
-        for (const EventTotal& total : summary_.totals.list()) {
-            if (total.reason == VIDMM_REASON_NONE) continue;
-            data["reasons"][size_t{total.reason}] = vidmm_reason_name(total.reason);
+        for (const EventTotals* totals : {&summary_.totals, &summary_.replayers}) {
+            for (const EventTotal& total : totals->list()) {
+                if (total.reason == VIDMM_REASON_NONE) continue;
+                data["reasons"][size_t{total.reason}] = vidmm_reason_name(total.reason);
+            }
         }
         data["frames"] = summary_.whole_frames;
         data["frames_in_a_column"] = summary_.frames.frames_in_a_column();
         data["totals"] = pack_totals(summary_.totals);
-        data["offers"] = list_of(summary_.offers, pack_totals);
+        data["replayers"] = pack_totals(summary_.replayers);
+        data["ledger"] = pack_all(summary_.ledger.entries());
         for (size_t index = 0; index < summary_.gauges.size(); ++index) {
             data["gauges"].push_back(gauge(index));
         }
         data["columns"] = pack_all(summary_.frames.columns());
+        data["other_frames"] = pack_all(summary_.frames.others());
         data["accounts"] = pack_all(summary_.statistics.leaders());
         data["waits"] = pack_all(summary_.longest_waits);
         data["maps"] = pack_all(summary_.maps.all());
@@ -85,9 +98,9 @@ public:
     }
 
 private:
-    template <class Item>
-    Json pack_all(const std::vector<Item>& items) {
-        return list_of(items, [this](const Item& item) { return pack(item); });
+    template <class Range>
+    Json pack_all(const Range& items) {
+        return list_of(items, [this](const auto& item) { return this->pack(item); });
     }
 
     // A place in `resources`, which lists only what is mentioned.
@@ -98,21 +111,33 @@ private:
             // An id can be too large for JavaScript's numbers.
             resources_.push_back({resource->name, std::to_string(resource->id), describe(*resource),
                                   resource->bytes, resource->line, resource->frame,
-                                  resource->last_used ? Json(*resource->last_used) : Json()});
+                                  resource->family});
         }
         return place->second;
     }
 
     Json pack(const Row& row) {
-        return {pack_total(row.total), pack(row.resource), pack(row.cause), row.line};
+        return {pack_total(row.total),
+                pack(row.resource),
+                pack(row.cause),
+                row.last_line,
+                static_cast<uint64_t>(row.covers),
+                row.resources};
+    }
+
+    Json pack(const FrameDetails& details) {
+        const replay::FrameEnd& frame = details.frame;
+        return {frame.number,
+                frame.first_line,
+                frame.last_line,
+                frame.end_ns - frame.start_ns,
+                pack_totals(details.totals),
+                pack_totals(details.replayers),
+                pack_all(details.rows)};
     }
 
     Json pack(const Column& column) {
-        const replay::FrameEnd& frame = column.frame;
-        Json packed{frame.number,         frame.first_line,
-                    frame.last_line,      frame.end_ns - frame.start_ns,
-                    column.live_bytes,    pack_totals(column.totals),
-                    pack_all(column.rows)};
+        Json packed{pack(column.costliest), column.live_bytes};
         if (summary_.frames.frames_in_a_column() > 1) packed.push_back(pack_totals(column.peaks));
         return packed;
     }
@@ -121,9 +146,34 @@ private:
         return {pack(entry.resource), pack_totals(entry.totals)};
     }
 
-    Json pack(const Wait& wait) {
-        const ReplayEvent& event = wait.event;
-        return {pack_total(EventTotal::of(event)), pack(event.resource), wait.frame, event.line};
+    Json pack(const ReplayEvent& event) {
+        return {pack_total(EventTotal::of(event)), pack(event.resource)};
+    }
+
+    Json pack(const Source& source) {
+        const auto pack_site = [](Site site) { return Json{site.frame, site.line}; };
+        return {pack_total(source.total), pack(source.resource), list_of(source.sites, pack_site)};
+    }
+
+    Json pack(const std::pair<const Topic, Ledger::Entry>& listed) {
+        const auto& [topic, entry] = listed;
+        Json packed;
+        packed["total"] = pack_total(entry.total);
+        packed["sources"] = pack_all(entry.sources);
+        packed["call"] = replay::kCallNames[static_cast<size_t>(topic.call)];
+        packed["priority"] = kOfferPriorityNames[static_cast<size_t>(topic.priority)];
+        if (!topic.has_resource) return packed;
+        packed["image"] = topic.is_image;
+        packed["dynamic"] = topic.is_dynamic;
+        packed["target"] = topic.is_target;
+        packed["residence"] = kResidenceNames[static_cast<size_t>(topic.residence)];
+        return packed;
+    }
+
+    Json pack(const SurvivorGroup& group) {
+        return {pack(group.first),  pack(group.last), group.shares_name,
+                group.shares_shape, group.count,      group.bytes,
+                group.idle_bytes,   group.growth,     pack_frame(group.last_used)};
     }
 
     Json pack(const Patch& patch) {
@@ -155,14 +205,16 @@ private:
     }
 
     Json survivors() {
-        std::vector<ResourceInfoPtr> resources = summary_.statistics.survivors();
+        const std::vector<ResourceInfoPtr> resources = summary_.statistics.survivors();
         uint64_t bytes = 0;
         for (const ResourceInfoPtr& resource : resources) bytes += resource->bytes;
         Json packed;
         packed["count"] = resources.size();
         packed["bytes"] = bytes;
-        keep_heaviest(resources, kListedSurvivors, &replay::ResourceInfo::bytes);
-        packed["largest"] = pack_all(resources);
+        packed["idle_frames"] = Leaks::idle_frames(summary_.whole_frames);
+        std::vector<SurvivorGroup> groups = summary_.leaks.groups(resources, summary_.whole_frames);
+        groups.resize(std::min(groups.size(), kListedGroups));
+        packed["groups"] = pack_all(groups);
         return packed;
     }
 

@@ -17,7 +17,7 @@ constexpr std::array<uint64_t (*)(const EventTotals&), 9> kMeasures{
     [](const EventTotals& all) { return all.of(Kind::waited).ns; },
     [](const EventTotals& all) { return all.of(Kind::put_off).count; },
     [](const EventTotals& all) { return all.of(Kind::renamed).count; },
-    [](const EventTotals& all) { return all.of(Kind::reclaimed_discarded).bytes; },
+    [](const EventTotals& all) { return all.of(Kind::missed).bytes; },
 };
 
 std::vector<ResourceTotals> leaders_of(const std::vector<const ResourceTotals*>& entries) {

@@ -1,34 +1,22 @@
 #include "trace/report/summary.hpp"
 
 namespace vidmm::trace::report {
-namespace {
-
-bool is_of_offer(Kind kind) {
-    return kind == Kind::offered || kind == Kind::dropped || kind == Kind::reclaimed_intact ||
-           kind == Kind::reclaimed_discarded;
-}
-
-uint64_t length_of(const Wait& wait) {
-    return wait.event.duration_ns;
-}
-
-}  // namespace
 
 void Summary::start(std::span<const replay::Gauge> live_gauges) {
     live_gauges_ = live_gauges;
 }
 
 void Summary::note(const ReplayEvent& event) {
-    totals.add(EventTotal::of(event));
     frames.note(event);
-    statistics.note(event);
     maps.note(event);
-    if (is_of_offer(event.kind) && event.resource != nullptr) {
-        offers[static_cast<size_t>(event.resource->offer_priority)].add(EventTotal::of(event));
-    }
+    if (event.is_replayers) return replayers.add(EventTotal::of(event));
+    totals.add(EventTotal::of(event));
+    ledger.note(event);
+    statistics.note(event);
+    leaks.note(event);
     if (event.kind == Kind::waited) {
-        longest_waits.push_back({event, whole_frames});
-        keep_heaviest(longest_waits, kLongestWaits, length_of);
+        longest_waits.push_back(event);
+        keep_heaviest(longest_waits, kLongestWaits, &ReplayEvent::duration_ns);
     }
 }
 

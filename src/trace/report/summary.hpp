@@ -2,19 +2,15 @@
 // length.
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "trace/report/block_maps.hpp"
 #include "trace/report/frame_log.hpp"
+#include "trace/report/leaks.hpp"
+#include "trace/report/ledger.hpp"
 #include "trace/report/resource_statistics.hpp"
 
 namespace vidmm::trace::report {
-
-struct Wait {
-    ReplayEvent event;
-    uint64_t frame = 0;
-};
 
 class Summary final : public replay::Observer {
 public:
@@ -26,11 +22,13 @@ public:
 
     std::vector<replay::Gauge> gauges;  // As the replay ended.
     uint64_t whole_frames = 0;
-    EventTotals totals;
-    std::array<EventTotals, 3> offers;  // By OfferPriority.
-    std::vector<Wait> longest_waits;    // Longest first.
+    EventTotals totals;  // The program's, as are the waits, the ledger and the statistics.
+    EventTotals replayers;
+    std::vector<ReplayEvent> longest_waits;  // Longest first.
+    Ledger ledger;
     FrameLog frames;
     ResourceStatistics statistics;
+    Leaks leaks;
     BlockMaps maps;
 
 private:

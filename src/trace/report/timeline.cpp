@@ -199,6 +199,7 @@ void Timeline::add_details(const ReplayEvent& event) {
         }
     }
     if (event.cause) append(text_, R"(,"for":{})", json_string(event.cause->name));
+    if (event.is_replayers) text_ += R"(,"by":"replayer")";
     if (event.gauge != 0) append(text_, R"(,"heap":{})", event.gauge - 1);
 }
 

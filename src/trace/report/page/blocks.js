@@ -38,6 +38,22 @@ function drawPatch([offset, extent, count, activityIndex, resourceIndex], block,
   });
 }
 
+// The same as pointing at the block tells, for fingers and the keyboard. `block` may be missing.
+function listBlock(block) {
+  byId('map-block').value = block?.number ?? '';
+  if (!block) return show('block-contents');
+  const patches = block.patches.map(([offset, extent, count, activity, resource]) =>
+    ({offset, extent, count, activity: data.activities[activity], resource: resources[resource]}));
+  const title = `Block ${block.number}`;
+  show('block-contents', html('h3', {}, title, aside(`${data.gauges[block.gauge].name}, ${formatBytes(block.size)}`)),
+       patches.length === 0 ? note('It holds no resource of the trace.') : table(title, [
+         ...RESOURCE_FIELDS,
+         {title: 'With smaller ones', number: true, cell: ({count}) => orDash(count - 1, formatCount)},
+         {title: 'Offset', number: true, cell: ({offset}) => formatBytes(offset)},
+         {title: 'State', cell: ({activity}) => html('span', {class: 'nowrap'}, swatch(activity), ACTIVITIES[activity])},
+       ], patches));
+}
+
 function drawBlock(block, bytesInARow) {
   const contents = block.isReplayers && !block.filled ? 'the replayer\'s' : `${formatShare(block.filled, block.size)} full`;
   const label = `${formatBytes(block.size)}, ${contents}`;
@@ -46,6 +62,10 @@ function drawBlock(block, bytesInARow) {
     style: `width:${100 * block.size / bytesInARow}%`,
     pointermove: (event) => showTip(event, `Block ${block.number}: ${label}`),
     pointerleave: hideTip,
+    click: () => {
+      listBlock(block);
+      byId('block-contents').firstChild.scrollIntoView({block: 'nearest'});
+    },
   }, svg('svg', {}, block.patches.map((patch) => drawPatch(patch, block, bytesInARow))),
      html('span', {class: 'size'}, formatBytes(block.size)), html('span', {class: 'contents'}, `, ${contents}`));
 }
@@ -54,6 +74,9 @@ function drawMap(map) {
   if (map === shownMap) return;
   shownMap = map;
   byId('map-frame').selectedIndex = maps.indexOf(map);
+  const numbers = map.blocks.map((block) => block.number).sort((a, b) => a - b);
+  show('map-block', html('option', {value: ''}, 'none'), numbers.map((number) => html('option', {}, String(number))));
+  listBlock(null);
   const heaps = data.gauges.map((gauge, index) => {
     const blocks = map.blocks.filter((block) => block.gauge === index).sort((a, b) => a.number - b.number);
     if (blocks.length === 0) return null;
@@ -62,8 +85,8 @@ function drawMap(map) {
     const bytesInARow = Math.max(most(sizes), 1.08 * sum(sizes) / rows);  // With room for the gaps.
     const total = (key) => formatBytes(sum(blocks.map((block) => block[key])));
     return [
-      html('h3', {}, gauge.name, ' ', html('span', {class: 'note'},
-           `${total('filled')} of resources in ${counted(blocks.length, 'block')} of ${total('size')}`)),
+      html('h3', {}, gauge.name,
+           aside(`${total('filled')} of resources in ${counted(blocks.length, 'block')} of ${total('size')}`)),
       html('div', {class: 'blocks'}, blocks.map((block) => drawBlock(block, bytesInARow))),
     ];
   });
@@ -78,6 +101,9 @@ function drawMapNear(frame) {
 function setUpMap() {
   show('map-frame', maps.map((map) => html('option', {}, String(map.frame))));
   byId('map-frame').addEventListener('change', (event) => drawMap(maps[event.target.selectedIndex]));
+  byId('map-block').addEventListener('change', (event) =>
+    listBlock(shownMap.blocks.find((block) => String(block.number) === event.target.value)));
   show('map-legend', Object.entries(ACTIVITIES).map(([color, text]) => html('span', {}, swatch(color), text)));
 }
+
 

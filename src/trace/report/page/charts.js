@@ -9,7 +9,11 @@ const UNITS = {
   time: {format: formatTime, choose: () => ({size: 1e6, name: 'ms'})},
   count: {format: formatCount, choose: () => ({size: 1, name: 'calls'})},
 };
-const view = {first: 0, end: columns.length, chosen: 0};  // In columns.
+
+// The first gauge is all video memory, which a lone video heap would only repeat.
+const hasOneVideoHeap = data.gauges.filter((gauge) => gauge.video).length === 2;
+const shownGauges = data.gauges.filter((gauge, index) =>
+  index === 0 || (most(gauge.committed) > 0 && !(gauge.video && hasOneVideoHeap)));
 
 // A layer is {name, values, shape: 'bar' | 'area' | 'line'}. Bars are stacked.
 const bars = (name, value) => ({name, shape: 'bar', values: columns.map(value)});
@@ -34,9 +38,6 @@ function gaugeChart(gauge, index) {
 }
 
 function describeCharts() {
-  const hasOneVideoHeap = data.gauges.filter((gauge) => gauge.video).length === 2;
-  const isWorthShowing = (gauge, index) =>
-    index === 0 || (most(gauge.committed) > 0 && !(gauge.video && hasOneVideoHeap));
   const peakBytes = (kind) => bars(kind, (column) => column.peaks.of(kind).bytes);
   const peakCount = (kind) => bars(kind, (column) => column.peaks.of(kind).count);
   const extras = [
@@ -51,7 +52,7 @@ function describeCharts() {
       height: 124,
       layers: [...BUS_KINDS, 'waited'].map((kind) => bars(kind, (column) => column.totals.of(kind).cost)),
     },
-    ...data.gauges.flatMap((gauge, index) => isWorthShowing(gauge, index) ? [gaugeChart(gauge, index)] : []),
+    ...shownGauges.map(gaugeChart),
     {title: 'Paging', unit: UNITS.bytes, height: 100, layers: ['paged in', 'paged out', 'compacted'].map(peakBytes)},
     ...extras.filter((chart) => chart.layers.some((layer) => most(layer.values) > 0)),
   ];
@@ -182,8 +183,9 @@ class Plot {
 
   moveCursor() {
     this.cursor.replaceChildren();
-    if (view.chosen < view.first || view.chosen >= view.end) return;
-    const middle = this.x(view.chosen + 0.5);
+    const chosen = columnOf(view.frame);
+    if (chosen < view.first || chosen >= view.end) return;
+    const middle = this.x(chosen + 0.5);
     const width = 4;
     this.cursor.append(
         svg('rect', {class: 'cursor', x: middle - width / 2, width, y: MARGIN.top, height: this.floor - MARGIN.top}),
@@ -237,13 +239,10 @@ class Plot {
     if (from === undefined) return;
     const to = this.offsetOf(event);
     this.endDrag();
-    if (Math.abs(to - from) < 5) chooseColumn(this.aimAt(to));
-    else zoom(this.columnAt(Math.min(from, to)), this.columnAt(Math.max(from, to)) + 1);
+    if (Math.abs(to - from) < 5) changeView({frame: columns[this.aimAt(to)].frame});
+    else changeView({first: this.columnAt(Math.min(from, to)), end: this.columnAt(Math.max(from, to)) + 1});
   }
 }
-
-const frameRange = (index) =>
-  `${formatCount(index * span)} to ${formatCount(Math.min((index + 1) * span - 1, data.frames))}`;
 
 let plots = [];
 
@@ -258,13 +257,5 @@ function drawCharts() {
     return html('figure', {}, caption, element);
   }));
   plots.forEach((plot) => plot.moveCursor());
-}
-
-function zoom(first, end) {
-  Object.assign(view, {first, end});
-  byId('zoom-out').hidden = end - first === columns.length;
-  hideTip();
-  drawCharts();
-  drawCostliest();
 }
 

@@ -8,18 +8,12 @@ const MOVE_REASONS = {
   'compaction': 'to empty a block',
   'trim': 'for a trim',
 };
-const STALL_REASONS = {
-  'busy': ['the resource was still in use by the GPU or the open batch',
-           'Write with discard or no-overwrite, or to another buffer.'],
-  'make room': ['room in video memory had to be made first',
-                'Use less in one batch, make resources preferred, or raise the budget.'],
-  'read back': ['a lock needed a copy of what the CPU cannot map', 'Upload instead of locking.'],
-  'rename limit': ['the versions of dynamic resources were at their limit',
-                   'Discard less in a frame, or raise rename_limit.'],
-  'staging limit': ['the uploads under way were at their limit',
-                    'Spread uploads over frames, or raise staging_limit.'],
+const CULPRITS = {
+  'uploads': ['uploaded'],
+  'uses of system memory': ['used in system memory'],
+  'paging': ['paged in', 'paged out'],
+  'waits for the GPU': ['waited'],
 };
-const stallReason = (reason) => STALL_REASONS[reason]?.[0] ?? reason;
 
 // Null for what is not worth a sentence.
 function sentenceFor({kind, reason, count, bytes}) {
@@ -27,13 +21,13 @@ function sentenceFor({kind, reason, count, bytes}) {
   const moves = `${size} ${kind} ${MOVE_REASONS[reason] ?? `(${reason})`}`;
   switch (kind) {
     case 'uploaded': return `${size} uploaded in ${counted(count, 'write')}`;
+    case 'used in system memory': return `${size} used in system memory, in ${counted(count, 'use')}`;
     case 'paged in':
     case 'paged out':
     case 'compacted': return `${moves}, in ${counted(count, 'move')}`;
     case 'dropped': return `${moves}, from ${counted(count, 'offer')}`;
     case 'waited': return `${counted(count, 'wait')} for the GPU: ${stallReason(reason)}`;
     case 'put off': return `${counted(count, 'call')} told to submit first: ${stallReason(reason)}`;
-    case 'used in system memory': return `${size} used in system memory, in ${counted(count, 'use')}`;
     case 'reclaimed discarded': return `${counted(count, 'offer')} came back discarded (${size})`;
     case 'budget set': return count === 1 ? `The budget was set to ${size}` : `The budget was set ${count} times`;
     case 'trimmed': return 'Memory was trimmed';
@@ -41,91 +35,134 @@ function sentenceFor({kind, reason, count, bytes}) {
   }
 }
 
-const CULPRITS = {
-  'uploads': ['uploaded'],
-  'uses of system memory': ['used in system memory'],
-  'paging': ['paged in', 'paged out'],
-  'waits for the GPU': ['waited'],
-};
-const costliestInView = () => descending(columns.slice(view.first, view.end), (column) => column.totals.cost);
+// Empty if the replayer did nothing of its own.
+function ownWorkText(totals) {
+  const moved = sum(['paged in', 'paged out', 'compacted'].map((kind) => totals.of(kind).bytes));
+  const part = (amount, text) => amount ? [text(amount)] : [];
+  return [
+    ...part(totals.of('uploaded').bytes, (bytes) => `${formatBytes(bytes)} to fill render targets`),
+    ...part(moved, (bytes) => `${formatBytes(bytes)} to move targets that held only its filling`),
+    ...part(totals.of('waited').count, (count) => counted(count, 'wait')),
+    ...part(totals.of('split').count, (count) => counted(count, 'early submission')),
+  ].join(', ');
+}
 
-function verdictOn({totals}) {
-  if (totals.cost === 0) return html('p', {class: 'verdict'}, 'Nothing crossed the bus or was waited for.');
+function verdictOn(details) {
+  if (!details) return 'The trace is too long to keep the details of this frame.';
+  const {totals} = details;
+  if (totals.cost === 0) return 'Nothing of the program\'s crossed the bus or waited.';
   const costOf = (culprit) => sum(CULPRITS[culprit].map((kind) => totals.of(kind).cost));
   const [culprit] = descending(Object.keys(CULPRITS), costOf);
-  const shares = Object.values(CULPRITS).flat().map((kind) =>
-    html('span', {style: `flex:${totals.of(kind).cost / totals.cost};background:${colorOf(kind)}`}));
-  return [
-    html('p', {class: 'verdict'}, 'Estimated cost ', html('b', {}, formatTime(totals.cost)),
-         `, ${formatShare(costOf(culprit), totals.cost)} of it in `, html('b', {}, culprit), '.'),
-    html('div', {class: 'share'}, shares),
-  ];
+  return ['Estimated cost ', html('b', {}, formatTime(totals.cost)),
+          `, ${formatShare(costOf(culprit), totals.cost)} of it in `, html('b', {}, culprit), '.'];
 }
 
-function causesOf({totals}) {
-  const told = descending(totals.list, (total) => total.cost).filter(sentenceFor);
-  return html('ul', {class: 'causes'}, told.map((total) =>
-    html('li', {}, swatch(total.kind), html('span', {}, sentenceFor(total)),
-         html('b', {}, total.cost ? formatTime(total.cost) : ''))));
+function sharesOf({totals}) {
+  if (totals.cost === 0) return null;
+  return html('div', {class: 'share'}, Object.values(CULPRITS).flat().map((kind) =>
+    html('span', {style: `flex:${totals.of(kind).cost / totals.cost};background:${colorOf(kind)}`})));
 }
 
-function rowsOf(column) {
-  if (column.rows.length === 0) return null;
-  const rows = column.rows.map(([total, resource, cause, line]) =>
-    ({...unpackTotal(total), resource: resources[resource], cause: resources[cause], line}));
-  const what = (row) => html('span', {class: 'nowrap'}, swatch(row.kind), row.kind,
-      row.count > 1 ? ` \u00d7${formatCount(row.count)}` : '',
-      html('span', {class: 'note'}, row.cause ? [' for ', nameOf(row.cause)] : row.reason && ` (${row.reason})`));
-  const amount = (row) => row.kind === 'waited' ? formatTime(row.ns) : row.bytes ? formatBytes(row.bytes) : '';
-  return [html('h3', {}, 'Largest items'), table([
-    {title: 'Resource', cell: (row) => nameOf(row.resource)},
-    {title: 'What', cell: what},
-    {title: 'Amount', number: true, cell: amount},
-    {title: 'Line', number: true, cell: (row) => String(row.line)},
-  ], rows)];
+const nameCounts = new Map();
+for (const {name} of resources) nameCounts.set(name, (nameCounts.get(name) ?? 0) + 1);
+
+// With its id, if another resource on the page has the same name.
+const uniqueName = (resource) =>
+  [nameOf(resource), nameCounts.get(resource?.name) > 1 ? aside(` id\u00a0${resource.id}`) : null];
+
+function labelOf({covers, resource, cause, members, count, bytes}) {
+  if (covers === 'rest') return aside('All others', bytes ? `, \u00d7${formatCount(count)}` : '');
+  if (covers !== 'resource') return [aside(`${formatCount(members)} more named `), nameText(resource[covers])];
+  return [uniqueName(resource), count > 1 && bytes ? aside(` \u00d7${formatCount(count)}`) : null,
+          cause ? aside(' for ', uniqueName(cause)) : null];
 }
 
-function factsOf(column, index) {
-  const of = (kind) => column.totals.of(kind);
-  const sized = (kind) => `${formatCount(of(kind).count)} (${formatBytes(of(kind).bytes)})`;
-  const video = data.gauges[0];
-  const facts = [
-    ['Video memory',
-     `${formatBytes(video.committed[index])} at most${span > 1 ? ' in these frames' : ''}; budget ${formatBytes(video.budget[index])}`],
-    ['Submissions', `${formatCount(of('submitted').count)}, and ${formatCount(of('split').count)} early`],
-    ['Resources', `created ${sized('created')}, destroyed ${sized('destroyed')}`],
-    ['Blocks', `allocated ${sized('block allocated')}, freed ${sized('block freed')}`],
-    ['Renames, offers', `${formatCount(of('renamed').count)} renamed, ${formatCount(of('offered').count)} offered`],
-    ['Time in this replay', `${formatTime(column.ns)}, ${formatTime(of('paced').ns)} of it pacing`],
-  ];
-  return [html('h3', {}, 'In all'), html('table', {}, html('tbody', {}, facts.map(([label, text]) =>
-    html('tr', {}, html('th', {scope: 'row'}, label), html('td', {}, text)))))];
+function amountOf({kind, count, bytes, ns}) {
+  if (kind === 'waited') return formatTime(ns);
+  return kind === 'put off' ? counted(count, 'call') : formatBytes(bytes);
 }
 
-function placeOf(column, index) {
+function itemOf(row) {
+  const lines = row.lastLine === row.line ? String(row.line) : `${row.line}\u2013${row.lastLine}`;
+  return html('tr', {}, html('td', {}, labelOf(row)), html('td', {class: 'number'}, amountOf(row)),
+              html('td', {class: 'number lines'}, lines));
+}
+
+// Each cause, and under it the items that add up to it.
+function causesOf({totals, packedRows}) {
+  const causes = descending(totals.list, (total) => total.cost).filter(sentenceFor);
+  if (causes.length === 0) return null;
+  const rows = packedRows.map(unpackRow);
+  const head = html('tr', {}, html('th', {}, 'What happened'),
+                    ['Amount', 'Line'].map((title) => html('th', {class: 'number'}, title)));
+  return html('table', {class: 'causes'}, html('thead', {}, head), causes.map((total) => {
+    const items = rows.filter(({kind, reason}) => kind === total.kind && reason === total.reason);
+    const isStall = total.kind === 'waited' || total.kind === 'put off';
+    const sentence = html('span', {}, sentenceFor(total), items.length ? null : aside(` (line ${total.line})`),
+                          isStall ? ['. ', sectionLink('stalls', 'What\u00a0helps')] : null);
+    const cause = html('div', {}, swatch(total.kind), sentence, html('b', {}, total.cost ? formatTime(total.cost) : ''));
+    return html('tbody', {}, html('tr', {}, html('th', {colspan: 3, scope: 'rowgroup'}, cause)), items.map(itemOf));
+  }));
+}
+
+const factsTable = (title, facts) => [html('h3', {}, title), html('table', {}, html('tbody', {}, facts.map(([label, text]) =>
+  html('tr', {}, html('th', {scope: 'row'}, label), html('td', {}, text)))))];
+
+function factsOf({totals, replayers, ns}) {
+  const told = (kind, word, isSized) => {
+    const {count, bytes, line} = totals.of(kind);
+    const size = isSized ? `${formatBytes(bytes)}, ` : '';
+    return [`${formatCount(count)} ${word}`, count ? aside(` (${size}from line\u00a0${line})`) : null];
+  };
+  const ownWork = ownWorkText(replayers);
+  return factsTable('In all', [
+    ['Submissions', [`${formatCount(totals.of('submitted').count)}, and `, told('split', 'early')]],
+    ['Resources', [told('created', 'created', true), ', ', told('destroyed', 'destroyed', true)]],
+    ['Blocks', [told('block allocated', 'allocated', true), ', ', told('block freed', 'freed', true)]],
+    ['Renames, offers', [told('renamed', 'renamed'), ', ', told('offered', 'offered')]],
+    ['Time in this replay', `${formatTime(ns)}, ${formatTime(totals.of('paced').ns)} of it pacing`],
+    ...ownWork ? [['The replayer\'s own', `${ownWork}; not in the cost`]] : [],
+  ]);
+}
+
+// What the charts of memory show, for readers who cannot point at them.
+function levelsOf(index) {
+  const levels = shownGauges.map((gauge) =>
+    [gauge.name, ['committed', 'used', 'budget'].map((key) => `${key} ${formatBytes(gauge[key][index])}`).join(', ')]);
+  return factsTable(span > 1 ? `Memory, at most, in frames ${frameRange(index)}` : 'Memory',
+                    [...levels, ['Live resources', formatBytes(columns[index].live)]]);
+}
+
+function placeOf(details) {
   const parts = [];
-  if (column.frame === data.frames) parts.push(data.frames ? 'after the last frame' : 'the trace has no frames');
-  if (span > 1) parts.push(`the costliest of ${frameRange(index)}`);
-  if (column.firstLine) parts.push(`trace lines ${column.firstLine} to ${column.lastLine}`);
+  if (view.frame === data.frames) parts.push(data.frames ? 'after the last frame' : 'the trace has no frames');
+  if (details?.firstLine) parts.push(`trace lines ${details.firstLine} to ${details.lastLine}`);
   return parts.join('; ');
 }
 
 function drawCostliest() {
   const costliest = costliestInView().slice(0, data.frames < 1e4 ? 8 : 6).filter((column) => column.totals.cost > 0);
-  const label = view.end - view.first < columns.length ? 'Costliest in view' : 'Costliest';
-  show('costliest', costliest.length ? html('span', {class: 'note'}, label) : null, costliest.map((column) =>
+  const label = aside(isZoomed() ? 'Costliest in view' : 'Costliest');
+  show('costliest', costliest.length ? label : null, costliest.map(({frame, totals}) =>
     html('button', {
-      'aria-pressed': column === columns[view.chosen],
-      'title': formatTime(column.totals.cost),
-      'click': () => chooseColumn(columnOf(column.frame)),
-    }, String(column.frame))));
+      'aria-pressed': frame === view.frame,
+      'data-key': frame,
+      'title': formatTime(totals.cost),
+      'click': () => changeView({frame}),
+    }, String(frame))));
 }
 
 function drawFrame() {
-  const column = columns[view.chosen];
-  byId('frame-number').value = column.frame;
-  show('frame-place', placeOf(column, view.chosen));
-  drawCostliest();
-  show('frame-body', verdictOn(column), causesOf(column), rowsOf(column), factsOf(column, view.chosen));
+  const index = columnOf(view.frame);
+  const details = detailsOf(view.frame);
+  byId('frame-number').value = view.frame;
+  show('frame-place', placeOf(details));
+  show('frame-verdict', verdictOn(details));
+  show('frame-body',
+       details ? [sharesOf(details), causesOf(details), factsOf(details)] :
+                 note(`The costliest of frames ${frameRange(index)} is `, frameLink(columns[index].frame), '.'),
+       levelsOf(index));
+  show('readout', html('span', {}, html('b', {}, `Frame ${view.frame}. `), verdictOn(details)),
+       sectionLink('frame', 'Details'));
 }
 

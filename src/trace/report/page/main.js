@@ -1,42 +1,54 @@
-// Puts the page together. The chosen frame is kept in the address, as #frame=12.
+// Puts the page together, and listens to its controls.
 
-function showColumn(index) {
-  view.chosen = clamp(index, 0, columns.length - 1);
-  if (view.chosen < view.first || view.chosen >= view.end) {
-    const width = view.end - view.first;
-    const first = clamp(view.chosen - (width >> 1), 0, columns.length - width);
-    zoom(first, first + width);
+const zoomBy = (factor) => zoomAround(view.frame, Math.ceil(factor * (view.end - view.first)));
+// By the id of each button. Each gives a change of view.
+const ZOOMS = {'zoom-in': () => zoomBy(0.5), 'zoom-out': () => zoomBy(2), 'zoom-all': () => zoomBy(Infinity)};
+const KEYS = {
+  'ArrowLeft': () => atFrame(view.frame - 1),
+  'ArrowRight': () => atFrame(view.frame + 1),
+  '+': ZOOMS['zoom-in'],
+  '=': ZOOMS['zoom-in'],
+  '-': ZOOMS['zoom-out'],
+  '0': ZOOMS['zoom-all'],
+};
+
+// Draws what differs from the view `before`.
+function drawView(before) {
+  const differs = (...keys) => keys.some((key) => view[key] !== before[key]);
+  if (differs('first', 'end')) {
+    hideTip();
+    drawCharts();
+    // A disabled button would drop the focus.
+    byId('zoom-in').ariaDisabled = view.end - view.first === 1;
+    byId('zoom-out').ariaDisabled = byId('zoom-all').ariaDisabled = !isZoomed();
   }
-  plots.forEach((plot) => plot.moveCursor());
-  drawFrame();
-  drawMapNear(columns[view.chosen].frame);
+  if (differs('frame', 'first', 'end')) drawCostliest();
+  if (differs('frame')) {
+    plots.forEach((plot) => plot.moveCursor());
+    drawFrame();
+    drawMapNear(view.frame);
+  }
+  if (differs('order')) drawResources();
 }
 
-function chooseColumn(index) {
-  showColumn(index);
-  location.replace(`#frame=${columns[view.chosen].frame}`);
-}
-
-function followAddress() {
-  const match = /^#frame=(\d+)$/.exec(location.hash);
-  if (match) showColumn(columnOf(Number(match[1])));
-  return Boolean(match);
+// Tables and fields keep their own keys, and nothing changes where the reader cannot see it.
+function onKey(event) {
+  if (!Object.hasOwn(KEYS, event.key) || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.target.closest?.('input, select, .scroll') || !['frames', 'blocks'].some(isOnScreen)) return;
+  event.preventDefault();
+  // Browsers ignore a flood of new addresses, so a held key saves only when it is let go.
+  (event.repeat ? setView : changeView)(KEYS[event.key]());
 }
 
 function listen() {
-  byId('zoom-out').addEventListener('click', () => zoom(0, columns.length));
+  for (const [id, zoom] of Object.entries(ZOOMS)) byId(id).addEventListener('click', () => changeView(zoom()));
   const number = fill(byId('frame-number'), {max: data.frames}, []);
   number.addEventListener('change', () => {
-    const step = Math.round(Number(number.value)) - columns[view.chosen].frame;
-    // The field's arrows must get out of a column of several frames.
-    chooseColumn(Math.abs(step) === 1 ? view.chosen + step : columnOf(Number(number.value)));
+    if (number.value !== '') changeView(atFrame(Math.round(number.valueAsNumber)));
+    number.value = view.frame;
   });
-  addEventListener('keydown', (event) => {
-    const step = {ArrowLeft: -1, ArrowRight: 1}[event.key];
-    if (!step || event.altKey || event.metaKey || event.target.matches?.('input, select')) return;
-    event.preventDefault();
-    chooseColumn(view.chosen + step);
-  });
+  addEventListener('keydown', onKey);
+  addEventListener('keyup', (event) => Object.hasOwn(KEYS, event.key) && saveView());
   addEventListener('hashchange', followAddress);
   new ResizeObserver(() => {
     if (plots[0].width !== byId('charts').clientWidth) requestAnimationFrame(drawCharts);
@@ -44,17 +56,19 @@ function listen() {
 }
 
 document.title = `${data.trace} \u2013 vidmm report`;
+Object.assign(view, viewAt(location.hash));
 show('trace', data.trace);
 show('settings', data.settings.join(' \u00b7 '));
-show('chart-hint', 'Click or use \u2190 \u2192 to choose a frame; drag to zoom.',
+show('sections', ['Frames', 'Blocks', 'Resources', 'Stalls', 'Offers', 'Leaks'].map((title) =>
+  sectionLink(title.toLowerCase(), title)));
+show('chart-hint', 'Click or use \u2190 \u2192 to choose a frame. Drag or use + \u2212 to zoom.',
      span > 1 ? ` Each step is the worst of ${formatCount(span)} frames.` : '');
 drawTiles();
 setUpMap();
-drawResources();
 drawStalls();
 drawOffers();
 drawLeaks();
-drawCharts();
-if (!followAddress()) showColumn(columnOf(costliestInView()[0].frame));
+drawView({});
+enterSection();
 listen();
 document.body.dataset.state = 'drawn';
