@@ -33,7 +33,7 @@ class FrameLog {
 public:
     static constexpr size_t kMaxColumns = 4096;
     // Totals and rows of `others`, together.
-    static constexpr size_t kMaxOtherItems = 200'000;
+    static constexpr size_t kMaxOtherItems = 100'000;
 
     void note(const ReplayEvent& event);
     void end_frame(const replay::FrameEnd& frame, std::span<const replay::Gauge> gauges);

@@ -8,6 +8,7 @@ const LAGS = ['', '--lag'];
 const NO_STALLS = 'No call of the program waited or was put off';
 
 function bytesIn(text) {
+  if (text === 'no copy') return 0;
   const [, number, unit] = /([\d.]+) (B|KiB|MiB|GiB)/.exec(text);
   return number * 1024 ** ['B', 'KiB', 'MiB', 'GiB'].indexOf(unit);
 }
@@ -17,7 +18,10 @@ const causes = () => page.run(() => all('.causes tbody').map(({rows: [cause, ...
   ({sentence: textOf(cause), items: items.map((row) => [...row.cells].map(textOf))})));
 
 // The name, count and growth of each group of survivors.
-const leaks = async () => (await page.rows('#leaks tbody tr')).map(([name, count, , growth]) => [name, count, growth]);
+async function leaks() {
+  await page.click('#leaks details:not([open]) summary');
+  return (await page.rows('#leaks tbody tr')).map(([name, count, , growth]) => [name, count, growth]);
+}
 
 suite('Blame', () => {
   describe('The replayer\'s own work', () => {
@@ -82,11 +86,11 @@ suite('Blame', () => {
         assert.ok(moves.length >= 3);
         for (const {sentence, items} of moves) {
           const listed = items.reduce((bytes, [, amount]) => bytes + bytesIn(amount), 0);
-          assert.ok(Math.abs(listed / bytesIn(sentence) - 1) < 0.03, `${listed} bytes are listed for: ${sentence}`);
+          assert.ok(Math.abs(listed - bytesIn(sentence)) <= 0.03 * listed, `${listed} bytes are listed for: ${sentence}`);
           assert.ok(items.length <= 10);
         }
         const uploads = moves.find(({sentence}) => sentence.includes('uploaded')).items.map(([label]) => label).join('\n');
-        assert.match(uploads, /^14\d more named rock #\n50 more named grass\n.*\nAll others, .99$/m);
+        assert.match(uploads, /^14\d more named rock #\n50 more named grass\n.*\nAll others .99$/m);
       }
     });
   });

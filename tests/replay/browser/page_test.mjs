@@ -35,7 +35,7 @@ async function checkHostilePage(plant) {
     await checkPage(figures);
   }
   await chooseFrame(4);
-  await assertSays('#frame-body', 'paged out to make room', ' for "\'\\ &amp;');
+  await assertSays('#frame-body', 'to make room', ' for "\'\\ &amp;');
   await page.hover('#map rect');
   await assertSays('#tip', ' in block ');
   await page.click('#map rect');

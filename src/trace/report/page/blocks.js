@@ -47,7 +47,8 @@ function listBlock(block) {
   const title = `Block ${block.number}`;
   show('block-contents', html('h3', {}, title, aside(`${data.gauges[block.gauge].name}, ${formatBytes(block.size)}`)),
        patches.length === 0 ? note('It holds no resource of the trace.') : table(title, [
-         ...RESOURCE_FIELDS,
+         NAME_FIELD,
+         ...SHAPE_FIELDS,
          {title: 'With smaller ones', number: true, cell: ({count}) => orDash(count - 1, formatCount)},
          {title: 'Offset', number: true, cell: ({offset}) => formatBytes(offset)},
          {title: 'State', cell: ({activity}) => html('span', {class: 'nowrap'}, swatch(activity), ACTIVITIES[activity])},

@@ -59,8 +59,8 @@ function table(label, fields, items) {
 }
 
 // For items that have a `resource`, which may be missing.
-const RESOURCE_FIELDS = [
-  {title: 'Resource', cell: ({resource}) => nameOf(resource)},
+const NAME_FIELD = {title: 'Resource', cell: ({resource}) => nameOf(resource)};
+const SHAPE_FIELDS = [
   {title: 'Id', number: true, cell: ({resource}) => resource?.id ?? ''},
   {title: 'Kind', cell: ({resource}) => html('span', {class: 'note kind'}, resource?.what ?? '')},
   {title: 'Size', number: true, cell: ({resource}) => resource ? formatBytes(resource.bytes) : ''},

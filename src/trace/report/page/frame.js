@@ -18,13 +18,15 @@ const CULPRITS = {
 // Null for what is not worth a sentence.
 function sentenceFor({kind, reason, count, bytes}) {
   const size = formatBytes(bytes);
-  const moves = `${size} ${kind} ${MOVE_REASONS[reason] ?? `(${reason})`}`;
+  const why = MOVE_REASONS[reason] ?? `(${reason})`;
+  const moves = `${size} ${kind} ${why}`;
   switch (kind) {
     case 'uploaded': return `${size} uploaded in ${counted(count, 'write')}`;
     case 'used in system memory': return `${size} used in system memory, in ${counted(count, 'use')}`;
     case 'paged in':
     case 'paged out':
-    case 'compacted': return `${moves}, in ${counted(count, 'move')}`;
+    case 'compacted':
+      return bytes ? `${moves}, in ${counted(count, 'move')}` : `${counted(count, 'move')} back to a clean copy, ${why}`;
     case 'dropped': return `${moves}, from ${counted(count, 'offer')}`;
     case 'waited': return `${counted(count, 'wait')} for the GPU: ${stallReason(reason)}`;
     case 'put off': return `${counted(count, 'call')} told to submit first: ${stallReason(reason)}`;
@@ -70,16 +72,17 @@ for (const {name} of resources) nameCounts.set(name, (nameCounts.get(name) ?? 0)
 const uniqueName = (resource) =>
   [nameOf(resource), nameCounts.get(resource?.name) > 1 ? aside(` id\u00a0${resource.id}`) : null];
 
-function labelOf({covers, resource, cause, members, count, bytes}) {
-  if (covers === 'rest') return aside('All others', bytes ? `, \u00d7${formatCount(count)}` : '');
+function labelOf({kind, covers, resource, cause, members, count}) {
+  const times = count > 1 && kind !== 'put off' ? aside(` \u00d7${formatCount(count)}`) : null;
+  if (covers === 'rest') return [aside('All others'), times];
   if (covers !== 'resource') return [aside(`${formatCount(members)} more named `), nameText(resource[covers])];
-  return [uniqueName(resource), count > 1 && bytes ? aside(` \u00d7${formatCount(count)}`) : null,
-          cause ? aside(' for ', uniqueName(cause)) : null];
+  return [uniqueName(resource), times, cause ? aside(' for ', uniqueName(cause)) : null];
 }
 
 function amountOf({kind, count, bytes, ns}) {
   if (kind === 'waited') return formatTime(ns);
-  return kind === 'put off' ? counted(count, 'call') : formatBytes(bytes);
+  if (kind === 'put off') return counted(count, 'call');
+  return bytes ? formatBytes(bytes) : aside('no copy');
 }
 
 function itemOf(row) {

@@ -22,12 +22,13 @@ function drawLeaks() {
   const growing = survivorGroups.filter((group) => group.growth);
   const steady = survivorGroups.filter((group) => !group.growth);
   const left = (key) => data.survivors[key] - sum(survivorGroups.map((group) => group[key]));
-  const part = (title, groups) => groups.length ? [html('h3', {}, title), table(title, SURVIVOR_FIELDS, groups)] : null;
+  const part = (title, groups, isOpen) => groups.length === 0 ? null :
+      html('details', {open: isOpen ? '' : undefined}, html('summary', {}, title), table(title, SURVIVOR_FIELDS, groups));
   show('leaks', heading('Leaks', 'A recording that stops before its program does also ends with live resources.'),
        html('p', {}, `Never destroyed: ${counted(count, 'resource')} of ${formatBytes(bytes)}.`,
             growing.length ? '' : ' No group of them keeps growing.'),
-       part('Groups that keep growing', growing), part('Groups that do not grow', steady),
-       left('count') ? note(`Smaller groups hold ${counted(left('count'), 'resource')} of ${formatBytes(left('bytes'))}.`) : null,
+       part('Groups that keep growing', growing, true), part('Groups that do not grow', steady, growing.length === 0),
+       left('count') ? note(`Not listed: ${counted(left('count'), 'resource')} of ${formatBytes(left('bytes'))}.`) : null,
        note(`In a name, # stands for any number. Idle is what the last ${counted(data.survivors.idle_frames, 'frame')} did not use.`));
 }
 

@@ -34,7 +34,8 @@ function drawResources() {
   const scroller = () => byId('resources').querySelector('.scroll');
   const scrolled = scroller()?.scrollLeft ?? 0;
   show('resources', title, table('Resources', [
-    ...RESOURCE_FIELDS,
+    NAME_FIELD,
+    ...SHAPE_FIELDS,
     ...fields,
     {title: 'Frame', number: true, cell: (entry) => frameLink(order.first(entry).frame)},
     {title: 'Line', number: true, cell: (entry) => String(order.first(entry).line)},

@@ -13,10 +13,11 @@ function sourcesOf(label, topics) {
   const sources = descending(topics.flatMap((topic) => topic.sources), ({ns, bytes, count}) =>
     kind === 'waited' ? ns : bytes || count);
   const fields = [
-    ...RESOURCE_FIELDS,
+    NAME_FIELD,
     {title: 'Times', number: true, cell: (source) => formatCount(source.count)},
     ...kind === 'waited' ? [{title: 'Waited', number: true, cell: (source) => formatTime(source.ns)}] : [],
     {title: 'Where', cell: sitesOf},
+    ...SHAPE_FIELDS,
   ];
   const more = sources.slice(SOURCES_IN_SIGHT);
   const unlisted = addUp(topics).count - addUp(sources).count;

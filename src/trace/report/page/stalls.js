@@ -35,10 +35,11 @@ function drawLongestWaits() {
   const waits = data.waits.map(([total, resource]) => ({...unpackTotal(total), resource: resources[resource]}));
   if (waits.length === 0) return null;
   return [html('h3', {}, 'Longest waits'), table('Longest waits', [
-    ...RESOURCE_FIELDS,
-    {title: 'Reason', cell: (wait) => html('span', {class: 'nowrap'}, wait.reason)},
+    NAME_FIELD,
     {title: 'Time', number: true, cell: (wait) => formatTime(wait.ns)},
     {title: 'Where', cell: (wait) => siteText(wait.frame, wait.line)},
+    {title: 'Reason', cell: (wait) => html('span', {class: 'nowrap'}, wait.reason)},
+    ...SHAPE_FIELDS,
   ], waits)];
 }
 
