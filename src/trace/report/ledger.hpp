@@ -23,6 +23,7 @@ struct Topic {
     Residence residence{};
     OfferPriority priority{};
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 that comparisons are made with.
     auto operator<=>(const Topic&) const = default;
 };
 
