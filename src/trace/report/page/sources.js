@@ -14,9 +14,9 @@ function sourcesOf(label, topics) {
     kind === 'waited' ? ns : bytes || count);
   const fields = [
     NAME_FIELD,
+    {title: 'Where', cell: sitesOf},
     {title: 'Times', number: true, cell: (source) => formatCount(source.count)},
     ...kind === 'waited' ? [{title: 'Waited', number: true, cell: (source) => formatTime(source.ns)}] : [],
-    {title: 'Where', cell: sitesOf},
     ...SHAPE_FIELDS,
   ];
   const more = sources.slice(SOURCES_IN_SIGHT);

@@ -36,8 +36,8 @@ function drawLongestWaits() {
   if (waits.length === 0) return null;
   return [html('h3', {}, 'Longest waits'), table('Longest waits', [
     NAME_FIELD,
-    {title: 'Time', number: true, cell: (wait) => formatTime(wait.ns)},
     {title: 'Where', cell: (wait) => siteText(wait.frame, wait.line)},
+    {title: 'Time', number: true, cell: (wait) => formatTime(wait.ns)},
     {title: 'Reason', cell: (wait) => html('span', {class: 'nowrap'}, wait.reason)},
     ...SHAPE_FIELDS,
   ], waits)];
