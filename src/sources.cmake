@@ -4,10 +4,9 @@ set(vidmm_sources
   core/base/events.cpp
   core/gpu/timelines.cpp
   core/gpu/transfer_queues.cpp
-  core/policy/adaptive_policy.cpp
-  core/policy/lru_policy.cpp
   core/policy/ranking.cpp
   core/policy/reuse_model.cpp
+  core/policy/shortlist.cpp
   core/memory/allocations.cpp
   core/memory/block_sizes.cpp
   core/memory/blocks.cpp

@@ -1,69 +1,113 @@
-// Compares the eviction policies with an ideal LRU and with Belady's.
+// Compares the eviction policies with ideal ones that know the future.
 #include <fmt/format.h>
 #include <fmt/os.h>
 
 #include <CLI/CLI.hpp>
 #include <cmath>
 
-#include "misses.hpp"
+#include "ideal.hpp"
+#include "trace/replay/budget.hpp"
+#include "traffic.hpp"
 
 namespace {
 
 using namespace vidmm::bench;
 
+constexpr uint64_t kMiB = 1 << 20;
+
 double ratio(uint64_t bytes, uint64_t to) {
     return static_cast<double>(bytes) / static_cast<double>(std::max<uint64_t>(to, 1));
 }
 
-Workload with_budget(Workload work, double share) {
-    work.budget = static_cast<uint64_t>(share * static_cast<double>(work.budget));
+Workload with_budget(Workload work, uint64_t bytes) {
+    work.budget = bytes;
+    work.name += fmt::format(" in {:.4g} MiB", ratio(bytes, kMiB));
     return work;
 }
 
-void print_table(const std::vector<Workload>& workloads) {
+// Multiples of an ideal policy's bytes. A multiple of next to nothing says little.
+struct Scale {
+    uint64_t ideal;
+    uint64_t budget;
+
+    [[nodiscard]] bool counts() const { return ideal > 2 * budget; }
+    [[nodiscard]] std::string operator()(uint64_t bytes) const {
+        return ideal < budget ? fmt::format("{:.1f} MiB", ratio(bytes, kMiB))
+                              : fmt::format("{:.2f}", ratio(bytes, ideal));
+    }
+};
+
+class GeometricMean {
+public:
+    void add(double value) {
+        log_sum_ += std::log(value);
+        ++count_;
+    }
+    [[nodiscard]] double value() const { return std::exp(log_sum_ / std::max(count_, 1)); }
+
+private:
+    double log_sum_ = 0;
+    int count_ = 0;
+};
+
+void print_bus_table(const std::vector<Workload>& workloads) {
     fmt::print(
-        "| Workload | Belady, in budgets | Batch Belady | Ideal LRU | `lru` | `adaptive` "
-        "| Moved |\n|---|---|---|---|---|---|---|\n");
-    double log_sum = 0;
-    double batch_log_sum = 0;
-    int heavy = 0;
+        "Bus bytes of preferred resources, as multiples of the oracle's:\n\n"
+        "| Workload | Oracle, in budgets | First uses | `lru` | `adaptive` | Moved |\n"
+        "|---|---|---|---|---|---|\n");
+    GeometricMean mean;
     for (const Workload& work : workloads) {
-        const uint64_t belady = belady_misses(work);
-        const uint64_t batch_belady = belady_misses(work, true);
-        const auto [adaptive, moved] = vidmm_traffic(work, VIDMM_POLICY_ADAPTIVE);
-        // A multiple of next to nothing says little.
-        const auto cell = [&](uint64_t bytes) {
-            return belady < work.budget ? fmt::format("{:.1f} MiB", ratio(bytes, 1 << 20))
-                                        : fmt::format("{:.2f}", ratio(bytes, belady));
-        };
-        fmt::print("| {} | {:.1f} | {} | {} | {} | {} | {} |\n", work.name,
-                   ratio(belady, work.budget), cell(batch_belady), cell(ideal_lru_misses(work)),
-                   cell(vidmm_traffic(work, VIDMM_POLICY_LRU).missed), cell(adaptive), cell(moved));
-        if (belady <= 2 * work.budget) continue;
-        log_sum += std::log(ratio(adaptive, belady));
-        batch_log_sum += std::log(ratio(adaptive, batch_belady));
-        ++heavy;
+        const Scale scale{oracle_bytes(work), work.budget};
+        const auto [adaptive, moved] = bus_traffic(work, VIDMM_POLICY_ADAPTIVE);
+        fmt::print("| {} | {:.1f} | {} | {} | {} | {} |\n", work.name,
+                   ratio(scale.ideal, work.budget), scale(work.referenced_bytes()),
+                   scale(bus_traffic(work, VIDMM_POLICY_LRU).bytes), scale(adaptive), scale(moved));
+        if (scale.counts()) mean.add(ratio(adaptive, scale.ideal));
     }
     fmt::print(
-        "\nFigures with no unit are multiples of Belady's misses. Moved is what `adaptive` copied "
-        "within\nvideo memory. Where Belady misses more than two budgets, the geometric mean of "
-        "`adaptive` is\n{:.2f} times Belady and {:.2f} times batch Belady.\n",
-        std::exp(log_sum / std::max(heavy, 1)), std::exp(batch_log_sum / std::max(heavy, 1)));
+        "\nWhere the oracle moves more than two budgets, the geometric mean of `adaptive` is "
+        "{:.2f}.\n\n",
+        mean.value());
 }
 
-// Misses on a logarithmic scale, against budgets from 20% to 60% of the bytes referenced.
+void print_required_table(const std::vector<Workload>& workloads) {
+    fmt::print(
+        "Misses of required resources, as multiples of Belady's:\n\n"
+        "| Workload | Belady, in budgets | Batch Belady | Ideal LRU | `lru` | `adaptive` "
+        "| Moved |\n|---|---|---|---|---|---|---|\n");
+    GeometricMean mean;
+    GeometricMean batch_mean;
+    for (const Workload& work : workloads) {
+        const Scale scale{belady_misses(work), work.budget};
+        const uint64_t batch_belady = batch_belady_misses(work);
+        const auto [adaptive, moved] = required_traffic(work, VIDMM_POLICY_ADAPTIVE);
+        fmt::print(
+            "| {} | {:.1f} | {} | {} | {} | {} | {} |\n", work.name,
+            ratio(scale.ideal, work.budget), scale(batch_belady), scale(ideal_lru_misses(work)),
+            scale(required_traffic(work, VIDMM_POLICY_LRU).bytes), scale(adaptive), scale(moved));
+        if (!scale.counts()) continue;
+        mean.add(ratio(adaptive, scale.ideal));
+        batch_mean.add(ratio(adaptive, batch_belady));
+    }
+    fmt::print(
+        "\nWhere Belady misses more than two budgets, the geometric mean of `adaptive` is {:.2f}, "
+        "or {:.2f} times\nbatch Belady. Moved is what `adaptive` copied within video memory.\n",
+        mean.value(), batch_mean.value());
+}
+
+// Bus bytes on a logarithmic scale, against budgets from 20% to 60% of the bytes referenced.
 void write_plot(const Workload& whole, const std::string& path) {
     struct Curve {
         const char* name;
         const char* colour;
-        uint64_t (*misses)(const Workload&);
+        uint64_t (*bytes)(const Workload&);
     };
     const std::array<Curve, 3> curves{{
         {"lru", "#d55e00",
-         [](const Workload& work) { return vidmm_traffic(work, VIDMM_POLICY_LRU).missed; }},
+         [](const Workload& work) { return bus_traffic(work, VIDMM_POLICY_LRU).bytes; }},
         {"adaptive", "#0072b2",
-         [](const Workload& work) { return vidmm_traffic(work, VIDMM_POLICY_ADAPTIVE).missed; }},
-        {"Belady", "#555555", [](const Workload& work) { return belady_misses(work); }},
+         [](const Workload& work) { return bus_traffic(work, VIDMM_POLICY_ADAPTIVE).bytes; }},
+        {"oracle", "#555555", oracle_bytes},
     }};
     const auto x_of = [](int percent) { return 90 + 12 * (percent - 20); };
     const auto y_of = [](double mebibytes) {
@@ -76,7 +120,7 @@ void write_plot(const Workload& whole, const std::string& path) {
         "<rect width='600' height='350' fill='white'/>\n"
         "<text x='330' y='340' text-anchor='middle'>Budget, as a share of the bytes that draws "
         "name</text>\n"
-        "<text transform='translate(16 165) rotate(-90)' text-anchor='middle'>Paged in, "
+        "<text transform='translate(16 165) rotate(-90)' text-anchor='middle'>Bus bytes, "
         "MiB</text>\n");
     for (int mebibytes = 1; mebibytes <= 100'000; mebibytes *= 10) {
         out.print(
@@ -93,8 +137,9 @@ void write_plot(const Workload& whole, const std::string& path) {
                   curve.name);
         out.print("<polyline fill='none' stroke-width='2' stroke='{}' points='", curve.colour);
         for (int percent = 20; percent <= 60; percent += 5) {
+            const uint64_t budget = whole.referenced_bytes() / 100 * static_cast<uint64_t>(percent);
             out.print("{},{:.1f} ", x_of(percent),
-                      y_of(ratio(curve.misses(with_budget(whole, percent / 100.0)), 1 << 20)));
+                      y_of(ratio(curve.bytes(with_budget(whole, budget)), kMiB)));
         }
         out.print("'/>\n");
     }
@@ -102,32 +147,37 @@ void write_plot(const Workload& whole, const std::string& path) {
 }
 
 int compare(int argc, char** argv) {
-    CLI::App app("Compares the eviction policies with an ideal LRU and with Belady's.");
+    CLI::App app("Compares the eviction policies with ideal ones that know the future.");
     uint64_t seed = 1;
     std::vector<std::string> traces{VIDMM_DEMO_TRACE};
-    std::vector<int> percents{35};
+    std::vector<std::string> budgets{"102MiB", "73MiB"};
     std::string plot;
     bool with_laps = false;
+    bool traces_only = false;
     app.add_option("traces", traces, "Traces to use in place of the demo's");
     app.add_option("--seed", seed, "Of the synthetic workloads");
-    app.add_option("--percent", percents,
-                   "Budgets for the traces, of the bytes that their draws name")
-        ->check(CLI::Range(1, 100));
+    app.add_option("--budget", budgets,
+                   "For the traces: sizes, or percentages of the bytes that their draws name");
     app.add_flag("--laps", with_laps,
                  "Cycles longer than a frame, in place of the usual workloads");
-    app.add_option("--plot", plot, "Write an SVG of misses against budget for the first trace");
+    app.add_flag("--traces-only", traces_only, "Leave the synthetic workloads out");
+    app.add_option("--plot", plot, "Write an SVG of bus bytes against budget for the first trace");
     CLI11_PARSE(app, argc, argv);
 
-    std::vector<Workload> workloads = with_laps ? lap_workloads(seed) : synthetic_workloads(seed);
+    std::vector<Workload> workloads;
+    if (!traces_only) workloads = with_laps ? lap_workloads(seed) : synthetic_workloads(seed);
     for (const std::string& path : traces) {
         const Workload whole = trace_workload(path);
-        for (const int percent : percents) {
-            workloads.push_back(with_budget(whole, percent / 100.0));
-            workloads.back().name += fmt::format(" at {}%", percent);
+        for (const std::string& text : budgets) {
+            const auto budget = vidmm::trace::replay::parse_budget(text);
+            if (!budget)
+                throw std::runtime_error("--budget: " + text + " is no size or percentage");
+            workloads.push_back(with_budget(whole, budget->bytes(whole.referenced_bytes())));
         }
         if (!plot.empty()) write_plot(whole, std::exchange(plot, {}));
     }
-    print_table(workloads);
+    print_bus_table(workloads);
+    print_required_table(workloads);
     return 0;
 }
 

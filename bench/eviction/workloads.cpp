@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-#include <numeric>
 #include <random>
 #include <unordered_map>
 #include <utility>
@@ -129,6 +128,16 @@ Workload zipf(uint64_t seed) {
 
 }  // namespace
 
+uint64_t Workload::referenced_bytes() const {
+    std::vector<uint64_t> uncounted = sizes;
+    uint64_t bytes = 0;
+    for (const Submission& submission : submissions) {
+        for (const uint32_t resource : submission.referenced)
+            bytes += std::exchange(uncounted[resource], 0);
+    }
+    return bytes;
+}
+
 std::vector<Workload> synthetic_workloads(uint64_t seed) {
     return {cycle(1.1, seed),   cycle(1.25, seed),           cycle(2, seed), camera(0.7, seed),
             camera(1.15, seed), levels(5, 0.6, false, seed), zipf(seed)};
@@ -140,7 +149,7 @@ std::vector<Workload> lap_workloads(uint64_t seed) {
 
 Workload trace_workload(const std::string& path) {
     const std::string file = std::filesystem::path(path).filename().string();
-    Workload work{.name = file.substr(0, file.find('.'))};
+    Workload work{.name = file.substr(0, file.find('.')), .trace = path};
     std::unordered_map<trace::Id, uint32_t> numbers;
     Submission open;
     trace::Reader reader(path);
@@ -173,7 +182,6 @@ Workload trace_workload(const std::string& path) {
                        [&](const trace::Frame&) { submit(true); }, destroy, [](const auto&) {}},
                    *event);
     }
-    work.budget = std::accumulate(work.sizes.begin(), work.sizes.end(), uint64_t{0});
     return work;
 }
 

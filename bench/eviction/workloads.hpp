@@ -18,14 +18,16 @@ struct Workload {
     uint64_t budget = 0;
     std::vector<uint64_t> sizes;  // By resource.
     std::vector<Submission> submissions;
+    std::string trace;  // The path of the one that it was read from, if any.
+
+    [[nodiscard]] uint64_t referenced_bytes() const;
 };
 
-// Those that the goals are set on.
 std::vector<Workload> synthetic_workloads(uint64_t seed);
 // Cycles that are longer than a frame.
 std::vector<Workload> lap_workloads(uint64_t seed);
 
-// The resources of a trace that draws reference and that are not dynamic. The budget is their sum.
+// The resources of a trace that draws reference and that are not dynamic. It has no budget yet.
 Workload trace_workload(const std::string& path);
 
 }  // namespace vidmm::bench

@@ -132,8 +132,8 @@ void Manager::set_priority(vidmm_resource handle, vidmm_priority priority) {
 void Manager::touch(std::span<const vidmm_resource> handles) {
     const Call call(parts_);
     for (const vidmm_resource handle : handles) {
-        const Resource& resource = parts_.resources.resolve(handle);
-        if (resource.description.is_pageable()) parts_.promotion.note_use(resource.index);
+        Resource& resource = parts_.resources.resolve(handle);
+        if (resource.description.is_pageable()) parts_.promotion.touch(resource);
     }
 }
 
@@ -201,7 +201,7 @@ vidmm_result Manager::close(uint32_t queue, std::span<Batch* const> batches, vid
 
 void Manager::report(uint32_t queue, uint64_t value, bool is_submitted) {
     const Call call(parts_);
-    if (parts_.tickets.batches_of(queue, value) != 0 && is_submitted) parts_.maintenance.tick();
+    static_cast<void>(parts_.tickets.batches_of(queue, value));
     parts_.tickets.report(queue, is_submitted);
     if (is_submitted) parts_.maintenance.after_submission();
 }

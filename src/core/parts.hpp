@@ -57,8 +57,8 @@ struct Parts {
     const EvictionScanParts scan{transfers,   ranking,   budget,     blocks,
                                  allocations, resources, references, mover};
     Evictor evictor{memory,
-                    {scan, timelines, ranking, budget, blocks, allocations, resources, references,
-                     backings, purge, placer, mover, compactor}};
+                    {scan, ranking, budget, blocks, allocations, resources, references, backings,
+                     purge, placer, mover, compactor}};
     EvacuationPlanner planner{
         memory,
         {timelines, ranking, budget, blocks, allocations, resources, references, placer, mover}};
@@ -69,16 +69,16 @@ struct Parts {
         memory,
         {budget, blocks, allocations, resources, references, reservations, placer, compactor}};
     Reserver reserver{memory,
-                      {timelines, ranking, budget, blocks, allocations, resources, references,
-                       reservations, placer, mover, compactor, planner, evacuator, estimator}};
+                      {timelines, budget, blocks, allocations, resources, references, reservations,
+                       placer, mover, compactor, planner, evacuator, estimator}};
     RoomFinder room_finder{{timelines, budget, resources, references, reservations, purge, placer,
                             compactor, evictor, estimator, reserver}};
     Pager pager{memory,
-                {device, events, transfers, budget, blocks, backings, reservations, placer, mover,
-                 evictor, reserver, room_finder}};
+                {device, events, transfers, ranking, budget, blocks, backings, reservations, placer,
+                 mover, evictor, reserver, room_finder}};
     Promotion promotion{memory,
-                        {device, status, ranking, blocks, resources, references, backings,
-                         reservations, mover, reserver, pager}};
+                        {device, status, transfers, ranking, budget, blocks, resources, references,
+                         backings, reservations, placer, mover, reserver, pager}};
     Defragmenter defragmenter{
         memory,
         {timelines, transfers, budget, blocks, allocations, resources, placer, mover, planner}};
@@ -107,8 +107,8 @@ struct Parts {
                         {timelines, transfers, resources, references, clean_copies, mover, mappings,
                          preconditions, readbacks}};
     Offers offers{{config, events, resources, backings, purge, mappings, readbacks}};
-    Sets sets{{timelines, ranking, budget, resources, references, clean_copies, backings, pager,
-               layouts, mappings, preconditions, readbacks, copies}};
+    Sets sets{{timelines, budget, resources, references, clean_copies, backings, pager, layouts,
+               mappings, preconditions, readbacks, copies}};
     Sharing sharing{
         {timelines, transfers, resources, references, preconditions, readbacks, offers}};
     Batches batches{memory,

@@ -59,6 +59,7 @@ vidmm_add_tests(api_tests
     paging_test.cpp
     placement_test.cpp
     pointer_test.cpp
+    promotion_test.cpp
     queue_family_test.cpp
     queue_test.cpp
     race_test.cpp

@@ -105,19 +105,6 @@ TEST(Eviction, AViewThatSweepsToAndFroMissesHardlyMoreThanUnderLru) {
     EXPECT_LE(misses_under(VIDMM_POLICY_ADAPTIVE), misses_under(VIDMM_POLICY_LRU) * 11 / 10);
 }
 
-TEST(Eviction, WhatALoadUsedOnceLeavesInOrderWhateverTheLastLoadTaught) {
-    Scene scene(200, 64);
-    // Of the first level, only the part that was loaded first is needed.
-    scene.draw(0, 60, 6);
-    scene.run(10, [&](size_t /*frame*/) { scene.draw(0, 10); });
-    scene.rig.frames(64);
-    // Of the second, which is too large, only the part that was loaded last.
-    scene.draw(100, 80, 8);
-    scene.misses = 0;
-    scene.draw(130, 50);
-    EXPECT_EQ(scene.misses, 0U);
-}
-
 TEST(Eviction, LevelsInRotationMissFarLessThanUnderLru) {
     const auto misses_under = [](vidmm_policy policy) {
         // Each level is more than one eviction considers, so the right one has to be found.
@@ -184,22 +171,6 @@ TEST(Eviction, WhatWasNeverUsedLeavesBeforeWhatWasUsedEarlier) {
     EXPECT_EQ(rig.count_in_video(used), used.size());
 }
 
-TEST(Eviction, WhatOneSubmissionLoadedLeavesInTheOrderOfItsUses) {
-    Rig rig({.backs_memory = false, .budget = 8 * MiB});
-    Resources all(32);
-    for (vidmm_resource& each : all)
-        each = rig.create({.size = 256 * KiB, .residence = VIDMM_REQUIRED});
-    // The very first lies among late ones, and the next four lie together.
-    const Resources late(all.begin() + 1, all.end() - 4);
-    Resources in_order{all[0], all[28], all[29], all[30], all[31]};
-    in_order.insert(in_order.end(), late.rbegin(), late.rend());
-    rig.frames(1);
-    rig.draw(in_order);
-    rig.frames(10);
-    rig.create_used(1, {.size = MiB, .residence = VIDMM_REQUIRED});
-    EXPECT_EQ(rig.count_in_video(late), late.size());
-}
-
 TEST(Eviction, ASmallRequestEvictsAStaleLargeResourceBeforeAFresherSmallOne) {
     Rig rig({.backs_memory = false, .budget = 8 * MiB});
     const Spec small{.size = 64 * KiB, .residence = VIDMM_REQUIRED};
@@ -221,30 +192,6 @@ TEST(Eviction, HotNeighboursOfHalfTheRequestAreMovedAside) {
     rig.create_used(1, {.size = MiB, .residence = VIDMM_REQUIRED});
     EXPECT_EQ(rig.count_in_video(hot), hot.size());
     rig.verify(all);
-}
-
-TEST(Eviction, AHotNeighbourThatIsMovedAsideMovesItsOwnNewNeighbours) {
-    // A call waits for these moves, so the limit is not for them.
-    for (const uint64_t move_limit : {uint64_t{0}, 64 * KiB}) {
-        Rig rig({.budget = 8 * MiB, .move_limit = move_limit});
-        Resources hot;
-        Resources all;
-        // No cold stretch holds one of the larger hot buffers.
-        for (int repeat = 0; repeat < 8; ++repeat) {
-            for (const auto& [size, is_hot] : {std::pair{512 * KiB, true},
-                                               {256 * KiB, false},
-                                               {128 * KiB, true},
-                                               {128 * KiB, false}}) {
-                all.push_back(rig.create_filled(1, {.size = size, .residence = VIDMM_REQUIRED})[0]);
-                if (is_hot) hot.push_back(all.back());
-            }
-        }
-        for (int frame = 0; frame < 80; ++frame) rig.draw(hot);
-        ASSERT_EQ(rig.count_in_video(all), all.size());
-        rig.create_used(1, {.size = MiB, .residence = VIDMM_REQUIRED});
-        EXPECT_EQ(rig.count_in_video(hot), hot.size());
-        rig.verify(all);
-    }
 }
 
 TEST(Eviction, NothingHotterIsEvictedToMoveANeighbourAside) {
@@ -292,29 +239,12 @@ TEST(Eviction, UsesWhileMemoryWasPlentifulCountWhenTheBudgetFalls) {
             16, {.size = 256 * KiB, .residence = VIDMM_REQUIRED, .flags = VIDMM_CREATE_DEDICATED});
         run_cycles(rig, all, 2);
         const Resources hot{all[0], all[3], all[8], all[15]};
-        // Long enough for the others' ages to need a second digit in the sort.
         run_cycles(rig, hot, 70);
         rig.set_budget(MiB);
         rig.maintain();
         EXPECT_EQ(rig.count_in_video(hot), 4U);
         EXPECT_EQ(rig.count_in_video(all), 4U);
     }
-}
-
-TEST(Eviction, APreferredResourceFindsWhatIsColdBehindMuchThatIsCheaperButNotCold) {
-    Rig rig({.backs_memory = false, .policy = VIDMM_POLICY_LRU, .budget = 8 * MiB});
-    const Spec spec{.size = 64 * KiB};
-    const Resources seldom = rig.create_used(127, spec);
-    const Resources cold = rig.create_used(1, spec);
-    rig.draw(seldom);
-    rig.frames(60);
-    rig.draw(seldom);
-    run_cycles(rig, cold, 60);
-    rig.frames(30);
-    const Resources rival = rig.create_used(1, spec);
-    run_cycles(rig, rival, 2);
-    EXPECT_EQ(rig.count_in_video(rival), 1U);
-    EXPECT_EQ(rig.count_in_video(seldom), seldom.size());
 }
 
 TEST(Eviction, ALevelThatWasLoadedLongAgoTakesOverAsSoonAsTheOldOneIsCold) {

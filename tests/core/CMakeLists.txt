@@ -8,7 +8,6 @@ vidmm_add_tests(core_tests
     eviction_scan_test.cpp
     labels_test.cpp
     layers_test.cpp
-    loop_detector_test.cpp
     parts_rig.cpp
     policy_test.cpp
     reservations_test.cpp

@@ -185,16 +185,18 @@ TEST_F(EvictionScanOfARow, TakesOnlyWhatIsWorthLessThanTheLimit) {
     EXPECT_EQ(victim({.value_limit = parts.ranking.value(row[0]->index)}), -1);
 }
 
-TEST_F(EvictionScanOfARow, TakesOnlyWhatIsColdBesideAnIncomingResource) {
-    EXPECT_EQ(victim({.incoming = row[3]}), -1);
+TEST_F(EvictionScanOfARow, TakesOnlyWhatIsOutbid) {
+    const auto victim_of_a_bid = [&] {
+        return victim({.is_bid = true, .value_limit = parts.ranking.bid(row[3]->index)});
+    };
+    for (int i = 0; i < 100; ++i) use(row);
+    EXPECT_EQ(victim_of_a_bid(), -1);
     for (int i = 0; i < 100; ++i) use({row[0], row[2], row[3]});
-    EXPECT_EQ(victim({.incoming = row[3]}), 1);
+    EXPECT_EQ(victim_of_a_bid(), 1);
 }
 
 TEST_F(EvictionScanOfARow, KeepsOutOfTheRunOfAnOuterSearch) {
-    const EvictionRules outer;
-    EXPECT_EQ(victim({.outer = &outer, .outer_block = block_of(row)->id, .outer_end = 2 * kMiB}),
-              2);
+    EXPECT_EQ(victim({.outer_block = block_of(row)->id, .outer_end = 2 * kMiB}), 2);
 }
 
 TEST_F(EvictionScanOfARow, TakesNothingWithoutAMoveBudget) {

@@ -80,9 +80,8 @@ Batch& PartsRig::reference(const Resources& resources, uint32_t queue) {
 void PartsRig::submit(Batch& batch) {
     vidmm_ticket ticket;
     require_ok(parts.tickets.close(batch.queue, std::array{&batch}, ticket));
-    // Under pressure, the policy hears of each use at once.
-    parts.ranking.tick(true);
     parts.tickets.report(ticket.queue, true);
+    parts.ranking.end_submission();
 }
 
 void PartsRig::finish(uint32_t queue) {
@@ -109,11 +108,9 @@ std::vector<uint64_t> PartsRig::snapshot() const {
     });
     parts.resources.for_each_alive([&](const Resource& resource) {
         add(resource.bits(), resource.allocation != nullptr ? resource.allocation->index : kNone,
-            resource.reservation, resource.purge_list);
+            resource.reservation, resource.purge_list,
+            resource.description.is_pageable() && parts.ranking.is_candidate(resource.index));
     });
-    std::vector<uint32_t> order(parts.resources.size());
-    order.resize(parts.ranking.candidates(order, false));
-    words.insert(words.end(), order.begin(), order.end());
     return words;
 }
 

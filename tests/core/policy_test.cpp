@@ -27,30 +27,25 @@ public:
     uint32_t use(const Ids& ids) {
         uint32_t hits = 0;
         for (const uint32_t id : ids) {
-            while (begun_ <= id) ranking.begin(begun_++);
+            while (begun_ <= id) ranking.begin(begun_++, 0);
             hits += ranking.is_candidate(id);
         }
         for (size_t missing = ids.size() - hits; missing != 0; --missing) make_room(ids);
-        ranking.tick(is_under_pressure);
         for (const uint32_t id : ids) {
             if (!ranking.is_candidate(id)) ranking.update(id, {.is_candidate = true});
-            if (!ranking.note_paused_use(id)) ranking.note_use(id, kMiB);
+            ranking.note_use(id, false);
         }
+        ranking.end_submission();
         return hits;
     }
-    void end_frame() {
-        ranking.tick(is_under_pressure);
-        ranking.start_frame();
-    }
+    void end_frame() { ranking.end_frame(); }
     Ids order(size_t count = 256, bool members = false) {
         Ids ids(count);
-        ranking.catch_up();
         ids.resize(ranking.candidates(ids, members));
         return ids;
     }
 
     Ranking ranking;
-    bool is_under_pressure = true;
 
 private:
     void make_room(const Ids& kept) {
@@ -92,43 +87,20 @@ TEST(Cost, AmountsAddUpOnlyWithinALevel) {
     EXPECT_EQ(high + Cost::unlimited(), Cost::unlimited());
 }
 
-TEST(LruPolicy, OrdersByLastUseWithOrWithoutPressure) {
-    for (const bool is_under_pressure : {true, false}) {
-        SCOPED_TRACE(is_under_pressure);
-        Dice dice(1);
-        IdCache cache(VIDMM_POLICY_LRU);
-        cache.is_under_pressure = is_under_pressure;
-        Ids model;
-        const auto use = [&](uint32_t id) {
-            cache.use({id});
-            std::erase(model, id);
-            model.push_back(id);
-        };
-        // Without pressure, an id is paused from its second use on.
-        for (uint32_t step = 0; step < 200; ++step) use(step % 100);
-        for (int step = 0; step < 600; ++step) use(static_cast<uint32_t>(dice.between(0, 99)));
-        ASSERT_EQ(cache.order(), model);
-        for (size_t i = 1; i < model.size(); ++i)
-            EXPECT_LT(cache.ranking.value(model[i - 1]), cache.ranking.value(model[i]));
-    }
-}
-
-TEST(LruPolicy, WhatWasUsedOnceLatelyOutlastsWhatWasPausedLongAgo) {
+TEST(LruPolicy, OrdersByLastUse) {
+    Dice dice(1);
     IdCache cache(VIDMM_POLICY_LRU);
-    cache.is_under_pressure = false;
-    cache.use({0});
-    cache.use({0});
-    for (int frame = 0; frame < 100; ++frame) cache.end_frame();
-    cache.use({1});
-    EXPECT_EQ(cache.order(), (Ids{0, 1}));
-}
-
-TEST(LruPolicy, AnUnchangedStandingKeepsItsPlace) {
-    IdCache cache(VIDMM_POLICY_LRU);
-    cache.use({0, 1, 2});
-    cache.ranking.update(0, {.is_candidate = true});
-    EXPECT_EQ(cache.order(), (Ids{0, 1, 2}));
-    EXPECT_EQ(cache.order(2), (Ids{0, 1}));
+    Ids model;
+    const auto use = [&](uint32_t id) {
+        cache.use({id});
+        std::erase(model, id);
+        model.push_back(id);
+    };
+    for (uint32_t id = 0; id < 100; ++id) use(id);
+    for (int step = 0; step < 600; ++step) use(static_cast<uint32_t>(dice.between(0, 99)));
+    ASSERT_EQ(cache.order(), model);
+    for (size_t i = 1; i < model.size(); ++i)
+        EXPECT_LT(cache.ranking.value(model[i - 1]), cache.ranking.value(model[i]));
 }
 
 constexpr std::array kBothPolicies{VIDMM_POLICY_LRU, VIDMM_POLICY_ADAPTIVE};
@@ -145,8 +117,8 @@ TEST(Policies, ALowerPriorityGoesFirstHoweverHotItIs) {
         for (int i = 0; i < 100; ++i) cache.use({3, 4});
         EXPECT_EQ(cache.order(), (Ids{4, 3, 2, 1, 0}));
         EXPECT_LT(cache.ranking.value(4) * 1e12, cache.ranking.value(0));
-        EXPECT_TRUE(cache.ranking.is_cold(4, 0));
-        EXPECT_FALSE(cache.ranking.is_cold(0, 4));
+        EXPECT_LT(cache.ranking.value(4), cache.ranking.bid(0));
+        EXPECT_GT(cache.ranking.value(0), cache.ranking.bid(4));
     }
 }
 
@@ -158,25 +130,22 @@ TEST(Policies, ListEachCandidateOnceAfterRandomChanges) {
         IdCache cache(policy);
         Ranking& ranking = cache.ranking;
         std::array<Ranking::Standing, kCount> model{};
-        for (uint32_t id = 0; id < kCount; ++id) ranking.begin(id);
+        for (uint32_t id = 0; id < kCount; ++id) ranking.begin(id, 0);
         for (int step = 1; step <= 4000; ++step) {
             const auto id = static_cast<uint32_t>(dice.between(0, kCount - 1));
-            if (dice.one_in(4)) ranking.tick(false);
-            if (dice.one_in(20)) ranking.start_frame();
+            if (dice.one_in(4)) ranking.end_submission();
+            if (dice.one_in(20)) ranking.end_frame();
             if (dice.one_in(30)) {
                 ranking.end(id);
-                ranking.begin(id);
+                ranking.begin(id, 0);
                 model[id] = {};
             } else if (dice.one_in(4)) {
                 model[id] = {static_cast<int>(dice.between(0, 4)) + VIDMM_PRIORITY_MINIMUM,
                              dice.one_in(4), !dice.one_in(4)};
-                if (model[id].is_member) ranking.prepare_member(id);
                 ranking.update(id, model[id]);
-            } else if (!ranking.note_paused_use(id)) {
-                ranking.note_use(id, kMiB);
+            } else {
+                ranking.note_use(id, dice.one_in(8));
             }
-            // Asking ends the pausing, so the first half goes unchecked until its end.
-            if (step < 2000 || step % 50 != 0) continue;
             for (const bool members : {false, true}) {
                 Ids order = cache.order(kCount + 1, members);
                 ASSERT_TRUE(std::ranges::is_sorted(
@@ -189,19 +158,54 @@ TEST(Policies, ListEachCandidateOnceAfterRandomChanges) {
                 ASSERT_EQ(order, expected) << "step " << step;
                 for (const uint32_t one : order) {
                     const double amount = ranking.value(one).amount;
-                    ASSERT_TRUE(amount >= 0 && amount <= 1) << amount;
+                    ASSERT_TRUE(amount > 0 && amount <= 2) << amount;
                 }
             }
         }
     }
 }
 
-TEST(Policies, NothingInASteadyCycleIsColdUntilItDropsOut) {
+TEST(Policies, NothingInASteadyCycleIsOutbidUntilItDropsOut) {
+    for (const vidmm_policy policy : kBothPolicies) {
+        SCOPED_TRACE(policy);
+        IdCache cache(policy);
+        const Ranking& ranking = cache.ranking;
+        for (uint32_t step = 0; step < 199; ++step) cache.use({step % 20});
+        for (uint32_t id = 0; id < 19; ++id)
+            EXPECT_GT(ranking.value(id), ranking.bid(19, true)) << id;
+        for (uint32_t step = 0; step < 400; ++step) cache.use({1 + step % 19});
+        EXPECT_LT(ranking.value(0), ranking.bid(19));
+    }
+}
+
+TEST(Policies, FindTheFewThatAreStaleAmongTooManyToLookAt) {
+    constexpr uint32_t kCount = 100'000;
+    constexpr uint32_t kFirstStale = 60'000;
+    constexpr uint32_t kStale = kCount / 10;
+    for (const vidmm_policy policy : kBothPolicies) {
+        SCOPED_TRACE(policy);
+        IdCache cache(policy);
+        cache.use(ids_from(0, kCount));
+        Ids hot = ids_from(0, kCount);
+        hot.erase(hot.begin() + kFirstStale, hot.begin() + kFirstStale + kStale);
+        for (int frame = 0; frame < 8; ++frame) cache.use(hot);
+        uint32_t wrong = 0;
+        for (uint32_t evicted = 0; evicted < kStale / 4; ++evicted) {
+            const uint32_t victim = cache.order(8).at(0);
+            wrong += victim - kFirstStale >= kStale;
+            cache.ranking.update(victim, {});
+        }
+        EXPECT_LE(wrong, kStale / 100);
+    }
+}
+
+TEST(Policies, FindALowPriorityAmongTooManyToLookAt) {
     IdCache cache(VIDMM_POLICY_ADAPTIVE);
-    for (uint32_t step = 0; step < 200; ++step) cache.use({step % 20});
-    for (uint32_t id = 0; id < 19; ++id) EXPECT_FALSE(cache.ranking.is_cold(id, 19)) << id;
-    for (uint32_t step = 0; step < 400; ++step) cache.use({1 + step % 19});
-    EXPECT_TRUE(cache.ranking.is_cold(0, 19));
+    cache.use(ids_from(0, 100'000));
+    const Ids low{7, 50'000, 99'999};
+    for (const uint32_t id : low)
+        cache.ranking.update(id, {.priority = VIDMM_PRIORITY_LOW, .is_candidate = true});
+    EXPECT_EQ(cache.order(3), low);
 }
 
 // Each frame uses 100 ids in the same order, and 80 fit. The first half is for learning.

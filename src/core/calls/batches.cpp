@@ -27,6 +27,7 @@ Outcome Batches::prepare_uses(Batch& batch, std::span<const vidmm_use_item> item
         *next++ = &resource;
     }
     VIDMM_TRY(pager_.make_resident(used, context));
+    promotion_.admit(used, context);
     if (gives_pointers) {
         for (Resource* resource : used) VIDMM_TRY(copies_.await_copy(*resource));
     }
@@ -134,7 +135,7 @@ void Batches::end(Batch& batch, const Submission* submission) noexcept {
         if (submission == nullptr || !is_alive) {
             after_release(resource);
         } else if ((bits & state::kPageable) != 0) {
-            promotion_.note_use(index);
+            promotion_.note_use(index, flags != VIDMM_READ);
         }
     }
     rings_.batch_ended(batch, renames.readers, renames.last_read);

@@ -150,7 +150,7 @@ Outcome Creation::create(const Spec& spec, Placement& placement, vidmm_resource&
     }
     if (own.has_storage()) {
         check_storage(spec, resource);
-        if (own.is_pageable()) ranking_.begin(resource.index);
+        if (own.is_pageable()) ranking_.begin(resource.index, own.priority);
         undo.is_ranked = own.is_pageable();
         VIDMM_TRY(place(spec, resource, placement, context));
     }

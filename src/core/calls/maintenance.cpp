@@ -12,11 +12,6 @@ constexpr MoveBudget kUsualMoveBudget{.bytes = 64 * kMiB};
 
 }  // namespace
 
-void Maintenance::tick() noexcept {
-    ranking_.tick(budget_.can_page(kAllVideo) &&
-                  budget_.usage(kAllVideo).used > budget_.video_budget() / 4 * 3);
-}
-
 void Maintenance::next_frame(const CallContext& context) {
     submissions_in_frame_ = 0;
     budget_.refresh();
@@ -41,7 +36,6 @@ uint64_t Maintenance::meet_budget(const CallContext& outer) {
             allocations_.free_retired();
             return has_purged;
         };
-        ranking_.catch_up();
         placer_.release_spares(true);
         // Offers go while the data could not all stay even if it were packed tightly.
         while (purge_next(budget_.heaps_over_budget(true))) {
@@ -67,6 +61,7 @@ bool Maintenance::work_off_excess() noexcept {
 }
 
 void Maintenance::after_submission() noexcept {
+    ranking_.end_submission();
     if (status_.is_lost) return;
     status_.attempt([this] {
         MoveBudget moves = has_move_limit() ? MoveBudget{} : kUsualMoveBudget;
@@ -108,8 +103,7 @@ void Maintenance::begin_frame() {
     events_.end_frame();
     allocations_.collect();
     ownership_.queue_acquisitions();
-    tick();
-    ranking_.start_frame();
+    ranking_.end_frame();
     next_frame({});
 }
 

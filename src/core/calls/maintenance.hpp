@@ -39,8 +39,6 @@ class Maintenance : MaintenanceParts {
 public:
     explicit Maintenance(const MaintenanceParts& parts) : MaintenanceParts(parts) {}
 
-    // Before the batches of a submission end.
-    void tick() noexcept;
     void after_submission() noexcept;
     void after_abandon() noexcept;
 

@@ -35,7 +35,6 @@ Outcome Sets::add(Resource& set, Resource& member, const CallContext& context) {
     VIDMM_TRY(pager_.make_resident(std::array{&member}, context));
     VIDMM_TRY(copies_.await_copy(member));
     layouts_.prepare_for_use(member);
-    if (own.is_pageable()) ranking_.prepare_member(member.index);
     sets.push_back({set.index, static_cast<uint32_t>(members.size())});
     members.push_back({member.index, static_cast<uint32_t>(sets.size() - 1)});
     backings_.refresh(member);

@@ -8,7 +8,6 @@ namespace vidmm::core {
 
 struct SetsParts {
     Timelines& timelines_;
-    Ranking& ranking_;
     const Budget& budget_;
     const ResourceTable& resources_;
     References& references_;

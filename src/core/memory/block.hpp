@@ -3,7 +3,7 @@
 
 #include "core/memory/budget.hpp"
 #include "core/memory/tlsf.hpp"
-#include "core/policy/policy.hpp"
+#include "core/policy/cost.hpp"
 
 namespace vidmm::core {
 

@@ -158,7 +158,8 @@ private:
 
 bool EvacuationPlanner::is_kept(const Resource& resource, const EvacuationRules& rules) const {
     if (!resource.description.is_pageable() || resource.offer != 0) return false;
-    if (rules.incoming != nullptr) return !ranking_.is_cold(resource.index, rules.incoming->index);
+    if (rules.incoming != nullptr)
+        return ranking_.value(resource.index) >= ranking_.bid(rules.incoming->index);
     return resource.description.needs_video &&
            (resource.is_in_working_set ||
             (references_.batches_using(resource) & rules.kept_batches) != 0);
@@ -197,7 +198,7 @@ void EvacuationPlanner::add_to_survey(Survey& survey, const Resource& resource,
     survey.largest_staying = std::max(survey.largest_staying, survey.staying - stayed);
     survey.cost = survey.cost + each * static_cast<double>(bytes);
     if (own.is_pageable() && own.needs_video && resource.offer == 0) {
-        survey.is_in_use = survey.is_in_use || !ranking_.is_cold(resource.index, resource.index);
+        survey.is_in_use = survey.is_in_use || !ranking_.is_idle(resource.index);
     }
 }
 

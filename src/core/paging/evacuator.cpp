@@ -44,7 +44,7 @@ bool Evacuator::displace_others(Pass& pass, Resource& resource, const CallContex
     } else if (resource.reservation != 0) {
         if (pass.reservation == nullptr) return false;
         if (pass.reservation->is_optional) {
-            rules.incoming = &resource;
+            rules.value_limit = ranking_.bid(resource.index);
         } else if (pass.reservation->kept_may_leave) {
             return false;  // The request has reserved the room that it comes back to.
         } else {

@@ -15,29 +15,20 @@ void EvictionScan::set_marginal_cost(const Resource& next_to_leave) {
     marginal_.credit = use_rate * std::max(0.0, 1 - kTicksToFill * use_rate);
 }
 
-void EvictionScan::stop_at_cost_of(const Resource& cheapest) {
-    if (cheapest.allocation->range_size() != request_.size) return;
-    const Cost cost = cost_of(cheapest.allocation->range);
-    if (cost != kStays) good_enough_ = cost;
+bool EvictionScan::costs_less_than(Cost value) const {
+    if (value.level == marginal_.value.level) value.amount -= marginal_.credit;
+    return best_.cost < value * static_cast<double>(request_.size);
 }
 
-bool EvictionScan::is_worth_moving(const Resource& resource) const {
-    const Cost value = value_of(resource);
-    return rules_.moves_aside() && value.level == marginal_.value.level &&
-           marginal_.value.amount > 0 && value > marginal_.value * MarginalCost::kMoveFactor &&
-           resource.size() < request_.size;
+bool EvictionScan::is_near_best() const {
+    // Below MarginalCost::kMoveFactor, so that it is not a run whose occupants all move aside.
+    constexpr double kNearly = 1.05;
+    return best_ && (best_.cost == Cost{} || costs_less_than(marginal_.value * kNearly));
 }
 
-bool EvictionScan::is_staler_than_plan(const Resource& resource) const {
-    const Cost value = value_of(resource);
-    for (uint32_t at = best_.first; value.amount * kTicksToFill < 1; at = blocks_.range(at).after) {
-        const Allocation* victim = allocations_.in(blocks_.range(at));
-        if (victim != nullptr && !victim->users.empty() &&
-            value < value_of(resources_[victim->users.first]))
-            return true;
-        if (at == best_.last) break;
-    }
-    return false;
+bool EvictionScan::is_worth_moving(const Resource& resource, Cost value) const {
+    return (rules_.is_needed || rules_.is_bid) && value.level == marginal_.value.level &&
+           !is_next_to_leave(value) && resource.size() < request_.size;
 }
 
 // For each byte.
@@ -45,16 +36,16 @@ Cost EvictionScan::cost_of(const Resource& victim) const {
     const Description& own = victim.description;
     if (victim.is_in_working_set || victim.reservation != 0 ||
         own.transfer_queue != rules_.transfer_queue ||
-        mover_.busy_reason(victim, context_) != BusyReason::none || !is_cold(victim) ||
-        !context_.can_move(own.size)) {
+        mover_.busy_reason(victim, context_) != BusyReason::none || !context_.can_move(own.size)) {
         return kStays;
     }
     if (victim.offer == 0 && (!budget_.can_page(request_.heap) || !own.is_pageable()))
         return kStays;
     // The old storage of a member outlives the batches that are open.
     if (victim.is_member() && (own.needs_video || references_.open_batches() != 0)) return kStays;
-    const bool would_move = is_worth_moving(victim);
-    Cost loss = would_move ? marginal_.value * MarginalCost::kMoveFactor : value_of(victim);
+    const Cost value = value_of(victim);
+    const bool would_move = is_worth_moving(victim, value);
+    Cost loss = would_move ? marginal_.value * MarginalCost::kMoveFactor : value;
     if (!would_move && loss >= rules_.value_limit) return kStays;
     // A run in an exclusive block is the only choice of its size, and must not cost what is hot.
     constexpr double kNearlyNext = 4;
@@ -69,11 +60,9 @@ Cost EvictionScan::cost_of(const Resource& victim) const {
 
 Cost EvictionScan::cost_of(uint32_t range_index) const {
     const Range& range = blocks_.range(range_index);
-    for (const EvictionRules* rules = &rules_; rules->outer != nullptr; rules = rules->outer) {
-        if (range.block == rules->outer_block && range.offset < rules->outer_end &&
-            range.end() > rules->outer_start) {
-            return kStays;
-        }
+    if (range.block == rules_.outer_block && range.offset < rules_.outer_end &&
+        range.end() > rules_.outer_start) {
+        return kStays;
     }
     if (range.is_free()) return {};
     const Allocation* occupant = allocations_.in(range);
@@ -97,8 +86,9 @@ bool EvictionScan::is_searchable(const Block& block) const {
 
 bool EvictionScan::has_searched_enough() const {
     constexpr size_t kVisitsForAnyRun = 65536;
-    return best_ ? visited_ > visits_for_better_run_ || best_.cost <= good_enough_
-                 : visited_ > kVisitsForAnyRun;
+    if (!best_) return visited_ > kVisitsForAnyRun;
+    return visited_ > visits_for_better_run_ || best_.cost == Cost{} ||
+           (best_.first == best_.last && is_near_best());
 }
 
 // Considers each shortest part of `run_` that holds the request, and empties it.

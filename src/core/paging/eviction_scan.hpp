@@ -11,19 +11,13 @@ struct EvictionRules {
     // A call cannot do without the room, so the search also looks away from the policy's
     // candidates.
     bool is_needed = false;
-    const Resource* incoming = nullptr;    // If set, only what is cold beside it may go.
+    // The room is for a resource that could do without, and `value_limit` is its bid.
+    bool is_bid = false;
     Cost value_limit = Cost::unlimited();  // Only what is worth less may be evicted.
-    // For a victim that is being moved aside: the search that it is a victim of, and that one's
-    // run.
-    const EvictionRules* outer = nullptr;
+    // For a victim that is being moved aside: the run that it is leaving.
     uint32_t outer_block = kNone;
     uint64_t outer_start = 0;
     uint64_t outer_end = 0;
-
-    // Hot victims of a needed run displace colder resources. That nests two levels deep at most.
-    [[nodiscard]] bool moves_aside() const {
-        return outer == nullptr ? is_needed : outer->outer == nullptr;
-    }
 };
 
 // What room costs at the moment, for each byte.
@@ -67,27 +61,26 @@ public:
           run_(memory) {}
 
     void set_marginal_cost(const Resource& next_to_leave);
-    // Lets the search stop early, if the cheapest resource is an exact fit.
-    void stop_at_cost_of(const Resource& cheapest);
     // Considers the runs that include this allocation.
     void search_around(const Allocation& allocation);
     // Considers runs anywhere, from the pool's block of this number on.
     void search_everywhere(size_t first_block);
 
     [[nodiscard]] const EvictionPlan& plan() const { return best_; }
+    // Whether the plan loses less than its room would earn, at this value for each byte.
+    [[nodiscard]] bool costs_less_than(Cost value) const;
+    // Whether it loses hardly more than that room of what is next to leave.
+    [[nodiscard]] bool is_near_best() const;
+
     // For each byte. Losing an offer costs next to nothing.
     [[nodiscard]] Cost value_of(const Resource& resource) const {
         return resource.offer != 0 ? Cost{Cost::kCopy, 1} : ranking_.value(resource.index);
     }
-    [[nodiscard]] bool is_cold(const Resource& resource) const {
-        return rules_.incoming == nullptr || resource.offer != 0 ||
-               ranking_.is_cold(resource.index, rules_.incoming->index);
+    [[nodiscard]] bool is_next_to_leave(Cost value) const {
+        return value <= marginal_.value * MarginalCost::kMoveFactor;
     }
     // A smaller, hot neighbour of what should go need not go too: something cheap elsewhere can.
-    [[nodiscard]] bool is_worth_moving(const Resource& resource) const;
-    // Whether it is worth less than what the plan evicts, and would stay away for long enough that
-    // others could fill its room.
-    [[nodiscard]] bool is_staler_than_plan(const Resource& resource) const;
+    [[nodiscard]] bool is_worth_moving(const Resource& resource, Cost value) const;
 
 private:
     struct Step {
@@ -106,7 +99,6 @@ private:
     const EvictionRules& rules_;
     const CallContext& context_;
     MarginalCost marginal_;
-    Cost good_enough_;
     EvictionPlan best_;
     size_t visited_ = 0;
     size_t visits_for_better_run_ = 4096;

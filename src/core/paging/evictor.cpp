@@ -1,6 +1,13 @@
 #include "core/paging/evictor.hpp"
 
 namespace vidmm::core {
+namespace {
+
+// Resources to search around.
+constexpr size_t kFewCandidates = 8;
+constexpr size_t kManyCandidates = 64;
+
+}  // namespace
 
 // What the open batches use would stay among the cheapest until they end, and be looked at by every
 // search. So it is suspended until then.
@@ -14,107 +21,91 @@ bool Evictor::is_candidate_now(const Resource& resource, const CallContext& cont
 
 // The cheapest resources are often tiny, and then neither make room nor show what room costs. So
 // candidates are counted in bytes, and after the first few only sizeable ones are searched around.
-std::span<const uint32_t> Evictor::choose_candidates(Candidates& candidates, EvictionScan& scan,
+std::span<const uint32_t> Evictor::choose_candidates(std::span<uint32_t> candidates,
+                                                     EvictionScan& scan,
                                                      const RangeRequest& request,
+                                                     const EvictionRules& rules,
                                                      const CallContext& context) {
-    constexpr size_t kAlwaysSearched = 8;
     // If this request does not take the cheapest hundredth of the budget, the next will.
     const uint64_t next_to_leave = std::max(request.size, budget_.video_budget() / 100);
-    std::array<uint32_t, 512> cheapest;
+    std::array<uint32_t, Shortlist::kLongest> cheapest;
     size_t chosen = 0;
     const Resource* marginal = nullptr;
     for (size_t asked = candidates.size();;) {
         const size_t count = ranking_.candidates(std::span(cheapest).first(asked), false);
         uint64_t bytes = 0;
         size_t suspended = 0;
+        bool is_exhausted = count < asked;
         chosen = 0;
         for (size_t i = 0; i < count && chosen < candidates.size(); ++i) {
             const Resource& candidate = resources_[cheapest[i]];
-            if (!is_candidate_now(candidate, context) || !scan.is_cold(candidate)) {
+            if (scan.value_of(candidate) >= rules.value_limit) {
+                is_exhausted = true;
+                break;
+            }
+            if (!is_candidate_now(candidate, context)) {
                 suspended += !ranking_.is_candidate(candidate.index);
                 continue;
             }
             if (bytes < next_to_leave) marginal = &candidate;
             bytes += candidate.size();
-            if (chosen < kAlwaysSearched || candidate.size() >= request.size / 32)
+            if (chosen < kFewCandidates || candidate.size() >= request.size / 32)
                 candidates[chosen++] = candidate.index;
         }
-        if (count < asked || bytes >= 8 * request.size) break;
+        if (is_exhausted || bytes >= 8 * request.size) break;
         if (suspended > asked / 2) continue;
-        if (std::exchange(asked, cheapest.size()) == cheapest.size()) break;
+        if (candidates.size() <= kFewCandidates ||
+            std::exchange(asked, cheapest.size()) == cheapest.size())
+            break;
     }
     if (chosen == 0) return {};
     scan.set_marginal_cost(*marginal);
-    scan.stop_at_cost_of(resources_[candidates[0]]);
-    return std::span(candidates).first(chosen);
+    return candidates.first(chosen);
 }
 
-// A candidate that should leave besides the plan's victims, since no plan would ever take it.
-vidmm_resource Evictor::find_stale(std::span<const uint32_t> candidates,
-                                   const EvictionScan& scan) const {
-    // Small ones between neighbours that must stay would clog the head of the ranking.
-    if (!scan.plan() && !candidates.empty() &&
-        !resources_[candidates[0]].allocation->block->is_exclusive)
-        return resources_[candidates[0]].handle();
-    // An exclusive block is of no use to a request of another size until it has been freed.
-    if (!timelines_.passed(stale_eviction_) || scan.plan().cost.level < Cost::kLowestPriority)
-        return 0;
-    const auto found = std::ranges::find_if(candidates, [&](uint32_t index) {
-        return resources_[index].allocation->block->is_exclusive &&
-               scan.is_staler_than_plan(resources_[index]);
-    });
-    return found != candidates.end() ? resources_[*found].handle() : 0;
+void Evictor::search(EvictionScan& scan, size_t breadth, const RangeRequest& request,
+                     const EvictionRules& rules, const CallContext& context) {
+    const auto search_around = [&](std::span<const uint32_t> candidates) {
+        for (const uint32_t index : candidates) scan.search_around(*resources_[index].allocation);
+    };
+    const bool can_page = budget_.can_page(request.heap) && blocks_.may_move();
+    std::array<uint32_t, kManyCandidates> ids;
+    const std::span<uint32_t> candidates = std::span(ids).first(breadth);
+    const std::span<const uint32_t> chosen =
+        can_page ? choose_candidates(candidates, scan, request, rules, context)
+                 : std::span<const uint32_t>{};
+    for (const uint32_t index : allocations_.recently_retiring()) {
+        if (index != kNone && allocations_[index].state() == Allocation::State::retiring)
+            scan.search_around(allocations_[index]);
+    }
+    if (!can_page) return;
+    search_around(chosen);
+    search_around(candidates.first(purge_.to_page_out(request.heap, candidates)));
+    if (context.may_move_members)
+        search_around(candidates.first(ranking_.candidates(candidates, true)));
 }
 
 uint32_t Evictor::evict_for(const RangeRequest& request, const EvictionRules& rules,
                             const CallContext& context) {
     if (request.pool_class != PoolClass::movable || request.is_dedicated) return kNone;
-    const bool can_page = budget_.can_page(request.heap) && blocks_.may_move();
-    if (can_page) ranking_.catch_up();
     // Another thread can reference a victim between the search and the claim.
     constexpr int kAttempts = 3;
-    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    // The first attempt is a glance, which serves if it finds about as cheap a run as there can be.
+    for (int attempt = 0; attempt <= kAttempts; ++attempt) {
+        const bool is_glance = attempt == 0;
         allocations_.free_spares();
         std::array<std::byte, 2048> buffer;
         std::pmr::monotonic_buffer_resource memory(buffer.data(), buffer.size(), memory_);
         EvictionScan scan(&memory, scan_parts_, request, rules, context);
-        const auto search_around = [&](std::span<const uint32_t> candidates) {
-            for (const uint32_t index : candidates)
-                scan.search_around(*resources_[index].allocation);
-        };
-        for (const uint32_t index : allocations_.recently_retiring()) {
-            if (index != kNone && allocations_[index].state() == Allocation::State::retiring) {
-                scan.search_around(allocations_[index]);
-            }
-        }
-        Candidates candidates;
-        vidmm_resource stale = 0;
-        if (can_page) {
-            search_around(
-                std::span(candidates).first(purge_.to_page_out(request.heap, candidates)));
-            const std::span<const uint32_t> chosen =
-                choose_candidates(candidates, scan, request, context);
-            search_around(chosen);
-            if (rules.is_needed) stale = find_stale(chosen, scan);
-            if (context.may_move_members)
-                search_around(std::span(candidates).first(ranking_.candidates(candidates, true)));
-        }
+        search(scan, is_glance ? kFewCandidates : kManyCandidates, request, rules, context);
+        if (is_glance && !scan.is_near_best()) continue;
         if (!scan.plan() && rules.is_needed) scan.search_everywhere(next_block_++);
-        if (!scan.plan()) return kNone;
-
-        const uint32_t range = clear(scan, request, rules, context);
-        if (range == kNone) continue;
-        Resource* also = resources_.find(stale);
-        if (also != nullptr && also->in_video() && references_.try_claim(*also)) {
-            try {
-                const Allocation* old = page_out(*also, context);
-                if (old != nullptr && old->block->is_exclusive) stale_eviction_ = old->last_use;
-            } catch (...) {
-                blocks_.release(range);
-                throw;
-            }
+        if (!scan.plan() || (rules.is_bid && !scan.costs_less_than(rules.value_limit))) {
+            if (is_glance) continue;
+            return kNone;
         }
-        return range;
+        if (const uint32_t range = clear(scan, request, rules, context); range != kNone)
+            return range;
     }
     return kNone;
 }
@@ -126,13 +117,16 @@ Allocation* Evictor::remove(Resource& victim, const EvictionScan& scan, Eviction
         return old != nullptr ? old : purge_.purge(victim, context);
     }
     if (victim.has_contents()) {
-        // A place elsewhere in video memory saves two trips over the bus.
-        if (Allocation* old = mover_.relocate(victim, context)) return old;
+        // A place elsewhere in video memory saves it the way back, unless it is next to leave
+        // anyway.
         const Cost value = scan.value_of(victim);
-        const Cost limit = aside.outer->value_limit;
+        if (!victim.has_clean_copy() || !scan.is_next_to_leave(value)) {
+            if (Allocation* old = mover_.relocate(victim, context)) return old;
+        }
+        const Cost limit = aside.value_limit;
         aside.value_limit = std::min(limit, value * (1 / MarginalCost::kMoveFactor));
         if (Allocation* old =
-                scan.is_worth_moving(victim) ? displace(victim, aside, context) : nullptr)
+                scan.is_worth_moving(victim, value) ? displace(victim, aside, context) : nullptr)
             return old;
         if (value >= limit) return nullptr;
     }
@@ -162,7 +156,7 @@ uint32_t Evictor::clear(const EvictionScan& scan, const RangeRequest& request,
         return scan.value_of(*victim) >= rules.value_limit;
     });
     const EvictionRules aside{.transfer_queue = rules.transfer_queue,
-                              .outer = &rules,
+                              .value_limit = rules.value_limit,
                               .outer_block = blocks_.range(plan.first).block,
                               .outer_start = blocks_.range(plan.first).offset,
                               .outer_end = blocks_.range(plan.last).end()};

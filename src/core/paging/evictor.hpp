@@ -9,7 +9,6 @@ namespace vidmm::core {
 
 struct EvictorParts {
     EvictionScanParts scan_parts_;
-    Timelines& timelines_;
     Ranking& ranking_;
     const Budget& budget_;
     Blocks& blocks_;
@@ -37,22 +36,20 @@ public:
     Allocation* page_out(Resource& resource, const CallContext& context);
 
 private:
-    using Candidates = std::array<uint32_t, 64>;  // Resources to search around.
-
-    std::span<const uint32_t> choose_candidates(Candidates& candidates, EvictionScan& scan,
+    std::span<const uint32_t> choose_candidates(std::span<uint32_t> candidates, EvictionScan& scan,
                                                 const RangeRequest& request,
+                                                const EvictionRules& rules,
                                                 const CallContext& context);
+    void search(EvictionScan& scan, size_t breadth, const RangeRequest& request,
+                const EvictionRules& rules, const CallContext& context);
     bool is_candidate_now(const Resource& resource, const CallContext& context) noexcept;
     uint32_t clear(const EvictionScan& scan, const RangeRequest& request,
                    const EvictionRules& rules, const CallContext& context);
     Allocation* remove(Resource& victim, const EvictionScan& scan, EvictionRules aside,
                        const CallContext& context);
-    [[nodiscard]] vidmm_resource find_stale(std::span<const uint32_t> candidates,
-                                            const EvictionScan& scan) const;
 
     HostMemory* memory_;
     size_t next_block_ = 0;  // Where a search of whole blocks starts.
-    Fence stale_eviction_;   // The last one of a stale exclusive block.
 };
 
 }  // namespace vidmm::core

@@ -3,34 +3,9 @@
 #include <cstdio>
 #include <tuple>
 
+#include "core/paging/working_set.hpp"
+
 namespace vidmm::core {
-
-// The resources of one call. None of them is evicted for another while this lasts.
-class Pager::WorkingSet {
-public:
-    WorkingSet(HostMemory* memory, Backings& backings, std::span<Resource* const> all)
-        : resources(memory), backings_(backings) {
-        resources.reserve(all.size());
-        for (Resource* resource : all) {
-            if (resource->is_in_working_set) continue;
-            resource->is_in_working_set = true;
-            resources.push_back(resource);
-        }
-    }
-    ~WorkingSet() {
-        for (Resource* resource : resources) {
-            resource->is_in_working_set = false;
-            backings_.refresh(*resource);
-        }
-    }
-    WorkingSet(const WorkingSet&) = delete;
-    WorkingSet& operator=(const WorkingSet&) = delete;
-
-    Vector<Resource*> resources;
-
-private:
-    Backings& backings_;
-};
 
 Outcome Pager::throw_if_no_room(Outcome outcome, const Resource& resource,
                                 const Placement* placement, uint64_t bytes) const {
@@ -77,12 +52,14 @@ Outcome Pager::throw_if_no_room(Outcome outcome, const Resource& resource,
 }
 
 // The versions of dynamic buffers cannot be evicted on the GPU's timeline, so where there is system
-// memory they get only a share of the budget.
+// memory they get only a share of the budget. They cross the bus once wherever they lie, so they
+// get none while other resources compete for it.
 uint32_t Pager::preferred_video_types(const Placement& placement) const {
     const bool is_past_share =
         placement.pool_class == PoolClass::versions &&
         placer_.system_types_for(placement.description) != 0 &&
-        blocks_.video_version_bytes() + placement.description.size > budget_.video_budget() / 4;
+        (blocks_.video_version_bytes() + placement.description.size > budget_.video_budget() / 4 ||
+         ranking_.is_contested());
     return is_past_share ? 0 : placer_.video_types_for(placement.description);
 }
 
@@ -108,9 +85,10 @@ uint32_t Pager::take_or_evict_cold(const Placement& placement, const Resource* i
         outer.with_reason(VIDMM_REASON_MAKE_ROOM, incoming != nullptr ? incoming->handle() : 0);
     const uint32_t range = placer_.take_cheaply(placement, video, context);
     if (range != kNone || incoming == nullptr) return range;
-    return evictor_.evict_for(placer_.roomiest_request(placement, video),
-                              {.transfer_queue = own.transfer_queue, .incoming = incoming},
-                              context);
+    const Cost bid = ranking_.bid(incoming->index, context.batch != kNone);
+    return evictor_.evict_for(
+        placer_.roomiest_request(placement, video),
+        {.transfer_queue = own.transfer_queue, .is_bid = true, .value_limit = bid}, context);
 }
 
 // Tries the kinds of memory that the storage may be in, in the order that its residence asks for.

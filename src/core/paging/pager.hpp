@@ -10,6 +10,7 @@ struct PagerParts {
     Device& device_;
     const Events& events_;
     const TransferQueues& transfers_;
+    const Ranking& ranking_;
     Budget& budget_;
     Blocks& blocks_;
     Backings& backings_;
@@ -42,7 +43,7 @@ public:
     // These return a range that is taken, or kNone. The first takes only what is free, in the
     // memory that the storage would like best, and so disturbs nothing.
     uint32_t take_free(const Placement& placement, const CallContext& context);
-    // Also what spares and offers give up, and what is cold beside `incoming`.
+    // Also what spares and offers give up, and what `incoming` outbids.
     uint32_t take_or_evict_cold(const Placement& placement, const Resource* incoming,
                                 const CallContext& context);
 
@@ -50,8 +51,6 @@ public:
     void note_spill(const Resource& resource) const noexcept;
 
 private:
-    class WorkingSet;
-
     [[gnu::noinline]] Outcome give_storage(Resource& resource, const CallContext& context);
     [[gnu::noinline]] Outcome page_in(std::span<Resource* const> resources,
                                       const CallContext& context);

@@ -1,5 +1,7 @@
 #include "core/paging/promotion.hpp"
 
+#include "core/paging/working_set.hpp"
+
 namespace vidmm::core {
 namespace {
 
@@ -8,19 +10,111 @@ constexpr size_t kMostPromotionRequests = 1024;
 }  // namespace
 
 Promotion::Promotion(HostMemory* memory, const PromotionParts& parts)
-    : PromotionParts(parts), requests_(memory) {
+    : PromotionParts(parts), memory_(memory), requests_(memory) {
     requests_.reserve(kMostPromotionRequests);
 }
 
-void Promotion::note_ranked_use(Resource& resource) noexcept {
-    if (resource.allocation == nullptr) return;
-    ranking_.note_use(resource.index, resource.size());
+bool Promotion::is_outside(const Resource& resource) const {
+    const Description& own = resource.description;
+    return resource.allocation != nullptr && !resource.in_video() && own.wants_video &&
+           own.is_pageable() && resource.offer == 0 && blocks_.may_move();
+}
+
+void Promotion::ask_for(Resource& resource) noexcept {
+    if (resource.awaits_promotion || requests_.size() == kMostPromotionRequests) return;
+    resource.awaits_promotion = true;
+    requests_.push_back(resource.handle());
+}
+
+void Promotion::note_other_use(Resource& resource) noexcept {
     if (resource.in_video()) {
-        if (!ranking_.is_candidate(resource.index)) backings_.refresh(resource);
-    } else if (resource.description.wants_video && !resource.awaits_promotion &&
-               requests_.size() < kMostPromotionRequests) {
-        resource.awaits_promotion = true;
-        requests_.push_back(resource.handle());
+        backings_.refresh(resource);
+    } else if (is_outside(resource)) {
+        References::unpublish(resource);
+    }
+}
+
+void Promotion::touch(Resource& resource) noexcept {
+    ranking_.note_use(resource.index, false);
+    if (is_outside(resource)) ask_for(resource);
+}
+
+RangeRequest Promotion::request_of(const Resource& resource) const {
+    const Description& own = resource.description;
+    return placer_.request_for(own,
+                               placer_.roomiest_type(own.intent, placer_.video_types_for(own)));
+}
+
+// Holes, offers, old storage and budget that is not committed.
+uint64_t Promotion::unneeded_bytes(uint32_t heap) const {
+    uint64_t bytes = UINT64_MAX;
+    for_each_bit(budget_.accounts_of(heap), [&](uint32_t account) {
+        const MemoryUsage usage = budget_.usage(account);
+        const uint64_t room = std::max(budget_.limit(account), usage.committed);
+        bytes = std::min(bytes, minus(room, usage.fixed + usage.live));
+    });
+    return bytes;
+}
+
+const Resource* Promotion::cheapest_below(Cost bid) noexcept {
+    for (const bool members : {false, true}) {
+        uint32_t id = kNone;
+        if (ranking_.candidates({&id, 1}, members) != 0 && ranking_.value(id) < bid)
+            return &resources_[id];
+    }
+    return nullptr;
+}
+
+// Most uses outside video memory end here.
+bool Promotion::has_a_chance(const Resource& resource, Cost bid) noexcept {
+    if (refusals_.cover(resource.size(), bid)) return false;
+    const RangeRequest request = request_of(resource);
+    if (request.size <= unneeded_bytes(request.heap) || cheapest_below(bid) != nullptr) return true;
+    refusals_.note(resource.size(), bid);
+    return false;
+}
+
+void Promotion::page_in(Resource& resource, Cost bid, const CallContext& context) {
+    const bool was_published = resource.is(state::kPublished);
+    if (!references_.try_claim(resource)) return;
+    Placement placement(device_, resource.description);
+    const uint32_t range =
+        pager_.take_or_evict_cold(placement, &resource, context.promising(resource.size()));
+    if (range != kNone) {
+        mover_.move(resource, placement, range, context);
+        return;
+    }
+    if (was_published) References::publish(resource);
+    if (resource.is_mapped()) return;
+    refusals_.note(resource.size(), bid);
+    const Resource* other = resources_.find(blocked_);
+    if (other == nullptr || other->size() < resource.size()) blocked_ = resource.handle();
+}
+
+void Promotion::admit(std::span<Resource* const> resources, const CallContext& outer) noexcept {
+    std::array<std::byte, 256> buffer;
+    std::optional<std::pmr::monotonic_buffer_resource> memory;
+    std::optional<WorkingSet> set;
+    const Batch& batch = references_.batch(outer.batch);
+    for (Resource* resource : resources) {
+        if (!is_outside(*resource) || resource->reservation != 0 ||
+            batch.access_to(resource->index) != 0)
+            continue;
+        // The pointer of a mapped one would wait for the copy, and the batch for another family's.
+        if (resource->is_mapped() || !outer.can_move(resource->size()) ||
+            resource->description.transfer_queue != transfers_.of_queue(batch.queue) ||
+            mover_.busy_reason(*resource, outer) != BusyReason::none) {
+            ask_for(*resource);
+            continue;
+        }
+        const Cost bid = ranking_.bid(resource->index, true);
+        if (!has_a_chance(*resource, bid)) continue;
+        status_.attempt([&] {
+            if (!set)
+                set.emplace(&memory.emplace(buffer.data(), buffer.size(), memory_), backings_,
+                            resources);
+            page_in(*resource, bid, outer.with_reason(VIDMM_REASON_HOT));
+        });
     }
 }
 
@@ -54,43 +148,51 @@ void Promotion::make_way_for(Resource& resource, const CallContext& context) {
     pursue_reservations(context);
 }
 
-bool Promotion::promote(Resource& resource, uint64_t& smallest_refused,
-                        const CallContext& context) {
-    if (resource.in_video() || resource.allocation == nullptr || resource.offer != 0 ||
-        resource.reservation != 0)
+// Eviction clears runs in the blocks of one pool. It neither makes a larger block, nor takes budget
+// from another pool, nor gathers holes.
+bool Promotion::needs_whole_blocks(const Resource& resource) noexcept {
+    const RangeRequest request = request_of(resource);
+    const Pool* pool = blocks_.pool(request.pool_key);
+    const auto could_hold = [&](const Block* block) {
+        return !block->is_exclusive && block->size >= request.size;
+    };
+    if (request.is_exclusive || pool == nullptr || std::ranges::none_of(pool->blocks, could_hold))
         return true;
+    const Resource* cheapest = cheapest_below(ranking_.bid(resource.index));
+    if (cheapest != nullptr &&
+        (cheapest->allocation->block->pool != pool || !could_hold(cheapest->allocation->block)))
+        return true;
+    return unneeded_bytes(request.heap) >= request.size + budget_.of_heap(request.heap) / 16;
+}
+
+bool Promotion::promote(Resource& resource, const CallContext& context) {
+    if (!is_outside(resource) || resource.reservation != 0) return true;
     const BusyReason busy = mover_.busy_reason(resource, context);
     if (busy != BusyReason::none) return busy != BusyReason::maintain;
-    const bool was_published = resource.is(state::kPublished);
-    // After one refusal, only much smaller resources are worth another search.
-    if (!context.can_move(resource.size()) || resource.size() > smallest_refused / 2 ||
-        !references_.try_claim(resource))
-        return true;
-    Placement placement(device_, resource.description);
-    const uint32_t range =
-        pager_.take_or_evict_cold(placement, &resource, context.promising(resource.size()));
-    if (range != kNone) {
-        mover_.move(resource, placement, range, context);
-        return true;
-    }
-    if (was_published) References::publish(resource);
-    const bool is_first_refusal = std::exchange(smallest_refused, resource.size()) == UINT64_MAX;
-    if (is_first_refusal && !resource.is_mapped()) make_way_for(resource, context);
+    const Cost bid = ranking_.bid(resource.index);
+    if (context.can_move(resource.size()) && has_a_chance(resource, bid))
+        page_in(resource, bid, context);
     return true;
 }
 
 void Promotion::promote(const CallContext& outer) {
     const CallContext context = outer.with_reason(VIDMM_REASON_HOT);
     pursue_reservations(context);
-    uint64_t smallest_refused = UINT64_MAX;
+    // Other resources can move now than at the uses.
+    refusals_.clear();
     std::erase_if(requests_, [&](vidmm_resource handle) {
         Resource* resource = resources_.find(handle);
         if (resource == nullptr) return true;
         bool is_done = true;
-        status_.attempt([&] { is_done = promote(*resource, smallest_refused, context); });
+        status_.attempt([&] { is_done = promote(*resource, context); });
         resource->awaits_promotion = !is_done;
         return is_done;
     });
+    refusals_.clear();
+    Resource* blocked = resources_.find(std::exchange(blocked_, 0));
+    if (blocked != nullptr && is_outside(*blocked) && blocked->reservation == 0 &&
+        mover_.busy_reason(*blocked, context) == BusyReason::none && needs_whole_blocks(*blocked))
+        status_.attempt([&] { make_way_for(*blocked, context); });
 }
 
 }  // namespace vidmm::core

@@ -1,20 +1,29 @@
-// Brings preferred resources back to video memory once they are used outside it, and there is room
-// or something colder. Under the manager's lock.
+// Brings preferred resources back to video memory, where there is room or something that is worth
+// clearly less. Under the manager's lock.
+//
+// Paging a resource in ahead of the batch that names it sends no more over the bus than using it in
+// place. So that is decided at the use, and one outside video memory is unpublished between
+// submissions, which makes its first use in a batch take the lock. What cannot move at that moment
+// is asked for, and moves after a submission or in vidmm_maintain.
 #pragma once
 
 #include "core/paging/pager.hpp"
+#include "core/paging/refusals.hpp"
 
 namespace vidmm::core {
 
 struct PromotionParts {
     Device& device_;
     DeviceStatus& status_;
+    const TransferQueues& transfers_;
     Ranking& ranking_;
+    const Budget& budget_;
     const Blocks& blocks_;
     const ResourceTable& resources_;
     const References& references_;
     Backings& backings_;
     Reservations& reservations_;
+    const Placer& placer_;
     Mover& mover_;
     Reserver& reserver_;
     Pager& pager_;
@@ -24,20 +33,36 @@ class Promotion : PromotionParts {
 public:
     Promotion(HostMemory* memory, const PromotionParts& parts);
 
-    // For a pageable resource. Without memory pressure, its record is not read.
-    void note_use(uint32_t index) noexcept {
-        if (!ranking_.note_paused_use(index)) note_ranked_use(resources_[index]);
+    // Before a batch references resources that are resident. It never waits or defers.
+    void admit(std::span<Resource* const> resources, const CallContext& context) noexcept;
+    // For a pageable resource, at its submission. The record of a candidate for eviction is not
+    // read.
+    void note_use(uint32_t index, bool is_write) noexcept {
+        if (!ranking_.note_use(index, is_write)) note_other_use(resources_[index]);
     }
+    void touch(Resource& resource) noexcept;
+    // Moves what has been asked for.
     void promote(const CallContext& context);
 
 private:
-    void note_ranked_use(Resource& resource) noexcept;
+    [[nodiscard]] bool is_outside(const Resource& resource) const;
+    void note_other_use(Resource& resource) noexcept;
+    void ask_for(Resource& resource) noexcept;
+    [[nodiscard]] RangeRequest request_of(const Resource& resource) const;
+    [[nodiscard]] uint64_t unneeded_bytes(uint32_t heap) const;
+    [[nodiscard]] const Resource* cheapest_below(Cost bid) noexcept;
+    [[nodiscard]] bool has_a_chance(const Resource& resource, Cost bid) noexcept;
+    void page_in(Resource& resource, Cost bid, const CallContext& context);
     // False if it should be tried again.
-    bool promote(Resource& resource, uint64_t& smallest_refused, const CallContext& context);
+    bool promote(Resource& resource, const CallContext& context);
+    [[nodiscard]] bool needs_whole_blocks(const Resource& resource) noexcept;
     void make_way_for(Resource& resource, const CallContext& context);
     void pursue_reservations(const CallContext& context);
 
-    Vector<vidmm_resource> requests_;  // Used lately, and outside video memory.
+    HostMemory* memory_;
+    Vector<vidmm_resource> requests_;
+    Refusals refusals_;
+    vidmm_resource blocked_ = 0;  // The largest that has lately had a chance, and found no room.
     uint32_t next_plan_tick_ = 0;
     uint32_t plan_backoff_ = 0;  // In ticks.
 };

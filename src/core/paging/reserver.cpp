@@ -163,7 +163,6 @@ Outcome Reserver::reserve(const RoomRequest& request, const CallContext& outer) 
     if (rules.shortfall == Amounts{}) return Outcome::no_room(request.is_video);
     // What is left under a limit that a refusal has shown may not exist.
     if (budget_.has_observed_limit(heap)) rules.surplus += placer_.room(heap, context);
-    ranking_.catch_up();
     EvacuationPlan plan = planner_.plan(rules, context);
     // System memory may be too small for what would only pass through it.
     if (plan.unmet_bytes != 0 && plan.page_out_bytes != 0) {

@@ -10,7 +10,6 @@ namespace vidmm::core {
 
 struct ReserverParts {
     const Timelines& timelines_;
-    Ranking& ranking_;
     const Budget& budget_;
     Blocks& blocks_;
     Allocations& allocations_;

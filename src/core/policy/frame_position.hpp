@@ -13,25 +13,24 @@ public:
         previous_start_ = std::exchange(start_, now);
         previous_uses_ = std::exchange(uses_, 0);
     }
-    // Of the last frame, in ticks.
-    [[nodiscard]] uint32_t length() const { return start_ - previous_start_; }
 
     // `place` is the resource's own, and is kept modulo 65,536, which is enough to tell a shift.
     // Returns whether one more such shift takes it out of the frame.
-    bool note_use(uint16_t& place, uint32_t now, uint32_t gap) {
-        ++uses_;
-        if (gap < now - start_) return false;
-        const auto shift = static_cast<int16_t>(uses_ - place);
-        place = static_cast<uint16_t>(uses_);
-        const int64_t next = uses_ + shift;
-        return gap < now - previous_start_ && (next <= 0 || next > previous_uses_);
+    bool note_use(uint16_t& place, uint32_t last_tick) {
+        const uint32_t own = uses_++;
+        const uint32_t since_previous_start = last_tick - previous_start_;
+        if (static_cast<int32_t>(last_tick - start_) >= 0) return false;
+        const auto shift =
+            static_cast<int16_t>(own - std::exchange(place, static_cast<uint16_t>(own)));
+        return own + static_cast<uint32_t>(shift) >= previous_uses_ &&
+               static_cast<int32_t>(since_previous_start) >= 0;
     }
 
 private:
     uint32_t start_ = 0;  // In ticks.
     uint32_t previous_start_ = 0;
-    int64_t uses_ = 0;
-    int64_t previous_uses_ = 0;
+    uint32_t uses_ = 0;
+    uint32_t previous_uses_ = 0;
 };
 
 }  // namespace vidmm::core

@@ -1,130 +1,117 @@
 #include "core/policy/ranking.hpp"
 
 namespace vidmm::core {
-namespace {
 
-// Pressure that has come once tends to come again.
-constexpr uint32_t kPressureTicks = 2048;
-
-}  // namespace
-
-Ranking::Ranking(HostMemory* memory, vidmm_policy policy)
-    : history_(memory),
-      paused_links_(memory),
-      policy_(policy == VIDMM_POLICY_LRU ? make_lru_policy(memory, history_)
-                                         : make_adaptive_policy(memory, history_)),
-      member_policy_(make_lru_policy(memory, history_)) {}
-
-void Ranking::begin(uint32_t id) {
-    history_.entries.grow_to(id + 1);
-    paused_links_.grow_to(id + 1);
-    history_.entries[id] = {.last_tick = history_.now};
-    policy_->begin(id);
+void Ranking::make_room_for(uint32_t id) {
+    if (!tables_) tables_ = make_owned<Tables>(memory_, now_);
+    records_.grow_to(id + 1);
+    sets_.make_room_for(records_.size() - 1);
+    id_limit_ = records_.size();
 }
 
-void Ranking::update(uint32_t id, Standing standing) noexcept {
-    History::Entry& entry = history_.entries[id];
-    const uint8_t rank = priority_rank(standing.priority);
-    // One whose standing is the same keeps its place in the order.
-    if (entry.priority_rank == rank && entry.is_member == standing.is_member &&
-        entry.is_candidate == standing.is_candidate) {
-        return;
-    }
-    resume(id);
-    if (entry.is_candidate) policy_of(id).left(id);
-    entry.priority_rank = rank;
-    entry.is_member = standing.is_member;
-    entry.is_candidate = standing.is_candidate;
-    if (entry.is_candidate) policy_of(id).entered(id);
+void Ranking::tick() noexcept {
+    ++now_;
+    if (tables_) tables_->model.tick();
+    // About so many uses in a tick are enough to learn from.
+    constexpr uint32_t kWatchedUses = 32;
+    if (const uint32_t uses = std::exchange(uses_in_tick_, 0); uses != 0)
+        watch_mask_ = std::bit_floor(uses / kWatchedUses | 1) - 1;
+    watched_bits_ = now_ * 0x9E3779B1U >> 8;
 }
 
-void Ranking::end(uint32_t id) noexcept {
-    update(id, {});
-    policy_->end(id);
+void Ranking::note_watched_use(Record& record, bool is_watched) noexcept {
+    ReuseModel& model = tables_->model;
+    if (record.watched_group != kUnwatched)
+        model.leave(record.watched_group, record.history.last_tick(), true);
+    note_in(record.history);
+    record.watched_group = is_watched ? static_cast<uint8_t>(record.history.group()) : kUnwatched;
+    if (is_watched) model.arrive(record.watched_group);
 }
 
-void Ranking::tick(bool is_under_pressure) noexcept {
-    if (is_under_pressure) {
-        pressure_ticks_ = kPressureTicks;
-    } else if (pressure_ticks_ != 0) {
-        --pressure_ticks_;
-    }
-    is_tick_due_ = true;
-    // Uploads come in bursts that would blur the rhythm of the frame, so a submission counts only
-    // once it turns out to use something movable. Uses of paused resources cannot wait for that.
-    if (pressure_ticks_ == 0) take_due_tick();
+float Ranking::amount_of(const Record& record, uint32_t age) const noexcept {
+    if (is_lru_) return 1 / (1 + static_cast<float>(age));
+    // Changes of scene are too few to prove that what has left never comes back.
+    const float least = 0.2F / (static_cast<float>(age) + 32);
+    // Much of what a level makes is never drawn.
+    constexpr float kNeverUsedShare = 0.05F;
+    if (!record.history.is_used()) return kNeverUsedShare * least;
+    const float uses = std::max(least, tables_->model.value(record.history.group(), age));
+    // What is written has to be copied back as well.
+    return record.writes != 0 ? 2 * uses : uses;
 }
 
-void Ranking::take_due_tick() noexcept {
-    if (!std::exchange(is_tick_due_, false)) return;
-    ++history_.now;
-    policy_->tick();
+Cost Ranking::bid(uint32_t id, bool is_used_now) const noexcept {
+    Record record = records_[id];
+    if (is_used_now && !record.history.is_used_in(now_)) record.history.note_use(now_, false);
+    // An upload is no reason to write something else back.
+    if (!record.history.is_used()) return {record.level(), 0};
+    const uint32_t age = now_ - record.history.last_tick();
+    // In a steady cycle nothing is worth less than what has just been used, nor older than the
+    // cycle is long. So with a margin, nothing is swapped.
+    constexpr double kMargin = 1.5;
+    const float amount = is_lru_ ? amount_of(record, age + record.history.mean_gap() + 4)
+                                 : std::min(amount_of(record, 0), amount_of(record, age));
+    return {record.level(), amount / kMargin};
 }
 
-void Ranking::start_frame() noexcept {
-    take_due_tick();
-    policy_->start_frame();
+bool Ranking::is_idle(uint32_t id) const noexcept {
+    constexpr uint32_t kGraceTicks = 8;
+    const UseHistory& history = records_[id].history;
+    return now_ - history.last_tick() > 2 * std::max(history.mean_gap(), 1U) + kGraceTicks;
 }
 
-void Ranking::note_use(uint32_t id, uint64_t bytes) noexcept {
-    take_due_tick();
-    History::Entry& entry = history_.entries[id];
-    if (entry.last_tick == history_.now) return;
-    resume(id);
-    const bool has_entered = entry.is_candidate && !entry.is_member;
-    policy_->used(id, bytes, has_entered);
-    if (entry.is_member) member_policy_->used(id, bytes, entry.is_candidate);
-    const bool is_first_use = entry.period == 0;
-    entry.note_use(history_.now);
-    // The wait for a first use is no gap. As one, it would keep a new level out of video memory.
-    if (is_first_use) entry.period = 1;
-    if (!has_entered || is_first_use || pressure_ticks_ != 0) return;
-    policy_->pause(id);
-    entry.is_paused = true;
-    paused_.push_back(paused_links_, id);
+Shortlist::Key Ranking::key_of(uint32_t id) const noexcept {
+    const Record& record = records_[id];
+    return Shortlist::key_of(record.set / 2U, amount_of(record, now_ - record.history.last_tick()),
+                             id);
 }
 
-void Ranking::resume(uint32_t id) noexcept {
-    if (!std::exchange(history_.entries[id].is_paused, false)) return;
-    paused_.remove(paused_links_, id);
-    policy_->resume(id);
-}
-
-// Oldest first. A radix sort of the list needs no memory, and so cannot fail.
-void Ranking::sort_paused() noexcept {
-    constexpr uint32_t kDigitBits = 8;
-    constexpr uint32_t kLastDigit = (1U << kDigitBits) - 1;
-    uint32_t ages = 0;  // ORed.
-    uint32_t shift = 0;
-    do {
-        std::array<IndexList, kLastDigit + 1> buckets;
-        for (uint32_t index = std::exchange(paused_, {}).first; index != kNone;) {
-            const uint32_t next = paused_links_[index].next;
-            ages |= history_.age(index);
-            buckets[~history_.age(index) >> shift & kLastDigit].push_back(paused_links_, index);
-            index = next;
+void Ranking::search(size_t length, bool members) noexcept {
+    // Of 64 ids each. A set with more is sampled.
+    constexpr uint32_t kMostPartsInFull = 64;
+    constexpr size_t kSample = 1024;
+    constexpr uint64_t kPrime = 2654435761;
+    Search& own = tables_->searches[members];
+    // What earlier samples found is kept, so that few cheap ids among many are not lost again.
+    own.list.begin(length, [&](uint32_t id) {
+        return own.is_sampled && is_listable(id, members) ? std::optional(key_of(id))
+                                                          : std::nullopt;
+    });
+    own.tick = now_;
+    own.is_sampled = false;
+    size_t seen = 0;
+    for (size_t set = members; set < 2 * kPriorities && seen <= length; set += 2) {
+        const uint32_t parts = sets_.part_count(set);
+        uint32_t visited = 0;
+        for (; visited < parts && (parts <= kMostPartsInFull || seen < kSample); ++visited) {
+            const auto part =
+                static_cast<uint32_t>((searched_parts_ + uint64_t{visited}) * kPrime % parts);
+            sets_.for_each_in_part(set, part, [&](uint32_t id) {
+                own.list.add(key_of(id));
+                ++seen;
+            });
         }
-        for (const IndexList& bucket : buckets) paused_.append(paused_links_, bucket);
-        shift += kDigitBits;
-    } while (uint64_t{ages} >> shift != 0);
+        searched_parts_ += visited;
+        own.is_sampled = own.is_sampled || visited < parts;
+    }
+    own.list.finish();
 }
 
-void Ranking::catch_up() noexcept {
-    pressure_ticks_ = kPressureTicks;
-    if (paused_.empty()) return;
-    sort_paused();
-    while (!paused_.empty()) resume(paused_.first);
-}
-
-bool Ranking::is_cold(uint32_t resident, uint32_t incoming) const noexcept {
-    const History::Entry& own = history_.entries[resident];
-    const History::Entry& other = history_.entries[incoming];
-    if (own.priority_rank != other.priority_rank) return own.priority_rank < other.priority_rank;
-    // In a steady cycle nothing gets older than the cycle is long, so nothing is swapped.
-    constexpr uint64_t kGraceTicks = 8;
-    constexpr uint32_t kLongestOwnPeriod = 64;
-    const uint64_t longer = std::max(std::min(own.period, kLongestOwnPeriod), other.period);
-    return history_.age(resident) > 2 * longer + kGraceTicks;
+size_t Ranking::candidates(std::span<uint32_t> ids, bool members) noexcept {
+    if (!tables_) return 0;
+    // The cheapest few of a sample are nearly as cheap as the cheapest of all.
+    constexpr size_t kTakenFromASample = 32;
+    Search& own = tables_->searches[members];
+    const auto is_valid = [&](uint32_t id) { return is_listable(id, members); };
+    ids = ids.first(std::min(ids.size(), Shortlist::kLongest));
+    if (own.tick == now_) {
+        const size_t count = own.list.read(ids, is_valid);
+        const bool is_short = count < ids.size() && own.list.is_cut();
+        if (!is_short && (!own.is_sampled || own.list.dropped_count() < kTakenFromASample))
+            return count;
+    }
+    search(std::min(2 * ids.size() + 64, Shortlist::kLongest), members);
+    return own.list.read(ids, is_valid);
 }
 
 }  // namespace vidmm::core

@@ -1,95 +1,162 @@
-// How recently each movable resource was used, and what evicting it would cost. Under the manager's
-// lock.
+// What each movable resource is worth in video memory, and which are worth least. It knows only
+// ids, priorities and ticks. Under the manager's lock.
 //
-// Keeping a policy's order costs more than the rest of a use together. So while video memory is
-// plentiful a resource that is used is paused: only its history is kept, and the policy catches up
-// under memory pressure.
+// A use writes only its resource's record. No order is kept: the cheapest are searched for when
+// they are asked for, among all candidates if those are few, and else among a sample.
 #pragma once
 
-#include <compare>
-
-#include "core/base/index_list.hpp"
-#include "core/policy/policy.hpp"
+#include "core/policy/cost.hpp"
+#include "core/policy/frame_position.hpp"
+#include "core/policy/id_sets.hpp"
+#include "core/policy/reuse_model.hpp"
+#include "core/policy/shortlist.hpp"
 
 namespace vidmm::core {
-
-// Any cost at a higher level outweighs every cost at a lower one.
-struct Cost {
-    static constexpr int kFree = 0;
-    static constexpr int kCopy = 1;  // Nothing is lost that the program needs.
-    static constexpr int kLowestPriority = 2;
-
-    int level = kFree;
-    double amount = 0;
-
-    static constexpr Cost unlimited() { return {INT32_MAX}; }
-    auto operator<=>(const Cost&) const = default;  // NOLINT(modernize-use-nullptr): it has no 0.
-    Cost operator*(double factor) const { return {level, amount * factor}; }
-    Cost operator+(const Cost& other) const {
-        return level == other.level ? Cost{level, amount + other.amount} : std::max(*this, other);
-    }
-};
 
 class Ranking {
 public:
     struct Standing {
         int priority = 0;
-        bool is_member = false;
-        bool is_candidate = false;
+        bool is_member = false;     // Of a set.
+        bool is_candidate = false;  // For eviction.
     };
 
-    Ranking(HostMemory* memory, vidmm_policy policy);
+    Ranking(HostMemory* memory, vidmm_policy policy)
+        : memory_(memory), is_lru_(policy == VIDMM_POLICY_LRU), records_(memory), sets_(memory) {}
 
-    // These two may fail, and the others cannot. The second comes before the id first joins a set.
-    void begin(uint32_t id);
-    void prepare_member(uint32_t id) { member_policy_->begin(id); }
+    // The one call that may fail. It comes before any other about the id.
+    void begin(uint32_t id, int priority) {
+        if (id >= id_limit_) make_room_for(id);
+        records_[id] = {.history = UseHistory(now_), .set = set_of({priority})};
+    }
     void update(uint32_t id, Standing standing) noexcept;
     void end(uint32_t id) noexcept;
 
-    void tick(bool is_under_pressure) noexcept;
-    // After the tick that ends a frame.
-    void start_frame() noexcept;
-    void note_use(uint32_t id, uint64_t bytes) noexcept;
-    // The cheap form, for a candidate that is paused. False if the use takes `note_use`.
-    bool note_paused_use(uint32_t id) noexcept {
-        History::Entry& entry = history_.entries[id];
-        if (pressure_ticks_ != 0 || !entry.is_paused) return false;
-        entry.note_use(history_.now);
-        return true;
+    // Returns whether it is a candidate.
+    bool note_use(uint32_t id, bool is_write) noexcept;
+    // Time is counted in ticks. Each frame ends one, and so does each submission that used
+    // something: uploads come in bursts that would blur the rhythm of the frame.
+    void end_submission() noexcept {
+        if (uses_in_tick_ != 0) tick();
     }
-    // Before candidates are asked for, or values compared.
-    void catch_up() noexcept;
+    void end_frame() noexcept {
+        tick();
+        position_.start_frame(now_);
+    }
 
-    [[nodiscard]] uint32_t now() const { return history_.now; }
-    [[nodiscard]] bool is_candidate(uint32_t id) const { return history_.entries[id].is_candidate; }
-    // Members of sets are ranked apart, since they can only leave in vidmm_maintain.
-    size_t candidates(std::span<uint32_t> ids, bool members) const noexcept {
-        return (members ? member_policy_ : policy_)->candidates(ids);
+    [[nodiscard]] uint32_t now() const { return now_; }
+    // Whether victims have been looked for lately.
+    [[nodiscard]] bool is_contested() const {
+        constexpr uint32_t kLately = 2048;
+        return tables_ && tables_->searches[0].tick && now_ - *tables_->searches[0].tick < kLately;
     }
-    // For each byte. Its amount is the uses that the resource is expected to earn in a tick.
+    [[nodiscard]] bool is_candidate(uint32_t id) const { return records_[id].is_candidate; }
+    // Fills in the candidates that are cheapest to lose, and returns how many: at most
+    // Shortlist::kLongest. Members of sets are listed apart, since they can only leave in
+    // vidmm_maintain.
+    size_t candidates(std::span<uint32_t> ids, bool members) noexcept;
+    // For each byte. Its amount is how often the resource would cross the bus in a tick, were it
+    // outside video memory.
     [[nodiscard]] Cost value(uint32_t id) const noexcept {
-        return {Cost::kLowestPriority + history_.entries[id].priority_rank,
-                policy_of(id).value(id)};
+        const Record& record = records_[id];
+        return {record.level(), amount_of(record, now_ - record.history.last_tick())};
     }
-    // Whether `resident` has been idle for so long that giving its place to `incoming`, which could
-    // do without, will not be undone.
-    [[nodiscard]] bool is_cold(uint32_t resident, uint32_t incoming) const noexcept;
+    // What a resource that could do without video memory may displace there: anything of a value
+    // below this. `is_used_now` counts a use in this tick that has not been noted yet.
+    [[nodiscard]] Cost bid(uint32_t id, bool is_used_now = false) const noexcept;
+    // Whether it has been unused for much longer than is usual for it.
+    [[nodiscard]] bool is_idle(uint32_t id) const noexcept;
 
 private:
-    [[nodiscard]] EvictionPolicy& policy_of(uint32_t id) const {
-        return history_.entries[id].is_member ? *member_policy_ : *policy_;
-    }
-    void take_due_tick() noexcept;
-    void resume(uint32_t id) noexcept;
-    void sort_paused() noexcept;
+    static constexpr uint8_t kUnwatched = UINT8_MAX;
 
-    History history_;
-    ChunkedArray<IndexLinks> paused_links_;
-    IndexList paused_;
-    uint32_t pressure_ticks_ = 0;  // Until pausing starts again.
-    bool is_tick_due_ = false;
-    Owned<EvictionPolicy> policy_;
-    Owned<EvictionPolicy> member_policy_;
+    struct Record {
+        UseHistory history;
+        uint8_t writes = 0;                  // A bit for each of its last uses.
+        uint8_t watched_group = kUnwatched;  // In which the model counts it.
+        uint8_t set = 0;                     // Twice its priority's rank, and 1 for a member.
+        bool is_candidate = false;
+
+        [[nodiscard]] int level() const { return Cost::kLowestPriority + set / 2; }
+    };
+    static_assert(sizeof(Record) == 16);
+
+    struct Search {
+        Shortlist list;
+        std::optional<uint32_t> tick;  // In which the list was made.
+        bool is_sampled = false;
+    };
+    // Made for the first movable resource.
+    struct Tables {
+        explicit Tables(uint32_t now) : model(now) {}
+
+        ReuseModel model;
+        std::array<Search, 2> searches;  // The second is for members.
+    };
+
+    static uint8_t set_of(Standing standing) {
+        return static_cast<uint8_t>(2 * priority_rank(standing.priority) + standing.is_member);
+    }
+    void make_room_for(uint32_t id);
+    void tick() noexcept;
+    void note_in(UseHistory& history) noexcept {
+        history.note_use(now_, position_.note_use(history.place, history.last_tick()));
+    }
+    void note_watched_use(Record& record, bool is_watched) noexcept;
+    [[nodiscard]] float amount_of(const Record& record, uint32_t age) const noexcept;
+    [[nodiscard]] Shortlist::Key key_of(uint32_t id) const noexcept;
+    [[nodiscard]] bool is_listable(uint32_t id, bool members) const noexcept {
+        return records_[id].is_candidate && (records_[id].set % 2 != 0) == members;
+    }
+    void search(size_t length, bool members) noexcept;
+
+    HostMemory* memory_;
+    const bool is_lru_;
+    ChunkedArray<Record> records_;  // By id.
+    IdSets<2 * kPriorities> sets_;  // Of the candidates.
+    Owned<Tables> tables_;
+    FramePosition position_;
+    uint32_t id_limit_ = 0;
+    uint32_t now_ = 0;
+    uint32_t uses_in_tick_ = 0;
+    // The model learns from the uses of ids that have these bits in common with `watched_bits_`.
+    uint32_t watch_mask_ = 0;
+    uint32_t watched_bits_ = 0;
+    uint32_t searched_parts_ = 0;
 };
+
+inline void Ranking::update(uint32_t id, Standing standing) noexcept {
+    Record& record = records_[id];
+    const uint8_t set = set_of(standing);
+    if (record.set == set && record.is_candidate == standing.is_candidate) return;
+    if (record.is_candidate) sets_.erase(record.set, id);
+    record.set = set;
+    record.is_candidate = standing.is_candidate;
+    if (!standing.is_candidate) return;
+    sets_.insert(set, id);
+    if (Search& own = tables_->searches[standing.is_member]; own.tick == now_)
+        own.list.insert(key_of(id));
+}
+
+inline void Ranking::end(uint32_t id) noexcept {
+    Record& record = records_[id];
+    if (std::exchange(record.is_candidate, false)) sets_.erase(record.set, id);
+    if (record.watched_group != kUnwatched)
+        tables_->model.leave(record.watched_group, record.history.last_tick(), false);
+}
+
+inline bool Ranking::note_use(uint32_t id, bool is_write) noexcept {
+    Record& record = records_[id];
+    if (record.history.is_used_in(now_)) return record.is_candidate;
+    ++uses_in_tick_;
+    record.writes = static_cast<uint8_t>(2 * record.writes + is_write);
+    const bool is_watched = ((id ^ watched_bits_) & watch_mask_) == 0;
+    if (is_watched || record.watched_group != kUnwatched) {
+        note_watched_use(record, is_watched);
+    } else {
+        note_in(record.history);
+    }
+    return record.is_candidate;
+}
 
 }  // namespace vidmm::core

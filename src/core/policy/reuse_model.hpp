@@ -1,59 +1,56 @@
 // Learns, for groups of resources with a like history, how soon they come back.
 #pragma once
 
-#include <span>
-
-#include "core/policy/reuse_class.hpp"
+#include "core/policy/use_history.hpp"
 
 namespace vidmm::core {
 
 // Ages are in ticks since the last use. The model counts how many members of a group reach each
-// age and how many are used at it, so those that never return count too, and it never visits a
-// resource. Past their group's horizon it forgets them.
+// band of ages and how many are used in it, so those that never return count too, and it never
+// visits a resource.
 class ReuseModel {
 public:
-    ReuseModel();
-    ReuseModel(const ReuseModel&) = delete;
-    ReuseModel& operator=(const ReuseModel&) = delete;
+    explicit ReuseModel(uint32_t now);
 
-    // A resource began to wait in a group `age` ticks ago.
-    void arrive(uint32_t group, uint32_t age = 0) noexcept;
-    void leave(uint32_t group, uint32_t age, bool is_used) noexcept;
+    // A resource begins to wait for its next use.
+    void arrive(uint32_t group) noexcept { ++bands_[0].waiting[group]; }
+    // It has waited since the tick `since`.
+    void leave(uint32_t group, uint32_t since, bool is_used) noexcept;
     void tick() noexcept;
 
     // Uses per tick of residence to be expected from keeping a member, for as long as is best.
-    // 0 past the horizon.
-    [[nodiscard]] float value(uint32_t group, uint32_t age) const noexcept;
+    // 0 past the last band.
+    [[nodiscard]] float value(uint32_t group, uint32_t age) const noexcept {
+        const uint32_t band = band_of(std::max(age, 1U));
+        if (band >= kBands) return 0;
+        const Estimate& own = estimates_[group];
+        if (now_ - own.made_at >= kEstimateEvery) estimate(group);
+        const float share =
+            static_cast<float>(age & (band_width(band) - 1)) / static_cast<float>(band_width(band));
+        return own.values[band] + share * (own.values[band + 1] - own.values[band]);
+    }
 
 private:
-    static constexpr uint32_t kBands = band_of(ReuseClass::kLongestGap + 1);
+    static constexpr uint32_t kBands = band_of(UseHistory::kLongestGap + 1);
+    static constexpr uint32_t kEstimateEvery = 4;
 
-    struct Group {
-        std::span<uint32_t> waiting;  // By the tick of arrival, as far back as the horizon.
-        uint32_t bands = 0;           // That lie within the horizon.
-        uint32_t population = 0;      // The sum of `waiting`.
-        std::array<float, kBands> reached{};
-        std::array<float, kBands> used{};
-        mutable std::array<float, kBands> values{};
-        mutable uint32_t fresh_until = 0;
-
-        [[nodiscard]] uint32_t& arrived_at(uint32_t tick) const {
-            return waiting[tick & (waiting.size() - 1)];
-        }
+    // By group.
+    struct Band {
+        std::array<int32_t, UseHistory::kGroups> waiting{};
+        std::array<float, UseHistory::kGroups> reached{};
+        std::array<float, UseHistory::kGroups> used{};
     };
-    static constexpr uint32_t kAllHorizons = [] {
-        uint32_t sum = 0;
-        for (uint32_t group = 0; group < ReuseClass::kGroups; ++group)
-            sum += ReuseClass::horizon(group);
-        return sum;
-    }();
+    struct Estimate {
+        uint32_t made_at = 0;
+        std::array<float, kBands + 1> values{};  // By band.
+    };
 
-    [[nodiscard]] static float share_returning(const Group& group) noexcept;
-    void estimate(const Group& group) const noexcept;
+    void pass_on(uint32_t band) noexcept;
+    void estimate(uint32_t group) const noexcept;
 
-    std::array<uint32_t, kAllHorizons> waiting_{};
-    std::array<Group, ReuseClass::kGroups> groups_{};
-    uint32_t now_ = 0;
+    std::array<Band, kBands> bands_{};
+    mutable std::array<Estimate, UseHistory::kGroups> estimates_{};
+    uint32_t now_;
 };
 
 }  // namespace vidmm::core

@@ -1,51 +1,17 @@
-#include "misses.hpp"
+#include "traffic.hpp"
 
-#include <set>
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <random>
 #include <stdexcept>
-#include <utility>
 
 #include "devices/gpu.hpp"
+#include "trace/replay/replay.hpp"
+#include "trace/writer.hpp"
 
 namespace vidmm::bench {
 namespace {
-
-// After use number i the resource has ranks[i], and the lowest rank is evicted. With `whole`,
-// what a submission has referenced stays until it ends, or until it alone fills the budget.
-uint64_t ideal_misses(const Workload& work, const std::vector<int64_t>& ranks, bool whole) {
-    std::set<std::pair<int64_t, uint32_t>> evictable;
-    std::set<std::pair<int64_t, uint32_t>> referenced;
-    std::vector<std::optional<int64_t>> rank_of(work.sizes.size());
-    uint64_t held = 0;
-    uint64_t missed = 0;
-    auto rank = ranks.begin();
-    for (const auto& submission : work.submissions) {
-        for (const uint32_t resource : submission.referenced) {
-            if (evictable.erase({rank_of[resource].value_or(0), resource}) == 0) {
-                if (rank_of[resource]) missed += work.sizes[resource];
-                held += work.sizes[resource];
-            }
-            while (held > work.budget && !(evictable.empty() && referenced.empty())) {
-                if (evictable.empty()) evictable.merge(referenced);
-                held -= work.sizes[evictable.extract(evictable.begin()).value().second];
-            }
-            rank_of[resource] = *rank;
-            (whole ? referenced : evictable).emplace(*rank++, resource);
-        }
-        evictable.merge(referenced);
-        for (const uint32_t resource : submission.destroyed) {
-            held -=
-                evictable.erase({rank_of[resource].value_or(0), resource}) * work.sizes[resource];
-        }
-    }
-    return missed;
-}
-
-std::vector<uint32_t> all_uses(const Workload& work) {
-    std::vector<uint32_t> uses;
-    for (const Submission& each : work.submissions)
-        uses.insert(uses.end(), each.referenced.begin(), each.referenced.end());
-    return uses;
-}
 
 void require_ok(vidmm_manager* mm, vidmm_result result) {
     if (result == VIDMM_OK) return;
@@ -54,25 +20,48 @@ void require_ok(vidmm_manager* mm, vidmm_result result) {
     throw std::runtime_error(std::string(vidmm_result_name(result)) + ": " + message.data());
 }
 
+// A synthetic workload as a trace, in which each buffer is made and filled before its first use.
+class TemporaryTrace {
+public:
+    explicit TemporaryTrace(const Workload& work) {
+        trace::Writer writer(path.string());
+        std::vector<bool> is_made(work.sizes.size());
+        for (const Submission& submission : work.submissions) {
+            for (const uint32_t resource : submission.referenced) {
+                const trace::Id id = resource + 1;
+                if (!is_made[resource]) writer.write(trace::CreateBuffer{id, work.sizes[resource]});
+                is_made[resource] = true;
+                writer.write(trace::Use{.read = {&id, 1}});
+            }
+            writer.write(submission.ends_frame ? trace::Event(trace::Frame{}) : trace::Submit{});
+        }
+        writer.commit();
+    }
+    ~TemporaryTrace() {
+        std::error_code ignored;
+        std::filesystem::remove(path, ignored);
+    }
+    TemporaryTrace(const TemporaryTrace&) = delete;
+    TemporaryTrace& operator=(const TemporaryTrace&) = delete;
+
+    const std::filesystem::path path =
+        std::filesystem::temp_directory_path() /
+        fmt::format("vidmm-eviction-{:x}.jsonl", std::random_device()());
+};
+
 }  // namespace
 
-uint64_t ideal_lru_misses(const Workload& work) {
-    const std::vector<uint32_t> uses = all_uses(work);
-    std::vector<int64_t> ranks(uses.size());
-    for (size_t i = 0; i < uses.size(); ++i) ranks[i] = static_cast<int64_t>(i);
-    return ideal_misses(work, ranks, false);
+Traffic bus_traffic(const Workload& work, vidmm_policy policy) {
+    std::optional<TemporaryTrace> written;
+    const trace::replay::Outcome outcome = trace::replay::run(
+        {.path = work.trace.empty() ? written.emplace(work).path.string() : work.trace,
+         .budget = trace::replay::BudgetChoice{static_cast<double>(work.budget)},
+         .gpu = {.driver = devices::Driver::host, .host = {.backs_memory = false}},
+         .policy = policy});
+    return {outcome.bus_bytes(), outcome.manager.compacted_bytes};
 }
 
-uint64_t belady_misses(const Workload& work, bool keeps_submissions_whole) {
-    const std::vector<uint32_t> uses = all_uses(work);
-    std::vector<int64_t> ranks(uses.size());
-    std::vector<int64_t> next_use(work.sizes.size(), INT64_MAX);
-    for (size_t i = uses.size(); i-- > 0;)
-        ranks[i] = -std::exchange(next_use[uses[i]], static_cast<int64_t>(i));
-    return ideal_misses(work, ranks, keeps_submissions_whole);
-}
-
-Traffic vidmm_traffic(const Workload& work, vidmm_policy policy) {
+Traffic required_traffic(const Workload& work, vidmm_policy policy) {
     devices::Gpu gpu({.driver = devices::Driver::host,
                       .emulate = devices::EmulationOptions{},
                       .host = {.backs_memory = false}});
