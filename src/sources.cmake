@@ -17,6 +17,7 @@ set(vidmm_sources
   core/resource/labels.cpp
   core/resource/references.cpp
   core/resource/resource_table.cpp
+  core/paging/background_moves.cpp
   core/paging/compactor.cpp
   core/paging/defragmenter.cpp
   core/paging/evacuation_planner.cpp

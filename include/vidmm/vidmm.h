@@ -5,7 +5,8 @@
  *    members of version 1. Every other member that is 0 takes its default.
  *  - Any function may be called from any thread. One batch belongs to one thread at a time.
  *  - A call that does not return VIDMM_OK changes no resource's contents or validity.
- *  - The manager starts no thread, and submits only in vidmm_submit and vidmm_flush.
+ *  - The manager starts no thread. It submits to the caller's queues only in vidmm_submit and
+ *    vidmm_flush.
  */
 #ifndef VIDMM_VIDMM_H
 #define VIDMM_VIDMM_H
@@ -123,7 +124,12 @@ typedef enum vidmm_manager_flag_bits {
     /* Every offer is discarded as soon as it takes effect, to test a program's recovery. */
     VIDMM_MANAGER_DISCARD_OFFERS = 1,
     /* Nothing is ever paged out or compacted. */
-    VIDMM_MANAGER_NO_MOVES = 2
+    VIDMM_MANAGER_NO_MOVES = 2,
+    /* The last of `queues` is the manager's alone, and no call may name it. The manager submits
+     * there by itself the paging that no batch is waiting for, and batches use the old storage
+     * until it is done. If it is of another family than their own, movable buffers of GPU intent,
+     * and movable images that the GPU cannot write, get concurrent sharing among all the queues. */
+    VIDMM_MANAGER_PAGING_QUEUE = 4
 } vidmm_manager_flag_bits;
 
 typedef enum vidmm_policy {

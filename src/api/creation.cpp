@@ -13,6 +13,14 @@ bool has_exact_usage(const core::Spec& spec) {
     return (spec.flags & VIDMM_CREATE_EXACT_USAGE) != 0;
 }
 
+// Sharing can cost a render target its compression, so those stay with their own family.
+uint64_t paging_families(const vidmm_manager& mm, const core::Spec& spec) {
+    const bool is_shared = spec.residence != VIDMM_PINNED && spec.intent == VIDMM_INTENT_GPU &&
+                           (spec.flags & VIDMM_CREATE_DYNAMIC) == 0 &&
+                           !(spec.kind == VIDMM_KIND_IMAGE && spec.gpu_can_write);
+    return is_shared ? mm.device.paging_families(spec.queue) : 0;
+}
+
 const char* shown(const char* name) {
     return name != nullptr ? name : "";
 }
@@ -199,7 +207,8 @@ core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc
         const VkBufferCreateInfo& info = *desc->info;
         if ((spec.flags & (VIDMM_CREATE_SLICE | VIDMM_CREATE_DYNAMIC)) == 0) {
             return create_from(*mm, spec,
-                               mm->device.creation_infos().for_buffer(info, has_exact_usage(spec)),
+                               mm->device.creation_infos().for_buffer(info, has_exact_usage(spec),
+                                                                      paging_families(*mm, spec)),
                                info.pNext, *buffer);
         }
 
@@ -235,10 +244,11 @@ core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc
         core::Spec spec = image_spec(*mm, descriptor(desc, "the image's descriptor"),
                                      VIDMM_CREATE_CALLER_INITIALIZES | kPinnedFlags);
         const VkImageCreateInfo& info = *desc->info;
-        return create_from(*mm, spec,
-                           mm->device.creation_infos().for_image(info, desc->resting_layout,
-                                                                 has_exact_usage(spec)),
-                           info.pNext, *image);
+        return create_from(
+            *mm, spec,
+            mm->device.creation_infos().for_image(info, desc->resting_layout, has_exact_usage(spec),
+                                                  paging_families(*mm, spec)),
+            info.pNext, *image);
     });
 }
 

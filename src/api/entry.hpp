@@ -144,6 +144,8 @@ inline uint32_t checked_queue(const vidmm_manager& mm, uint32_t queue) {
         fail(VIDMM_ERROR_BAD_QUEUE, "there is no queue %u; the manager has %u", queue,
              mm.core.config().queue_count);
     }
+    if (queue == core::paging_queue_of(mm.core.config()))
+        fail(VIDMM_ERROR_BAD_QUEUE, "queue %u is the manager's paging queue", queue);
     return queue;
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 vidmm_manager_desc with_defaults(const vidmm_manager_desc* given) {
     vidmm_manager_desc desc = descriptor(given, "the manager's descriptor");
-    check_flags(desc.flags, VIDMM_MANAGER_DISCARD_OFFERS | VIDMM_MANAGER_NO_MOVES, "flags");
+    check_flags(desc.flags, 2 * VIDMM_MANAGER_PAGING_QUEUE - 1, "flags");
     check_flags(desc.features, 2 * VIDMM_FEATURE_EXTERNAL_MEMORY - 1, "features");
     checked(desc.policy, VIDMM_POLICY_DEFAULT, VIDMM_POLICY_ADAPTIVE, "policy");
     if (desc.instance == nullptr || desc.physical_device == nullptr || desc.device == nullptr ||
@@ -27,6 +27,15 @@ vidmm_manager_desc with_defaults(const vidmm_manager_desc* given) {
              VIDMM_MAX_QUEUES);
     }
     required(desc.queues, "queues");
+    if (const uint32_t paging = core::paging_queue_of(desc); paging != core::kNone) {
+        const std::span others(desc.queues, paging);
+        VkQueue own = desc.queues[paging].queue;
+        if (others.empty() || own == nullptr ||
+            std::ranges::count(others, own, &vidmm_queue_desc::queue) != 0) {
+            fail(VIDMM_ERROR_BAD_QUEUE,
+                 "the paging queue needs a VkQueue of its own, after those of the caller");
+        }
+    }
     if (desc.events == 0) desc.events = VIDMM_EVENTS_DEFAULT;
     if (desc.staging_limit == 0) desc.staging_limit = 64 * core::kMiB;
     if (desc.rename_limit == 0) desc.rename_limit = 512 * core::kMiB;

@@ -203,7 +203,16 @@ void Manager::report(uint32_t queue, uint64_t value, bool is_submitted) {
     const Call call(parts_);
     static_cast<void>(parts_.tickets.batches_of(queue, value));
     parts_.tickets.report(queue, is_submitted);
-    if (is_submitted) parts_.maintenance.after_submission();
+    if (!is_submitted || queue == paging_queue_of(parts_.config)) return;
+    parts_.maintenance.after_submission();
+    submit_paging(call);
+}
+
+void Manager::submit_paging(const Call& call) {
+    const uint32_t queue = paging_queue_of(parts_.config);
+    if (queue == kNone || !parts_.transfers.has_pending(parts_.transfers.paging())) return;
+    // After a failure the copies stay queued for the next try.
+    call.unlocked([&] { parts_.status.attempt([&] { submit(queue, {}, nullptr, nullptr); }); });
 }
 
 vidmm_result Manager::submit(uint32_t queue, std::span<Batch* const> batches,
@@ -228,7 +237,7 @@ vidmm_result Manager::submit(uint32_t queue, std::span<Batch* const> batches,
 vidmm_result Manager::flush(uint32_t queue) {
     parts_.status.require_usable();
     const auto flush_one = [this](uint32_t one) {
-        return has_bit(pending_queues(), one) ? submit(one, {}, nullptr, nullptr) : VIDMM_OK;
+        return has_bit(queues_with_transfers(), one) ? submit(one, {}, nullptr, nullptr) : VIDMM_OK;
     };
     if (queue != VIDMM_ALL_QUEUES) return flush_one(queue);
     vidmm_result result = VIDMM_OK;
@@ -245,6 +254,11 @@ vidmm_result Manager::flush(uint32_t queue) {
 }
 
 uint32_t Manager::pending_queues() {
+    const uint32_t paging = paging_queue_of(parts_.config);
+    return queues_with_transfers() & (paging != kNone ? ~(1U << paging) : UINT32_MAX);
+}
+
+uint32_t Manager::queues_with_transfers() {
     const Call call(parts_);
     parts_.status.attempt([this] { parts_.ownership.queue_acquisitions(); });
     uint32_t mask = 0;
@@ -433,6 +447,7 @@ void Manager::maintain(uint32_t queue, std::span<const vidmm_change>& changes) {
         throw;
     }
     changes = parts_.mover.take_changes();
+    submit_paging(call);
     const vidmm_manager_desc& config = parts_.config;
     if (excess != 0 && config.on_pressure != nullptr)
         call.unlocked([&] { config.on_pressure(config.user, excess); });
@@ -459,6 +474,7 @@ void Manager::set_budget(uint64_t bytes) {
     parts_.status.require_usable();
     parts_.maintenance.set_budget(bytes);
     work_off_excess();
+    submit_paging(call);
 }
 
 void Manager::get_stats(vidmm_stats& stats) {

@@ -158,6 +158,10 @@ private:
     void note_stall(vidmm_event_kind kind, Reason reason, uint64_t nanoseconds = 0) noexcept;
     // Asks the GPU how far it is, unless it is lost.
     [[gnu::noinline]] void try_collect() noexcept;
+    // Submits the background moves that the call has queued, without the lock.
+    void submit_paging(const Call& call);
+    // As a mask.
+    uint32_t queues_with_transfers();
     // It releases the lock between slices of the work.
     void work_off_excess();
     [[gnu::noinline]] void prepare_shared_destroy(Resource& root);

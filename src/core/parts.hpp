@@ -28,8 +28,7 @@ struct Parts {
 
     // gpu and policy
     Timelines timelines{memory, device, config.queue_count};
-    TransferQueues transfers{
-        memory, timelines, {config.queues, config.queue_count}, device.topology()};
+    TransferQueues transfers{memory, timelines, config, device.topology()};
     Ranking ranking{memory, config.policy};
 
     // memory
@@ -52,13 +51,16 @@ struct Parts {
     Mover mover{memory,
                 {device, events, timelines, transfers, blocks, allocations, resources, references,
                  clean_copies, backings, purge, placer}};
+    BackgroundMoves background{memory,
+                               {timelines, transfers, blocks, allocations, resources, references,
+                                clean_copies, placer, mover}};
     Compactor compactor{
         memory, {device, transfers, budget, blocks, allocations, resources, references, mover}};
     const EvictionScanParts scan{transfers,   ranking,   budget,     blocks,
                                  allocations, resources, references, mover};
     Evictor evictor{memory,
                     {scan, ranking, budget, blocks, allocations, resources, references, backings,
-                     purge, placer, mover, compactor}};
+                     purge, placer, mover, background, compactor}};
     EvacuationPlanner planner{
         memory,
         {timelines, ranking, budget, blocks, allocations, resources, references, placer, mover}};
@@ -78,7 +80,7 @@ struct Parts {
                  mover, evictor, reserver, room_finder}};
     Promotion promotion{memory,
                         {device, status, transfers, ranking, budget, blocks, resources, references,
-                         backings, reservations, placer, mover, reserver, pager}};
+                         backings, reservations, placer, mover, background, reserver, pager}};
     Defragmenter defragmenter{
         memory,
         {timelines, transfers, budget, blocks, allocations, resources, placer, mover, planner}};
@@ -87,7 +89,7 @@ struct Parts {
     Layouts layouts{{timelines, transfers, resources, references, mover}};
     Staging staging{{config, mutex, device, timelines, allocations, pager}};
     Mappings mappings{memory, {device, allocations, resources, staging}};
-    Preconditions preconditions{{transfers, backings, pager, layouts, mappings}};
+    Preconditions preconditions{{transfers, backings, background, pager, layouts, mappings}};
     Readbacks readbacks{memory, {timelines, resources, references, staging}};
     Copies copies{{device, timelines, transfers, blocks, allocations, references, clean_copies,
                    layouts, staging, mappings, readbacks}};
@@ -121,10 +123,11 @@ struct Parts {
     Creation creation{memory,
                       {device, events, transfers, ranking, blocks, resources, reservations, placer,
                        mover, room_finder, pager, rings, resource_calls}};
-    Maintenance maintenance{{config,    status, events,      timelines, transfers,  ranking,
-                             budget,    blocks, allocations, resources, references, reservations,
-                             purge,     placer, evacuator,   reserver,  promotion,  defragmenter,
-                             readbacks, rings,  downloads,   ownership}};
+    Maintenance maintenance{{config,     status,       events,    timelines,    transfers,
+                             ranking,    budget,       blocks,    allocations,  resources,
+                             references, reservations, purge,     placer,       background,
+                             evacuator,  reserver,     promotion, defragmenter, readbacks,
+                             rings,      downloads,    ownership}};
 };
 
 }  // namespace vidmm::core

@@ -72,7 +72,8 @@ void validate_resource(const Parts& parts, const Resource& resource) {
     if (resource.allocation != nullptr) validate_backing(resource);
     VIDMM_CHECK(!resource.is_in_working_set);
     if (const Allocation* copy = parts.clean_copies.of(resource)) {
-        VIDMM_CHECK(resource.in_video() && !copy->block->is_video && copy->users.empty() &&
+        VIDMM_CHECK(resource.in_video() || resource.is(state::kMoving));
+        VIDMM_CHECK(resource.in_video() != copy->block->is_video && copy->users.empty() &&
                     copy->state() == Allocation::State::purgeable && copy->info == own.info);
     }
     VIDMM_CHECK((resource.purge_list != 0) ==

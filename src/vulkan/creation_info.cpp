@@ -93,10 +93,10 @@ VulkanCreationInfo::VulkanCreationInfo(const Dispatch& vk, const CreationKey& de
     }
     is_image = key.is_image != 0;
     is_complete = key.has_foreign_chain == 0;
-    is_exclusive = family_count == 0;
+    concurrent_families = key.concurrent_families;
     if (!is_complete) immobility = "has a structure in its pNext chain that cannot be kept";
     const VkSharingMode sharing =
-        is_exclusive ? VK_SHARING_MODE_EXCLUSIVE : VK_SHARING_MODE_CONCURRENT;
+        is_exclusive() ? VK_SHARING_MODE_EXCLUSIVE : VK_SHARING_MODE_CONCURRENT;
     if (!is_image) {
         buffer_info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                        .flags = key.flags,
@@ -238,25 +238,28 @@ uint32_t VulkanCreationInfo::subresource_filled_by(const core::CopyFootprint& fo
     return is_filled ? box.layer * key.mips + box.mip : core::kNone;
 }
 
-InfoRef CreationInfoCache::for_buffer(const VkBufferCreateInfo& info, bool has_exact_usage) {
+InfoRef CreationInfoCache::for_buffer(const VkBufferCreateInfo& info, bool has_exact_usage,
+                                      uint64_t more_families) {
     const BufferUsage usage = usage_of(info);
     return intern({.has_foreign_chain = usage.has_other_structures,
                    .flags = info.flags,
                    .usage = static_cast<uint32_t>(usage.flags),
                    .upper_usage = static_cast<uint32_t>(usage.flags >> 32),
                    .has_exact_usage = has_exact_usage || !ChainWithUsage::is_possible(info.pNext),
-                   .concurrent_families = family_mask(info.sharingMode, info.queueFamilyIndexCount,
-                                                      info.pQueueFamilyIndices)});
+                   .concurrent_families =
+                       more_families | family_mask(info.sharingMode, info.queueFamilyIndexCount,
+                                                   info.pQueueFamilyIndices)});
 }
 
 InfoRef CreationInfoCache::for_image(const VkImageCreateInfo& info, VkImageLayout resting_layout,
-                                     bool has_exact_usage) {
+                                     bool has_exact_usage, uint64_t more_families) {
     CreationKey key{.is_image = 1,
                     .flags = info.flags,
                     .usage = info.usage,
                     .has_exact_usage = has_exact_usage,
-                    .concurrent_families = family_mask(info.sharingMode, info.queueFamilyIndexCount,
-                                                       info.pQueueFamilyIndices),
+                    .concurrent_families =
+                        more_families | family_mask(info.sharingMode, info.queueFamilyIndexCount,
+                                                    info.pQueueFamilyIndices),
                     .type = info.imageType,
                     .format = info.format,
                     .extent = info.extent,

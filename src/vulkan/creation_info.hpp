@@ -109,9 +109,11 @@ public:
     CreationInfoCache(core::HostMemory* memory, const Dispatch& vk)
         : memory_(memory), vk_(vk), buckets_(kFirstBuckets, memory) {}
 
-    InfoRef for_buffer(const VkBufferCreateInfo& info, bool has_exact_usage = false);
+    // `more_families` is a mask of queue families that are to share it, besides those of `info`.
+    InfoRef for_buffer(const VkBufferCreateInfo& info, bool has_exact_usage = false,
+                       uint64_t more_families = 0);
     InfoRef for_image(const VkImageCreateInfo& info, VkImageLayout resting_layout,
-                      bool has_exact_usage = false);
+                      bool has_exact_usage = false, uint64_t more_families = 0);
 
 private:
     static constexpr size_t kFirstBuckets = 1024;

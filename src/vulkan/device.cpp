@@ -31,7 +31,22 @@ VulkanDevice::VulkanDevice(core::HostMemory* memory, const vidmm_manager_desc& d
         topology_.queue_transfers[queues_.size()] = can_transfer(family_properties_[queue.family]);
         queues_.push_back(core::make_owned<Queue>(memory, memory, vk_, queue));
     }
+    describe_paging_queue(desc);
     describe_slices(desc);
+}
+
+void VulkanDevice::describe_paging_queue(const vidmm_manager_desc& desc) {
+    const uint32_t paging = core::paging_queue_of(desc);
+    if (paging == core::kNone) return;
+    const uint32_t family = desc.queues[paging].family;
+    if (!topology_.queue_transfers[paging])
+        core::fail(VIDMM_ERROR_BAD_QUEUE, "the paging queue's family %u cannot transfer", family);
+    // It may be handed over to any of them.
+    uint64_t all = 0;
+    for (const vidmm_queue_desc& queue : std::span(desc.queues, desc.queue_count))
+        all |= uint64_t{1} << queue.family;
+    for (uint32_t queue = 0; queue < paging; ++queue)
+        paging_families_[queue] = desc.queues[queue].family != family ? all : 0;
 }
 
 bool VulkanDevice::tells_buffer_size(core::HostMemory* memory) const {

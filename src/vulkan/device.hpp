@@ -44,7 +44,7 @@ public:
     bool wait(const core::TimelineValues& values, uint64_t timeout_ns) override;
     VkCommandBuffer record(uint32_t queue, std::span<const core::Transfer> transfers,
                            uint64_t value, uint64_t completed_value) override {
-        return queues_[queue]->record(transfers, topology_.image_padding(), value, completed_value);
+        return queues_[queue]->record(transfers, value, completed_value);
     }
     [[nodiscard]] bool can_submit(uint32_t queue) const override {
         return queues_[queue]->can_submit();
@@ -56,6 +56,9 @@ public:
     [[nodiscard]] CreationInfoCache& creation_infos() { return creation_infos_; }
     // What the offset of a slice with that usage must be a multiple of.
     [[nodiscard]] uint64_t slice_alignment(VkBufferUsageFlags usage) const;
+    // The queue families, as a mask, that must share a resource of this queue's for the paging
+    // queue to move it; 0 if none need to.
+    [[nodiscard]] uint64_t paging_families(uint32_t queue) const { return paging_families_[queue]; }
     [[nodiscard]] uint64_t max_buffer_size() const { return max_buffer_size_; }
     [[nodiscard]] uint64_t import_alignment() const { return import_alignment_; }
     [[nodiscard]] uint32_t importable_types(void* data) const;
@@ -69,6 +72,7 @@ private:
     [[nodiscard]] bool has(uint32_t feature) const { return (features_ & feature) != 0; }
     [[nodiscard]] bool tells_buffer_size(core::HostMemory* memory) const;
     void read_limits(core::HostMemory* memory);
+    void describe_paging_queue(const vidmm_manager_desc& desc);
     void describe_slices(const vidmm_manager_desc& desc);
     VkResult import_memory(VkMemoryAllocateInfo info, int borrowed, VkDeviceMemory& memory) const;
     VkBuffer create_buffer(const VkBufferCreateInfo& info,
@@ -87,6 +91,7 @@ private:
     uint32_t lazy_types_ = 0;
     core::Vector<VkQueueFamilyProperties> family_properties_;
     std::array<uint32_t, VIDMM_MAX_QUEUES> families_{};
+    std::array<uint64_t, VIDMM_MAX_QUEUES> paging_families_{};
     VkBufferCreateInfo spanning_info_{};
     CreationInfoCache creation_infos_;
     core::Vector<core::Owned<Queue>> queues_;

@@ -64,7 +64,7 @@ const char* VulkanDevice::sharing_refusal(const VulkanCreationInfo& info) const 
     if (!info.is_complete || info.buffer_info.pNext != nullptr) {
         return "has a structure in its pNext chain that no record can carry";
     }
-    if (!info.is_exclusive) return "has concurrent sharing mode, and a shared one is exclusive";
+    if (!info.is_exclusive()) return "has concurrent sharing mode, and a shared one is exclusive";
     if ((key.flags & ~(info.is_image ? kImageFlags : 0)) != 0) {
         return "has Vulkan creation flags that a shared one cannot have";
     }

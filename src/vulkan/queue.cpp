@@ -18,8 +18,8 @@ Queue::~Queue() {
     vk_.vkDestroySemaphore(vk_.device, semaphore_, vk_.allocator);
 }
 
-VkCommandBuffer Queue::record(std::span<const core::Transfer> transfers, uint64_t image_padding,
-                              uint64_t value, uint64_t completed_value) {
+VkCommandBuffer Queue::record(std::span<const core::Transfer> transfers, uint64_t value,
+                              uint64_t completed_value) {
     if (pool_ == VK_NULL_HANDLE) {
         const VkCommandPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                            .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT |
@@ -50,8 +50,7 @@ VkCommandBuffer Queue::record(std::span<const core::Transfer> transfers, uint64_
     const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                          .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
     check(vk_.vkBeginCommandBuffer(free->commands, &begin), "vkBeginCommandBuffer");
-    encode_transfers(recordings_.get_allocator().resource(), vk_, free->commands, transfers,
-                     image_padding);
+    encode_transfers(recordings_.get_allocator().resource(), vk_, free->commands, transfers);
     check(vk_.vkEndCommandBuffer(free->commands), "vkEndCommandBuffer");
     free->value = value;
     return free->commands;

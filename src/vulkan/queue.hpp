@@ -16,8 +16,8 @@ public:
     [[nodiscard]] VkSemaphore semaphore() const { return semaphore_; }
     [[nodiscard]] bool can_submit() const { return desc_.queue != nullptr; }
     // Under the manager's lock.
-    VkCommandBuffer record(std::span<const core::Transfer> transfers, uint64_t image_padding,
-                           uint64_t value, uint64_t completed_value);
+    VkCommandBuffer record(std::span<const core::Transfer> transfers, uint64_t value,
+                           uint64_t completed_value);
     // One call at a time.
     void submit(const vidmm_ticket& ticket, VkCommandBuffer commands) const;
 

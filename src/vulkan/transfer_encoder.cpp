@@ -275,11 +275,11 @@ const char* transfer_refusal(const VkQueueFamilyProperties& family, const Transf
 }
 
 void encode_transfers(core::HostMemory* memory, const Dispatch& vk, VkCommandBuffer commands,
-                      std::span<const Transfer> transfers, uint64_t image_padding) {
+                      std::span<const Transfer> transfers) {
     // The usual ticket then allocates nothing, and a large one only a few times.
     std::array<std::byte, 8 * core::kKiB> on_stack;
     std::pmr::monotonic_buffer_resource scratch(on_stack.data(), on_stack.size(), memory);
-    const TransferWaves waves(&scratch, transfers, image_padding);
+    const TransferWaves waves(&scratch, transfers);
     Barrier barrier(&scratch);
     Copier copier(&scratch, vk, commands);
     for (size_t number = 0; number < waves.count(); ++number) {

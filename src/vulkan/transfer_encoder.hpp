@@ -12,6 +12,6 @@ const char* transfer_refusal(const VkQueueFamilyProperties& family, const core::
 // The commands run after all earlier work on their queue, and before all later work and the host.
 // Transfers that touch the same memory keep their order.
 void encode_transfers(core::HostMemory* memory, const Dispatch& vk, VkCommandBuffer commands,
-                      std::span<const core::Transfer> transfers, uint64_t image_padding);
+                      std::span<const core::Transfer> transfers);
 
 }  // namespace vidmm::vulkan

@@ -104,9 +104,8 @@ private:
     bool by_layer_ = true;
 };
 
-uint64_t end_of(const Transfer& transfer, const Endpoint& side, uint64_t image_padding) {
-    if (side.is_image) return core::align_up(side.start + side.allocation_bytes, image_padding);
-    if (!is_copy(transfer)) return side.start + side.allocation_bytes;
+uint64_t end_of(const Transfer& transfer, const Endpoint& side) {
+    if (side.is_image || !is_copy(transfer)) return side.start + side.allocation_bytes;
     const bool is_packed =
         transfer.kind == (&side == &transfer.from ? Transfer::Kind::write : Transfer::Kind::read);
     const bool is_swapped_out = transfer.image != nullptr && !is_packed;
@@ -115,7 +114,7 @@ uint64_t end_of(const Transfer& transfer, const Endpoint& side, uint64_t image_p
 
 // Each transfer goes as early as the memory that it touches allows.
 void order_by_memory(core::HostMemory* memory, std::span<const Transfer> transfers,
-                     uint64_t image_padding, core::Vector<Steps>& steps) {
+                     core::Vector<Steps>& steps) {
     std::pmr::unordered_map<uint32_t, LastTouches> blocks(memory);
     SubresourceSeries series;
     for (uint32_t index = 0; index < transfers.size(); ++index) {
@@ -126,7 +125,7 @@ void order_by_memory(core::HostMemory* memory, std::span<const Transfer> transfe
             if (side->object == 0) continue;
             LastTouches& touches = blocks.try_emplace(side->block, memory).first->second;
             const uint32_t free_from =
-                touches.touch(side->start, end_of(transfer, *side, image_padding), index, steps);
+                touches.touch(side->start, end_of(transfer, *side), index, steps);
             // No copy of a series starts before the previous one, so the last stands for them all.
             earliest = std::max(
                 earliest, is_in_series && side->is_image ? steps[index - 1].first : free_from);
@@ -137,12 +136,11 @@ void order_by_memory(core::HostMemory* memory, std::span<const Transfer> transfe
 
 }  // namespace
 
-TransferWaves::TransferWaves(core::HostMemory* memory, std::span<const Transfer> transfers,
-                             uint64_t image_padding)
+TransferWaves::TransferWaves(core::HostMemory* memory, std::span<const Transfer> transfers)
     : ordered_(transfers.size(), memory), starts_(memory) {
     core::Vector<Steps> steps(transfers.size(), memory);
     if (std::ranges::any_of(transfers, &Transfer::follows_previous))
-        order_by_memory(memory, transfers, image_padding, steps);
+        order_by_memory(memory, transfers, steps);
 
     uint32_t last_wave = 0;
     for (const Steps& one : steps) last_wave = std::max(last_wave, one.first / 2);

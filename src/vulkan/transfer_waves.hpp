@@ -9,9 +9,7 @@ namespace vidmm::vulkan {
 // A copy of an image has a transition in its own wave's barrier, and another in the next one's.
 class TransferWaves {
 public:
-    // `image_padding` is what the ranges of images are rounded up to.
-    TransferWaves(core::HostMemory* memory, std::span<const core::Transfer> transfers,
-                  uint64_t image_padding);
+    TransferWaves(core::HostMemory* memory, std::span<const core::Transfer> transfers);
 
     // At least one.
     [[nodiscard]] size_t count() const { return starts_.size() - 1; }

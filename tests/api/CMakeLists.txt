@@ -56,6 +56,7 @@ vidmm_add_tests(api_tests
     manager_test.cpp
     misuse_test.cpp
     offer_test.cpp
+    paging_queue_test.cpp
     paging_test.cpp
     placement_test.cpp
     pointer_test.cpp

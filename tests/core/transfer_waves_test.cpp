@@ -33,8 +33,8 @@ Transfer transfer_of(Kind kind, Endpoint from, Endpoint to, const CreationInfo* 
             .footprint = {.size = from.allocation_bytes}};
 }
 
-std::vector<size_t> waves_of(const std::vector<Transfer>& transfers, uint64_t image_padding = 1) {
-    const vulkan::TransferWaves waves(std::pmr::new_delete_resource(), transfers, image_padding);
+std::vector<size_t> waves_of(const std::vector<Transfer>& transfers) {
+    const vulkan::TransferWaves waves(std::pmr::new_delete_resource(), transfers);
     std::vector<size_t> numbers(transfers.size(), SIZE_MAX);
     for (size_t wave = 0; wave < waves.count(); ++wave) {
         for (const Transfer* transfer : waves[wave])
@@ -77,14 +77,14 @@ TEST(TransferWaves, EachGoesRightAfterTheLastThatTouchesItsMemory) {
     }
 }
 
-TEST(TransferWaves, AnImageTakesUpItsPaddingAndASwappedOutOneItsPackedBytes) {
+TEST(TransferWaves, AnImageTakesUpItsWholeRangeAndASwappedOutOneItsPackedBytes) {
     Texture texture;
     texture.packed_size = 2000;
     const Transfer out =
-        transfer_of(Kind::move, lying_at(0, 0, 100, true), lying_at(1, 0, 100), &texture);
+        transfer_of(Kind::move, lying_at(0, 0, 1024, true), lying_at(1, 0, 100), &texture);
     const auto is_ordered = [&](uint32_t block, uint64_t start) {
         const Transfer in = transfer_of(Kind::move, lying_at(2, 0, 8), lying_at(block, start, 8));
-        return waves_of({out, in}, 1024)[1] != 0;
+        return waves_of({out, in})[1] != 0;
     };
     EXPECT_TRUE(is_ordered(0, 1023));
     EXPECT_FALSE(is_ordered(0, 1024));

@@ -50,7 +50,7 @@ Rig::Rig(const RigOptions& options)
     Rig& rig = *this;
     create_manager();
     // An empty ticket is how a caller learns a queue's semaphore.
-    for (uint32_t queue = 0; queue < gpu.queues().size(); ++queue) {
+    for (uint32_t queue = 0; queue < gpu.queues().size() - (has_paging_queue() ? 1 : 0); ++queue) {
         vidmm_ticket ticket{};
         OK(vidmm_close(mm, queue, 0, nullptr, &ticket));
         const VkResult result = run_ticket(ticket);
@@ -60,9 +60,17 @@ Rig::Rig(const RigOptions& options)
     if (gpu.host() != nullptr) host().set_execution(options.execution);
 }
 
+bool Rig::has_paging_queue() const {
+    constexpr VkQueueFlags kCopies =
+        VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT;
+    const auto last = static_cast<uint32_t>(gpu.queues().size() - 1);
+    return options.paging_queue && last != 0 && (family_of(last).queueFlags & kCopies) != 0;
+}
+
 void Rig::create_manager() {
     vidmm_manager_desc desc = gpu.manager_desc();
     desc.flags = options.flags;
+    if (has_paging_queue()) desc.flags |= VIDMM_MANAGER_PAGING_QUEUE;
     desc.policy = options.policy;
     desc.allocator = options.allocator != nullptr ? options.allocator : allocator.callbacks();
     desc.budget = options.budget;

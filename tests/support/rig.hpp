@@ -38,6 +38,8 @@ struct RigOptions {
     Execution execution = Execution::stepped;
     bool backs_memory = true;
     bool second_graphics_queue = true;
+    // The manager gets the device's last queue to page on, if that is not the first and can copy.
+    bool paging_queue = false;
     uint64_t video_heap = 0;
     uint64_t system_heap = 0;
     uint64_t granularity = 0;
@@ -171,6 +173,7 @@ private:
         std::string text;
     };
 
+    [[nodiscard]] bool has_paging_queue() const;
     void create_manager();
     void consume_message(vidmm_result result, const Call& call);
     bool is_injected(vidmm_result result);

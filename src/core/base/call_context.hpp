@@ -44,6 +44,7 @@ struct CallContext {
     MoveBudget* move_budget = nullptr;  // Null for no limit.
     uint64_t promised_bytes = 0;        // Of that budget, to a move that has to come after others.
     bool may_move_members = false;      // Members of sets move only in vidmm_maintain.
+    bool may_lag = false;               // Moves that nothing depends on may go to the paging queue.
     uint32_t batch = kNone;             // The number of the batch that the call records for.
     uint32_t reservation = 0;           // The one whose room the call may take, if any.
 

@@ -18,7 +18,7 @@ void Maintenance::next_frame(const CallContext& context) {
     blocks_.forget_unmappable_types();
     timelines_.next_frame();
     budget_.next_frame(timelines_.frame());
-    if (budget_.is_system_memory_short()) placer_.drop_clean_copies();
+    if (budget_.is_system_memory_short()) placer_.drop_clean_copies(false);
     reservations_.age();
     readbacks_.age();
     allocations_.age_spares(std::min(kMostSpareBytes, budget_.video_budget() / 32));
@@ -54,7 +54,7 @@ bool Maintenance::work_off_excess() noexcept {
     MoveBudget moves{.bytes = UINT64_MAX, .moves = has_move_limit() ? 0 : kMovesUnderOneLock};
     bool has_more = false;
     status_.attempt([&] {
-        meet_budget({.move_budget = &moves});
+        meet_budget({.move_budget = &moves, .may_lag = true});
         has_more = moves.moves == 0 && !has_move_limit();
     });
     return has_more;
@@ -65,8 +65,9 @@ void Maintenance::after_submission() noexcept {
     if (status_.is_lost) return;
     status_.attempt([this] {
         MoveBudget moves = has_move_limit() ? MoveBudget{} : kUsualMoveBudget;
-        const CallContext context{.move_budget = &moves};
+        const CallContext context{.move_budget = &moves, .may_lag = true};
         allocations_.collect();
+        background_.finish_ready(context);
         ownership_.queue_acquisitions();
         reserver_.advance_all(context);
         status_.attempt([&] { downloads_.overtake_writers(context); });
@@ -111,7 +112,8 @@ uint64_t Maintenance::maintain(uint32_t queue) {
     const uint64_t limit = config_.move_limit;
     MoveBudget moves = has_move_limit() ? MoveBudget{limit, limit, std::exchange(carry_over_, 0)}
                                         : kUsualMoveBudget;
-    const CallContext context{.move_budget = &moves, .may_move_members = true};
+    const CallContext context{.move_budget = &moves, .may_move_members = true, .may_lag = true};
+    background_.finish_ready(context);
     reserver_.advance_all(context);
     const uint64_t excess = meet_budget(has_move_limit() ? context : context.unpaced());
     promotion_.promote(context);
@@ -134,7 +136,7 @@ void Maintenance::set_budget(uint64_t bytes) noexcept {
 
 void Maintenance::trim_at_once() {
     readbacks_.drop_all();
-    placer_.drop_clean_copies();
+    for (const bool in_video : {false, true}) placer_.drop_clean_copies(in_video);
     allocations_.collect();
     purge_.purge_all({.reason = {VIDMM_REASON_TRIM}});
     placer_.release_spares(false);

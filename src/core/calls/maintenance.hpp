@@ -25,6 +25,7 @@ struct MaintenanceParts {
     Reservations& reservations_;
     Purge& purge_;
     Placer& placer_;
+    BackgroundMoves& background_;
     Evacuator& evacuator_;
     Reserver& reserver_;
     Promotion& promotion_;

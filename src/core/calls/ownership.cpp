@@ -24,7 +24,7 @@ Outcome Ownership::hand_over(Resource& resource, uint32_t queue) {
     }
     // Every family may use the buffer that spans a block.
     const bool has_owner =
-        resource.has_contents() && resource.allocation->object != 0 && own.info->is_exclusive;
+        resource.has_contents() && resource.allocation->object != 0 && own.info->is_exclusive();
     if (!references_.try_claim(resource) ||
         !transfers_.can_follow(has_owner ? from : to, resource.last_use)) {
         return Outcome::submit_first();

@@ -75,6 +75,7 @@ Outcome Preconditions::check_use(Resource& resource) {
     const Outcome accessible = check_access(resource);
     mappings_.require_usable(resource);
     Layouts::require_known(resource);
+    background_.prepare_use(resource);
     return accessible;
 }
 

@@ -45,6 +45,7 @@ void require_acquired_root(const Resource& resource);
 struct PreconditionsParts {
     TransferQueues& transfers_;
     Backings& backings_;
+    BackgroundMoves& background_;
     Pager& pager_;
     Layouts& layouts_;
     const Mappings& mappings_;

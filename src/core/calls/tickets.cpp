@@ -13,10 +13,19 @@ Outcome Tickets::close(uint32_t queue, std::span<Batch* const> batches, vidmm_ti
         // Everything that a batch could depend on is in this ticket or an earlier one.
         after = timelines_.submitted();
     } else {
+        TimelineValues overwritten{};
         for (const Batch* batch : batches) {
             timelines_.raise(after, batch->after);
-            for (const uint32_t index : batch->referenced)
+            for (const uint32_t index : batch->referenced) {
                 timelines_.raise(after, resources_[index].ready);
+                if (transfers_.paging() != kNone && (batch->access_to(index) & VIDMM_WRITE) != 0)
+                    timelines_.raise(overwritten, resources_[index].last_use);
+            }
+        }
+        // The caller orders its own work, but knows nothing of what the paging queue is reading.
+        if (transfers_.paging() != kNone) {
+            const uint32_t paging = transfer_timeline(transfers_.paging());
+            after[paging] = std::max(after[paging], overwritten[paging]);
         }
         if (!transfers.empty()) transfers_.add_dependencies(transfer_queue, after);
         if (!std::ranges::equal(after, timelines_.submitted(), std::less_equal{}))
@@ -79,8 +88,9 @@ void Tickets::report(uint32_t queue, bool is_submitted) noexcept {
     }
     timelines_.note_submitted(point);
     if (ticket.transfers != Fence{}) timelines_.note_transfers_submitted(ticket.transfers, point);
-    ++events_.totals.submissions;
     references_.note_release();
+    if (queue == paging_queue_of(config_)) return;
+    ++events_.totals.submissions;
     vidmm_event event{.kind = VIDMM_EVENT_SUBMITTED, .queue = queue, .signal_value = point.value()};
     if (ticket.batches == 0) events_.emit(event);
     for_each_bit(ticket.batches, [&](uint32_t number) {

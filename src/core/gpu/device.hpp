@@ -10,6 +10,11 @@
 
 namespace vidmm::core {
 
+// kNone if the manager was given none.
+inline uint32_t paging_queue_of(const vidmm_manager_desc& desc) {
+    return (desc.flags & VIDMM_MANAGER_PAGING_QUEUE) != 0 ? desc.queue_count - 1 : kNone;
+}
+
 struct HeapReport {
     uint64_t budget = 0;
     uint64_t usage = 0;
@@ -81,6 +86,8 @@ public:
     // For images: which one the footprint overwrites in full, or kNone.
     [[nodiscard]] virtual uint32_t subresource_filled_by(const CopyFootprint& footprint) const = 0;
 
+    [[nodiscard]] bool is_exclusive() const { return concurrent_families == 0; }
+
     void retain() const noexcept { references.fetch_add(1, std::memory_order_relaxed); }
     void release() const noexcept { references.fetch_sub(1, std::memory_order_release); }
     // The same under the manager's lock. All such holders share one reference.
@@ -92,12 +99,12 @@ public:
     }
 
     bool is_image = false;
-    bool is_complete = true;   // False if the object was made with a chain that was not kept.
-    bool is_exclusive = true;  // To one queue family.
+    bool is_complete = true;  // False if the object was made with a chain that was not kept.
     bool has_view = false;
     bool is_reusable = false;  // An image that has been used is as good as a new one.
     // Copies to and from a buffer that it allows: VIDMM_READ is out of it, and VIDMM_WRITE into it.
     uint32_t copy_access = 0;
+    uint64_t concurrent_families = 0;  // A mask; 0 if it is exclusive to one queue family.
     uint32_t subresource_count = 0;
     uint64_t usage = 0;  // As its objects have it.
     VkImageLayout layout = VK_IMAGE_LAYOUT_UNDEFINED;
@@ -136,7 +143,7 @@ struct Endpoint {
     // Where that byte lies, since the objects of a freed range and of its next user share memory.
     uint32_t block = 0;
     uint64_t start = 0;
-    uint64_t allocation_bytes = 0;
+    uint64_t allocation_bytes = 0;  // With its padding.
 };
 
 struct Transfer {

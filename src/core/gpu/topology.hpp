@@ -40,11 +40,6 @@ struct Topology {
     bool is_unified = false;  // All heaps are the same memory, and so all count as video memory.
     std::array<bool, kMaxQueues> queue_transfers{};
 
-    // What the ranges of optimal images are rounded up to. Where granularity pages are too large
-    // for that, such images get pools of their own.
-    [[nodiscard]] uint64_t image_padding() const {
-        return granularity <= 4 * kKiB ? granularity : 1;
-    }
     [[nodiscard]] bool is_cached(uint32_t type) const { return has_bit(cached_types, type); }
     [[nodiscard]] bool is_video_heap(uint32_t heap) const { return has_bit(video_heaps, heap); }
     [[nodiscard]] bool has_system_memory() const { return (slice_types & ~video_types) != 0; }

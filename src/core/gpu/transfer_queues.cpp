@@ -3,9 +3,11 @@
 namespace vidmm::core {
 
 TransferQueues::TransferQueues(HostMemory* memory, Timelines& timelines,
-                               std::span<const vidmm_queue_desc> queues, const Topology& topology)
+                               const vidmm_manager_desc& config, const Topology& topology)
     : timelines_(timelines), queues_(memory) {
-    queues_.reserve(queues.size());
+    const uint32_t paging_queue = paging_queue_of(config);
+    const std::span queues(config.queues, std::min(config.queue_count, paging_queue));
+    queues_.reserve(config.queue_count);
     for (size_t queue = 0; queue < queues.size(); ++queue) {
         const auto known = std::ranges::find(queues_, queues[queue].family, &TransferQueue::family);
         own_of_queue_[queue] = static_cast<uint8_t>(known - queues_.begin());
@@ -17,9 +19,12 @@ TransferQueues::TransferQueues(HostMemory* memory, Timelines& timelines,
     const auto& transfers = topology.queue_transfers;
     const auto first = static_cast<size_t>(std::ranges::find(transfers, true) - transfers.begin());
     for (size_t queue = 0; queue < queues.size(); ++queue) {
-        const bool is_own = transfers[queue] || first == transfers.size();
+        const bool is_own = transfers[queue] || first >= queues.size();
         copier_of_queue_[queue] = own_of_queue_[is_own ? queue : first];
     }
+    if (paging_queue == kNone) return;
+    paging_ = own_of_queue_[paging_queue] = static_cast<uint8_t>(count());
+    queues_.push_back({config.queues[paging_queue].family, Vector<Transfer>(memory)});
 }
 
 bool TransferQueues::is_reachable(uint32_t which, Fence fence) const {

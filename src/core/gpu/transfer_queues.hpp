@@ -11,8 +11,8 @@ namespace vidmm::core {
 
 class TransferQueues {
 public:
-    TransferQueues(HostMemory* memory, Timelines& timelines,
-                   std::span<const vidmm_queue_desc> queues, const Topology& topology);
+    TransferQueues(HostMemory* memory, Timelines& timelines, const vidmm_manager_desc& config,
+                   const Topology& topology);
 
     // The transfer queue of the family of one of the caller's queues.
     [[nodiscard]] uint8_t of_queue(uint32_t queue) const { return own_of_queue_[queue]; }
@@ -20,6 +20,10 @@ public:
     [[nodiscard]] uint8_t copier_for(uint32_t queue) const { return copier_of_queue_[queue]; }
     [[nodiscard]] uint32_t family(uint32_t which) const { return queues_[which].family; }
     [[nodiscard]] uint32_t queue_count(uint32_t which) const { return queues_[which].queue_count; }
+    // That of the paging queue, which shares it with no other; or kNone.
+    [[nodiscard]] uint32_t paging() const { return paging_; }
+    // Of the caller's queues.
+    [[nodiscard]] uint32_t family_count() const { return count() - (paging_ != kNone); }
     [[nodiscard]] uint32_t count() const { return static_cast<uint32_t>(queues_.size()); }
 
     // Whether a transfer pushed now could be ordered after the fence.
@@ -59,6 +63,7 @@ private:
 
     Timelines& timelines_;
     Vector<TransferQueue> queues_;
+    uint32_t paging_ = kNone;
     std::array<uint8_t, kMaxQueues> own_of_queue_{};
     std::array<uint8_t, kMaxQueues> copier_of_queue_{};
 };

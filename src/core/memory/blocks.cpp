@@ -36,8 +36,8 @@ RangeRequest Blocks::request_for(const MemoryRequirements& requirements, PoolCla
     const Topology& topology = budget_.topology();
     // Optimal images are padded to whole granularity pages, so placement never looks at
     // neighbours. Where pages are too large for that, they get pools of their own.
-    const bool is_apart =
-        requirements.is_optimal && topology.granularity > topology.image_padding();
+    constexpr uint64_t kLargestPaddedPage = 4 * kKiB;
+    const bool is_apart = requirements.is_optimal && topology.granularity > kLargestPaddedPage;
     uint64_t unit = kRangeUnit;
     if (requirements.is_optimal && !is_apart) unit = std::max(unit, topology.granularity);
     if (has_bit(topology.noncoherent_types, type)) unit = std::max(unit, topology.flush_atom);

@@ -101,7 +101,8 @@ bool Evacuator::move_out(Pass& pass, Resource& resource) {
         displace_others(pass, resource, context)) {
         return true;
     }
-    if (may_leave && evictor_.page_out(resource, context) != nullptr) return true;
+    const bool may_lag = context.may_lag && pass.reservation == nullptr;
+    if (may_leave && evictor_.page_out(resource, context, may_lag) != nullptr) return true;
     if (may_leave && pass.waits_for_system_memory) return true;
     // System memory may still take smaller resources in its stead.
     const EvictionRules any{.transfer_queue = resource.description.transfer_queue,
@@ -131,6 +132,7 @@ void Evacuator::evacuate(Pass& pass, Block& block) {
     resources_.for_each_in(allocations_, block, [&](Resource& user) {
         if (is_stuck || occupants.size() == most || !pass.context.promising(listed).can_move(1))
             return;
+        if (pass.reservation == nullptr && pass.context.may_lag && user.is(state::kMoving)) return;
         if (pass.reservation != nullptr && !pass.reservation->is_optional)
             References::unpublish(user);
         const BusyReason busy = mover_.busy_reason(user, pass.context);
@@ -228,7 +230,7 @@ void Evacuator::run(Pass& pass, bool in_video) {
         marked.emplace_back(static_cast<double>(block.live) / static_cast<double>(block.size),
                             block.id);
     });
-    if (!in_video && !marked.empty()) placer_.drop_clean_copies();
+    if (!marked.empty()) placer_.drop_clean_copies(in_video);
     // The emptiest go first, since the room elsewhere may run out.
     std::ranges::sort(marked);
     pass.leftovers.clear();

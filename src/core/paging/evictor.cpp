@@ -204,14 +204,14 @@ Allocation* Evictor::displace(Resource& resource, const EvictionRules& rules,
     return range != kNone ? mover_.move(resource, placement, range, context) : nullptr;
 }
 
-Allocation* Evictor::page_out(Resource& resource, const CallContext& context) {
+Allocation* Evictor::page_out(Resource& resource, const CallContext& context, bool may_lag) {
     if (!resource.has_contents() &&
         (!resource.is_in_working_set || resource.description.needs_video)) {
         Allocation* old = backings_.replace(resource, {});
         purge_.relist(resource);
         return old;
     }
-    if (Allocation* old = mover_.return_to_clean_copy(resource, context)) return old;
+    if (Allocation* old = mover_.switch_to_clean_copy(resource, context)) return old;
     Placement placement = mover_.placement_in_system(resource);
     const uint32_t types = placer_.system_types_for(placement.description);
     if (types == 0) return nullptr;
@@ -226,6 +226,8 @@ Allocation* Evictor::page_out(Resource& resource, const CallContext& context) {
         }
     }
     if (range == kNone) return nullptr;
+    if (may_lag && background_.try_start(resource, placement, range, context))
+        return resource.allocation;
     return mover_.move(resource, placement, range, context);
 }
 

@@ -2,6 +2,7 @@
 // CPU. Under the manager's lock.
 #pragma once
 
+#include "core/paging/background_moves.hpp"
 #include "core/paging/compactor.hpp"
 #include "core/paging/eviction_scan.hpp"
 
@@ -19,6 +20,7 @@ struct EvictorParts {
     Purge& purge_;
     Placer& placer_;
     Mover& mover_;
+    BackgroundMoves& background_;
     Compactor& compactor_;
 };
 
@@ -33,7 +35,8 @@ public:
     // room. The first moves it into the place of what the rules let it evict.
     Allocation* displace(Resource& resource, const EvictionRules& rules,
                          const CallContext& context);
-    Allocation* page_out(Resource& resource, const CallContext& context);
+    // With `may_lag`, the resource may still have that allocation, until a background move ends.
+    Allocation* page_out(Resource& resource, const CallContext& context, bool may_lag = false);
 
 private:
     std::span<const uint32_t> choose_candidates(std::span<uint32_t> candidates, EvictionScan& scan,

@@ -95,11 +95,22 @@ bool Mover::is_copied_by_cpu(const Resource& resource, const Allocation& fresh) 
            timelines_.passed(resource.last_write) && timelines_.passed(fresh.last_use);
 }
 
-bool Mover::keeps_clean_copy(const Resource& resource, const Allocation& fresh) const {
-    if (!resource.has_contents() || resource.in_video() || !fresh.block->is_video) return false;
+HeldAllocation Mover::hold_as_clean_copy(const Resource& resource, const Allocation& fresh) {
+    if (!resource.has_contents() || resource.in_video() || !fresh.block->is_video) return {};
     const Block& block = *resource.allocation->block;
-    return block.evacuation == Evacuation::none && block.reservation == 0 &&
-           clean_copies_.sees_writes(resource);
+    if (block.evacuation != Evacuation::none || block.reservation != 0 ||
+        !clean_copies_.sees_writes(resource))
+        return {};
+    clean_copies_.reserve(resource);
+    return allocations_.hold(*resource.allocation);
+}
+
+Transfer Mover::transfer_to(const Resource& resource, Allocation& fresh) {
+    return {.kind = Transfer::Kind::move,
+            .image = resource.description.image_info(),
+            .from = resource.backing().endpoint(),
+            .to = Location{&fresh}.endpoint(),
+            .footprint = {.size = resource.size()}};
 }
 
 // All that can fail, but for the copy.
@@ -147,15 +158,19 @@ Allocation* Mover::replace(Resource& resource, Allocation& fresh) {
     return finish(resource, fresh, {});
 }
 
-Allocation* Mover::return_to_clean_copy(Resource& resource, const CallContext& context) {
+Allocation* Mover::switch_to_clean_copy(Resource& resource, const CallContext& context) {
+    EventResource moved = resource.for_event();
+    // The bytes of a background move count when it takes effect.
+    if (!resource.is(state::kMoving)) moved.size = 0;
     const HeldAllocation copy = clean_copies_.take(resource);
     if (!copy || !clean_copies_.sees_writes(resource)) return nullptr;
     prepare(resource, *copy);
+    HeldAllocation left = hold_as_clean_copy(resource, *copy);
     Allocation* old = finish(resource, *copy, {});
+    if (left) clean_copies_.keep(resource, std::move(left));
     if (context.move_budget != nullptr) context.move_budget->spend(0);
-    EventResource uncopied = resource.for_event();
-    uncopied.size = 0;
-    events_.note_move(VIDMM_EVENT_PAGED_OUT, context.reason, uncopied);
+    events_.note_move(resource.in_video() ? VIDMM_EVENT_PAGED_IN : VIDMM_EVENT_PAGED_OUT,
+                      context.reason, moved);
     return old;
 }
 
@@ -164,11 +179,8 @@ Allocation* Mover::move(Resource& resource, Placement& placement, uint32_t range
     const HeldAllocation fresh = placer_.bind(placement, range);
     prepare(resource, *fresh);
     const Location from = resource.backing();
-    HeldAllocation clean_copy;
-    if (keeps_clean_copy(resource, *fresh)) {
-        clean_copies_.reserve(resource);
-        clean_copy = allocations_.hold(*from.allocation);
-    }
+    HeldAllocation clean_copy = hold_as_clean_copy(resource, *fresh);
+    if (resource.in_video() != fresh->block->is_video) clean_copies_.drop(resource);
     // The old storage of a dynamic image that is paged is no extra version.
     if (from && resource.is_image()) allocations_.set_purpose(*from.allocation, Purpose::resource);
     if (!resource.has_contents()) return finish(resource, *fresh, {});
@@ -182,14 +194,9 @@ Allocation* Mover::move(Resource& resource, Placement& placement, uint32_t range
         std::memcpy(to.pointer(), from.pointer(), resource.size());
         to.flush(device_, resource.size());
     } else {
-        const Transfer transfer{.kind = Transfer::Kind::move,
-                                .image = resource.description.image_info(),
-                                .from = from.endpoint(),
-                                .to = to.endpoint(),
-                                .footprint = {.size = resource.size()}};
         const Fence after = timelines_.join(references_.last_use(resource), fresh->last_use);
-        resource.last_use = copied =
-            transfers_.push(resource.description.transfer_queue, transfer, after);
+        resource.last_use = copied = transfers_.push(resource.description.transfer_queue,
+                                                     transfer_to(resource, *fresh), after);
     }
     fresh->has_contents = true;
     // An allocation is as old as the data in it.

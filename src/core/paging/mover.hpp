@@ -60,11 +60,13 @@ public:
     Allocation* replace(Resource& resource, Allocation& fresh);
     // For a resource that is not alive yet.
     void attach(Resource& resource, Allocation& first);
-    // Back to its clean copy. Null if it has none.
-    Allocation* return_to_clean_copy(Resource& resource, const CallContext& context);
+    // Null if it has none.
+    Allocation* switch_to_clean_copy(Resource& resource, const CallContext& context);
     // Into a free range of its pool. Null if there is none.
     Allocation* relocate(Resource& resource, const CallContext& context);
 
+    // The copy of all of a resource to other storage.
+    [[nodiscard]] static Transfer transfer_to(const Resource& resource, Allocation& fresh);
     // Gives the allocation's own buffer or image the resource's name, for debuggers.
     void label(const Allocation& allocation, const Resource& resource) const noexcept;
     // Null `info` is the whole image.
@@ -79,7 +81,9 @@ private:
         return placer_.system_types_for(description) != 0;
     }
     [[nodiscard]] bool is_copied_by_cpu(const Resource& resource, const Allocation& fresh) const;
-    [[nodiscard]] bool keeps_clean_copy(const Resource& resource, const Allocation& fresh) const;
+    // A hold on the resource's storage if that is to be its clean copy once it has left for
+    // `fresh`.
+    HeldAllocation hold_as_clean_copy(const Resource& resource, const Allocation& fresh);
     void prepare(Resource& resource, Allocation& fresh);
     Fence order_after_hazard(const Resource& resource, const Allocation& fresh) noexcept;
     Allocation* finish(Resource& resource, Allocation& fresh, Fence ready) noexcept;

@@ -235,10 +235,8 @@ void Placer::release_spares(bool video_only) noexcept {
     blocks_.free_empty(true, video_only);
 }
 
-bool Placer::drop_clean_copies() noexcept {
-    if (!clean_copies_.drop_all()) return false;
-    release_spares(false);
-    return true;
+void Placer::drop_clean_copies(bool in_video) noexcept {
+    if (clean_copies_.drop_all(in_video)) release_spares(in_video);
 }
 
 uint32_t Placer::take_unused(const Placement& placement, uint32_t types, Growth growth,
@@ -252,8 +250,10 @@ uint32_t Placer::take_unused(const Placement& placement, uint32_t types, Growth 
     const bool video_only = (types & ~budget_.topology().video_types) == 0;
     release_spares(video_only);
     range = take(placement, types, growth, context);
-    while (range == kNone && !video_only && clean_copies_.drop_oldest()) {
-        release_spares(false);
+    // Those in video memory are moves that are under way.
+    const bool may_drop = !video_only || growth == Growth::needed;
+    while (range == kNone && may_drop && clean_copies_.drop_oldest(video_only)) {
+        release_spares(video_only);
         range = take(placement, types, growth, context);
     }
     return range;

@@ -134,8 +134,8 @@ public:
     bool for_each_in_vacant_run(const RangeRequest& request, Visit visit) const;
 
     void release_spares(bool video_only) noexcept;
-    // For when system memory is short. False if there were none.
-    bool drop_clean_copies() noexcept;
+    // For when that kind of memory is short.
+    void drop_clean_copies(bool in_video) noexcept;
     // Takes over the range, also if it fails.
     HeldAllocation bind(Placement& placement, uint32_t range);
     // For a new resource: what a destroyed one has left in the best of its memory types, or null.

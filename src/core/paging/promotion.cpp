@@ -17,7 +17,8 @@ Promotion::Promotion(HostMemory* memory, const PromotionParts& parts)
 bool Promotion::is_outside(const Resource& resource) const {
     const Description& own = resource.description;
     return resource.allocation != nullptr && !resource.in_video() && own.wants_video &&
-           own.is_pageable() && resource.offer == 0 && blocks_.may_move();
+           own.is_pageable() && resource.offer == 0 && !resource.is(state::kMoving) &&
+           blocks_.may_move();
 }
 
 void Promotion::ask_for(Resource& resource) noexcept {
@@ -81,7 +82,8 @@ void Promotion::page_in(Resource& resource, Cost bid, const CallContext& context
     const uint32_t range =
         pager_.take_or_evict_cold(placement, &resource, context.promising(resource.size()));
     if (range != kNone) {
-        mover_.move(resource, placement, range, context);
+        if (!context.may_lag || !background_.try_start(resource, placement, range, context))
+            mover_.move(resource, placement, range, context);
         return;
     }
     if (was_published) References::publish(resource);

@@ -25,6 +25,7 @@ struct PromotionParts {
     Reservations& reservations_;
     const Placer& placer_;
     Mover& mover_;
+    BackgroundMoves& background_;
     Reserver& reserver_;
     Pager& pager_;
 };

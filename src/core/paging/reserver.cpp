@@ -49,7 +49,7 @@ bool Reserver::claim_system_memory(Reservation& reservation, uint64_t bytes,
     const auto shortfall = [&] {
         return estimator_.shortfall(reservation.page_out_bytes, context);
     };
-    if (shortfall() != Amounts{}) placer_.drop_clean_copies();
+    if (shortfall() != Amounts{}) placer_.drop_clean_copies(false);
     const EvacuationRules rules{.shortfall = shortfall()};
     if (rules.shortfall == Amounts{}) return false;
     // Any part of it helps, since some of what leaves finds a hole.

@@ -14,27 +14,28 @@ bool CleanCopies::sees_writes(const Resource& resource) const {
 
 void CleanCopies::keep(Resource& resource, HeldAllocation copy) noexcept {
     allocations_.set_purgeable(*copy, true);
+    oldest_first_[copy->block->is_video].push_back(records_, resource.index);
     records_[resource.index].allocation = copy.release()->index;
-    oldest_first_.push_back(records_, resource.index);
     resource.set(state::kClean, true);
 }
 
 HeldAllocation CleanCopies::take(Resource& resource) noexcept {
     if (!resource.has_clean_copy()) return {};
-    resource.set(state::kClean, false);
-    oldest_first_.remove(records_, resource.index);
+    resource.set(state::kClean | state::kMoving, false);
     Allocation& copy = allocations_[records_[resource.index].allocation];
+    oldest_first_[copy.block->is_video].remove(records_, resource.index);
     allocations_.set_purgeable(copy, false);
     return {&copy, {&allocations_}};
 }
 
-bool CleanCopies::drop_oldest() noexcept {
-    return !oldest_first_.empty() && take(resources_[oldest_first_.first]) != nullptr;
+bool CleanCopies::drop_oldest(bool in_video) noexcept {
+    const IndexList& list = oldest_first_[in_video];
+    return !list.empty() && take(resources_[list.first]) != nullptr;
 }
 
-bool CleanCopies::drop_all() noexcept {
-    const bool had_any = !oldest_first_.empty();
-    while (drop_oldest()) {
+bool CleanCopies::drop_all(bool in_video) noexcept {
+    const bool had_any = !oldest_first_[in_video].empty();
+    while (drop_oldest(in_video)) {
     }
     return had_any;
 }

@@ -1,5 +1,6 @@
-// The storage in system memory that resources were paged in from, kept for as long as it has their
-// contents, so that they can leave video memory without a copy. Under the manager's lock.
+// A resource's second storage, in the other kind of memory, kept for as long as it has the same
+// contents. Mostly it is what the resource was paged in from, so that it can leave video memory
+// without a copy. Under the manager's lock.
 #pragma once
 
 #include "core/resource/resource_table.hpp"
@@ -20,7 +21,7 @@ public:
     [[nodiscard]] bool sees_writes(const Resource& resource) const;
     // Makes `keep` unable to fail.
     void reserve(const Resource& resource) { records_.grow_to(resource.index + 1); }
-    // Takes over a hold on the allocation that the resource has just left.
+    // Takes over a hold on an allocation that backs nothing.
     void keep(Resource& resource, HeldAllocation copy) noexcept;
     // Null if it has none. The copy is live again.
     HeldAllocation take(Resource& resource) noexcept;
@@ -28,9 +29,9 @@ public:
     void drop(Resource& resource) noexcept {
         if (resource.has_clean_copy()) release(resource);
     }
-    // Each is false if there was none.
-    bool drop_oldest() noexcept;
-    bool drop_all() noexcept;
+    // Of those in video memory, or of the others. Each is false if there was none.
+    bool drop_oldest(bool in_video) noexcept;
+    bool drop_all(bool in_video) noexcept;
 
     // Null if it has none.
     [[nodiscard]] const Allocation* of(const Resource& resource) const {
@@ -45,8 +46,8 @@ private:
 
     [[gnu::noinline]] void release(Resource& resource) noexcept { take(resource); }
 
-    ChunkedArray<Record> records_;  // By resource.
-    IndexList oldest_first_;
+    ChunkedArray<Record> records_;           // By resource.
+    std::array<IndexList, 2> oldest_first_;  // In system memory, and in video memory.
 };
 
 }  // namespace vidmm::core

@@ -94,7 +94,7 @@ bool References::is_image_of_several_queues(const Resource& resource) const {
     if (!resource.is_image()) return false;
     const Description& image = resource.description;
     return transfers_.queue_count(image.transfer_queue) > 1 ||
-           (!image.info->is_exclusive && transfers_.count() > 1);
+           (!image.info->is_exclusive() && transfers_.family_count() > 1);
 }
 
 uint64_t References::conflicting_batches(const Resource& resource, uint32_t access) const {
@@ -130,6 +130,15 @@ void References::note_transfer(const Resource& resource) noexcept {
     for (const Membership& set : resource.extra->sets) {
         Fence& ready = resources_[set.other].ready;
         ready = timelines_.join(ready, resource.ready);
+    }
+}
+
+void References::note_read(Resource& resource, Fence copy) noexcept {
+    resource.last_use = timelines_.join(resource.last_use, copy);
+    if (!resource.is_member()) return;
+    for (const Membership& set : resource.extra->sets) {
+        Fence& last_use = resources_[set.other].last_use;
+        last_use = timelines_.join(last_use, copy);
     }
 }
 

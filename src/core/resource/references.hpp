@@ -113,6 +113,8 @@ public:
                                                            const Resource& member);
     // Makes batches that reference the resource's sets follow its last transfer.
     void note_transfer(const Resource& resource) noexcept;
+    // For a copy from the resource that only writes have to follow, also those through its sets.
+    void note_read(Resource& resource, Fence copy) noexcept;
     // For a member that leaves a set which these batches reference. It has its Extra.
     void hold(Resource& resource, uint64_t batches) noexcept;
     // Ends a batch's holds, and calls `visit` on each resource.

@@ -24,8 +24,9 @@ constexpr uint64_t kSuballocates = 64;  // Its discards come from a batch's ring
 constexpr uint64_t kPageable = 128;
 constexpr uint64_t kAddressable = 256;
 // A movable buffer that is published before it has contents. The end of a batch gives it some.
-constexpr uint64_t kEmpty = 1024;
-constexpr uint64_t kClean = 512;  // See CleanCopies.
+constexpr uint64_t kEmpty = 512;
+constexpr uint64_t kClean = 1024;   // It has a clean copy.
+constexpr uint64_t kMoving = 2048;  // That copy is one that it is moving to. See BackgroundMoves.
 }  // namespace state
 
 constexpr uint32_t index_of(vidmm_resource handle) {
@@ -314,7 +315,7 @@ struct Resource : ResourceHeader, ResourceData {
     [[nodiscard]] bool has_contents() const {
         return allocation != nullptr && allocation->has_contents;
     }
-    // Whether paging it out would copy nothing.
+    // Whether paging it, out or in, would copy nothing more.
     [[nodiscard]] bool has_clean_copy() const { return is(state::kClean); }
     [[nodiscard]] bool in_video() const {
         return allocation != nullptr && allocation->block->is_video;

@@ -60,6 +60,7 @@ RigOptions Simulation::draw_options() {
             .profile = scenario_.profile,
             .execution = one_in(10) ? Execution::immediate : Execution::stepped,
             .second_graphics_queue = one_in(2),
+            .paging_queue = scenario_.seed % 5 == 2,
             .video_heap = !is_integrated() && one_in(4) ? scaled(3 * MiB) : 0,
             .granularity = one_in(8) ? (shrink_ == 1 ? 16 : 8) * KiB : 0,
             // Where the budget is a wall, its rounding would dwarf resources as small as these.

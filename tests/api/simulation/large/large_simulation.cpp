@@ -33,7 +33,7 @@ LargeSimulation::LargeSimulation(const LargeScenario& scenario, LargeTally& tall
       submitted_(rig.queue_count()),
       budget_(setting_.budget) {
     const std::vector<vidmm_queue_desc>& queues = rig.gpu.queues();
-    for (uint32_t queue = 0; queue < queues.size(); ++queue) {
+    for (uint32_t queue = 0; queue < rig.queue_count(); ++queue) {
         if (queues[queue].family == queues[kGraphics].family) queues_.push_back(queue);
     }
 }

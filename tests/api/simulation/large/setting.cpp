@@ -43,6 +43,7 @@ Setting::Setting(uint64_t seed, Dice& dice)
     : profile(profile_of(seed)),
       is_one_heap(devices::describe_profile(profile).is_integrated),
       is_generic(devices::describe_profile(profile).source.empty()),
+      has_paging_queue(seed % 5 == 3),
       budget(draw_budget(dice)) {
     is_heap_the_budget = seed % 2 == 0 && dice.one_in(4);
     sizes = is_one_heap && dice.one_in(3) ? Sizes::tensors : static_cast<Sizes>(dice.below(5));
@@ -79,6 +80,7 @@ RigOptions Setting::rig_options() const {
     return {.profile = profile,
             .execution = lag == 0 ? Execution::immediate : Execution::stepped,
             .backs_memory = false,
+            .paging_queue = has_paging_queue,
             .video_heap = video_heap,
             .system_heap = is_one_heap ? video_heap : system_heap,
             .policy = policy,
@@ -93,7 +95,8 @@ std::string Setting::describe() const {
            (is_heap_the_budget ? ", heap " : ", budget ") + size_text(budget) + ", system " +
            size_text(system_heap) + ", live " + size_text(live_goal) + ", " +
            kNames.at(static_cast<size_t>(sizes)) + " sizes, move limit " + size_text(move_limit) +
-           ", staging limit " + size_text(staging_limit) + ", lag " + std::to_string(lag);
+           ", staging limit " + size_text(staging_limit) + ", lag " + std::to_string(lag) +
+           (has_paging_queue ? ", paging queue" : "");
 }
 
 uint64_t Setting::draw_size(Dice& dice, uint64_t serial) const {

@@ -45,6 +45,7 @@ struct Setting {
     Profile profile;
     bool is_one_heap;
     bool is_generic;
+    bool has_paging_queue;
     uint64_t budget;
     bool is_heap_the_budget = false;  // The caller sets none.
     uint64_t system_heap = 0;
