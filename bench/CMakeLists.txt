@@ -17,6 +17,7 @@ add_executable(vidmm-bench
   frames.cpp
   harness.cpp
   main.cpp
+  maintain.cpp
   paging.cpp
   phantom.cpp
   rival.cpp

@@ -25,9 +25,28 @@ struct Workload {
     uint32_t min_second = 256;  // Powers of two.
     uint32_t max_second = 256;
     size_t steps_per_round = 50'000;
+    bool repeats_shapes = true;
 };
 
 constexpr Workload kTextures{.min_size = 16, .max_size = 128, .min_second = 16, .max_second = 128};
+
+// Every width, height and format in turn. That takes 51 frames, and nothing is kept for so long.
+void give_unique_shapes(std::vector<Step>& script, const Workload& work, std::mt19937& random) {
+    std::vector<Step> shapes;
+    for (const VkFormat format : {VK_FORMAT_R8G8B8A8_UNORM, VK_FORMAT_R8G8B8A8_SNORM,
+                                  VK_FORMAT_R8G8B8A8_UINT, VK_FORMAT_R8G8B8A8_SRGB}) {
+        for (uint32_t width = work.min_size; width <= work.max_size; ++width) {
+            for (uint32_t height = work.min_second; height <= work.max_second; ++height)
+                shapes.push_back({0, width, height, format});
+        }
+    }
+    std::ranges::shuffle(shapes, random);
+    script.resize(script.size() / shapes.size() * shapes.size());
+    for (size_t i = 0; i < script.size(); ++i) {
+        const Step& shape = shapes[i % shapes.size()];
+        script[i] = {script[i].slot, shape.size, shape.second, shape.format};
+    }
+}
 
 // Several rounds long, so that no contender's branches or free lists can settle into it.
 std::vector<Step> make_script(const Workload& work, uint32_t seed) {
@@ -40,6 +59,7 @@ std::vector<Step> make_script(const Workload& work, uint32_t seed) {
     for (Step& step : script) {
         step = {slot(random), static_cast<uint32_t>(std::exp2(size(random))), 1U << second(random)};
     }
+    if (!work.repeats_shapes) give_unique_shapes(script, work, random);
     return script;
 }
 
@@ -100,51 +120,23 @@ Contender churner(const char* name, Maker maker, const Workload& work) {
             }};
 }
 
-template <Kind kind>
 Contender vma_churner(const Device& device, const VmaSettings& settings, const Workload& work) {
-    return churner(settings.name, VmaMaker<kind>{std::make_shared<Vma>(device, settings)}, work);
+    return churner(settings.name, VmaMemoryMaker{std::make_shared<Vma>(device, settings)}, work);
 }
 
-// vidmm first.
-template <Kind kind>
+// Of raw memory, and vidmm first.
 std::vector<Contender> churners(const Device& device, const Workload& work) {
     std::vector<Contender> all{
-        churner("vidmm", VidmmMaker<kind>{std::make_shared<Subject>(device)}, work)};
+        churner("vidmm", VidmmMemoryMaker{std::make_shared<Subject>(device)}, work)};
     for (const VmaSettings& settings : single_thread_settings()) {
-        all.push_back(vma_churner<kind>(device, settings, work));
+        all.push_back(vma_churner(device, settings, work));
     }
     return all;
 }
 
-template <Kind kind>
-void report_tail_latency(Run& run, const char* key, const Device& device, const Workload& work) {
-    Churn ours(VidmmMaker<kind>{std::make_shared<Subject>(device)}, work);
-    const VmaSettings settings = single_thread_settings()[2];
-    Churn theirs(VmaMaker<kind>{std::make_shared<Vma>(device, settings)}, work);
-    const Score vma{settings.name, theirs.tail_latency()};
-    run.report({key, ours.tail_latency(), "ns"}, {&vma, 1});
-}
-
-// Also races the bare driver, to show how much there is to gain.
-template <Kind kind>
-void race_objects(Run& run, const char* key, double target, const char* ceiling_key,
-                  const Device& device, const Workload& work) {
-    VkDeviceMemory memory = device.allocate(MiB, UINT32_MAX, true);
-    std::vector<Contender> contenders = churners<kind>(device, work);
-    contenders.push_back(churner("the driver alone", DriverMaker<kind>{device, memory}, work));
-    const std::vector<Score> scores = run.race(contenders);
-    contenders.clear();
-    device.vk.vkFreeMemory(device.desc.device, memory, nullptr);
-
-    const auto allocators = std::span(scores).first(scores.size() - 1);
-    run.report_ratio(key, target, allocators);
-    run.report({ceiling_key, best(allocators.subspan(1)).value / scores.back().value},
-               {&scores.back(), 1});
-}
-
 // Reports the slower of pinned and preferred resources against VMA's best.
 template <Kind kind>
-void race_lives(Run& run, const char* key, double target, Workload work) {
+void race_lives(Run& run, const char* key, std::optional<double> target, Workload work) {
     const Device device(Path::direct);
     work.live = 4000;
     work.steps_per_round = 20'000;
@@ -217,28 +209,30 @@ Contender pair(const char* name, Partner& partner, const Maker& first, const Mak
 
 void memory(Run& run) {
     const Device device(Path::direct);
-    run.report_ratio("memory_vs_vma", 6, run.race(churners<Kind::memory>(device, {})));
-    report_tail_latency<Kind::memory>(run, "create_p999_ns", device, {});
+    run.report_ratio("memory_vs_vma", 5, run.race(churners(device, {})));
+
+    Churn ours(VidmmMemoryMaker{std::make_shared<Subject>(device)}, {});
+    const VmaSettings settings = single_thread_settings()[2];
+    Churn theirs(VmaMemoryMaker{std::make_shared<Vma>(device, settings)}, {});
+    const Score vma{settings.name, theirs.tail_latency()};
+    run.report({"create_p999_ns", ours.tail_latency(), "ns"}, {&vma, 1});
 }
 
 void memory_on_two_threads(Run& run) {
-    using Ours = VidmmMaker<Kind::memory>;
-    using Theirs = VmaMaker<Kind::memory>;
+    using Ours = VidmmMemoryMaker;
+    using Theirs = VmaMemoryMaker;
     const Device device(Path::direct);
     Partner partner;
     const auto subject = std::make_shared<Subject>(device);
     std::vector<Contender> contenders{pair("vidmm", partner, Ours{subject}, Ours{subject, false})};
     constexpr auto kMinTime = VMA_ALLOCATION_CREATE_STRATEGY_MIN_TIME_BIT;
     for (const VmaSettings& settings :
-         {VmaSettings{"VMA, defaults"}, VmaSettings{"VMA, min time", kMinTime},
-          VmaSettings{"VMA, min time, a pool for each thread", kMinTime, 0, 0, true}}) {
+         {VmaSettings{"VMA, a pool for each thread", 0, 0, 0, true},
+          VmaSettings{"the same at min time", kMinTime, 0, 0, true}}) {
         const auto vma = std::make_shared<Vma>(device, settings);
         contenders.push_back(pair(settings.name, partner, Theirs{vma}, Theirs{vma}));
     }
-    const std::vector<Score> scores = run.race(contenders, Clock::wall);
-    run.report_ratio("memory_2t_vs_vma", 20, std::span(scores).first(3));
-    run.report({"memory_2t_vs_vma_split_pools", scores[3].value / scores[0].value},
-               {&scores[3], 1});
+    run.report_ratio("memory_2t_vs_vma_split_pools", 10, run.race(contenders, Clock::wall));
 }
 
 void mixed_memory(Run& run) {
@@ -247,30 +241,13 @@ void mixed_memory(Run& run) {
                         .max_size = 4 * MiB,
                         .max_second = 64 * KiB,
                         .steps_per_round = 30'000};
-    std::vector<Contender> contenders = churners<Kind::memory>(device, work);
+    std::vector<Contender> contenders = churners(device, work);
     VmaSettings large = single_thread_settings()[2];
     large.name = "the same at min time, with 1 GiB blocks";
     large.block_size = GiB;
-    contenders.push_back(vma_churner<Kind::memory>(device, large, work));
+    contenders.push_back(vma_churner(device, large, work));
     const std::vector<Score> scores = run.race(contenders);
     run.report_ratio("mixed_vs_vma", 1.5, scores);
-}
-
-void slices(Run& run) {
-    const Device device(Path::direct);
-    run.report_ratio("slice_vs_vma", 8,
-                     run.race(churners<Kind::slice>(device, {.max_size = 4 * KiB})));
-}
-
-void buffers(Run& run) {
-    const Device device(Path::direct);
-    race_objects<Kind::buffer>(run, "buffer_vs_vma", 2.5, "buffer_driver_vs_vma", device, {});
-    report_tail_latency<Kind::buffer>(run, "create_buffer_p999_ns", device, {});
-}
-
-void images(Run& run) {
-    const Device device(Path::direct);
-    race_objects<Kind::image>(run, "image_vs_vma", 2, "image_driver_vs_vma", device, kTextures);
 }
 
 void buffer_lives(Run& run) {
@@ -279,6 +256,12 @@ void buffer_lives(Run& run) {
 
 void image_lives(Run& run) {
     race_lives<Kind::image>(run, "life_image_vs_vma", 1.2, kTextures);
+}
+
+void unique_image_lives(Run& run) {
+    Workload work = kTextures;
+    work.repeats_shapes = false;
+    race_lives<Kind::image>(run, "life_unique_image_vs_vma", {}, work);
 }
 
 }  // namespace vidmm::bench

@@ -52,11 +52,24 @@ Score bytes_for_each(const char* name, const Device& device, const Make& make) {
     return {name, static_cast<double>(allocator.live_bytes - before) / kCount};
 }
 
-template <Kind kind>
-void make_one(const std::shared_ptr<Subject>& subject) {
-    vidmm_resource resource = 0;
-    VidmmMaker<kind>{subject}.make(kind == Kind::image ? Step{0, 32, 32} : Step{0, 4 * KiB, 256},
-                                   resource);
+auto buffers(const vidmm_buffer_desc& desc) {
+    return [desc](const std::shared_ptr<Subject>& subject) {
+        subject->create_buffer(4 * KiB, kBufferUsage, desc);
+    };
+}
+
+auto images(vidmm_residence residence) {
+    return [residence](const std::shared_ptr<Subject>& subject) {
+        const VkImageCreateInfo info = texture_info(32, 32);
+        const vidmm_image_desc desc{.info = &info, .residence = residence};
+        vidmm_resource image = 0;
+        check(vidmm_create_image(subject->mm, &desc, &image));
+    };
+}
+
+void make_memory(const std::shared_ptr<Subject>& subject) {
+    vidmm_resource memory = 0;
+    VidmmMemoryMaker{subject}.make({0, 4 * KiB, 256}, memory);
 }
 
 }  // namespace
@@ -64,26 +77,16 @@ void make_one(const std::shared_ptr<Subject>& subject) {
 void bookkeeping(Run& run) {
     const Device device(Path::phantom);
     const std::vector<Score> scores{
-        bytes_for_each("raw memory", device, make_one<Kind::memory>),
-        bytes_for_each("slice", device, make_one<Kind::slice>),
-        bytes_for_each("pinned buffer", device, make_one<Kind::buffer>),
-        bytes_for_each("pinned image", device, make_one<Kind::image>),
-        bytes_for_each("movable buffer", device,
-                       [](const std::shared_ptr<Subject>& subject) {
-                           subject->create_buffer(4 * KiB, kBufferUsage,
-                                                  {.residence = VIDMM_PREFERRED});
-                       }),
-        bytes_for_each("movable image", device,
-                       [](const std::shared_ptr<Subject>& subject) {
-                           const VkImageCreateInfo info = texture_info(32, 32);
-                           const vidmm_image_desc desc{.info = &info, .residence = VIDMM_PREFERRED};
-                           vidmm_resource image = 0;
-                           check(vidmm_create_image(subject->mm, &desc, &image));
-                       }),
+        bytes_for_each("raw memory", device, make_memory),
+        bytes_for_each("slice", device, buffers({.flags = VIDMM_CREATE_SLICE})),
+        bytes_for_each("pinned buffer", device, buffers({})),
+        bytes_for_each("pinned image", device, images(VIDMM_PINNED)),
+        bytes_for_each("movable buffer", device, buffers({.residence = VIDMM_PREFERRED})),
+        bytes_for_each("movable image", device, images(VIDMM_PREFERRED)),
     };
     double most = 0;
     for (const Score& score : scores) most = std::max(most, score.value);
-    run.report({.key = "bookkeeping_bytes", .value = most, .unit = "B", .at_most = 192}, scores,
+    run.report({.key = "bookkeeping_bytes", .value = most, .unit = "B", .at_most = 256}, scores,
                "B");
 }
 

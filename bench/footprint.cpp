@@ -178,8 +178,9 @@ void footprint(Run& run) {
         worst_with_small_blocks = std::min(worst_with_small_blocks, small.value / ours);
     }
     run.report({.key = "footprint_vs_vma", .value = worst, .at_least = 1}, scores, "MiB");
-    run.report({"footprint_vs_vma_small_blocks", worst_with_small_blocks}, small_block_scores,
-               "MiB");
+    run.report(
+        {.key = "footprint_vs_vma_small_blocks", .value = worst_with_small_blocks, .at_least = 1},
+        small_block_scores, "MiB");
 }
 
 }  // namespace vidmm::bench

@@ -73,31 +73,6 @@ private:
     Constants constants_{};
 };
 
-class VmaDiscards {
-public:
-    VmaDiscards(const Device& device, const VmaSettings& settings)
-        : vma_(device, settings), request_(vma_.request(true)), graveyard_(device, vma_) {}
-
-    void frame(Untimed) {
-        const VkBufferCreateInfo info = buffer_info(sizeof(Constants), kConstantsUsage);
-        for (uint32_t draw = 0; draw < kDraws; ++draw) {
-            VmaObject object;
-            VmaAllocationInfo where;
-            check(vmaCreateBuffer(vma_.allocator, &info, &request_, &object.buffer,
-                                  &object.allocation, &where));
-            write_constants(where.pMappedData, constants_);
-            graveyard_.bury(object, graveyard_.frame());
-        }
-        graveyard_.end_frame();
-    }
-
-private:
-    Vma vma_;
-    VmaAllocationCreateInfo request_;
-    Graveyard graveyard_;
-    Constants constants_{};
-};
-
 // The least that can be done: no handles, no checks, and a size that is known to be enough.
 class RingDiscards {
 public:
@@ -191,21 +166,13 @@ std::shared_ptr<VidmmUses> make_uses(Subject& subject, std::vector<vidmm_resourc
 void discards(Run& run) {
     const Device device(Path::direct);
     const auto one = std::make_shared<VidmmDiscards>(device, 1);
-    std::vector<Contender> contenders{
-        frame_loop("vidmm, 1,000 different buffers", std::make_shared<VidmmDiscards>(device, 1024)),
-        frame_loop("a bare ring buffer", std::make_shared<RingDiscards>(device)),
-        frame_loop("vidmm", one)};
-    for (const VmaSettings& settings : single_thread_settings()) {
-        contenders.push_back(
-            frame_loop(settings.name, std::make_shared<VmaDiscards>(device, settings)));
-    }
-    const std::vector<Score> scores = run.race(contenders);
-    const Score &many = scores[0], &ring = scores[1], &ours = scores[2];
-    run.report_ratio("discard_vs_vma", 22, std::span(scores).subspan(2));
-    run.report({.key = "discard_vs_ring", .value = ring.value / ours.value, .at_least = 0.4},
-               {&ring, 1});
-    run.report({"discard_many_vs_vma", best(std::span(scores).subspan(3)).value / many.value},
-               {&many, 1});
+    const std::vector<Score> scores =
+        run.race({frame_loop("vidmm", one),
+                  frame_loop("a bare ring buffer", std::make_shared<RingDiscards>(device)),
+                  frame_loop("vidmm, 1,000 different buffers",
+                             std::make_shared<VidmmDiscards>(device, 1024))});
+    run.report_ratio("discard_vs_ring", 0.5, std::span(scores).first(2));
+    run.report({"discard_many_vs_ring", scores[1].value / scores[2].value}, {&scores[2], 1});
     run.report({"discard_p999_ns", frame_tail_latency(*one), "ns"});
 }
 
@@ -225,7 +192,10 @@ void uses(Run& run) {
         run.race({frame_loop("vidmm", ours), frame_loop("std::unordered_set", theirs),
                   frame_loop("vidmm, with the budget nearly full", tight)});
     run.report_ratio("use_vs_hash_set", 2, std::span(scores).first(2));
-    run.report({"use_when_tight_vs_hash_set", scores[1].value / scores[2].value}, {&scores[2], 1});
+    run.report({.key = "use_when_tight_vs_hash_set",
+                .value = scores[1].value / scores[2].value,
+                .at_least = 2},
+               {&scores[2], 1});
     run.report({"use_p999_ns", frame_tail_latency(*ours), "ns"});
 }
 

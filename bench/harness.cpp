@@ -13,12 +13,6 @@ namespace {
 constexpr size_t kWarmUpRounds = 3;
 constexpr size_t kRounds = 21;
 
-double now_ns(Clock clock) {
-    timespec time{};
-    clock_gettime(clock == Clock::thread ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC, &time);
-    return static_cast<double>(time.tv_sec) * 1e9 + static_cast<double>(time.tv_nsec);
-}
-
 double quantile(std::vector<double>& values, double fraction) {
     const auto nth =
         values.begin() + static_cast<ptrdiff_t>(fraction * static_cast<double>(values.size() - 1));
@@ -40,6 +34,12 @@ std::string verdict(const Figure& figure) {
 }
 
 }  // namespace
+
+double now_ns(Clock clock) {
+    timespec time{};
+    clock_gettime(clock == Clock::thread ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC, &time);
+    return static_cast<double>(time.tv_sec) * 1e9 + static_cast<double>(time.tv_nsec);
+}
 
 Score best(std::span<const Score> scores) {
     return *std::min_element(scores.begin(), scores.end(),

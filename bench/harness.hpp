@@ -20,6 +20,8 @@ enum class Clock {
     wall,
 };
 
+[[nodiscard]] double now_ns(Clock clock);
+
 struct Contender {
     std::string name;
     // Does a round of work, and returns how many operations that was.
@@ -79,18 +81,20 @@ struct Untimed {
 
 class Latencies {
 public:
+    explicit Latencies(Clock clock = Clock::wall) : clock_(clock) {}
+
     template <class Call>
     void operator()(const Call& call) {
-        const auto start = std::chrono::steady_clock::now();
+        const double start = now_ns(clock_);
         call();
-        const auto end = std::chrono::steady_clock::now();
-        samples_.push_back(std::chrono::duration<double, std::nano>(end - start).count());
+        samples_.push_back(now_ns(clock_) - start);
     }
 
     // In nanoseconds, with one reading of the clock included.
     [[nodiscard]] double percentile(double percent);
 
 private:
+    Clock clock_;
     std::vector<double> samples_;
 };
 
@@ -98,9 +102,6 @@ private:
 void memory(Run& run);
 void memory_on_two_threads(Run& run);
 void mixed_memory(Run& run);
-void slices(Run& run);
-void buffers(Run& run);
-void images(Run& run);
 void bookkeeping(Run& run);
 void discards(Run& run);
 void uses(Run& run);
@@ -110,6 +111,8 @@ void footprint(Run& run);
 void command_stream(Run& run);
 void buffer_lives(Run& run);
 void image_lives(Run& run);
+void unique_image_lives(Run& run);
+void maintain_spread(Run& run);
 void page_in_scaling(Run& run);
 void pinned_create_scaling(Run& run);
 void hand_over_scaling(Run& run);

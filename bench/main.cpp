@@ -21,16 +21,15 @@ struct Benchmark {
     std::string_view group;  // A filter that selects it together with others.
 };
 
-constexpr std::array<Benchmark, 22> kBenchmarks{{
+constexpr std::array<Benchmark, 21> kBenchmarks{{
     {"memory", memory, "Allocate, locate and free 256 B to 64 KiB; 1,000 live, random order"},
     {"memory_2t", memory_on_two_threads, "The same on two threads at once"},
     {"mixed", mixed_memory, "256 B to 4 MiB, aligned up to 64 KiB; 100,000 live, none backed"},
-    {"slice", slices, "Buffers to 4 KiB: slices of a shared VkBuffer against vmaCreateBuffer"},
-    {"buffer", buffers, "Buffers to 64 KiB, each with a VkBuffer of its own"},
-    {"image", images, "Textures of 16 to 128 texels a side"},
     {"life_buffer", buffer_lives,
      "Create with a name, use, submit and destroy a buffer; 4,000 live", "life"},
     {"life_image", image_lives, "The same for a texture, with its view and first transition",
+     "life"},
+    {"life_unique_image", unique_image_lives, "The same for textures whose shapes do not repeat",
      "life"},
     {"discard", discards, "A 256 B discard with its write, 1,000 a frame"},
     {"use", uses, "Reference 1,000 of 4,000 resident buffers in a batch"},
@@ -47,6 +46,7 @@ constexpr std::array<Benchmark, 22> kBenchmarks{{
      "Create while all other resources have offers pending", "scaling"},
     {"halve_budget", budget_halving_scaling, "Halve the budget; time for a resource moved",
      "scaling"},
+    {"maintain", maintain_spread, "vidmm_maintain among 100,000 buffers, under steady pressure"},
     {"footprint", footprint, "Peak committed memory over a game, without pressure"},
     {"bookkeeping", bookkeeping, "Host memory for each of 100,000 resources"},
     {"async_lock", command_stream,

@@ -9,7 +9,7 @@
 
 namespace vidmm::bench {
 
-enum class Kind { memory, slice, buffer, image };
+enum class Kind { buffer, image };
 
 inline constexpr VkBufferUsageFlags kBufferUsage =
     VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
@@ -18,37 +18,27 @@ struct Step {
     uint32_t slot;
     uint32_t size;    // Of an image, its width.
     uint32_t second;  // The alignment of memory, or the height of an image.
+    VkFormat format = kTextureFormat;
 };
 
-// Both makers end with all that a program needs to use the object: where it is, or its handle.
-template <Kind kind>
-struct VidmmMaker {
+[[nodiscard]] inline VkImageCreateInfo texture_info(const Step& step) {
+    VkImageCreateInfo info = texture_info(step.size, step.second);
+    info.format = step.format;
+    return info;
+}
+
+// These two end with all that a program needs to use raw memory: where it is.
+struct VidmmMemoryMaker {
     using Object = vidmm_resource;
     std::shared_ptr<Subject> subject;
     bool maintains = true;
 
     void make(const Step& step, Object& object) const {
-        vidmm_manager* mm = subject->mm;
-        if constexpr (kind == Kind::memory) {
-            const vidmm_memory_desc desc{.flags = VIDMM_CREATE_LINEAR,
-                                         .requirements = {step.size, step.second, UINT32_MAX}};
-            vidmm_memory_range range;
-            check(vidmm_allocate_memory(mm, &desc, &object));
-            check(vidmm_get_memory(mm, object, &range));
-        } else if constexpr (kind == Kind::image) {
-            const VkImageCreateInfo info = texture_info(step.size, step.second);
-            const vidmm_image_desc desc{.info = &info};
-            VkImage image;
-            check(vidmm_create_image(mm, &desc, &object));
-            check(vidmm_get_image(mm, object, &image));
-        } else {
-            const VkBufferCreateInfo info = buffer_info(step.size, kBufferUsage);
-            const vidmm_buffer_desc desc{.flags = kind == Kind::slice ? VIDMM_CREATE_SLICE : 0,
-                                         .info = &info};
-            vidmm_buffer_range range;
-            check(vidmm_create_buffer(mm, &desc, &object));
-            check(vidmm_get_buffer(mm, object, &range));
-        }
+        const vidmm_memory_desc desc{.flags = VIDMM_CREATE_LINEAR,
+                                     .requirements = {step.size, step.second, UINT32_MAX}};
+        vidmm_memory_range range;
+        check(vidmm_allocate_memory(subject->mm, &desc, &object));
+        check(vidmm_get_memory(subject->mm, object, &range));
     }
     void destroy(Object object) const { check(vidmm_destroy(subject->mm, object)); }
     void end_frame() const {
@@ -56,37 +46,17 @@ struct VidmmMaker {
     }
 };
 
-template <Kind kind>
-struct VmaMaker {
-    using Object = VmaObject;
+struct VmaMemoryMaker {
+    using Object = VmaAllocation;
     std::shared_ptr<Vma> vma;
     VmaAllocationCreateInfo request = vma->request(false);
 
     void make(const Step& step, Object& object) const {
-        if constexpr (kind == Kind::memory) {
-            const VkMemoryRequirements requirements{step.size, step.second, UINT32_MAX};
-            VmaAllocationInfo info;
-            check(vmaAllocateMemory(vma->allocator, &requirements, &request, &object.allocation,
-                                    &info));
-        } else if constexpr (kind == Kind::image) {
-            const VkImageCreateInfo info = texture_info(step.size, step.second);
-            check(vmaCreateImage(vma->allocator, &info, &request, &object.image, &object.allocation,
-                                 nullptr));
-        } else {
-            const VkBufferCreateInfo info = buffer_info(step.size, kBufferUsage);
-            check(vmaCreateBuffer(vma->allocator, &info, &request, &object.buffer,
-                                  &object.allocation, nullptr));
-        }
+        const VkMemoryRequirements requirements{step.size, step.second, UINT32_MAX};
+        VmaAllocationInfo info;
+        check(vmaAllocateMemory(vma->allocator, &requirements, &request, &object, &info));
     }
-    void destroy(const Object& object) const {
-        if constexpr (kind == Kind::memory) {
-            vmaFreeMemory(vma->allocator, object.allocation);
-        } else if constexpr (kind == Kind::image) {
-            vmaDestroyImage(vma->allocator, object.image, object.allocation);
-        } else {
-            vmaDestroyBuffer(vma->allocator, object.buffer, object.allocation);
-        }
-    }
+    void destroy(Object object) const { vmaFreeMemory(vma->allocator, object); }
     void end_frame() const {}
 };
 
@@ -103,7 +73,7 @@ struct VidmmLifeMaker {
     void make(const Step& step, Object& object) const {
         constexpr uint32_t kAccess = VIDMM_READ | VIDMM_WRITE;
         if constexpr (kind == Kind::image) {
-            const VkImageCreateInfo info = texture_info(step.size, step.second);
+            const VkImageCreateInfo info = texture_info(step);
             const vidmm_image_desc desc{.info = &info, .residence = residence, .name = kLifeName};
             vidmm_image_handles handles;
             check(vidmm_create_image(subject->mm, &desc, &object));
@@ -130,14 +100,24 @@ public:
 
     VmaLifeMaker(const Device& device, const VmaSettings& settings)
         : device_(device),
-          maker_{std::make_shared<Vma>(device, settings)},
-          graveyard_(std::make_unique<Graveyard>(device, *maker_.vma)),
+          vma_(std::make_unique<Vma>(device, settings)),
+          request_(vma_->request(false)),
+          graveyard_(std::make_unique<Graveyard>(device, *vma_)),
           commands_(std::make_unique<Commands>(device)) {}
 
     void make(const Step& step, Object& object) {
-        maker_.make(step, object.parts);
-        vmaSetAllocationName(maker_.vma->allocator, object.parts.allocation, kLifeName);
-        if constexpr (kind == Kind::image) make_usable(object.parts);
+        VmaObject& parts = object.parts;
+        if constexpr (kind == Kind::image) {
+            const VkImageCreateInfo info = texture_info(step);
+            check(vmaCreateImage(vma_->allocator, &info, &request_, &parts.image, &parts.allocation,
+                                 nullptr));
+            make_usable(parts, step.format);
+        } else {
+            const VkBufferCreateInfo info = buffer_info(step.size, kBufferUsage);
+            check(vmaCreateBuffer(vma_->allocator, &info, &request_, &parts.buffer,
+                                  &parts.allocation, nullptr));
+        }
+        vmaSetAllocationName(vma_->allocator, parts.allocation, kLifeName);
         object.last_use = graveyard_->frame();
     }
     void destroy(const Object& object) { graveyard_->bury(object.parts, object.last_use); }
@@ -157,12 +137,12 @@ public:
     }
 
 private:
-    void make_usable(VmaObject& object) {
+    void make_usable(VmaObject& object, VkFormat format) {
         constexpr VkImageSubresourceRange kWhole{VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
         const VkImageViewCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
                                          .image = object.image,
                                          .viewType = VK_IMAGE_VIEW_TYPE_2D,
-                                         .format = kTextureFormat,
+                                         .format = format,
                                          .subresourceRange = kWhole};
         check(device_.vk.vkCreateImageView(device_.desc.device, &info, nullptr, &object.view));
         transitions_.push_back({.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
@@ -175,42 +155,11 @@ private:
     }
 
     const Device& device_;
-    VmaMaker<kind> maker_;
-    std::unique_ptr<Graveyard> graveyard_;  // These two cannot be moved, and a maker is.
+    std::unique_ptr<Vma> vma_;  // It cannot be moved, nor the two further on, and a maker is.
+    VmaAllocationCreateInfo request_;
+    std::unique_ptr<Graveyard> graveyard_;
     std::unique_ptr<Commands> commands_;
     std::vector<VkImageMemoryBarrier> transitions_;
-};
-
-// No allocator at all: every object is bound to the start of one block. Nothing can be faster.
-template <Kind kind>
-struct DriverMaker {
-    using Object = VmaObject;
-    const Device& device;
-    VkDeviceMemory memory;
-
-    void make(const Step& step, Object& object) const {
-        VkDevice handle = device.desc.device;
-        VkMemoryRequirements requirements;
-        if constexpr (kind == Kind::image) {
-            const VkImageCreateInfo info = texture_info(step.size, step.second);
-            check(device.vk.vkCreateImage(handle, &info, nullptr, &object.image));
-            device.vk.vkGetImageMemoryRequirements(handle, object.image, &requirements);
-            check(device.vk.vkBindImageMemory(handle, object.image, memory, 0));
-        } else {
-            const VkBufferCreateInfo info = buffer_info(step.size, kBufferUsage);
-            check(device.vk.vkCreateBuffer(handle, &info, nullptr, &object.buffer));
-            device.vk.vkGetBufferMemoryRequirements(handle, object.buffer, &requirements);
-            check(device.vk.vkBindBufferMemory(handle, object.buffer, memory, 0));
-        }
-    }
-    void destroy(const Object& object) const {
-        if constexpr (kind == Kind::image) {
-            device.vk.vkDestroyImage(device.desc.device, object.image, nullptr);
-        } else {
-            device.vk.vkDestroyBuffer(device.desc.device, object.buffer, nullptr);
-        }
-    }
-    void end_frame() const {}
 };
 
 }  // namespace vidmm::bench

@@ -14,7 +14,7 @@ constexpr uint64_t kPageSize = 2 * MiB;
 constexpr uint32_t kPages = 2 * kPagingBudget / kPageSize;
 constexpr uint32_t kPagesPerSubmit = 4;
 
-// With LRU every use in a cycle misses, so the copies are the same as those of BareCopies.
+// Each buffer is written, so that it is copied both ways, as in BareCopies.
 class PagedCycle {
 public:
     explicit PagedCycle(const Device& device) : subject_(device, describe(device)) {
@@ -45,7 +45,6 @@ public:
 private:
     static vidmm_manager_desc describe(const Device& device) {
         vidmm_manager_desc desc = device.desc;
-        desc.policy = VIDMM_POLICY_LRU;
         desc.budget = kPagingBudget;
         return desc;
     }
@@ -194,7 +193,7 @@ void paging(Run& run) {
     const Device device(Path::discrete);
     PagedCycle ours(device);
     BareCopies bare(device);
-    run.report_ratio("paging_vs_copy", 0.85,
+    run.report_ratio("paging_vs_copy", 0.9,
                      run.race({{"vidmm", [&] { return ours.round(); }},
                                {"vkCmdCopyBuffer", [&] { return bare.round(); }}},
                               Clock::wall));

@@ -6,35 +6,18 @@
 #include <array>
 #include <atomic>
 #include <future>
+#include <limits>
 #include <memory>
 #include <random>
 #include <stdexcept>
 #include <thread>
 
-#include "harness.hpp"
-#include "subject.hpp"
+#include "population.hpp"
 
 namespace vidmm::bench {
 namespace {
 
-constexpr uint64_t kScalingBudget = 8 * GiB;
 constexpr uint32_t kCreatesInARound = 1000;
-constexpr VkBufferUsageFlags kStorageUsage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
-
-using Resources = std::vector<vidmm_resource>;
-
-vidmm_manager_desc with_budget(const Device& device, vidmm_policy policy = VIDMM_POLICY_DEFAULT) {
-    vidmm_manager_desc desc = device.desc;
-    desc.budget = kScalingBudget;
-    desc.policy = policy;
-    return desc;
-}
-
-// In an order that has nothing to do with where they lie.
-Resources shuffled(Resources resources) {
-    std::shuffle(resources.begin(), resources.end(), std::mt19937(1));
-    return resources;
-}
 
 Resources make_buffers(Subject& subject, uint32_t count, uint64_t size,
                        const vidmm_buffer_desc& desc) {
@@ -48,58 +31,6 @@ void destroy_all(Subject& subject, Resources& resources) {
     for (const vidmm_resource resource : resources) check(vidmm_destroy(subject.mm, resource));
     resources.clear();
 }
-
-// Afterwards all that was submitted has run and retired.
-void finish_frames(Subject& subject) {
-    for (size_t frame = 0; frame < kFramesInFlight; ++frame) subject.end_frame();
-}
-
-// Required buffers of varied sizes that have contents, and together take `load` times the budget.
-class Population {
-public:
-    Population(const vidmm_manager_desc& desc, const Device& device, uint32_t count, double load)
-        : subject(device, desc),
-          mean_size(static_cast<uint64_t>(load * kScalingBudget / count)),
-          buffers(count) {
-        std::mt19937 random(1);
-        std::uniform_int_distribution<uint64_t> size(mean_size / 2, mean_size * 3 / 2);
-        for (uint32_t i = 0; i < count; ++i) {
-            buffers[i] =
-                subject.create_buffer(size(random), kStorageUsage, {.residence = VIDMM_REQUIRED});
-            subject.use(buffers[i], VIDMM_WRITE);
-            if ((i + 1) % (count / 20) == 0) subject.end_frame();
-        }
-        buffers = shuffled(std::move(buffers));
-    }
-
-    // Goes round the buffers from `first` on, and gives the next `count` outside video memory.
-    Resources next_absent(size_t count, size_t first = 0) {
-        Resources absent;
-        for (size_t seen = first; seen < buffers.size() && absent.size() < count; ++seen) {
-            place_ = std::max((place_ + 1) % buffers.size(), first);
-            vidmm_resource_info info{.struct_size = sizeof info};
-            check(vidmm_query(subject.mm, buffers[place_], &info));
-            if (info.residency != VIDMM_IN_VIDEO_MEMORY) absent.push_back(buffers[place_]);
-        }
-        return absent;
-    }
-
-    // A twentieth of the population in each frame.
-    void page_in(const Resources& absent) {
-        for (size_t i = 0; i < absent.size(); ++i) {
-            subject.use(absent[i], VIDMM_READ);
-            if ((i + 1) % (buffers.size() / 20) == 0) subject.end_frame();
-        }
-        finish_frames(subject);
-    }
-
-    Subject subject;
-    const uint64_t mean_size;
-    Resources buffers;
-
-private:
-    size_t place_ = 0;
-};
 
 // Each workload below has an untimed `prepare`, and a `round` that returns its operations.
 
@@ -373,10 +304,6 @@ private:
     Population all_;
 };
 
-uint32_t many_resources(const Run& run) {
-    return run.quick ? 4'000 : 100'000;
-}
-
 template <class Workload>
 Contender among(const Device& device, uint32_t count, const char* variant) {
     const auto work = std::make_shared<Workload>(device, count);
@@ -396,52 +323,52 @@ std::vector<Score> race_sizes(const Run& run, const char* variant = "") {
         Clock::thread, kAllowanceSeconds);
 }
 
-// Reports the variant whose cost grows most.
-void report_growth(Run& run, const char* key, const std::vector<std::vector<Score>>& variants,
-                   std::optional<double> at_most = {}) {
-    double worst = 0;
+// Reports the speed among many as a share of that among few, for the variant where it is least.
+void report_scaling(Run& run, const char* key, const std::vector<std::vector<Score>>& variants,
+                    std::optional<double> at_least = {}) {
+    double worst = std::numeric_limits<double>::max();
     std::vector<Score> scores;
     for (const std::vector<Score>& pair : variants) {
-        worst = std::max(worst, pair[0].value / pair[1].value);
+        worst = std::min(worst, pair[1].value / pair[0].value);
         scores.insert(scores.end(), pair.begin(), pair.end());
     }
-    run.report({.key = key, .value = worst, .at_most = at_most}, scores);
+    run.report({.key = key, .value = worst, .at_least = at_least}, scores);
 }
 
 }  // namespace
 
 void page_in_scaling(Run& run) {
-    report_growth(run, "page_in_100k_vs_10k",
-                  {race_sizes<PageIns<VIDMM_POLICY_DEFAULT>>(run, "default policy, "),
-                   race_sizes<PageIns<VIDMM_POLICY_DEFAULT, 1>>(run, "in one batch, "),
-                   race_sizes<PageIns<VIDMM_POLICY_LRU>>(run, "LRU, ")},
-                  1.5);
+    report_scaling(run, "page_in_scaling",
+                   {race_sizes<PageIns<VIDMM_POLICY_DEFAULT>>(run, "default policy, "),
+                    race_sizes<PageIns<VIDMM_POLICY_DEFAULT, 1>>(run, "in one batch, "),
+                    race_sizes<PageIns<VIDMM_POLICY_LRU>>(run, "LRU, ")},
+                   0.7);
 }
 
 void pinned_create_scaling(Run& run) {
-    report_growth(run, "pinned_create_100k_vs_10k",
-                  {race_sizes<DisplacingCreates>(run, "evicting, "),
-                   race_sizes<SpillingCreates>(run, "spilling, ")});
+    report_scaling(run, "pinned_create_scaling",
+                   {race_sizes<DisplacingCreates>(run, "evicting, "),
+                    race_sizes<SpillingCreates>(run, "spilling, ")});
 }
 
 void hand_over_scaling(Run& run) {
-    report_growth(run, "hand_over_destroy_100k_vs_10k", {race_sizes<HandOverDestroys>(run)});
+    report_scaling(run, "hand_over_destroy_scaling", {race_sizes<HandOverDestroys>(run)});
 }
 
 void set_add_scaling(Run& run) {
-    report_growth(run, "set_add_100k_vs_10k", {race_sizes<SetAdds>(run)});
+    report_scaling(run, "set_add_scaling", {race_sizes<SetAdds>(run)});
 }
 
 void random_discard_scaling(Run& run) {
-    report_growth(run, "random_discard_100k_vs_10k", {race_sizes<RandomDiscards>(run)});
+    report_scaling(run, "random_discard_scaling", {race_sizes<RandomDiscards>(run)});
 }
 
 void pending_offer_scaling(Run& run) {
-    report_growth(run, "pending_offers_100k_vs_10k", {race_sizes<CreatesBesideOffers>(run)});
+    report_scaling(run, "pending_offers_scaling", {race_sizes<CreatesBesideOffers>(run)});
 }
 
 void budget_halving_scaling(Run& run) {
-    report_growth(run, "halve_budget_100k_vs_10k", {race_sizes<BudgetHalvings>(run)});
+    report_scaling(run, "halve_budget_scaling", {race_sizes<BudgetHalvings>(run)});
 
     const Device device(Path::phantom);
     BudgetHalvings halvings(device, many_resources(run));

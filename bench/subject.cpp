@@ -56,7 +56,7 @@ void Subject::submit() {
 
 void Subject::end_frame() {
     submit();
-    pacer_.end_frame();
+    pace();
     maintain();
 }
 

@@ -18,6 +18,8 @@ public:
 
     vidmm_resource create_buffer(uint64_t size, VkBufferUsageFlags usage, vidmm_buffer_desc desc);
     [[nodiscard]] vidmm_stats stats() const;
+    // Lets the frames that are no longer in flight finish.
+    void pace() { pacer_.end_frame(); }
     void maintain();
 
     // The open batch.
