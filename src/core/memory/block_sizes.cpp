@@ -5,7 +5,8 @@ namespace {
 
 constexpr uint64_t kAlwaysShared = 128 * kKiB;
 constexpr uint64_t kFirstBlock = 2 * kMiB;
-constexpr uint64_t kDoublingEnds = 32 * kMiB;
+constexpr uint64_t kDoublingEnds = 8 * kMiB;
+constexpr uint64_t kSmallBlock = 32 * kMiB;
 constexpr uint64_t kLargestUsualBlock = 256 * kMiB;
 
 }  // namespace
@@ -44,17 +45,17 @@ uint64_t next_block_size(const Budget& budget, const Pool& pool, const RangeRequ
     const uint64_t unit = budget.topology().block_unit;
     const uint64_t stride = request.stride();
     const uint64_t largest = largest_shared_block(budget, pool.heap, pool.pool_class);
-    // Doubling reaches a useful size soon; growing by a quarter after that wastes little.
-    uint64_t size = std::max({std::min(pool.capacity, kDoublingEnds), pool.capacity / 4,
-                              kFirstBlock, std::min(4 * stride, kLargestUsualBlock / 2)});
+    // Doubling reaches a useful size soon; growing by a sixteenth after that wastes little.
+    uint64_t size = std::max({std::min(pool.capacity, kDoublingEnds), pool.capacity / 16,
+                              kFirstBlock, std::min(2 * stride, kLargestUsualBlock / 2)});
     size = std::min({size, largest, std::max(kLargestUsualBlock, 32 * stride)});
     // The blocks that fill the last of a budget are small, so that a dip finds one of its size.
-    size = std::min(size, std::max(room / 4, kDoublingEnds));
+    size = std::min(size, std::max(room / 4, kSmallBlock));
     // Past the driver's estimate, a block only has to save on the number of allocations.
     const uint64_t committed = budget.usage(pool.heap).committed;
     const uint64_t estimate = budget.limit(pool.heap);
     if (committed + room > estimate && committed + size > estimate) {
-        size = std::min(std::clamp(minus(committed, estimate) / 4, kFirstBlock, kDoublingEnds),
+        size = std::min(std::clamp(minus(committed, estimate) / 4, kFirstBlock, kSmallBlock),
                         largest_shared_block(budget, pool.heap, pool.pool_class, Limits::hard));
     }
     // A scrap of budget left over could only become a block too small to use.
