@@ -196,6 +196,9 @@ void Manager::abandon(Batch& batch) {
 }
 
 vidmm_result Manager::close(uint32_t queue, std::span<Batch* const> batches, vidmm_ticket& ticket) {
+    // The batches may have to follow a background move, which only the manager can submit.
+    if (const uint32_t paging = paging_queue_of(parts_.config); paging != kNone && queue != paging)
+        submit_paging(Call(parts_));
     return run([&](const CallContext&) { return parts_.tickets.close(queue, batches, ticket); });
 }
 

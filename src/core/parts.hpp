@@ -59,8 +59,8 @@ struct Parts {
     const EvictionScanParts scan{transfers,   ranking,   budget,     blocks,
                                  allocations, resources, references, mover};
     Evictor evictor{memory,
-                    {scan, ranking, budget, blocks, allocations, resources, references, backings,
-                     purge, placer, mover, background, compactor}};
+                    {scan, timelines, ranking, budget, blocks, allocations, resources, references,
+                     backings, purge, placer, mover, background, compactor}};
     EvacuationPlanner planner{
         memory,
         {timelines, ranking, budget, blocks, allocations, resources, references, placer, mover}};

@@ -141,10 +141,12 @@ TEST(Eviction, OneLevelThatReturnsIsNoLap) {
 }
 
 TEST(Eviction, LapsThatHaveEndedNoLongerCount) {
-    Scene scene(200, 64);
+    Scene scene(500, 64);
     scene.run(600, [&](size_t frame) { scene.draw(frame / 50 % 4 * 20, 20); });
+    // As many levels again, none of which comes back.
+    scene.run(600, [&](size_t frame) { scene.draw(80 + frame / 50 * 20, 20); });
     scene.run(400, [&](size_t /*frame*/) { scene.draw(0, 1); });
-    EXPECT_TRUE(evicts_the_longer_absence(scene, 100));
+    EXPECT_TRUE(evicts_the_longer_absence(scene, 400));
 }
 
 TEST(Eviction, AHigherPriorityThatWasNeverUsedOutlastsHotResourcesHoweverLongItWaits) {

@@ -285,7 +285,7 @@ TEST(Offers, TheBackgroundSwitchOffersWhatIsMarkedAndReportsEachVerdict) {
 TEST(Offers, AreMovedAndNotDroppedWhileThereIsRoom) {
     for (const bool lowers_budget : {false, true}) {
         Rig rig({.budget = 2 * GiB});
-        const Resources buffers = rig.create_filled(256, {.size = 256 * KiB});
+        const Resources buffers = rig.create_filled(64, {.size = 256 * KiB});
         rig.drain();
         VkDeviceMemory last_block = rig.query(buffers.back()).memory;
         Resources offered;

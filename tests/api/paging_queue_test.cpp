@@ -143,6 +143,62 @@ TEST_P(PagingQueue, ARequestThatNeedsTheRoomEndsAMove) {
     rig.verify(buffer);
 }
 
+TEST_P(PagingQueue, AWriteThroughASetThatTheResourceHasLeftIsKept) {
+    const vidmm_resource buffer = create_outside(kMesh);
+    const vidmm_resource set = rig.create_set();
+    vidmm_binding binding{};
+    OK(vidmm_set_add(rig.mm, set, buffer, &binding));
+    Work work(rig);
+    work.use(set, VIDMM_WRITE);
+    work.write(binding, kMesh, {.size = MiB}, pattern(9, MiB));
+    OK(vidmm_set_remove(rig.mm, set, buffer));
+    OK(vidmm_touch(rig.mm, 1, &buffer));
+    work.submit();
+    while (rig.host().step(paging)) {
+    }
+    settle();
+    EXPECT_TRUE(rig.in_video(buffer));
+    rig.verify(buffer, 9);
+}
+
+TEST_P(PagingQueue, ARequiredResourceThatJoinsASetOnItsWayOutStays) {
+    const vidmm_resource buffer = rig.create_filled({.size = MiB, .residence = VIDMM_REQUIRED});
+    rig.drain();
+    rig.set_budget(1);
+    ASSERT_NE(rig.host().pending(paging), 0U);
+    rig.set_budget(0);
+    rig.create_set({buffer});
+    settle();
+    EXPECT_TRUE(rig.in_video(buffer));
+}
+
+TEST_P(PagingQueue, WhatIsWrittenInEveryFrameStillLeaves) {
+    const vidmm_resource buffer = rig.create_filled(kMesh);
+    rig.drain();
+    rig.set_budget(1);
+    for (int frame = 0; frame < 3; ++frame) {
+        Work work(rig);
+        work.use(buffer, VIDMM_WRITE);
+        work.submit();
+        rig.maintain();
+    }
+    EXPECT_FALSE(rig.in_video(buffer));
+}
+
+TEST_P(PagingQueue, AFailedSubmissionThereHoldsUpNoTicket) {
+    const vidmm_resource texture = create_outside(kAlbedo);
+    OK(vidmm_touch(rig.mm, 1, &texture));
+    rig.emulation().fail_submit();
+    rig.maintain();
+    ASSERT_EQ(rig.host().pending(paging), 0U);
+    vidmm_batch batch{};
+    vidmm_image_handles handles{};
+    OK(vidmm_begin(rig.mm, kGraphics, &batch));
+    OK(vidmm_use_image(batch, texture, VIDMM_READ, &handles));
+    OK(vidmm_submit(batch, nullptr, nullptr));
+    rig.verify(texture);
+}
+
 TEST_P(PagingQueue, NoCallMayNameIt) {
     vidmm_batch batch{};
     GIVES(VIDMM_ERROR_BAD_QUEUE, vidmm_begin(rig.mm, paging, &batch));

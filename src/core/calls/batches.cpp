@@ -106,7 +106,7 @@ void Batches::end(Batch& batch, const Submission* submission) noexcept {
         if (is_write) timelines_.extend(resource.last_write, *submission);
     };
     references_.release_holds(batch, [&](Resource& resource) {
-        const bool is_write = resource.description.gpu_can_write;
+        const bool is_write = resource.extra->is_held_for_writing;
         if (submission != nullptr) record_use(resource, is_write);
         if (submission != nullptr && is_write && resource.is(state::kAlive))
             copies_.note_write(resource, &batch);

@@ -57,7 +57,7 @@ public:
 
     // For any access. Afterwards its backing is its current version.
     Outcome check_access(Resource& resource);
-    // For a batch or a set.
+    // For a batch.
     Outcome check_use(Resource& resource);
     // For the CPU and for the manager's transfers. It gives the resource storage.
     Outcome reach(Resource& resource, const CallContext& context);

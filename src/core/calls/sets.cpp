@@ -35,6 +35,7 @@ Outcome Sets::add(Resource& set, Resource& member, const CallContext& context) {
     VIDMM_TRY(pager_.make_resident(std::array{&member}, context));
     VIDMM_TRY(copies_.await_copy(member));
     layouts_.prepare_for_use(member);
+    if (member.is(state::kMoving)) clean_copies_.drop(member);
     sets.push_back({set.index, static_cast<uint32_t>(members.size())});
     members.push_back({member.index, static_cast<uint32_t>(sets.size() - 1)});
     backings_.refresh(member);
@@ -48,7 +49,7 @@ void Sets::end_membership(Resource& member, Membership entry) noexcept {
     Resource& set = resources_[entry.other];
     member.last_use = timelines_.join(member.last_use, set.last_use);
     member.last_write = timelines_.join(member.last_write, set.last_write);
-    references_.hold(member, references_.batches_referencing(set.index));
+    references_.hold(member, set);
     readbacks_.forget(member);
     clean_copies_.drop(member);
 

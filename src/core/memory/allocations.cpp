@@ -235,7 +235,8 @@ void Allocations::collect() {
     }
 }
 
-// The rename limit bounds the spare versions. A buffer is not kept, since sizes seldom repeat.
+// The rename limit bounds the spare versions. Of a buffer only the range is kept, since sizes
+// seldom repeat.
 bool Allocations::keep(Allocation& allocation) noexcept {
     if (!allocation.may_become_spare || allocation.range == kNone ||
         allocation.block->evacuation != Evacuation::none)

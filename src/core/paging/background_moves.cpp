@@ -20,7 +20,10 @@ bool BackgroundMoves::can_copy(const Resource& resource) const {
 
 bool BackgroundMoves::try_start(Resource& resource, Placement& placement, uint32_t range,
                                 const CallContext& context) {
-    if (!can_copy(resource)) return false;
+    // What is written in every frame would never arrive.
+    const bool was_interrupted = resource.was_interrupted;
+    resource.was_interrupted = false;
+    if (was_interrupted || !can_copy(resource)) return false;
     const uint32_t paging = transfers_.paging();
     const Fence after =
         timelines_.join(references_.last_write(resource), blocks_.block_of(range).hazard);

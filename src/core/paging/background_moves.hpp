@@ -30,7 +30,7 @@ public:
                    const CallContext& context);
     // Switches resources to the storage that has been filled.
     void finish_ready(const CallContext& context);
-    // Before a batch or a set gets a resource's handles.
+    // Before a batch gets a resource's handles.
     void prepare_use(Resource& resource) {
         if (resource.is(state::kMoving)) finish_if_awaited(resource);
     }

@@ -71,6 +71,8 @@ public:
     [[nodiscard]] bool costs_less_than(Cost value) const;
     // Whether it loses hardly more than that room of what is next to leave.
     [[nodiscard]] bool is_near_best() const;
+    // Whether the resource is worth less than the plan's victims, and would not be back at once.
+    [[nodiscard]] bool is_staler_than_plan(const Resource& resource) const;
 
     // For each byte. Losing an offer costs next to nothing.
     [[nodiscard]] Cost value_of(const Resource& resource) const {

@@ -63,8 +63,8 @@ std::span<const uint32_t> Evictor::choose_candidates(std::span<uint32_t> candida
     return candidates.first(chosen);
 }
 
-void Evictor::search(EvictionScan& scan, size_t breadth, const RangeRequest& request,
-                     const EvictionRules& rules, const CallContext& context) {
+vidmm_resource Evictor::search(EvictionScan& scan, size_t breadth, const RangeRequest& request,
+                               const EvictionRules& rules, const CallContext& context) {
     const auto search_around = [&](std::span<const uint32_t> candidates) {
         for (const uint32_t index : candidates) scan.search_around(*resources_[index].allocation);
     };
@@ -78,11 +78,32 @@ void Evictor::search(EvictionScan& scan, size_t breadth, const RangeRequest& req
         if (index != kNone && allocations_[index].state() == Allocation::State::retiring)
             scan.search_around(allocations_[index]);
     }
-    if (!can_page) return;
+    if (!can_page) return 0;
     search_around(chosen);
+    const auto found = std::ranges::find_if(chosen, [this](uint32_t index) {
+        return resources_[index].allocation->block->is_exclusive;
+    });
+    const vidmm_resource alone = found != chosen.end() ? resources_[*found].handle() : 0;
     search_around(candidates.first(purge_.to_page_out(request.heap, candidates)));
     if (context.may_move_members)
         search_around(candidates.first(ranking_.candidates(candidates, true)));
+    return alone;
+}
+
+// An exclusive block is of no use to a request of another size until it has been freed. So no plan
+// takes it, however stale its resource is.
+void Evictor::page_out_stale(vidmm_resource handle, uint32_t taken_range,
+                             const CallContext& context) {
+    Resource* stale = resources_.find(handle);
+    if (stale == nullptr || !stale->in_video() || !timelines_.passed(stale_eviction_) ||
+        !references_.try_claim(*stale))
+        return;
+    try {
+        if (const Allocation* old = page_out(*stale, context)) stale_eviction_ = old->last_use;
+    } catch (...) {
+        blocks_.release(taken_range);
+        throw;
+    }
 }
 
 uint32_t Evictor::evict_for(const RangeRequest& request, const EvictionRules& rules,
@@ -97,15 +118,20 @@ uint32_t Evictor::evict_for(const RangeRequest& request, const EvictionRules& ru
         std::array<std::byte, 2048> buffer;
         std::pmr::monotonic_buffer_resource memory(buffer.data(), buffer.size(), memory_);
         EvictionScan scan(&memory, scan_parts_, request, rules, context);
-        search(scan, is_glance ? kFewCandidates : kManyCandidates, request, rules, context);
+        const vidmm_resource alone =
+            search(scan, is_glance ? kFewCandidates : kManyCandidates, request, rules, context);
         if (is_glance && !scan.is_near_best()) continue;
         if (!scan.plan() && rules.is_needed) scan.search_everywhere(next_block_++);
         if (!scan.plan() || (rules.is_bid && !scan.costs_less_than(rules.value_limit))) {
             if (is_glance) continue;
             return kNone;
         }
-        if (const uint32_t range = clear(scan, request, rules, context); range != kNone)
-            return range;
+        const bool has_stale =
+            rules.is_needed && alone != 0 && scan.is_staler_than_plan(resources_[index_of(alone)]);
+        const uint32_t range = clear(scan, request, rules, context);
+        if (range == kNone) continue;
+        if (has_stale) page_out_stale(alone, range, context);
+        return range;
     }
     return kNone;
 }

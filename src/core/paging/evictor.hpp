@@ -10,6 +10,7 @@ namespace vidmm::core {
 
 struct EvictorParts {
     EvictionScanParts scan_parts_;
+    const Timelines& timelines_;
     Ranking& ranking_;
     const Budget& budget_;
     Blocks& blocks_;
@@ -43,8 +44,10 @@ private:
                                                 const RangeRequest& request,
                                                 const EvictionRules& rules,
                                                 const CallContext& context);
-    void search(EvictionScan& scan, size_t breadth, const RangeRequest& request,
-                const EvictionRules& rules, const CallContext& context);
+    // Returns the cheapest candidate that has a block to itself, or 0.
+    vidmm_resource search(EvictionScan& scan, size_t breadth, const RangeRequest& request,
+                          const EvictionRules& rules, const CallContext& context);
+    void page_out_stale(vidmm_resource handle, uint32_t taken_range, const CallContext& context);
     bool is_candidate_now(const Resource& resource, const CallContext& context) noexcept;
     uint32_t clear(const EvictionScan& scan, const RangeRequest& request,
                    const EvictionRules& rules, const CallContext& context);
@@ -53,6 +56,7 @@ private:
 
     HostMemory* memory_;
     size_t next_block_ = 0;  // Where a search of whole blocks starts.
+    Fence stale_eviction_;   // The last one of `page_out_stale`, whose room comes when it has run.
 };
 
 }  // namespace vidmm::core

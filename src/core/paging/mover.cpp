@@ -62,11 +62,12 @@ Placement Mover::placement_in_system(const Resource& resource) const {
 }
 
 void Mover::label(const Allocation& allocation, const Resource& resource) const noexcept {
-    if (device_.topology().has_names && allocation.object != 0 &&
-        // A spare image may have had a name.
-        (*resource.name() != '\0' || allocation.info->spare_requirements.size != 0)) {
+    if (!device_.topology().has_names || allocation.object == 0) return;
+    // A spare image may have had a name.
+    const bool may_be_spare =
+        resource.description.is_dynamic || allocation.info->spare_requirements.size != 0;
+    if (*resource.name() != '\0' || may_be_spare)
         device_.name_object(*allocation.info, allocation.object, resource.name());
-    }
 }
 
 uint64_t Mover::view(const Description& image, Allocation& allocation,

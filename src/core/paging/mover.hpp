@@ -60,7 +60,7 @@ public:
     Allocation* replace(Resource& resource, Allocation& fresh);
     // For a resource that is not alive yet.
     void attach(Resource& resource, Allocation& first);
-    // Null if it has none.
+    // Null if it has none that can be trusted.
     Allocation* switch_to_clean_copy(Resource& resource, const CallContext& context);
     // Into a free range of its pool. Null if there is none.
     Allocation* relocate(Resource& resource, const CallContext& context);

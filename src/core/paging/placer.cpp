@@ -250,7 +250,7 @@ uint32_t Placer::take_unused(const Placement& placement, uint32_t types, Growth 
     const bool video_only = (types & ~budget_.topology().video_types) == 0;
     release_spares(video_only);
     range = take(placement, types, growth, context);
-    // Those in video memory are moves that are under way.
+    // Each clean copy in video memory is a page-in that is under way.
     const bool may_drop = !video_only || growth == Growth::needed;
     while (range == kNone && may_drop && clean_copies_.drop_oldest(video_only)) {
         release_spares(video_only);

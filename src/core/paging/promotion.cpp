@@ -93,7 +93,8 @@ void Promotion::page_in(Resource& resource, Cost bid, const CallContext& context
     if (other == nullptr || other->size() < resource.size()) blocked_ = resource.handle();
 }
 
-void Promotion::admit(std::span<Resource* const> resources, const CallContext& outer) noexcept {
+void Promotion::admit_outsiders(std::span<Resource* const> resources,
+                                const CallContext& outer) noexcept {
     std::array<std::byte, 256> buffer;
     std::optional<std::pmr::monotonic_buffer_resource> memory;
     std::optional<WorkingSet> set;

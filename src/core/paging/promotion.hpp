@@ -35,7 +35,10 @@ public:
     Promotion(HostMemory* memory, const PromotionParts& parts);
 
     // Before a batch references resources that are resident. It never waits or defers.
-    void admit(std::span<Resource* const> resources, const CallContext& context) noexcept;
+    void admit(std::span<Resource* const> resources, const CallContext& context) noexcept {
+        if (!std::ranges::all_of(resources, &Resource::in_video))
+            admit_outsiders(resources, context);
+    }
     // For a pageable resource, at its submission. The record of a candidate for eviction is not
     // read.
     void note_use(uint32_t index, bool is_write) noexcept {
@@ -47,7 +50,9 @@ public:
 
 private:
     [[nodiscard]] bool is_outside(const Resource& resource) const;
-    void note_other_use(Resource& resource) noexcept;
+    [[gnu::noinline]] void admit_outsiders(std::span<Resource* const> resources,
+                                           const CallContext& context) noexcept;
+    [[gnu::noinline]] void note_other_use(Resource& resource) noexcept;
     void ask_for(Resource& resource) noexcept;
     [[nodiscard]] RangeRequest request_of(const Resource& resource) const;
     [[nodiscard]] uint64_t unneeded_bytes(uint32_t heap) const;

@@ -1,5 +1,7 @@
 #include "core/policy/ranking.hpp"
 
+#include <numeric>
+
 namespace vidmm::core {
 
 void Ranking::make_room_for(uint32_t id) {
@@ -70,7 +72,6 @@ void Ranking::search(size_t length, bool members) noexcept {
     // Of 64 ids each. A set with more is sampled.
     constexpr uint32_t kMostPartsInFull = 64;
     constexpr size_t kSample = 1024;
-    constexpr uint64_t kPrime = 2654435761;
     Search& own = tables_->searches[members];
     // What earlier samples found is kept, so that few cheap ids among many are not lost again.
     own.list.begin(length, [&](uint32_t id) {
@@ -82,10 +83,14 @@ void Ranking::search(size_t length, bool members) noexcept {
     size_t seen = 0;
     for (size_t set = members; set < 2 * kPriorities && seen <= length; set += 2) {
         const uint32_t parts = sets_.part_count(set);
+        if (parts == 0) continue;
+        // Steps of the golden ratio spread any number of visits evenly.
+        uint64_t step = uint64_t{parts} * 618 / 1000;
+        while (std::gcd(step, parts) > 1) ++step;
         uint32_t visited = 0;
         for (; visited < parts && (parts <= kMostPartsInFull || seen < kSample); ++visited) {
             const auto part =
-                static_cast<uint32_t>((searched_parts_ + uint64_t{visited}) * kPrime % parts);
+                static_cast<uint32_t>((searched_parts_ + uint64_t{visited}) * step % parts);
             sets_.for_each_in_part(set, part, [&](uint32_t id) {
                 own.list.add(key_of(id));
                 ++seen;

@@ -56,7 +56,6 @@ public:
 
     // Since the last search.
     [[nodiscard]] size_t dropped_count() const { return first_; }
-    [[nodiscard]] size_t length() const { return length_; }
     // Whether it has left out any id that it was given.
     [[nodiscard]] bool is_cut() const { return bound_ != kUnbounded; }
 

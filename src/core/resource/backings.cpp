@@ -5,6 +5,7 @@ namespace vidmm::core {
 void Backings::link(Resource& resource, Location fresh) noexcept {
     const Description& own = resource.description;
     resource.allocation = fresh.allocation;
+    fresh->may_become_spare = false;
     resources_.add_user(*fresh.allocation, resource);
     resource.offset = own.is_slice() ? static_cast<uint32_t>(fresh.offset_in_block()) : 0;
     if (own.is_dynamic) {

@@ -28,9 +28,16 @@ HeldAllocation CleanCopies::take(Resource& resource) noexcept {
     return {&copy, {&allocations_}};
 }
 
+void CleanCopies::release(Resource& resource) noexcept {
+    if (resource.is(state::kMoving)) resource.was_interrupted = true;
+    take(resource);
+}
+
 bool CleanCopies::drop_oldest(bool in_video) noexcept {
     const IndexList& list = oldest_first_[in_video];
-    return !list.empty() && take(resources_[list.first]) != nullptr;
+    if (list.empty()) return false;
+    release(resources_[list.first]);
+    return true;
 }
 
 bool CleanCopies::drop_all(bool in_video) noexcept {

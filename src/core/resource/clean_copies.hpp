@@ -44,7 +44,7 @@ private:
         uint32_t allocation = kNone;
     };
 
-    [[gnu::noinline]] void release(Resource& resource) noexcept { take(resource); }
+    [[gnu::noinline]] void release(Resource& resource) noexcept;
 
     ChunkedArray<Record> records_;           // By resource.
     std::array<IndexList, 2> oldest_first_;  // In system memory, and in video memory.

@@ -100,8 +100,8 @@ bool References::is_image_of_several_queues(const Resource& resource) const {
 uint64_t References::conflicting_batches(const Resource& resource, uint32_t access) const {
     const bool any_conflicts = access == VIDMM_WRITE || is_image_of_several_queues(resource);
     const uint8_t flags = any_conflicts ? VIDMM_READ : VIDMM_WRITE | kRenamed;
-    const uint64_t held =
-        any_conflicts || resource.description.gpu_can_write ? held_by(resource) : 0;
+    uint64_t held = held_by(resource);
+    if (held != 0 && !any_conflicts && !resource.extra->is_held_for_writing) held = 0;
     return batches_using(resource, flags) | through_sets(resource, flags) | held;
 }
 
@@ -142,11 +142,16 @@ void References::note_read(Resource& resource, Fence copy) noexcept {
     }
 }
 
-void References::hold(Resource& resource, uint64_t batches) noexcept {
+void References::hold(Resource& member, const Resource& set) noexcept {
+    const uint64_t batches = batches_referencing(set.index);
     if (batches == 0) return;
-    if (resource.extra->held_by == 0)
-        resource.extra->next_held = std::exchange(first_held_, resource.index);
-    resource.extra->held_by |= batches;
+    Extra& extra = *member.extra;
+    if (extra.held_by == 0) {
+        extra.next_held = std::exchange(first_held_, member.index);
+        extra.is_held_for_writing = member.description.gpu_can_write;
+    }
+    extra.held_by |= batches;
+    extra.is_held_for_writing |= batches_referencing(set.index, VIDMM_WRITE) != 0;
     holding_ |= batches;
 }
 

@@ -115,8 +115,8 @@ public:
     void note_transfer(const Resource& resource) noexcept;
     // For a copy from the resource that only writes have to follow, also those through its sets.
     void note_read(Resource& resource, Fence copy) noexcept;
-    // For a member that leaves a set which these batches reference. It has its Extra.
-    void hold(Resource& resource, uint64_t batches) noexcept;
+    // For a member that leaves this set, which open batches may reference.
+    void hold(Resource& member, const Resource& set) noexcept;
     // Ends a batch's holds, and calls `visit` on each resource.
     template <class Visit>
     void release_holds(const Batch& batch, Visit visit) noexcept;

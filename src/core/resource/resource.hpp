@@ -168,6 +168,7 @@ struct Extra {
     // whose reference is to an earlier version of it.
     uint64_t held_by = 0;
     uint64_t outdated_references = 0;
+    bool is_held_for_writing = false;  // One of `held_by` may write it.
     Vector<Membership> sets;
     Vector<Membership> members;
     Vector<bool> uploaded;  // By subresource, while an image's layout is not yet defined.
@@ -248,6 +249,7 @@ struct ResourceData {
     bool awaits_transition : 1 = false;
     // The caller got a pinned image's handle before its first transition, and may have filled it.
     bool is_exposed : 1 = false;
+    bool was_interrupted : 1 = false;  // Its last background move ended before it took effect.
 };
 
 struct Resource : ResourceHeader, ResourceData {
