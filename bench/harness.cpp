@@ -13,13 +13,6 @@ namespace {
 constexpr size_t kWarmUpRounds = 3;
 constexpr size_t kRounds = 21;
 
-double quantile(std::vector<double>& values, double fraction) {
-    const auto nth =
-        values.begin() + static_cast<ptrdiff_t>(fraction * static_cast<double>(values.size() - 1));
-    std::nth_element(values.begin(), nth, values.end());
-    return *nth;
-}
-
 std::string verdict(const Figure& figure) {
     const auto word = [](bool met) { return met ? "met" : "MISSED"; };
     if (figure.at_least) {
@@ -34,6 +27,13 @@ std::string verdict(const Figure& figure) {
 }
 
 }  // namespace
+
+double quantile(std::vector<double>& values, double fraction) {
+    const auto nth =
+        values.begin() + static_cast<ptrdiff_t>(fraction * static_cast<double>(values.size() - 1));
+    std::nth_element(values.begin(), nth, values.end());
+    return *nth;
+}
 
 double now_ns(Clock clock) {
     timespec time{};

@@ -22,6 +22,9 @@ enum class Clock {
 
 [[nodiscard]] double now_ns(Clock clock);
 
+// It reorders the values.
+[[nodiscard]] double quantile(std::vector<double>& values, double fraction);
+
 struct Contender {
     std::string name;
     // Does a round of work, and returns how many operations that was.
@@ -81,20 +84,17 @@ struct Untimed {
 
 class Latencies {
 public:
-    explicit Latencies(Clock clock = Clock::wall) : clock_(clock) {}
-
     template <class Call>
     void operator()(const Call& call) {
-        const double start = now_ns(clock_);
+        const double start = now_ns(Clock::wall);
         call();
-        samples_.push_back(now_ns(clock_) - start);
+        samples_.push_back(now_ns(Clock::wall) - start);
     }
 
     // In nanoseconds, with one reading of the clock included.
     [[nodiscard]] double percentile(double percent);
 
 private:
-    Clock clock_;
     std::vector<double> samples_;
 };
 

@@ -44,7 +44,7 @@ constexpr std::array<Benchmark, 21> kBenchmarks{{
      "Frames that discard a random tenth of the dynamic buffers", "scaling"},
     {"pending_offers", pending_offer_scaling,
      "Create while all other resources have offers pending", "scaling"},
-    {"halve_budget", budget_halving_scaling, "Halve the budget; time for a resource moved",
+    {"halve_budget", budget_halving_scaling, "Halve the budget; time for a resource that leaves",
      "scaling"},
     {"maintain", maintain_spread, "vidmm_maintain among 100,000 buffers, under steady pressure"},
     {"footprint", footprint, "Peak committed memory over a game, without pressure"},

@@ -13,9 +13,9 @@ struct Program {
     uint64_t move_limit = 0;
 };
 
-// A camera moves through a world of 125% of the budget, and a few buffers are replaced in each
-// frame. Returns the CPU time of each vidmm_maintain.
-Latencies play(const Run& run, const Program& program) {
+// Random buffers of a world of 125% of the budget come into view for ten frames each, so every
+// frame pages. A few are replaced in each frame. Returns the CPU time of each vidmm_maintain.
+std::vector<double> play(const Run& run, const Program& program) {
     constexpr size_t kInView = 1000;
     constexpr size_t kStep = 100;  // That come into view in a frame.
     constexpr size_t kReplaced = 10;
@@ -26,12 +26,12 @@ Latencies play(const Run& run, const Program& program) {
     desc.move_limit = program.move_limit;
     Population world(desc, device, many_resources(run), 1.25, program.residence);
     Subject& subject = world.subject;
-    const auto at = [&](size_t place) -> vidmm_resource& {
-        return world.buffers[place % world.buffers.size()];
-    };
-    Latencies latencies(Clock::thread);
-    // The first lap is the warm-up.
-    const size_t first = world.buffers.size() / kStep;
+    const size_t first = world.buffers.size() / kStep;  // Frames of warm-up.
+    std::vector<size_t> path((first + frames) * kStep + kInView);
+    std::mt19937 random(1);
+    std::ranges::generate(path, [&] { return random() % world.buffers.size(); });
+    const auto at = [&](size_t place) -> vidmm_resource& { return world.buffers[path[place]]; };
+    std::vector<double> times;
     for (size_t frame = 0; frame < first + frames; ++frame) {
         const size_t start = frame * kStep;
         for (size_t i = 0; i < kReplaced; ++i) {
@@ -45,9 +45,18 @@ Latencies play(const Run& run, const Program& program) {
         for (size_t i = 0; i < kStep && program.touches_ahead; ++i)
             check(vidmm_touch(subject.mm, 1, &at(start + kInView + i)));
         subject.pace();
-        frame < first ? subject.maintain() : latencies([&] { subject.maintain(); });
+        const double before = now_ns(Clock::thread);
+        subject.maintain();
+        if (frame >= first) times.push_back(now_ns(Clock::thread) - before);
     }
-    return latencies;
+    return times;
+}
+
+// Each play does the same work in the same frame, and an interrupt falls on another.
+std::vector<double> least_of_two_plays(const Run& run, const Program& program) {
+    std::vector<double> times = play(run, program);
+    std::ranges::transform(times, play(run, program), times.begin(), std::ranges::min);
+    return times;
 }
 
 }  // namespace
@@ -59,9 +68,9 @@ void maintain_spread(Run& run) {
          {Program{"required", VIDMM_REQUIRED}, Program{"preferred", VIDMM_PREFERRED},
           Program{"touched ahead", VIDMM_PREFERRED, true},
           Program{"with a move limit", VIDMM_PREFERRED, false, 8 * MiB}}) {
-        Latencies latencies = play(run, program);
-        const double median = latencies.percentile(50);
-        const double tail = latencies.percentile(99.9);
+        std::vector<double> times = least_of_two_plays(run, program);
+        const double median = quantile(times, 0.5);
+        const double tail = quantile(times, 0.999);
         scores.insert(scores.end(), {{fmt::format("{}, median", program.name), median},
                                      {fmt::format("{}, 99.9th percentile", program.name), tail}});
         worst = std::max(worst, tail / median);

@@ -68,10 +68,10 @@ public:
         return absent;
     }
 
-    // A twentieth of the population in each frame.
+    // A twentieth of the population in each frame. They are written, so none has a clean copy.
     void page_in(const Resources& absent) {
         for (size_t i = 0; i < absent.size(); ++i) {
-            subject.use(absent[i], VIDMM_READ);
+            subject.use(absent[i], VIDMM_WRITE);
             if ((i + 1) % (buffers.size() / 20) == 0) subject.end_frame();
         }
         finish_frames(subject);

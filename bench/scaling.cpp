@@ -263,13 +263,13 @@ public:
     uint64_t round() {
         constexpr int kMaxFrames = 10'000;
         Subject& subject = all_.subject;
-        const uint64_t before = moved_bytes();
+        const uint64_t before = subject.stats().video_committed;
         check(vidmm_set_budget(subject.mm, kScalingBudget / 2));
         for (int frames = 0; subject.stats().video_committed > kScalingBudget / 2; ++frames) {
             if (frames == kMaxFrames) throw std::runtime_error("the lower budget was never met");
             subject.end_frame();
         }
-        return (moved_bytes() - before) / all_.mean_size;
+        return (before - subject.stats().video_committed) / all_.mean_size;
     }
 
     // The longest vidmm_query of another thread during a round, in milliseconds.
@@ -296,11 +296,6 @@ public:
     }
 
 private:
-    [[nodiscard]] uint64_t moved_bytes() const {
-        const vidmm_stats stats = all_.subject.stats();
-        return stats.paged_out_bytes + stats.compacted_bytes;
-    }
-
     Population all_;
 };
 

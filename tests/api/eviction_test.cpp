@@ -173,16 +173,19 @@ TEST(Eviction, WhatWasNeverUsedLeavesBeforeWhatWasUsedEarlier) {
     EXPECT_EQ(rig.count_in_video(used), used.size());
 }
 
-TEST(Eviction, ASmallRequestEvictsAStaleLargeResourceBeforeAFresherSmallOne) {
+TEST(Eviction, ASmallRequestEvictsAStaleLargeResourceBeforeAHotSmallOne) {
     Rig rig({.backs_memory = false, .budget = 8 * MiB});
     const Spec small{.size = 64 * KiB, .residence = VIDMM_REQUIRED};
     const Resources stale = rig.create_used(2, {.size = 2 * MiB, .residence = VIDMM_REQUIRED});
     rig.frames(100);
-    const Resources fresher = rig.create_used(64, small);
-    rig.frames(100);
-    ASSERT_EQ(rig.count_in_video(stale) + rig.count_in_video(fresher), 66U);
+    const Resources hot = rig.create_used(64, small);
+    for (int frame = 0; frame < 10; ++frame) {
+        rig.draw(hot);
+        rig.frames(1);
+    }
+    ASSERT_EQ(rig.count_in_video(stale) + rig.count_in_video(hot), 66U);
     rig.create_used(1, small);
-    EXPECT_EQ(rig.count_in_video(fresher), 64U);
+    EXPECT_EQ(rig.count_in_video(hot), 64U);
 }
 
 TEST(Eviction, HotNeighboursOfHalfTheRequestAreMovedAside) {

@@ -135,6 +135,27 @@ TEST(Promotion, WhatAMovingCameraTouchesInASetIsInVideoMemoryAFrameLater) {
     }
 }
 
+TEST(Promotion, ALargeResourceComesInThoughItsBatchHoldsAllItsNeighbours) {
+    BusMeter bus({.budget = 32 * MiB});
+    const Resources small = bus.create(128, {.size = 256 * KiB});
+    bus.frame(small);
+    Resources seen;
+    for (size_t i = 0; i < small.size(); i += 4) seen.push_back(small[i]);
+    seen.push_back(bus.create(1, {.size = 2 * MiB})[0]);
+    for (int frame = 0; frame < 8; ++frame) bus.frame(seen);
+    EXPECT_EQ(bus.rig.count_in_video(seen), seen.size());
+}
+
+TEST(Promotion, HotResourcesDisplaceTheVersionsOfDynamicBuffers) {
+    BusMeter bus({.profile = Profile::rebar, .budget = 64 * MiB});
+    const vidmm_resource dynamic =
+        bus.rig.create({.size = 12 * MiB, .flags = VIDMM_CREATE_DYNAMIC});
+    ASSERT_TRUE(bus.rig.in_video(dynamic));
+    const Resources hot = bus.create(56, {.size = MiB});
+    for (int frame = 0; frame < 30; ++frame) bus.frame(hot);
+    EXPECT_EQ(bus.rig.count_in_video(hot), hot.size());
+}
+
 TEST(Promotion, ASteadyCycleOfManySizesSettles) {
     for (const size_t submissions : {1U, 6U, 40U}) {
         SCOPED_TRACE(submissions);

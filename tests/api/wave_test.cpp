@@ -120,18 +120,24 @@ void swap_one_by_one(Driver driver, const Spec& leaving, const Spec& coming, uin
         return made;
     };
     const Resources wanted = make(50, coming);
+    rig.frames(1000);
     const Resources others = make(200, leaving);
     ASSERT_EQ(rig.count_in_video(wanted), 0U);
     const size_t others_in_video = rig.count_in_video(others);
+    rig.take_events();
     const Calls made = calls_for(rig, [&] {
         Work work(rig);
         for (const vidmm_resource resource : wanted) work.use(resource);
         work.submit();
     });
     const size_t paged_out = others_in_video - rig.count_in_video(others);
+    // One that moves aside, into a hole that an earlier one has left, makes a wave more.
+    const auto moved_aside = static_cast<size_t>(
+        std::ranges::count(rig.take_events(), VIDMM_EVENT_COMPACTED, &vidmm_event::kind));
     EXPECT_GE(paged_out, 30U);
-    EXPECT_EQ(made.copies, wanted.size() + paged_out);
-    EXPECT_LE(made.barriers, barriers);
+    EXPECT_LE(moved_aside, 2U);
+    EXPECT_EQ(made.copies, wanted.size() + paged_out + moved_aside);
+    EXPECT_LE(made.barriers, barriers + moved_aside);
     rig.verify(wanted);
     rig.verify(others);
 }

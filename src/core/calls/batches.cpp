@@ -99,44 +99,59 @@ void Batches::note_rename(Renames& renames, const Resource& resource) noexcept {
     renames.last_read = timelines_.join(renames.last_read, resource.last_use);
 }
 
+void Batches::record_use(Resource& resource, const Submission& submission, bool is_write) noexcept {
+    timelines_.extend(resource.last_use, submission);
+    if (is_write) timelines_.extend(resource.last_write, submission);
+}
+
+void Batches::end_reference(Batch& batch, Resource& resource, const Submission* submission,
+                            Renames& renames) noexcept {
+    const std::atomic_ref own(batch.access[resource.index]);
+    const uint8_t flags = own.load(std::memory_order_relaxed);
+    const uint64_t bits = resource.bits();
+    const bool is_alive = (bits & state::kAlive) != 0;
+    const bool is_current =
+        (bits & state::kDynamic) == 0 || !is_alive || take_up_version(batch, resource, flags);
+    if (submission != nullptr && is_current)
+        record_use(resource, *submission, (flags & VIDMM_WRITE) != 0);
+    own.store(0, std::memory_order_relaxed);
+    if ((bits & state::kEmpty) != 0) {
+        resource.set(state::kEmpty, false);
+        if (resource.allocation != nullptr) resource.allocation->has_contents = true;
+    }
+    if ((flags & kRenamed) != 0) note_rename(renames, resource);
+    if (flags != VIDMM_READ && is_alive) copies_.note_write(resource, &batch);
+    if (submission == nullptr || !is_alive) {
+        after_release(resource);
+    } else if ((bits & state::kPageable) != 0) {
+        promotion_.note_use(resource.index, flags != VIDMM_READ);
+    }
+}
+
 void Batches::end(Batch& batch, const Submission* submission) noexcept {
     batch.serial.store(0, std::memory_order_relaxed);
-    const auto record_use = [&](Resource& resource, bool is_write) {
-        timelines_.extend(resource.last_use, *submission);
-        if (is_write) timelines_.extend(resource.last_write, *submission);
-    };
     references_.release_holds(batch, [&](Resource& resource) {
         const bool is_write = resource.extra->is_held_for_writing;
-        if (submission != nullptr) record_use(resource, is_write);
+        if (submission != nullptr) record_use(resource, *submission, is_write);
         if (submission != nullptr && is_write && resource.is(state::kAlive))
             copies_.note_write(resource, &batch);
         after_release(resource);
     });
 
     Renames renames{.last_read = batch.last_read};
+    const std::span access(batch.access);
     for (const uint32_t index : batch.referenced) {
         Resource& resource = resources_[index];
-        const std::atomic_ref own(batch.access[index]);
-        const uint8_t flags = own.load(std::memory_order_relaxed);
         const uint64_t bits = resource.bits();
-        const bool is_alive = (bits & state::kAlive) != 0;
-        const bool is_current =
-            (bits & state::kDynamic) == 0 || !is_alive || take_up_version(batch, resource, flags);
-        if (submission != nullptr && is_current) record_use(resource, (flags & VIDMM_WRITE) != 0);
-        own.store(0, std::memory_order_relaxed);
-        if ((bits & state::kEmpty) != 0) {
-            resource.set(state::kEmpty, false);
-            if (resource.allocation != nullptr) resource.allocation->has_contents = true;
+        // Most references only read what was there already.
+        if (submission == nullptr || access[index] != VIDMM_READ ||
+            (bits & (state::kAlive | state::kDynamic | state::kEmpty)) != state::kAlive) {
+            end_reference(batch, resource, submission, renames);
+            continue;
         }
-        if (flags != VIDMM_READ) {
-            if ((flags & kRenamed) != 0) note_rename(renames, resource);
-            if (is_alive) copies_.note_write(resource, &batch);
-        }
-        if (submission == nullptr || !is_alive) {
-            after_release(resource);
-        } else if ((bits & state::kPageable) != 0) {
-            promotion_.note_use(index, flags != VIDMM_READ);
-        }
+        timelines_.extend(resource.last_use, *submission);
+        access[index] = 0;
+        if ((bits & state::kPageable) != 0) promotion_.note_use(index, false);
     }
     rings_.batch_ended(batch, renames.readers, renames.last_read);
     allocations_.batch_ended(batch.number, submission);

@@ -49,9 +49,11 @@ private:
         Fence last_read;
     };
 
-    [[gnu::noinline]] bool take_up_version(const Batch& batch, Resource& resource,
-                                           uint8_t flags) noexcept;
-    [[gnu::noinline]] void note_rename(Renames& renames, const Resource& resource) noexcept;
+    void record_use(Resource& resource, const Submission& submission, bool is_write) noexcept;
+    [[gnu::noinline]] void end_reference(Batch& batch, Resource& resource,
+                                         const Submission* submission, Renames& renames) noexcept;
+    bool take_up_version(const Batch& batch, Resource& resource, uint8_t flags) noexcept;
+    void note_rename(Renames& renames, const Resource& resource) noexcept;
     [[gnu::noinline]] void grow_used(size_t count) { used_.resize(count); }
     [[gnu::noinline]] void announce_use(const Batch& batch, const Resource& resource,
                                         uint32_t access) const noexcept;

@@ -8,8 +8,9 @@ void leave_storage_as_spare(const Resource& resource) noexcept {
     const Description& own = resource.description;
     if (allocation == nullptr || own.is_dynamic || allocation->is_swapped_out) return;
     allocation->may_become_spare = true;
-    if (own.is_image() && own.info->spare_requirements.size == 0 &&
-        !allocation->block->is_dedicated)
+    // A shape that has ended only once may never come again.
+    if (own.is_image() && std::exchange(own.info->has_ended_before, true) &&
+        own.info->spare_requirements.size == 0 && !allocation->block->is_dedicated)
         own.info->spare_requirements = own.requirements;
 }
 

@@ -114,6 +114,7 @@ public:
     // without the lock may read their requirements, which are set once.
     mutable std::atomic<uint32_t> spare_count{0};
     mutable MemoryRequirements spare_requirements;
+    mutable bool has_ended_before = false;  // A resource of it has been destroyed.
 
 private:
     mutable uint32_t holders_ = 0;

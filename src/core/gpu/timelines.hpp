@@ -34,7 +34,9 @@ public:
     }
     // The same with a submission, which mostly covers the fence and then needs no join.
     void extend(Fence& fence, const Submission& submission) noexcept {
-        fence = within(fence, submission.covers) ? submission.point : join(fence, submission.point);
+        const bool is_covered =
+            fence.timeline() == submission.point.timeline() || within(fence, submission.covers);
+        fence = is_covered ? submission.point : join(fence, submission.point);
     }
     void raise(TimelineValues& values, Fence fence) const noexcept;
     // One point of a fence that has not passed.

@@ -248,7 +248,8 @@ bool Allocations::keep(Allocation& allocation) noexcept {
         if (spare_bytes_ + size > spare_limit_ || blocks_.has_own_priority(allocation.range))
             return false;
         spare_bytes_ += size;
-        if (const CreationInfo* info = allocation.info; info != nullptr && info->is_reusable) {
+        if (const CreationInfo* info = allocation.info;
+            info != nullptr && info->is_reusable && info->spare_requirements.size != 0) {
             // Such views may refer to objects of the caller's.
             if (allocation.has_views) device_.destroy_views(allocation.object);
             allocation.has_views = false;
@@ -301,18 +302,11 @@ HeldAllocation Allocations::take_spare(const RangeRequest& request,
     return link != nullptr ? revive(*link) : nullptr;
 }
 
-void Allocations::free_spares_older_than(uint64_t frames) noexcept {
-    uint64_t oldest = 0;
-    spares_.for_each(table_, [&](uint32_t& link) {
-        const uint64_t own = age(table_[link]);
-        if (own >= frames) {
-            free(remove_spare(link), Event::collect);
-        } else {
-            oldest = std::max(oldest, own);
-        }
-        return own >= frames;
+void Allocations::free_all_spares() noexcept {
+    spares_.for_each(table_, [this](uint32_t& link) {
+        free(remove_spare(link), Event::collect);
+        return true;
     });
-    oldest_spare_frame_ = timelines_.frame() - oldest;
 }
 
 void Allocations::age_spares(uint64_t most_bytes) noexcept {
@@ -320,13 +314,13 @@ void Allocations::age_spares(uint64_t most_bytes) noexcept {
     const uint64_t churn =
         std::min(std::exchange(created_bytes_, 0), std::exchange(destroyed_bytes_, 0));
     spare_limit_ = std::min(4 * churn, most_bytes);
-    // Taking the nearly due along keeps the walk rare.
-    constexpr uint64_t kIdleFrames = 16;
-    if (spares_.empty()) {
-        oldest_spare_frame_ = timelines_.frame();
-    } else if (timelines_.frame() - oldest_spare_frame_ >= kIdleFrames) {
-        free_spares_older_than(kIdleFrames / 2);
-    }
+    // Each frame sweeps a part, so a spare lasts for one to two rounds.
+    const auto free_if_old = [this](uint32_t& link) {
+        const bool is_old = age(table_[link]) >= SpareTable::kParts;
+        if (is_old) free(remove_spare(link), Event::collect);
+        return is_old;
+    };
+    spares_.for_each_in_part(table_, timelines_.frame() % SpareTable::kParts, free_if_old);
 }
 
 void Allocations::destroy_objects(Allocation& allocation) noexcept {

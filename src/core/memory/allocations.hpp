@@ -231,7 +231,7 @@ public:
         return link != nullptr ? revive(*link) : nullptr;
     }
     void free_spares() noexcept {
-        if (!spares_.empty()) free_spares_older_than(0);
+        if (!spares_.empty()) free_all_spares();
     }
     // Once a frame: frees those that have not been wanted for a while, and sets how many bytes of
     // destroyed resources may be kept.
@@ -273,7 +273,7 @@ private:
     bool keep(Allocation& allocation) noexcept;
     Allocation& remove_spare(uint32_t& link) noexcept;
     HeldAllocation revive(uint32_t& link) noexcept;
-    [[gnu::noinline]] void free_spares_older_than(uint64_t frames) noexcept;
+    [[gnu::noinline]] void free_all_spares() noexcept;
     void free(Allocation& allocation, Event event) noexcept;
 
     RecordTable<Allocation> table_;
@@ -289,7 +289,6 @@ private:
     // Retiring allocations, linked by `next` under a value that they wait for, modulo kBuckets.
     std::array<std::array<uint32_t, kBuckets>, kTimelines> buckets_{};
     uint32_t retired_ = kNone;  // The same for those whose fence has passed.
-    uint64_t oldest_spare_frame_ = 0;
     // Bytes of ranges: of spares that are no versions, and their limit; and of the resources that
     // this frame has made, and that have retired in it.
     uint64_t spare_bytes_ = 0;

@@ -8,6 +8,8 @@ namespace vidmm::core {
 
 class SpareTable {
 public:
+    static constexpr uint32_t kParts = 8;
+
     SpareTable() { first_.fill(kNone); }
 
     [[nodiscard]] bool empty() const { return count_ == 0; }
@@ -44,7 +46,11 @@ public:
     // Calls `visit` with the link to each. It may remove that one, and then returns true.
     template <class Records, class Visit>
     void for_each(const Records& records, Visit visit) {
-        for (uint32_t word = 0; word < filled_.size(); ++word) {
+        for (uint32_t part = 0; part < kParts; ++part) for_each_in_part(records, part, visit);
+    }
+    template <class Records, class Visit>
+    void for_each_in_part(const Records& records, uint32_t part, Visit visit) {
+        for (uint32_t word = part; word < filled_.size(); word += kParts) {
             for_each_bit(filled_[word], [&](uint32_t bit) {
                 uint32_t& first = first_[word * 64 + bit];
                 for (uint32_t* link = &first; *link != kNone;) {

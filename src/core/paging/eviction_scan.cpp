@@ -1,39 +1,27 @@
 #include "core/paging/eviction_scan.hpp"
 
 namespace vidmm::core {
-namespace {
-
-// Room that is cleared beyond the request lies unused for about this many ticks. It spares a later
-// eviction, unless its owner would be back before then.
-constexpr double kTicksToFill = 8;
-
-}  // namespace
-
-void EvictionScan::set_marginal_cost(const Resource& next_to_leave) {
-    marginal_.value = value_of(next_to_leave);
-    const double use_rate = marginal_.value.amount;
-    marginal_.credit = use_rate * std::max(0.0, 1 - kTicksToFill * use_rate);
-}
 
 bool EvictionScan::costs_less_than(Cost value) const {
-    if (value.level == marginal_.value.level) value.amount -= marginal_.credit;
     return best_.cost < value * static_cast<double>(request_.size);
 }
 
 bool EvictionScan::is_near_best() const {
-    // Below MarginalCost::kMoveFactor, so that it is not a run whose occupants all move aside.
+    // Below kMoveFactor, so that it is not a run whose occupants all move aside.
     constexpr double kNearly = 1.05;
-    return best_ && (best_.cost == Cost{} || costs_less_than(marginal_.value * kNearly));
+    return best_ && (best_.cost == Cost{} || costs_less_than(marginal_ * kNearly));
 }
 
 bool EvictionScan::is_staler_than_plan(const Resource& resource) const {
+    // Its room lies unused for about so long.
+    constexpr double kTicksToFill = 8;
     const Cost value = value_of(resource);
     return value.amount * kTicksToFill < 1 && best_.cost.level >= Cost::kLowestPriority &&
-           !costs_less_than(value * MarginalCost::kMoveFactor);
+           !costs_less_than(value * kMoveFactor);
 }
 
 bool EvictionScan::is_worth_moving(const Resource& resource, Cost value) const {
-    return (rules_.is_needed || rules_.is_bid) && value.level == marginal_.value.level &&
+    return (rules_.is_needed || rules_.is_bid) && value.level == marginal_.level &&
            !is_next_to_leave(value) && resource.size() < request_.size;
 }
 
@@ -51,16 +39,13 @@ Cost EvictionScan::cost_of(const Resource& victim) const {
     if (victim.is_member() && (own.needs_video || references_.open_batches() != 0)) return kStays;
     const Cost value = value_of(victim);
     const bool would_move = is_worth_moving(victim, value);
-    Cost loss = would_move ? marginal_.value * MarginalCost::kMoveFactor : value;
+    const Cost loss = would_move ? marginal_ * kMoveFactor : value;
     if (!would_move && loss >= rules_.value_limit) return kStays;
     // A run in an exclusive block is the only choice of its size, and must not cost what is hot.
     constexpr double kNearlyNext = 4;
-    if (victim.allocation->block->is_exclusive && loss > marginal_.value * kNearlyNext &&
+    if (victim.allocation->block->is_exclusive && loss > marginal_ * kNearlyNext &&
         victim.offer == 0)
         return kStays;
-    // A trace of the loss remains, so that free ranges are still cheaper.
-    if (loss.level == marginal_.value.level)
-        loss.amount = std::max(loss.amount - marginal_.credit, 1e-4 * loss.amount);
     return loss;
 }
 

@@ -20,16 +20,8 @@ struct EvictionRules {
     uint64_t outer_end = 0;
 };
 
-// What room costs at the moment, for each byte.
-struct MarginalCost {
-    // Moving a victim aside, and evicting a candidate for it, counts as this many evictions.
-    static constexpr double kMoveFactor = 1.1;
-
-    Cost value;  // Of the resources that are next to leave.
-    // What clearing a byte beyond the request saves later. Without it, small requests would never
-    // evict a large resource, however stale.
-    double credit = 0;
-};
+// Moving a victim aside, and evicting a candidate for it, counts as this many evictions.
+constexpr double kMoveFactor = 1.1;
 
 struct EvictionPlan {
     uint32_t first = kNone;  // Ranges.
@@ -60,7 +52,7 @@ public:
           context_(context),
           run_(memory) {}
 
-    void set_marginal_cost(const Resource& next_to_leave);
+    void set_marginal_cost(const Resource& next_to_leave) { marginal_ = value_of(next_to_leave); }
     // Considers the runs that include this allocation.
     void search_around(const Allocation& allocation);
     // Considers runs anywhere, from the pool's block of this number on.
@@ -79,7 +71,7 @@ public:
         return resource.offer != 0 ? Cost{Cost::kCopy, 1} : ranking_.value(resource.index);
     }
     [[nodiscard]] bool is_next_to_leave(Cost value) const {
-        return value <= marginal_.value * MarginalCost::kMoveFactor;
+        return value <= marginal_ * kMoveFactor;
     }
     // A smaller, hot neighbour of what should go need not go too: something cheap elsewhere can.
     [[nodiscard]] bool is_worth_moving(const Resource& resource, Cost value) const;
@@ -100,7 +92,7 @@ private:
     const RangeRequest& request_;
     const EvictionRules& rules_;
     const CallContext& context_;
-    MarginalCost marginal_;
+    Cost marginal_;  // For each byte, of the resources that are next to leave.
     EvictionPlan best_;
     size_t visited_ = 0;
     size_t visits_for_better_run_ = 4096;

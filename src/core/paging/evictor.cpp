@@ -150,7 +150,7 @@ Allocation* Evictor::remove(Resource& victim, const EvictionScan& scan, Eviction
             if (Allocation* old = mover_.relocate(victim, context)) return old;
         }
         const Cost limit = aside.value_limit;
-        aside.value_limit = std::min(limit, value * (1 / MarginalCost::kMoveFactor));
+        aside.value_limit = std::min(limit, value * (1 / kMoveFactor));
         if (Allocation* old =
                 scan.is_worth_moving(victim, value) ? displace(victim, aside, context) : nullptr)
             return old;

@@ -52,14 +52,12 @@ Outcome Pager::throw_if_no_room(Outcome outcome, const Resource& resource,
 }
 
 // The versions of dynamic buffers cannot be evicted on the GPU's timeline, so where there is system
-// memory they get only a share of the budget. They cross the bus once wherever they lie, so they
-// get none while other resources compete for it.
+// memory they get only a share of the budget.
 uint32_t Pager::preferred_video_types(const Placement& placement) const {
     const bool is_past_share =
         placement.pool_class == PoolClass::versions &&
         placer_.system_types_for(placement.description) != 0 &&
-        (blocks_.video_version_bytes() + placement.description.size > budget_.video_budget() / 4 ||
-         ranking_.is_contested());
+        blocks_.video_version_bytes() + placement.description.size > budget_.video_budget() / 4;
     return is_past_share ? 0 : placer_.video_types_for(placement.description);
 }
 

@@ -36,7 +36,7 @@ void Promotion::note_other_use(Resource& resource) noexcept {
 }
 
 void Promotion::touch(Resource& resource) noexcept {
-    ranking_.note_use(resource.index, false);
+    ranking_.note_use(resource.index, false, true);
     if (is_outside(resource)) ask_for(resource);
 }
 
@@ -46,7 +46,8 @@ RangeRequest Promotion::request_of(const Resource& resource) const {
                                placer_.roomiest_type(own.intent, placer_.video_types_for(own)));
 }
 
-// Holes, offers, old storage and budget that is not committed.
+// Holes, offers, old storage, budget that is not committed, and versions of dynamic buffers, which
+// cross the bus once wherever they lie.
 uint64_t Promotion::unneeded_bytes(uint32_t heap) const {
     uint64_t bytes = UINT64_MAX;
     for_each_bit(budget_.accounts_of(heap), [&](uint32_t account) {
@@ -54,7 +55,7 @@ uint64_t Promotion::unneeded_bytes(uint32_t heap) const {
         const uint64_t room = std::max(budget_.limit(account), usage.committed);
         bytes = std::min(bytes, minus(room, usage.fixed + usage.live));
     });
-    return bytes;
+    return bytes + blocks_.video_version_bytes();
 }
 
 const Resource* Promotion::cheapest_below(Cost bid) noexcept {
@@ -183,6 +184,7 @@ void Promotion::promote(const CallContext& outer) {
     pursue_reservations(context);
     // Other resources can move now than at the uses.
     refusals_.clear();
+    if (Resource* blocked = resources_.find(std::exchange(blocked_, 0))) ask_for(*blocked);
     std::erase_if(requests_, [&](vidmm_resource handle) {
         Resource* resource = resources_.find(handle);
         if (resource == nullptr) return true;

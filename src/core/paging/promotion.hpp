@@ -41,7 +41,7 @@ public:
     }
     // For a pageable resource, at its submission. The record of a candidate for eviction is not
     // read.
-    void note_use(uint32_t index, bool is_write) noexcept {
+    [[gnu::always_inline]] void note_use(uint32_t index, bool is_write) noexcept {
         if (!ranking_.note_use(index, is_write)) note_other_use(resources_[index]);
     }
     void touch(Resource& resource) noexcept;

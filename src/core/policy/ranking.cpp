@@ -21,19 +21,22 @@ void Ranking::tick() noexcept {
     watched_bits_ = now_ * 0x9E3779B1U >> 8;
 }
 
-void Ranking::note_watched_use(Record& record, bool is_watched) noexcept {
-    ReuseModel& model = tables_->model;
-    if (record.watched_group != kUnwatched)
-        model.leave(record.watched_group, record.history.last_tick(), true);
-    note_in(record.history);
-    record.watched_group = is_watched ? static_cast<uint8_t>(record.history.group()) : kUnwatched;
-    if (is_watched) model.arrive(record.watched_group);
+void Ranking::end_watch(Record& record, bool is_used) noexcept {
+    tables_->model.leave(std::exchange(record.watched_group, kUnwatched),
+                         record.history.last_tick(), is_used);
+}
+
+void Ranking::begin_watch(Record& record) noexcept {
+    record.watched_group = static_cast<uint8_t>(record.history.group());
+    tables_->model.arrive(record.watched_group);
 }
 
 float Ranking::amount_of(const Record& record, uint32_t age) const noexcept {
-    if (is_lru_) return 1 / (1 + static_cast<float>(age));
+    // It falls steeply, so that a difference in size seldom outweighs one in age.
+    if (const float recency = 1 / (1 + static_cast<float>(age)); is_lru_)
+        return recency * recency * recency;
     // Changes of scene are too few to prove that what has left never comes back.
-    const float least = 0.2F / (static_cast<float>(age) + 32);
+    const float least = 0.125F / (static_cast<float>(age) + 32);
     // Much of what a level makes is never drawn.
     constexpr float kNeverUsedShare = 0.05F;
     if (!record.history.is_used()) return kNeverUsedShare * least;

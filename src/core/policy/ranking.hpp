@@ -32,8 +32,8 @@ public:
     void update(uint32_t id, Standing standing) noexcept;
     void end(uint32_t id) noexcept;
 
-    // Returns whether it is a candidate.
-    bool note_use(uint32_t id, bool is_write) noexcept;
+    // Returns whether it is a candidate. A touch says that a use is about to come.
+    bool note_use(uint32_t id, bool is_write, bool is_touch = false) noexcept;
     // Time is counted in ticks. Each frame ends one, and so does each submission that used
     // something: uploads come in bursts that would blur the rhythm of the frame.
     void end_submission() noexcept {
@@ -45,11 +45,6 @@ public:
     }
 
     [[nodiscard]] uint32_t now() const { return now_; }
-    // Whether victims have been looked for lately.
-    [[nodiscard]] bool is_contested() const {
-        constexpr uint32_t kLately = 2048;
-        return tables_ && tables_->searches[0].tick && now_ - *tables_->searches[0].tick < kLately;
-    }
     [[nodiscard]] bool is_candidate(uint32_t id) const { return records_[id].is_candidate; }
     // Fills in the candidates that are cheapest to lose, and returns how many: at most
     // Shortlist::kLongest. Members of sets are listed apart, since they can only leave in
@@ -99,10 +94,8 @@ private:
     }
     void make_room_for(uint32_t id);
     void tick() noexcept;
-    void note_in(UseHistory& history) noexcept {
-        history.note_use(now_, position_.note_use(history.place, history.last_tick()));
-    }
-    void note_watched_use(Record& record, bool is_watched) noexcept;
+    [[gnu::noinline]] void end_watch(Record& record, bool is_used) noexcept;
+    [[gnu::noinline]] void begin_watch(Record& record) noexcept;
     [[nodiscard]] float amount_of(const Record& record, uint32_t age) const noexcept;
     [[nodiscard]] Shortlist::Key key_of(uint32_t id) const noexcept;
     [[nodiscard]] bool is_listable(uint32_t id, bool members) const noexcept {
@@ -141,21 +134,19 @@ inline void Ranking::update(uint32_t id, Standing standing) noexcept {
 inline void Ranking::end(uint32_t id) noexcept {
     Record& record = records_[id];
     if (std::exchange(record.is_candidate, false)) sets_.erase(record.set, id);
-    if (record.watched_group != kUnwatched)
-        tables_->model.leave(record.watched_group, record.history.last_tick(), false);
+    if (record.watched_group != kUnwatched) end_watch(record, false);
 }
 
-inline bool Ranking::note_use(uint32_t id, bool is_write) noexcept {
+[[gnu::always_inline]] inline bool Ranking::note_use(uint32_t id, bool is_write,
+                                                     bool is_touch) noexcept {
     Record& record = records_[id];
-    if (record.history.is_used_in(now_)) return record.is_candidate;
+    UseHistory& history = record.history;
+    if (history.is_used_in(now_)) return record.is_candidate;
+    if (record.watched_group != kUnwatched) end_watch(record, true);
     ++uses_in_tick_;
+    history.note_use(now_, !is_touch && position_.note_use(history.place, history.last_tick()));
     record.writes = static_cast<uint8_t>(2 * record.writes + is_write);
-    const bool is_watched = ((id ^ watched_bits_) & watch_mask_) == 0;
-    if (is_watched || record.watched_group != kUnwatched) {
-        note_watched_use(record, is_watched);
-    } else {
-        note_in(record.history);
-    }
+    if (((id ^ watched_bits_) & watch_mask_) == 0) begin_watch(record);
     return record.is_candidate;
 }
 

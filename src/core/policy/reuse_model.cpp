@@ -23,17 +23,13 @@ void ReuseModel::pass_on(uint32_t band) noexcept {
     // Old evidence fades as new comes in, and more slowly where that takes longer.
     const float fading =
         static_cast<float>(band_width(band)) / static_cast<float>(256 + 4 * band_start(band));
-    for (uint32_t group = 0; group < UseHistory::kGroups; ++group) {
-        const float kept = own.reached[group] > 1 ? 1 - fading : 1;
+    for_each_bit(std::exchange(own.entered, 0), [&](uint32_t group) {
+        const int32_t waiting = std::exchange(own.waiting[group], 0);
         // The trace keeps the count from becoming a denormal, which is slow.
-        own.used[group] = own.used[group] * kept + 1e-12F;
-        own.reached[group] = own.reached[group] * kept + static_cast<float>(own.waiting[group]);
-    }
-    if (band + 1 < kBands) {
-        for (uint32_t group = 0; group < UseHistory::kGroups; ++group)
-            bands_[band + 1].waiting[group] += own.waiting[group];
-    }
-    own.waiting = {};
+        own.used[group] = own.used[group] * (1 - fading) + 1e-12F;
+        own.reached[group] = own.reached[group] * (1 - fading) + static_cast<float>(waiting);
+        if (waiting != 0 && band + 1 < kBands) bands_[band + 1].enter(group, waiting);
+    });
 }
 
 void ReuseModel::tick() noexcept {

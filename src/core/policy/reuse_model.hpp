@@ -13,7 +13,7 @@ public:
     explicit ReuseModel(uint32_t now);
 
     // A resource begins to wait for its next use.
-    void arrive(uint32_t group) noexcept { ++bands_[0].waiting[group]; }
+    void arrive(uint32_t group) noexcept { bands_[0].enter(group, 1); }
     // It has waited since the tick `since`.
     void leave(uint32_t group, uint32_t since, bool is_used) noexcept;
     void tick() noexcept;
@@ -25,24 +25,31 @@ public:
         if (band >= kBands) return 0;
         const Estimate& own = estimates_[group];
         if (now_ - own.made_at >= kEstimateEvery) estimate(group);
-        const float share =
-            static_cast<float>(age & (band_width(band) - 1)) / static_cast<float>(band_width(band));
-        return own.values[band] + share * (own.values[band + 1] - own.values[band]);
+        return own.values[band];
     }
 
 private:
     static constexpr uint32_t kBands = band_of(UseHistory::kLongestGap + 1);
     static constexpr uint32_t kEstimateEvery = 4;
 
+    static_assert(UseHistory::kGroups <= 64);
+
     // By group.
     struct Band {
         std::array<int32_t, UseHistory::kGroups> waiting{};
         std::array<float, UseHistory::kGroups> reached{};
         std::array<float, UseHistory::kGroups> used{};
+        uint64_t entered =
+            0;  // A mask of the groups that have had members since it last passed on.
+
+        void enter(uint32_t group, int32_t count) {
+            waiting[group] += count;
+            entered |= uint64_t{1} << group;
+        }
     };
     struct Estimate {
         uint32_t made_at = 0;
-        std::array<float, kBands + 1> values{};  // By band.
+        std::array<float, kBands> values{};  // By band.
     };
 
     void pass_on(uint32_t band) noexcept;

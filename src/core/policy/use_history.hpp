@@ -28,8 +28,8 @@ public:
     // Of a resource that is used now and then, only the mean gap says much: two groups an octave.
     static constexpr uint32_t kRareGroups = 2 * std::bit_width(kLongestGap);
     // One that is used once or twice in each frame repeats the gap before its last. The next groups
-    // are three for each band of that gap: for a last gap that was shorter, as long, and longer.
-    static constexpr uint32_t kUsedOnce = kRareGroups + 3 * band_of(kLongestPatternGap);
+    // are one for each band of that gap.
+    static constexpr uint32_t kUsedOnce = kRareGroups + band_of(kLongestPatternGap);
     static constexpr uint32_t kDriftingOut = kUsedOnce + 1;  // See FramePosition.
     static constexpr uint32_t kGroups = kDriftingOut + 1;
 
@@ -40,8 +40,10 @@ public:
         is_drifting_out_ = is_drifting_out;
         const uint32_t gap = now - std::exchange(last_tick_, now);
         // The wait for a first use is no gap. As one, it would keep a new level out.
-        if (uses_ != 0) note_gap(std::min(gap, kLongestGap));
-        uses_ = static_cast<uint8_t>(uses_ + (uses_ < kUsesRemembered));
+        if (uses_ == kUsesRemembered) [[likely]]
+            return note_gap(gap, kUsesRemembered);
+        if (uses_ != 0) note_gap(gap, std::bit_floor(uses_));
+        ++uses_;
     }
 
     [[nodiscard]] bool is_used() const { return uses_ != 0; }
@@ -60,10 +62,7 @@ public:
             std::min<uint32_t>(mean, std::max(gap_, earlier_gap_)) <= kAboutAFrame;
         if (uses_ == 2 || !is_in_most_frames)
             return static_cast<uint32_t>(std::bit_width(mean * mean / 2));
-        if (is_drifting_out_) return kDriftingOut;
-        const uint32_t last = band_of(gap_);
-        const uint32_t earlier = band_of(earlier_gap_);
-        return kRareGroups + 3 * (earlier - 1) + (last >= earlier) + (last > earlier);
+        return is_drifting_out_ ? kDriftingOut : kRareGroups + band_of(earlier_gap_) - 1;
     }
 
     uint16_t place = 0;  // See FramePosition.
@@ -72,13 +71,11 @@ private:
     static constexpr uint32_t kMeanUnit = 32;
     static constexpr uint8_t kUsesRemembered = 32;
 
-    void note_gap(uint32_t gap) {
+    // It counts as one of `count` gaps, which is a power of two.
+    void note_gap(uint32_t gap, uint8_t count) {
         earlier_gap_ = std::exchange(gap_, static_cast<uint8_t>(std::min(gap, kLongestPatternGap)));
-        // One long absence should not hide how often it is used when it is used at all.
-        const uint32_t most = uses_ == 1 ? kLongestGap : 8 * mean_gap() + 16;
-        // The weight of a new gap is about one in the number of gaps.
-        const int change = static_cast<int>(std::min(gap, most) * kMeanUnit) - mean_;
-        mean_ = static_cast<uint16_t>(mean_ + (change >> (std::bit_width(uses_) - 1)));
+        const int change = static_cast<int>(std::min(gap, kLongestGap) * kMeanUnit) - mean_;
+        mean_ = static_cast<uint16_t>(mean_ + (change >> std::countr_zero(count)));
     }
 
     uint16_t mean_ = 0;  // Of the gaps, times kMeanUnit.

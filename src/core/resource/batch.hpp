@@ -128,22 +128,25 @@ inline bool Batch::try_discard(vidmm_resource handle, vidmm_buffer_range& range)
     Resource* resource = resources.record_of(handle);
     if (resource == nullptr) return false;
     const uint64_t bits = resource->bits();
-    if (!state_is(bits, handle, state::kPublished | state::kSuballocates) ||
-        !try_reference(index_of(handle), VIDMM_READ) || resource->state.load() != bits) {
+    if (!state_is(bits, handle, state::kPublished | state::kSuballocates)) return false;
+    const bool has_renamed =
+        index_of(handle) < access.size() && access[index_of(handle)] >= kRenamed;
+    if (!has_renamed &&
+        (!try_reference(index_of(handle), VIDMM_READ) || resource->state.load() != bits))
         return false;
-    }
     const Description& buffer = resource->description;
     LinearAllocator& allocator = allocator_for(buffer);
     if (!allocator.has_room_for(buffer)) return false;
-    // Whoever sees the new version must find this flag set.
-    try_reference(index_of(handle), kRenamed);
     const uint64_t offset = allocator.suballocate(buffer);
+    // Whoever sees the new version must find this flag set.
+    if (!has_renamed) try_reference(index_of(handle), kRenamed);
     const Handles& whole = allocator.whole;
     // The writes of later versions then find their lines in the cache.
-    for (uint64_t ahead = 2 * kKiB; ahead < 2 * kKiB + 256; ahead += 64)
-        prefetch(whole.data + offset, ahead);
-    range = {std::bit_cast<VkBuffer>(whole.object), whole.offset + offset, buffer.size,
-             whole.data + offset, buffer.is_addressable ? whole.address + offset : 0};
+    std::byte* const data = whole.data + offset;
+#pragma GCC unroll 4
+    for (uint64_t ahead = 2 * kKiB; ahead < 2 * kKiB + 256; ahead += 64) prefetch(data, ahead);
+    range = {std::bit_cast<VkBuffer>(whole.object), whole.offset + offset, buffer.size, data,
+             buffer.is_addressable ? whole.address + offset : 0};
     resource->version().store(Version::at(allocator.ring->index, offset),
                               std::memory_order_release);
     return true;
