@@ -8,4 +8,4 @@ target_compile_definitions(vidmm-eviction PRIVATE
 target_link_libraries(vidmm-eviction PRIVATE vidmm vidmm_devices vidmm_replay CLI11::CLI11 fmt::fmt)
 set_target_properties(vidmm-eviction PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Nothing in it is timed, and optimising the argument parser is slow.
-target_compile_options(vidmm-eviction PRIVATE -O0)
+target_compile_options(vidmm-eviction PRIVATE -O1)

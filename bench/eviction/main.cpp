@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cmath>
+#include <span>
 
 #include "ideal.hpp"
 #include "trace/replay/budget.hpp"
@@ -149,29 +150,25 @@ void write_plot(const Workload& whole, const std::string& path) {
 int compare(int argc, char** argv) {
     CLI::App app("Compares the eviction policies with ideal ones that know the future.");
     uint64_t seed = 1;
-    std::vector<std::string> traces{VIDMM_DEMO_TRACE};
-    std::vector<std::string> budgets{"102MiB", "73MiB"};
+    std::vector<std::vector<std::string>> games;
     std::string plot;
-    bool with_laps = false;
-    bool traces_only = false;
-    app.add_option("traces", traces, "Traces to use in place of the demo's");
+    bool with_others = false;
+    app.add_option("--game", games,
+                   "A trace and its budgets, in place of the demo's: sizes, or percentages of the "
+                   "bytes that its draws name. It may be repeated.");
     app.add_option("--seed", seed, "Of the synthetic workloads");
-    app.add_option("--budget", budgets,
-                   "For the traces: sizes, or percentages of the bytes that their draws name");
-    app.add_flag("--laps", with_laps,
-                 "Cycles longer than a frame, in place of the usual workloads");
-    app.add_flag("--traces-only", traces_only, "Leave the synthetic workloads out");
+    app.add_flag("--others", with_others, "Further synthetic workloads, in place of the usual");
     app.add_option("--plot", plot, "Write an SVG of bus bytes against budget for the first trace");
     CLI11_PARSE(app, argc, argv);
+    if (games.empty() && !with_others) games.push_back({VIDMM_DEMO_TRACE, "102MiB", "73MiB"});
 
-    std::vector<Workload> workloads;
-    if (!traces_only) workloads = with_laps ? lap_workloads(seed) : synthetic_workloads(seed);
-    for (const std::string& path : traces) {
-        const Workload whole = trace_workload(path);
-        for (const std::string& text : budgets) {
+    std::vector<Workload> workloads = with_others ? other_workloads(seed) : usual_workloads(seed);
+    for (const std::vector<std::string>& game : games) {
+        if (game.size() < 2) throw std::runtime_error("--game takes a trace and a budget");
+        const Workload whole = trace_workload(game[0]);
+        for (const std::string& text : std::span(game).subspan(1)) {
             const auto budget = vidmm::trace::replay::parse_budget(text);
-            if (!budget)
-                throw std::runtime_error("--budget: " + text + " is no size or percentage");
+            if (!budget) throw std::runtime_error("--game: " + text + " is no size or percentage");
             workloads.push_back(with_budget(whole, budget->bytes(whole.referenced_bytes())));
         }
         if (!plot.empty()) write_plot(whole, std::exchange(plot, {}));

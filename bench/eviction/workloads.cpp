@@ -138,13 +138,13 @@ uint64_t Workload::referenced_bytes() const {
     return bytes;
 }
 
-std::vector<Workload> synthetic_workloads(uint64_t seed) {
-    return {cycle(1.1, seed),   cycle(1.25, seed),           cycle(2, seed), camera(0.7, seed),
-            camera(1.15, seed), levels(5, 0.6, false, seed), zipf(seed)};
+std::vector<Workload> usual_workloads(uint64_t seed) {
+    return {cycle(1.25, seed), camera(1.15, seed), levels(5, 0.6, false, seed), zipf(seed)};
 }
 
-std::vector<Workload> lap_workloads(uint64_t seed) {
-    return {levels(4, 0.3, true, seed), track(seed)};
+std::vector<Workload> other_workloads(uint64_t seed) {
+    return {cycle(1.1, seed), cycle(2, seed), camera(0.7, seed), track(seed),
+            levels(4, 0.3, true, seed)};
 }
 
 Workload trace_workload(const std::string& path) {

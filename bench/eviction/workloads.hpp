@@ -23,9 +23,9 @@ struct Workload {
     [[nodiscard]] uint64_t referenced_bytes() const;
 };
 
-std::vector<Workload> synthetic_workloads(uint64_t seed);
-// Cycles that are longer than a frame.
-std::vector<Workload> lap_workloads(uint64_t seed);
+std::vector<Workload> usual_workloads(uint64_t seed);
+// Among them are cycles that are longer than a frame.
+std::vector<Workload> other_workloads(uint64_t seed);
 
 // The resources of a trace that draws reference and that are not dynamic. It has no budget yet.
 Workload trace_workload(const std::string& path);

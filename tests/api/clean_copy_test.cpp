@@ -33,8 +33,8 @@ TEST(CleanCopies, ReadOnlyBuffersThatTakeTurnsAreWrittenBackOnce) {
         for (const vidmm_resource buffer : all) rig.draw({buffer});
         rig.frames(1);
     }
-    EXPECT_GE(rig.stats().paged_in_bytes, 50 * 64 * MiB);
-    EXPECT_LE(rig.stats().paged_out_bytes, 24 * 8 * MiB);
+    EXPECT_GE(rig.stats().paged_in_bytes, 50 * (64 * MiB));
+    EXPECT_LE(rig.stats().paged_out_bytes, 24 * (8 * MiB));
 }
 
 TEST_ON_BOTH(CleanCopies, KeepTheContentsOfBuffersSlicesAndImages) {
