@@ -61,15 +61,15 @@ replay() {
     fi
 
     local missed=$((figure[miss_bytes] * 10000 / figure[named_bytes]))
-    printf '| %s | %s%% | %s | %s | %s | %s | %s | %d.%02d%% | %s | %s | %s | %s | %s | %s |\n' \
+    printf '| %s | %s%% | %s | %s | %s | %s | %s | %d.%02d%% | %s | %s | %s | %s | %s | %s | %s |\n' \
         "$@" "$(mib budget_bytes)" "$(mib peak_local_bytes)" $((missed / 100)) $((missed % 100)) \
-        "$(mib paged_in_bytes)" "$(mib paged_out_bytes)" "${figure[cpu_waits]}" \
-        "${figure[splits]}" "$(mib verified_bytes)" $((SECONDS - start))
+        "$(mib paged_in_bytes)" "$(mib paged_out_bytes)" "$(mib bus_bytes)" \
+        "${figure[cpu_waits]}" "${figure[splits]}" "$(mib verified_bytes)" $((SECONDS - start))
 }
 
 echo "| Game | Budget | Device | Residence | Profile | Budget, MiB | Peak, MiB | Missed |" \
-    "In, MiB | Out, MiB | Waits | Splits | Verified, MiB | Seconds |"
-echo "|---|--:|---|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|"
+    "In, MiB | Out, MiB | Bus, MiB | Waits | Splits | Verified, MiB | Seconds |"
+echo "|---|--:|---|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|"
 for game in $GAMES; do
     xz -dc "$DATA/$game.dump.txt.xz" | "$tool" import - -o "$work/$game.jsonl" >/dev/null
     for budget in $BUDGETS; do

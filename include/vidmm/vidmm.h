@@ -709,7 +709,8 @@ VIDMM_API vidmm_result vidmm_set_add(vidmm_manager* mm, vidmm_resource set, vidm
 VIDMM_API vidmm_result vidmm_set_remove(vidmm_manager* mm, vidmm_resource set,
                                         vidmm_resource member);
 
-/* Marks resources as hot without referencing them. */
+/* Counts as a use of each resource, without referencing it. One that is outside video memory comes
+ * in after the next submission or in vidmm_maintain, if it is worth more than what must leave. */
 VIDMM_API vidmm_result vidmm_touch(vidmm_manager* mm, uint32_t count,
                                    const vidmm_resource* resources);
 

@@ -146,6 +146,37 @@ TEST(Promotion, ALargeResourceComesInThoughItsBatchHoldsAllItsNeighbours) {
     EXPECT_EQ(bus.rig.count_in_video(seen), seen.size());
 }
 
+TEST(Promotion, ColdSliversBetweenHotResourcesDoNotHideTheRoomBehindThem) {
+    BusMeter bus({.backs_memory = false, .budget = 256 * MiB});
+    Resources hot;
+    Resources cold;
+    for (int pair = 0; pair < 600; ++pair) {
+        hot.push_back(bus.create(1, {.size = 256 * KiB})[0]);
+        cold.push_back(bus.create(1, {.size = 16 * KiB})[0]);
+    }
+    bus.frame(cold);
+    for (int frame = 0; frame < 100; ++frame) bus.frame(hot);
+    bus.frame(bus.create(370, {.size = 256 * KiB}));
+    for (int frame = 0; frame < 30; ++frame) bus.frame(hot);
+    for (const vidmm_resource fresh : bus.create(200, {.size = 256 * KiB})) hot.push_back(fresh);
+    for (int frame = 0; frame < 5; ++frame) bus.frame(hot);
+    EXPECT_EQ(bus.rig.count_in_video(hot), hot.size());
+}
+
+TEST(Promotion, LargeTargetsDisplaceWhatOneSubmissionAFrameOnlyReads) {
+    for (const uint64_t move_limit : {uint64_t{0}, 256 * MiB}) {
+        BusMeter bus({.backs_memory = false, .budget = 512 * MiB, .move_limit = move_limit});
+        const Resources textures = bus.create(560, {.size = MiB});
+        for (int frame = 0; frame < 20; ++frame) bus.frame(textures);
+        const Resources targets = bus.create(4, {.size = 40 * MiB});
+        for (int frame = 0; frame < 10; ++frame) {
+            bus.draw(textures, targets);
+            bus.rig.frames(1);
+        }
+        EXPECT_EQ(bus.rig.count_in_video(targets), targets.size()) << move_limit;
+    }
+}
+
 TEST(Promotion, HotResourcesDisplaceTheVersionsOfDynamicBuffers) {
     BusMeter bus({.profile = Profile::rebar, .budget = 64 * MiB});
     const vidmm_resource dynamic =

@@ -104,7 +104,6 @@ void Maintenance::begin_frame() {
     events_.end_frame();
     allocations_.collect();
     ownership_.queue_acquisitions();
-    ranking_.end_frame();
     next_frame({});
 }
 
@@ -120,6 +119,8 @@ uint64_t Maintenance::maintain(uint32_t queue) {
     defragmenter_.mark_sparse(queue, context);
     evacuator_.advance(context);
     if (has_move_limit()) carry_over_ = moves.carry_over + moves.bytes;
+    // Only now, or all that the next frame will use would look about to be used.
+    ranking_.end_frame();
     return excess;
 }
 

@@ -91,6 +91,14 @@ void Blocks::decide_sharing(RangeRequest& request, const MemoryRequirements& req
     }
 }
 
+bool Blocks::is_small_in_pool(const RangeRequest& request) const {
+    const Pool* own = pool(request.pool_key);
+    return !request.is_exclusive && own != nullptr &&
+           std::ranges::any_of(own->blocks, [&](const Block* block) {
+               return !block->is_exclusive && block->size >= 4 * request.size;
+           });
+}
+
 uint64_t Blocks::video_version_bytes() const {
     uint64_t bytes = 0;
     for (const Pool* pool : pool_list_) {

@@ -66,6 +66,8 @@ public:
         }
     }
 
+    // Whether a shared block of its pool is large enough for four like it.
+    [[nodiscard]] bool is_small_in_pool(const RangeRequest& request) const;
     // A free range that holds the request, which is then taken; or kNone.
     [[gnu::noinline]] uint32_t take_free(const RangeRequest& request);
     // An aligned part of a free range that holds it.

@@ -12,14 +12,6 @@ bool EvictionScan::is_near_best() const {
     return best_ && (best_.cost == Cost{} || costs_less_than(marginal_ * kNearly));
 }
 
-bool EvictionScan::is_staler_than_plan(const Resource& resource) const {
-    // Its room lies unused for about so long.
-    constexpr double kTicksToFill = 8;
-    const Cost value = value_of(resource);
-    return value.amount * kTicksToFill < 1 && best_.cost.level >= Cost::kLowestPriority &&
-           !costs_less_than(value * kMoveFactor);
-}
-
 bool EvictionScan::is_worth_moving(const Resource& resource, Cost value) const {
     return (rules_.is_needed || rules_.is_bid) && value.level == marginal_.level &&
            !is_next_to_leave(value) && resource.size() < request_.size;

@@ -63,8 +63,10 @@ public:
     [[nodiscard]] bool costs_less_than(Cost value) const;
     // Whether it loses hardly more than that room of what is next to leave.
     [[nodiscard]] bool is_near_best() const;
-    // Whether the resource is worth less than the plan's victims, and would not be back at once.
-    [[nodiscard]] bool is_staler_than_plan(const Resource& resource) const;
+    // Of the request.
+    [[nodiscard]] Cost loss_for_each_byte() const {
+        return best_.cost * (1 / static_cast<double>(request_.size));
+    }
 
     // For each byte. Losing an offer costs next to nothing.
     [[nodiscard]] Cost value_of(const Resource& resource) const {

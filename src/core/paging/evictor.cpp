@@ -19,6 +19,11 @@ bool Evictor::is_candidate_now(const Resource& resource, const CallContext& cont
     return !is_wanted && mover_.busy_reason(resource, context) == BusyReason::none;
 }
 
+// If this request does not take the cheapest hundredth of the budget, the next will.
+uint64_t Evictor::bytes_next_to_leave(const RangeRequest& request) const {
+    return std::max(request.size, budget_.video_budget() / 100);
+}
+
 // The cheapest resources are often tiny, and then neither make room nor show what room costs. So
 // candidates are counted in bytes, and after the first few only sizeable ones are searched around.
 std::span<const uint32_t> Evictor::choose_candidates(std::span<uint32_t> candidates,
@@ -26,8 +31,7 @@ std::span<const uint32_t> Evictor::choose_candidates(std::span<uint32_t> candida
                                                      const RangeRequest& request,
                                                      const EvictionRules& rules,
                                                      const CallContext& context) {
-    // If this request does not take the cheapest hundredth of the budget, the next will.
-    const uint64_t next_to_leave = std::max(request.size, budget_.video_budget() / 100);
+    const uint64_t next_to_leave = bytes_next_to_leave(request);
     std::array<uint32_t, Shortlist::kLongest> cheapest;
     size_t chosen = 0;
     const Resource* marginal = nullptr;
@@ -63,8 +67,8 @@ std::span<const uint32_t> Evictor::choose_candidates(std::span<uint32_t> candida
     return candidates.first(chosen);
 }
 
-vidmm_resource Evictor::search(EvictionScan& scan, size_t breadth, const RangeRequest& request,
-                               const EvictionRules& rules, const CallContext& context) {
+void Evictor::search(EvictionScan& scan, size_t breadth, const RangeRequest& request,
+                     const EvictionRules& rules, const CallContext& context) {
     const auto search_around = [&](std::span<const uint32_t> candidates) {
         for (const uint32_t index : candidates) scan.search_around(*resources_[index].allocation);
     };
@@ -78,32 +82,46 @@ vidmm_resource Evictor::search(EvictionScan& scan, size_t breadth, const RangeRe
         if (index != kNone && allocations_[index].state() == Allocation::State::retiring)
             scan.search_around(allocations_[index]);
     }
-    if (!can_page) return 0;
+    if (!can_page) return;
     search_around(chosen);
-    const auto found = std::ranges::find_if(chosen, [this](uint32_t index) {
-        return resources_[index].allocation->block->is_exclusive;
-    });
-    const vidmm_resource alone = found != chosen.end() ? resources_[*found].handle() : 0;
     search_around(candidates.first(purge_.to_page_out(request.heap, candidates)));
     if (context.may_move_members)
         search_around(candidates.first(ranking_.candidates(candidates, true)));
-    return alone;
 }
 
-// An exclusive block is of no use to a request of another size until it has been freed. So no plan
-// takes it, however stale its resource is.
-void Evictor::page_out_stale(vidmm_resource handle, uint32_t taken_range,
-                             const CallContext& context) {
-    Resource* stale = resources_.find(handle);
-    if (stale == nullptr || !stale->in_video() || !timelines_.passed(stale_eviction_) ||
-        !references_.try_claim(*stale))
-        return;
-    try {
-        if (const Allocation* old = page_out(*stale, context)) stale_eviction_ = old->last_use;
-    } catch (...) {
-        blocks_.release(taken_range);
-        throw;
+// Some resources are in no plan, however stale they are: a small one between neighbours that must
+// stay, and one whose exclusive block is of another size than the request. They would hide the
+// candidates behind them, and keep their room for ever.
+bool Evictor::page_out_passed_over(uint32_t heap, uint64_t enough, Cost loss,
+                                   const CallContext& context) {
+    // Its room lies unused for about so long, so it must not be back before then.
+    constexpr double kTicksToFill = 8;
+    const auto is_stale = [&](uint32_t index) {
+        const Cost value = ranking_.value(index);
+        return value * 4 < loss && value.amount * kTicksToFill < 1;
+    };
+    std::array<uint32_t, Shortlist::kLongest> cheapest;
+    if (!budget_.can_page(heap) || !blocks_.may_move() ||
+        ranking_.candidates(std::span(cheapest).first(1), false) == 0 || !is_stale(cheapest[0]))
+        return false;
+    const size_t count = ranking_.candidates(cheapest, false);
+    const bool hide_others = count > kManyCandidates && is_stale(cheapest[kManyCandidates]);
+    uint64_t bytes = 0;
+    for (const uint32_t index : std::span(cheapest).first(count)) {
+        if (bytes >= enough || !is_stale(index)) break;
+        Resource& stale = resources_[index];
+        if (!stale.in_video()) continue;
+        const bool is_exclusive = stale.allocation->block->is_exclusive;
+        if (!(is_exclusive ? timelines_.passed(stale_eviction_) : hide_others) ||
+            !context.can_move(stale.size()) || !is_candidate_now(stale, context) ||
+            !references_.try_claim(stale))
+            continue;
+        const Allocation* old = page_out(stale, context);
+        if (old == nullptr) break;
+        if (is_exclusive) stale_eviction_ = old->last_use;
+        bytes += stale.size();
     }
+    return bytes != 0;
 }
 
 uint32_t Evictor::evict_for(const RangeRequest& request, const EvictionRules& rules,
@@ -118,20 +136,29 @@ uint32_t Evictor::evict_for(const RangeRequest& request, const EvictionRules& ru
         std::array<std::byte, 2048> buffer;
         std::pmr::monotonic_buffer_resource memory(buffer.data(), buffer.size(), memory_);
         EvictionScan scan(&memory, scan_parts_, request, rules, context);
-        const vidmm_resource alone =
-            search(scan, is_glance ? kFewCandidates : kManyCandidates, request, rules, context);
+        search(scan, is_glance ? kFewCandidates : kManyCandidates, request, rules, context);
         if (is_glance && !scan.is_near_best()) continue;
         if (!scan.plan() && rules.is_needed) scan.search_everywhere(next_block_++);
-        if (!scan.plan() || (rules.is_bid && !scan.costs_less_than(rules.value_limit))) {
-            if (is_glance) continue;
-            return kNone;
+        const bool has_plan =
+            scan.plan() && (!rules.is_bid || scan.costs_less_than(rules.value_limit));
+        const uint32_t range = has_plan ? clear(scan, request, rules, context) : kNone;
+        if (range != kNone) {
+            try {
+                if (!is_glance && (rules.is_needed || rules.is_bid))
+                    page_out_passed_over(request.heap, request.size, scan.loss_for_each_byte(),
+                                         context);
+            } catch (...) {
+                blocks_.release(range);
+                throw;
+            }
+            return range;
         }
-        const bool has_stale =
-            rules.is_needed && alone != 0 && scan.is_staler_than_plan(resources_[index_of(alone)]);
-        const uint32_t range = clear(scan, request, rules, context);
-        if (range == kNone) continue;
-        if (has_stale) page_out_stale(alone, range, context);
-        return range;
+        if (is_glance) continue;
+        // For a larger one, Promotion empties whole blocks.
+        const bool has_made_way = rules.is_bid && blocks_.is_small_in_pool(request) &&
+                                  page_out_passed_over(request.heap, bytes_next_to_leave(request),
+                                                       rules.value_limit, context);
+        if (!has_plan && !has_made_way) break;
     }
     return kNone;
 }

@@ -40,14 +40,16 @@ public:
     Allocation* page_out(Resource& resource, const CallContext& context, bool may_lag = false);
 
 private:
+    [[nodiscard]] uint64_t bytes_next_to_leave(const RangeRequest& request) const;
     std::span<const uint32_t> choose_candidates(std::span<uint32_t> candidates, EvictionScan& scan,
                                                 const RangeRequest& request,
                                                 const EvictionRules& rules,
                                                 const CallContext& context);
-    // Returns the cheapest candidate that has a block to itself, or 0.
-    vidmm_resource search(EvictionScan& scan, size_t breadth, const RangeRequest& request,
-                          const EvictionRules& rules, const CallContext& context);
-    void page_out_stale(vidmm_resource handle, uint32_t taken_range, const CallContext& context);
+    void search(EvictionScan& scan, size_t breadth, const RangeRequest& request,
+                const EvictionRules& rules, const CallContext& context);
+    // Up to `enough` bytes of those that are worth far less than `loss`. False if none has left.
+    bool page_out_passed_over(uint32_t heap, uint64_t enough, Cost loss,
+                              const CallContext& context);
     bool is_candidate_now(const Resource& resource, const CallContext& context) noexcept;
     uint32_t clear(const EvictionScan& scan, const RangeRequest& request,
                    const EvictionRules& rules, const CallContext& context);
@@ -56,7 +58,7 @@ private:
 
     HostMemory* memory_;
     size_t next_block_ = 0;  // Where a search of whole blocks starts.
-    Fence stale_eviction_;   // The last one of `page_out_stale`, whose room comes when it has run.
+    Fence stale_eviction_;   // Of the last that left an exclusive block, whose room comes then.
 };
 
 }  // namespace vidmm::core

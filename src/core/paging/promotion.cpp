@@ -6,11 +6,13 @@ namespace vidmm::core {
 namespace {
 
 constexpr size_t kMostPromotionRequests = 1024;
+constexpr size_t kMostBlocked = 8;
 
 }  // namespace
 
 Promotion::Promotion(HostMemory* memory, const PromotionParts& parts)
-    : PromotionParts(parts), memory_(memory), requests_(memory) {
+    : PromotionParts(parts), memory_(memory), requests_(memory), blocked_(memory) {
+    blocked_.reserve(kMostBlocked);
     requests_.reserve(kMostPromotionRequests);
 }
 
@@ -89,9 +91,11 @@ void Promotion::page_in(Resource& resource, Cost bid, const CallContext& context
     }
     if (was_published) References::publish(resource);
     if (resource.is_mapped()) return;
-    refusals_.note(resource.size(), bid);
-    const Resource* other = resources_.find(blocked_);
-    if (other == nullptr || other->size() < resource.size()) blocked_ = resource.handle();
+    if (context.batch == kNone && blocked_.size() < kMostBlocked && needs_whole_blocks(resource)) {
+        blocked_.push_back(resource.handle());
+    } else {
+        refusals_.note(resource.size(), bid);
+    }
 }
 
 void Promotion::admit_outsiders(std::span<Resource* const> resources,
@@ -112,13 +116,22 @@ void Promotion::admit_outsiders(std::span<Resource* const> resources,
             continue;
         }
         const Cost bid = ranking_.bid(resource->index, true);
-        if (!has_a_chance(*resource, bid)) continue;
-        status_.attempt([&] {
-            if (!set)
-                set.emplace(&memory.emplace(buffer.data(), buffer.size(), memory_), backings_,
-                            resources);
-            page_in(*resource, bid, outer.with_reason(VIDMM_REASON_HOT));
-        });
+        const bool had_chance = has_a_chance(*resource, bid);
+        if (had_chance) {
+            status_.attempt([&] {
+                if (!set)
+                    set.emplace(&memory.emplace(buffer.data(), buffer.size(), memory_), backings_,
+                                resources);
+                page_in(*resource, bid, outer.with_reason(VIDMM_REASON_HOT));
+            });
+        }
+        // After the submission, what this batch references can leave or move aside too. But a
+        // page-in then is one more trip over the bus, so it waits for a second refusal.
+        const bool is_written =
+            resource->last_write != Fence{} && !resource->last_write.is_transfer();
+        const bool is_refused = !resource->in_video() && (had_chance || is_written);
+        if (is_refused && resource->was_refused) ask_for(*resource);
+        resource->was_refused = is_refused;
     }
 }
 
@@ -137,9 +150,9 @@ void Promotion::pursue_reservations(const CallContext& context) {
     });
 }
 
-void Promotion::make_way_for(Resource& resource, const CallContext& context) {
+void Promotion::make_way_for_blocked(const CallContext& context) {
     const bool is_early = static_cast<int32_t>(ranking_.now() - next_plan_tick_) < 0;
-    if (blocks_.evacuation_count() != 0 || is_early ||
+    if (budget_.is_exceeded() || is_early ||
         std::ranges::any_of(reservations_.all(), &Reservation::holds_room)) {
         return;
     }
@@ -148,7 +161,9 @@ void Promotion::make_way_for(Resource& resource, const CallContext& context) {
     const bool is_rested = ranking_.now() - next_plan_tick_ > plan_backoff_;
     plan_backoff_ = is_rested ? 2 : std::min(2 * plan_backoff_ + 2, kLongestBackoff);
     next_plan_tick_ = ranking_.now() + plan_backoff_;
-    reserver_.reserve_to_promote(resource, context);
+    for (const vidmm_resource handle : blocked_) {
+        if (!reserver_.reserve_to_promote(resources_[index_of(handle)], context)) break;
+    }
     pursue_reservations(context);
 }
 
@@ -156,15 +171,11 @@ void Promotion::make_way_for(Resource& resource, const CallContext& context) {
 // from another pool, nor gathers holes.
 bool Promotion::needs_whole_blocks(const Resource& resource) noexcept {
     const RangeRequest request = request_of(resource);
-    const Pool* pool = blocks_.pool(request.pool_key);
-    const auto could_hold = [&](const Block* block) {
-        return !block->is_exclusive && block->size >= request.size;
-    };
-    if (request.is_exclusive || pool == nullptr || std::ranges::none_of(pool->blocks, could_hold))
-        return true;
+    if (!blocks_.is_small_in_pool(request)) return true;
     const Resource* cheapest = cheapest_below(ranking_.bid(resource.index));
-    if (cheapest != nullptr &&
-        (cheapest->allocation->block->pool != pool || !could_hold(cheapest->allocation->block)))
+    const Block* block = cheapest != nullptr ? cheapest->allocation->block : nullptr;
+    if (block != nullptr &&
+        (block->pool->key != request.pool_key || block->is_exclusive || block->size < request.size))
         return true;
     return unneeded_bytes(request.heap) >= request.size + budget_.of_heap(request.heap) / 16;
 }
@@ -184,7 +195,10 @@ void Promotion::promote(const CallContext& outer) {
     pursue_reservations(context);
     // Other resources can move now than at the uses.
     refusals_.clear();
-    if (Resource* blocked = resources_.find(std::exchange(blocked_, 0))) ask_for(*blocked);
+    // The largest have the most to gain, and the least choice of room.
+    std::ranges::sort(requests_, std::greater{}, [this](vidmm_resource handle) {
+        return std::pair(resources_[index_of(handle)].size(), index_of(handle));
+    });
     std::erase_if(requests_, [&](vidmm_resource handle) {
         Resource* resource = resources_.find(handle);
         if (resource == nullptr) return true;
@@ -194,10 +208,8 @@ void Promotion::promote(const CallContext& outer) {
         return is_done;
     });
     refusals_.clear();
-    Resource* blocked = resources_.find(std::exchange(blocked_, 0));
-    if (blocked != nullptr && is_outside(*blocked) && blocked->reservation == 0 &&
-        mover_.busy_reason(*blocked, context) == BusyReason::none && needs_whole_blocks(*blocked))
-        status_.attempt([&] { make_way_for(*blocked, context); });
+    if (!blocked_.empty()) status_.attempt([&] { make_way_for_blocked(context); });
+    blocked_.clear();
 }
 
 }  // namespace vidmm::core

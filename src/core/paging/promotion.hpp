@@ -62,13 +62,14 @@ private:
     // False if it should be tried again.
     bool promote(Resource& resource, const CallContext& context);
     [[nodiscard]] bool needs_whole_blocks(const Resource& resource) noexcept;
-    void make_way_for(Resource& resource, const CallContext& context);
+    void make_way_for_blocked(const CallContext& context);
     void pursue_reservations(const CallContext& context);
 
     HostMemory* memory_;
-    Vector<vidmm_resource> requests_;
     Refusals refusals_;
-    vidmm_resource blocked_ = 0;  // The largest that has lately had a chance, and found no room.
+    Vector<vidmm_resource> requests_;
+    Vector<vidmm_resource>
+        blocked_;  // Of those, the ones for which whole blocks have to be emptied.
     uint32_t next_plan_tick_ = 0;
     uint32_t plan_backoff_ = 0;  // In ticks.
 };

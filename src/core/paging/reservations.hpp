@@ -89,11 +89,12 @@ public:
     void release(Reservation& reservation) noexcept;
     template <class Condition>
     void remove_if(Condition condition) noexcept {
-        std::erase_if(all_, [&](const Owned<Reservation>& one) {
-            if (!condition(*one)) return false;
-            release(*one);
-            return true;
-        });
+        // One at a time, since the condition may look at the others.
+        for (auto one = all_.begin(); one != all_.end();) {
+            const bool is_removed = condition(**one);
+            if (is_removed) release(**one);
+            one = is_removed ? all_.erase(one) : one + 1;
+        }
     }
     // Once a frame: removes those that no one has come back for.
     void age() noexcept;

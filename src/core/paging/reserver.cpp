@@ -318,7 +318,7 @@ Outcome Reserver::keep_clear(const Resource& resource, const CallContext& contex
                : Outcome::submit_first().with_reason(VIDMM_REASON_MAKE_ROOM, reservation.cause);
 }
 
-void Reserver::reserve_to_promote(Resource& resource, const CallContext& context) {
+bool Reserver::reserve_to_promote(Resource& resource, const CallContext& context) {
     const std::array resources{&resource};
     const RoomRequest request = RoomRequest::for_resources(resources);
     const RoomDemand demand = estimator_.demand_of(request, context);
@@ -337,7 +337,7 @@ void Reserver::reserve_to_promote(Resource& resource, const CallContext& context
     const EvacuationPlan plan = planner_.plan(rules, context);
     if (plan.blocks.empty() || plan.unmet_bytes != 0 ||
         reservations_.find(request.key, true) != nullptr)
-        return;
+        return false;
     Reservation& reservation = reservations_.find_or_add(request.key, true);
     reservation.is_optional = true;
     reservation.kept_may_leave = rules.kept_may_leave;
@@ -345,6 +345,7 @@ void Reserver::reserve_to_promote(Resource& resource, const CallContext& context
     reservation.new_bytes = headroom;
     apply_plan(reservation, plan, rules, context);
     Reservations::keep(reservation, resource);
+    return true;
 }
 
 }  // namespace vidmm::core

@@ -44,7 +44,7 @@ public:
     Outcome keep_clear(const Resource& resource, const CallContext& context) const;
 
     // Claims room for a preferred resource, if what is cold and what is free can bring it.
-    void reserve_to_promote(Resource& resource, const CallContext& context);
+    bool reserve_to_promote(Resource& resource, const CallContext& context);
 
 private:
     void apply_plan(Reservation& reservation, const EvacuationPlan& plan,

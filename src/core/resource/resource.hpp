@@ -239,6 +239,7 @@ struct ResourceData {
     bool offers_in_background : 1 = false;
     bool is_in_working_set : 1 = false;  // Of the call that is running.
     bool awaits_promotion : 1 = false;
+    bool was_refused : 1 = false;  // Its last use found no room in video memory, against the odds.
     bool is_changing_family : 1 = false;
     bool was_purged : 1 = false;
     bool was_offered_in_background : 1 = false;
