@@ -331,7 +331,10 @@ struct Resource : ResourceHeader, ResourceData {
     [[nodiscard]] vidmm_binding binding() const;
 };
 
+// Windows packs bit fields less tightly.
+#ifndef _WIN32
 static_assert(sizeof(void*) != 8 || sizeof(Resource) == 112);
+#endif
 
 inline vidmm_binding Resource::binding() const {
     vidmm_binding binding{};
