@@ -172,6 +172,18 @@ void download_beside_a_writer(Rig& rig, const Spec& spec, vidmm_resource set = 0
     EXPECT_TRUE(is_of_a_frame) << spec.label();
 }
 
+TEST(Downloads, SeeWhatTheFirstUseOfANewBufferWroteThroughItsPointer) {
+    constexpr uint64_t kSize = 256 * KiB;
+    Rig rig({.profile = Profile::small_bar});
+    const vidmm_resource buffer = rig.create({.size = kSize, .intent = VIDMM_INTENT_STREAM});
+    Work work(rig);
+    const Bytes bytes = pattern(5, kSize);
+    std::memcpy(work.use(buffer).buffer.data, bytes.data(), kSize);
+    OK(vidmm_flush_mapped(rig.mm, buffer, 0, kSize));
+    EXPECT_EQ(rig.download(buffer, {.size = kSize}), bytes);
+    work.submit();
+}
+
 TEST_ON_BOTH(Downloads, FinishBesideAThreadThatWritesInEveryFrame) {
     Rig rig({.driver = driver});
     constexpr VkFlags kStorage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;

@@ -172,7 +172,8 @@ uint64_t Creation::first_flags(const Spec& spec, const Resource& resource) const
     if (resource.allocation == nullptr || resource.allocation->block->reservation != 0)
         return flags;
     if (!own.is_pageable()) return flags | state::kPublished;
-    return resource.in_video() ? state::kPublished | state::kEmpty : 0;
+    // A pointer can give it contents long before the batch ends.
+    return resource.in_video() && !own.is_mapped() ? state::kPublished | state::kEmpty : 0;
 }
 
 void Creation::announce(const Spec& spec, const Resource& resource) const noexcept {

@@ -23,7 +23,8 @@ constexpr uint64_t kDynamic = 32;
 constexpr uint64_t kSuballocates = 64;  // Its discards come from a batch's ring block.
 constexpr uint64_t kPageable = 128;
 constexpr uint64_t kAddressable = 256;
-// A movable buffer that is published before it has contents. The end of a batch gives it some.
+// An unmapped, movable buffer that is published before it has contents. A batch's end gives it
+// some.
 constexpr uint64_t kEmpty = 512;
 constexpr uint64_t kClean = 1024;   // It has a clean copy.
 constexpr uint64_t kMoving = 2048;  // That copy is one that it is moving to. See BackgroundMoves.
