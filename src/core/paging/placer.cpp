@@ -57,6 +57,7 @@ Placement::Placement(Device& device, Purpose own_purpose, uint64_t size, vidmm_i
                  .requirements = {.size = size, .accepted_types = device.topology().slice_types}}) {
     description.set_size(size);
     description.intent = intent & 3;
+    can_follow_hazard = !description.is_mapped();
     description.set_transfer_queue(transfer_queue);
     purpose = own_purpose;
     pool_class = purpose == Purpose::staging ? PoolClass::staging : PoolClass::versions;
