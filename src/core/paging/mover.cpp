@@ -91,9 +91,9 @@ bool Mover::is_copied_by_cpu(const Resource& resource, const Allocation& fresh) 
     if (!own.is_mapped()) return false;
     if (resource.is_member() || refusal(own, own.transfer_queue) != nullptr) return true;
     // What a batch wrote reaches the CPU only through a barrier that the caller may not have made.
-    const bool batch_wrote = resource.last_write != Fence{} && !resource.last_write.is_transfer();
-    return is_read_in_place(own, resource.allocation->block->type) && !batch_wrote &&
-           timelines_.passed(resource.last_write) && timelines_.passed(fresh.last_use);
+    return is_read_in_place(own, resource.allocation->block->type) &&
+           !resource.was_last_written_by_batch() && timelines_.passed(resource.last_write) &&
+           timelines_.passed(fresh.last_use);
 }
 
 HeldAllocation Mover::hold_as_clean_copy(const Resource& resource, const Allocation& fresh) {

@@ -15,7 +15,6 @@ Placement::Placement(Device& device, const Description& of, WithoutObject)
     : description(of),
       purpose(of.is_dynamic ? Purpose::version : Purpose::resource),
       pool_class(pool_class_of(of)),
-      can_follow_hazard(!of.is_mapped()),
       extras{.priority = of.priority},
       device_(device) {}
 
@@ -57,7 +56,6 @@ Placement::Placement(Device& device, Purpose own_purpose, uint64_t size, vidmm_i
                  .requirements = {.size = size, .accepted_types = device.topology().slice_types}}) {
     description.set_size(size);
     description.intent = intent & 3;
-    can_follow_hazard = !description.is_mapped();
     description.set_transfer_queue(transfer_queue);
     purpose = own_purpose;
     pool_class = purpose == Purpose::staging ? PoolClass::staging : PoolClass::versions;
@@ -68,7 +66,6 @@ Placement::Placement(Placement&& other) noexcept
       purpose(other.purpose),
       pool_class(other.pool_class),
       is_swapped_out(other.is_swapped_out),
-      can_follow_hazard(other.can_follow_hazard),
       bytes_to_leave(other.bytes_to_leave),
       extras(std::exchange(other.extras, {})),
       device_(other.device_) {}
@@ -194,9 +191,10 @@ uint32_t Placer::take_free(const Placement& placement, const RangeRequest& reque
     const uint32_t range = blocks_.take_free(request);
     if (range == kNone) return kNone;
     const Fence hazard = blocks_.block_of(range).hazard;
+    const Description& own = placement.description;
+    // The CPU cannot be ordered after what the GPU is still doing in the range.
     if (timelines_.passed(hazard) ||
-        (placement.can_follow_hazard &&
-         transfers_.can_follow(placement.description.transfer_queue, hazard)))
+        (!own.is_mapped() && transfers_.can_follow(own.transfer_queue, hazard)))
         return range;
     blocks_.release(range);
     return kNone;

@@ -40,8 +40,6 @@ public:
     Purpose purpose;
     PoolClass pool_class;
     bool is_swapped_out = false;
-    // It may take a range that the GPU is still using. The CPU cannot be ordered after that.
-    bool can_follow_hazard;
     uint64_t bytes_to_leave = 0;  // Budget that a new block should leave for the rest of the call.
     AllocationExtras extras;      // Its `object` is 0 for a slice or raw memory.
 

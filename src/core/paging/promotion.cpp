@@ -127,9 +127,8 @@ void Promotion::admit_outsiders(std::span<Resource* const> resources,
         }
         // After the submission, what this batch references can leave or move aside too. But a
         // page-in then is one more trip over the bus, so it waits for a second refusal.
-        const bool is_written =
-            resource->last_write != Fence{} && !resource->last_write.is_transfer();
-        const bool is_refused = !resource->in_video() && (had_chance || is_written);
+        const bool is_refused =
+            !resource->in_video() && (had_chance || resource->was_last_written_by_batch());
         if (is_refused && resource->was_refused) ask_for(*resource);
         resource->was_refused = is_refused;
     }

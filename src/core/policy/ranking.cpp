@@ -32,9 +32,11 @@ void Ranking::begin_watch(Record& record) noexcept {
 }
 
 float Ranking::amount_of(const Record& record, uint32_t age) const noexcept {
-    // It falls steeply, so that a difference in size seldom outweighs one in age.
-    if (const float recency = 1 / (1 + static_cast<float>(age)); is_lru_)
+    if (is_lru_) {
+        // It falls steeply, so that a difference in size seldom outweighs one in age.
+        const float recency = 1 / (1 + static_cast<float>(age));
         return recency * recency * recency;
+    }
     // Changes of scene are too few to prove that what has left never comes back.
     const float least = 0.125F / (static_cast<float>(age) + 32);
     // Much of what a level makes is never drawn.

@@ -125,21 +125,22 @@ const Membership* References::find_membership(const Resource& set, const Resourc
     return found != members.end() ? &sets[found->position] : nullptr;
 }
 
-void References::note_transfer(const Resource& resource) noexcept {
+void References::join_into_sets(const Resource& resource, Fence Resource::*field,
+                                Fence fence) noexcept {
     if (!resource.is_member()) return;
     for (const Membership& set : resource.extra->sets) {
-        Fence& ready = resources_[set.other].ready;
-        ready = timelines_.join(ready, resource.ready);
+        Fence& own = resources_[set.other].*field;
+        own = timelines_.join(own, fence);
     }
+}
+
+void References::note_transfer(const Resource& resource) noexcept {
+    join_into_sets(resource, &Resource::ready, resource.ready);
 }
 
 void References::note_read(Resource& resource, Fence copy) noexcept {
     resource.last_use = timelines_.join(resource.last_use, copy);
-    if (!resource.is_member()) return;
-    for (const Membership& set : resource.extra->sets) {
-        Fence& last_use = resources_[set.other].last_use;
-        last_use = timelines_.join(last_use, copy);
-    }
+    join_into_sets(resource, &Resource::last_use, copy);
 }
 
 void References::hold(Resource& member, const Resource& set) noexcept {

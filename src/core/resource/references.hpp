@@ -130,6 +130,7 @@ public:
 private:
     [[nodiscard, gnu::noinline]] Fence join_with_sets(const Resource& member, uint32_t access,
                                                       Fence own) const;
+    void join_into_sets(const Resource& resource, Fence Resource::*field, Fence fence) noexcept;
     [[gnu::noinline]] void grow_access(Batch& batch) const;
     template <class Condition>
     [[nodiscard]] uint64_t open_batches_where(Condition condition) const noexcept {

@@ -319,6 +319,9 @@ struct Resource : ResourceHeader, ResourceData {
     [[nodiscard]] bool has_contents() const {
         return allocation != nullptr && allocation->has_contents;
     }
+    [[nodiscard]] bool was_last_written_by_batch() const {
+        return last_write != Fence{} && !last_write.is_transfer();
+    }
     // Whether paging it, out or in, would copy nothing more.
     [[nodiscard]] bool has_clean_copy() const { return is(state::kClean); }
     [[nodiscard]] bool in_video() const {
