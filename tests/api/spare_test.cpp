@@ -1,4 +1,5 @@
 // What a destroyed resource leaves serves the next of its shape, for as long as there is churn.
+#include <bit>
 #include <deque>
 
 #include "support/testing.hpp"
@@ -25,6 +26,7 @@ public:
             rig_.frames(1);
         }
     }
+    [[nodiscard]] vidmm_resource newest() const { return live_.back(); }
     void end() {
         while (!live_.empty()) destroy_oldest();
         rig_.drain();
@@ -72,6 +74,41 @@ TEST_ON_BOTH(Spares, BuffersAndImagesOfManyShapesKeepTheirContents) {
                 .flags = count % 5 == 2 ? uint32_t{VIDMM_CREATE_SLICE} : 0U,
                 .alignment = 16U << count % 7};
     });
+}
+
+// What the manager has told the driver, by image.
+std::map<uint64_t, std::string> debug_names;
+PFN_vkGetInstanceProcAddr nameless_get_proc = nullptr;
+
+VKAPI_ATTR VkResult VKAPI_CALL keep_debug_name(VkDevice,
+                                               const VkDebugUtilsObjectNameInfoEXT* info) {
+    debug_names[info->objectHandle] = info->pObjectName;
+    return VK_SUCCESS;
+}
+
+void watch_debug_names(vidmm_manager_desc& desc) {
+    debug_names.clear();
+    desc.features |= VIDMM_FEATURE_DEBUG_NAMES;
+    nameless_get_proc = desc.get_instance_proc_addr;
+    desc.get_instance_proc_addr = [](VkInstance instance, const char* name) {
+        return std::string_view(name) == "vkSetDebugUtilsObjectNameEXT"
+                   ? reinterpret_cast<PFN_vkVoidFunction>(keep_debug_name)
+                   : nameless_get_proc(instance, name);
+    };
+}
+
+TEST(Spares, AnImageTakesTheDebugNameOfItsNextResourceOrLosesItsOld) {
+    Rig rig({.adjust = watch_debug_names});
+    Streaming streaming(rig);
+    for (const char* name : {"grass", "rock", static_cast<const char*>(nullptr)}) {
+        Spec tile = kTile;
+        tile.residence = VIDMM_PINNED;
+        tile.name = name;
+        streaming.frames(6, [&] { return tile; });
+        VkImage image = VK_NULL_HANDLE;
+        OK(vidmm_get_image(rig.mm, streaming.newest(), &image));
+        EXPECT_EQ(debug_names.at(std::bit_cast<uint64_t>(image)), name != nullptr ? name : "");
+    }
 }
 
 TEST(Spares, ShapesThatNeverRepeatLeaveOnlyAFewFramesWorth) {
