@@ -63,7 +63,7 @@ TEST(Simulation, RandomProgramsMatchTheModelOnEveryProfile) {
 // They stand for their faults only as long as the simulation draws the same steps from them.
 TEST(Simulation, SeedsThatTheSoakFoundFaultsWithPass) {
     for (const uint64_t seed :
-         {6U, 170U, 238U, 729U, 1166U, 1819U, 10664U, 21500U, 32491U, 48105U}) {
+         {6U, 170U, 238U, 729U, 1166U, 1819U, 10664U, 21500U, 32491U, 48105U, 62681U}) {
         SCOPED_TRACE(seed);
         Tally tally;
         Simulation(simulation::scenario_of(seed, Driver::host, simulation::kStepsOnHost), tally)

@@ -122,6 +122,24 @@ TEST_F(Reserving, OneLastsOnlyWhileItsRequestIsRepeated) {
     EXPECT_TRUE(block_of(resources)->takes_ranges());
 }
 
+// Or a call whose first request takes some frames each time would be deferred for ever.
+TEST_F(Reserving, PlansAreForgottenAfterAPauseButNotWhileTheSameCallAsksForOtherRoom) {
+    const auto ask = [&](uint64_t key, const Resource& cause) -> Reservation& {
+        Reservation& reservation = reservations.find_or_add(key, true);
+        reservation.cause = cause.handle();
+        return reservation;
+    };
+    const Resource& uploaded = create(spec_of(kMiB));
+    const Resource& other = create(spec_of(kMiB));
+    ask(1, uploaded).plans = ask(2, other).plans = 3;
+    for (int frame = 0; frame < 6; ++frame) {
+        pass_frame();
+        ask(3, uploaded);
+    }
+    EXPECT_EQ(ask(1, uploaded).plans, 3U);
+    EXPECT_EQ(ask(2, other).plans, 0U);
+}
+
 TEST_F(Reserving, TheStalestMakesWayWhenThereAreTooMany) {
     const Resources resources = fill_block(1, kMiB);
     empty_for(claim(0, kMiB), resources);

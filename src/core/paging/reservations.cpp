@@ -20,6 +20,13 @@ Reservation* Reservations::find(uint64_t key, bool is_video) const {
     return found != all_.end() ? found->get() : nullptr;
 }
 
+void Reservations::renew(Reservation& reservation) const noexcept {
+    // After a pause it is a new request.
+    if (timelines_.frame() > reservation.asked_frame + 2)
+        reservation.plans = reservation.crowded_batches = 0;
+    reservation.asked_frame = timelines_.frame();
+}
+
 Reservation& Reservations::find_or_add(uint64_t key, bool is_video) {
     Reservation* found = find(key, is_video);
     if (found == nullptr) {
@@ -38,11 +45,16 @@ Reservation& Reservations::find_or_add(uint64_t key, bool is_video) {
         found->is_video = is_video;
         found->age = next_age_++;
     }
-    // After a pause it is a new request.
-    if (timelines_.frame() > found->asked_frame + 2) found->plans = found->crowded_batches = 0;
     found->thread = std::this_thread::get_id();
     found->asked_at = std::chrono::steady_clock::now();
-    found->asked_frame = timelines_.frame();
+    renew(*found);
+    // A call may need room twice for one resource. Its retry comes to the second request only when
+    // the first has been served again, which is no pause.
+    for (const auto& other : all_) {
+        if (found->cause != 0 && other->cause == found->cause && other->thread == found->thread &&
+            !other->is_optional)
+            renew(*other);
+    }
     return *found;
 }
 

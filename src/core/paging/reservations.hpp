@@ -100,6 +100,8 @@ public:
     void age() noexcept;
 
 private:
+    void renew(Reservation& reservation) const noexcept;
+
     Vector<Owned<Reservation>> all_;
     uint64_t next_age_ = 0;
 };
