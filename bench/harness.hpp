@@ -1,7 +1,6 @@
 // How contenders are timed, and how the figures are reported.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>

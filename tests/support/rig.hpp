@@ -152,6 +152,8 @@ public:
     [[nodiscard]] const VkQueueFamilyProperties& family_of(uint32_t queue) const {
         return gpu.info().queue_families.at(gpu.queues().at(queue).family);
     }
+    // Its number is `queue_count()`.
+    [[nodiscard]] bool has_paging_queue() const;
     [[nodiscard]] uint32_t queue_count() const { return static_cast<uint32_t>(timelines.size()); }
 
     const RigOptions options;
@@ -173,7 +175,6 @@ private:
         std::string text;
     };
 
-    [[nodiscard]] bool has_paging_queue() const;
     void create_manager();
     void consume_message(vidmm_result result, const Call& call);
     bool is_injected(vidmm_result result);

@@ -19,6 +19,8 @@ struct Evacuator::Pass {
         return block.evacuation != Evacuation::none &&
                block.reservation == (reservation != nullptr ? reservation->id : 0);
     }
+    // A request is waiting for the blocks of a reservation.
+    [[nodiscard]] bool may_lag() const { return context.may_lag && reservation == nullptr; }
     void note(BusyReason met) { busy = std::max(busy, met); }
 };
 
@@ -101,8 +103,7 @@ bool Evacuator::move_out(Pass& pass, Resource& resource) {
         displace_others(pass, resource, context)) {
         return true;
     }
-    const bool may_lag = context.may_lag && pass.reservation == nullptr;
-    if (may_leave && evictor_.page_out(resource, context, may_lag) != nullptr) return true;
+    if (may_leave && evictor_.page_out(resource, context, pass.may_lag()) != nullptr) return true;
     if (may_leave && pass.waits_for_system_memory) return true;
     // System memory may still take smaller resources in its stead.
     const EvictionRules any{.transfer_queue = resource.description.transfer_queue,
@@ -132,7 +133,7 @@ void Evacuator::evacuate(Pass& pass, Block& block) {
     resources_.for_each_in(allocations_, block, [&](Resource& user) {
         if (is_stuck || occupants.size() == most || !pass.context.promising(listed).can_move(1))
             return;
-        if (pass.reservation == nullptr && pass.context.may_lag && user.is(state::kMoving)) return;
+        if (pass.may_lag() && user.is(state::kMoving)) return;
         if (pass.reservation != nullptr && !pass.reservation->is_optional)
             References::unpublish(user);
         const BusyReason busy = mover_.busy_reason(user, pass.context);

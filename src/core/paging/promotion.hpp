@@ -68,8 +68,8 @@ private:
     HostMemory* memory_;
     Refusals refusals_;
     Vector<vidmm_resource> requests_;
-    Vector<vidmm_resource>
-        blocked_;  // Of those, the ones for which whole blocks have to be emptied.
+    // Of those, the ones for which whole blocks have to be emptied.
+    Vector<vidmm_resource> blocked_;
     uint32_t next_plan_tick_ = 0;
     uint32_t plan_backoff_ = 0;  // In ticks.
 };

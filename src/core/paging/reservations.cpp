@@ -20,13 +20,6 @@ Reservation* Reservations::find(uint64_t key, bool is_video) const {
     return found != all_.end() ? found->get() : nullptr;
 }
 
-void Reservations::renew(Reservation& reservation) const noexcept {
-    // After a pause it is a new request.
-    if (timelines_.frame() > reservation.asked_frame + 2)
-        reservation.plans = reservation.crowded_batches = 0;
-    reservation.asked_frame = timelines_.frame();
-}
-
 Reservation& Reservations::find_or_add(uint64_t key, bool is_video) {
     Reservation* found = find(key, is_video);
     if (found == nullptr) {
@@ -47,13 +40,15 @@ Reservation& Reservations::find_or_add(uint64_t key, bool is_video) {
     }
     found->thread = std::this_thread::get_id();
     found->asked_at = std::chrono::steady_clock::now();
-    renew(*found);
-    // A call may need room twice for one resource. Its retry comes to the second request only when
-    // the first has been served again, which is no pause.
-    for (const auto& other : all_) {
-        if (found->cause != 0 && other->cause == found->cause && other->thread == found->thread &&
-            !other->is_optional)
-            renew(*other);
+    for (const auto& one : all_) {
+        // A call may need room twice for one resource. Its retry comes to the second request only
+        // when the first has been served again, which is no pause.
+        const bool is_of_same_call = found->cause != 0 && one->cause == found->cause &&
+                                     one->thread == found->thread && !one->is_optional;
+        if (one.get() != found && !is_of_same_call) continue;
+        // After a pause it is a new request.
+        if (timelines_.frame() > one->asked_frame + 2) one->plans = one->crowded_batches = 0;
+        one->asked_frame = timelines_.frame();
     }
     return *found;
 }

@@ -100,8 +100,6 @@ public:
     void age() noexcept;
 
 private:
-    void renew(Reservation& reservation) const noexcept;
-
     Vector<Owned<Reservation>> all_;
     uint64_t next_age_ = 0;
 };

@@ -39,8 +39,8 @@ private:
         std::array<int32_t, UseHistory::kGroups> waiting{};
         std::array<float, UseHistory::kGroups> reached{};
         std::array<float, UseHistory::kGroups> used{};
-        uint64_t entered =
-            0;  // A mask of the groups that have had members since it last passed on.
+        // A mask of the groups that have had members since it last passed on.
+        uint64_t entered = 0;
 
         void enter(uint32_t group, int32_t count) {
             waiting[group] += count;

@@ -301,8 +301,7 @@ void Simulation::advance_gpu() {
         OK(vidmm_wait(rig.mm, queue, VIDMM_NO_LIMIT, VIDMM_NO_LIMIT));
     } else {
         for (uint64_t count = 1 + below(6); count > 0; --count) rig.host().step(queue);
-        if (rig.gpu.queues().size() > rig.queue_count() && one_in(2))
-            rig.host().step(rig.queue_count());
+        if (rig.has_paging_queue() && one_in(2)) rig.host().step(rig.queue_count());
     }
     rig.test_commands->collect();
 }

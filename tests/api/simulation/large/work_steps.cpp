@@ -128,7 +128,7 @@ void LargeSimulation::maintain() {
 void LargeSimulation::advance_gpu() {
     const uint32_t queue = queues_[dice_.below(queues_.size())];
     for (uint64_t count = dice_.between(1, 4); count > 0; --count) rig.host().step(queue);
-    if (rig.gpu.queues().size() > rig.queue_count()) rig.host().step(rig.queue_count());
+    if (rig.has_paging_queue()) rig.host().step(rig.queue_count());
 }
 
 void LargeSimulation::trim() {
