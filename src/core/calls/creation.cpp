@@ -164,7 +164,7 @@ Outcome Creation::create(const Spec& spec, Placement& placement, vidmm_resource&
 
 uint64_t Creation::first_flags(const Spec& spec, const Resource& resource) const {
     const Description& own = resource.description;
-    if (spec.kind == VIDMM_KIND_SET) return state::kPublished;
+    if (spec.kind == VIDMM_KIND_SET) return state::kPublished | state::kSet;
     // An image's first use makes its view and its transition. A buffer's has nothing to do.
     if (own.is_image()) return 0;
     const uint64_t flags =

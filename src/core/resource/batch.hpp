@@ -107,10 +107,11 @@ inline uint64_t Batch::try_use(vidmm_resource handle, uint64_t kind, uint8_t fla
     const Resource* resource = resources.record_of(handle);
     if (resource == nullptr) return 0;
     const uint64_t bits = resource->bits();
-    if (!state_is(bits, handle, state::kPublished | kind) ||
-        !try_reference(index_of(handle), flags))
-        return 0;
-    if (resource->state.load() != bits) return 0;
+    if (!state_is(bits, handle, state::kPublished | kind)) return 0;
+    // A reference to a set cannot be taken back, since members that leave meanwhile are held for
+    // it.
+    if (kind == 0 && (bits & state::kSet) != 0 && access_to(index_of(handle)) == 0) return 0;
+    if (!try_reference(index_of(handle), flags) || resource->state.load() != bits) return 0;
     if ((bits & state::kDynamic) == 0) [[likely]] {
         handles = resource->handles(bits);
         return bits;

@@ -28,6 +28,7 @@ constexpr uint64_t kAddressable = 256;
 constexpr uint64_t kEmpty = 512;
 constexpr uint64_t kClean = 1024;   // It has a clean copy.
 constexpr uint64_t kMoving = 2048;  // That copy is one that it is moving to. See BackgroundMoves.
+constexpr uint64_t kSet = 4096;
 }  // namespace state
 
 constexpr uint32_t index_of(vidmm_resource handle) {
