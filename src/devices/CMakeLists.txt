@@ -22,10 +22,12 @@ add_library(vidmm_devices STATIC
   host/execute.cpp
   host/host_device.cpp
   host/memory.cpp
+  host/page_table.cpp
   host/physical_device.cpp
   host/queues.cpp
   host/resources.cpp
   host/scheduler.cpp
+  host/sparse.cpp
   host/tiling.cpp
   instance.cpp
   message_log.cpp

@@ -8,6 +8,7 @@ vidmm_add_tests(devices_tests
     gpu_test.cpp
     host_checks_test.cpp
     host_queue_test.cpp
+    host_sparse_test.cpp
     newer_vulkan_test.cpp
     queue_family_test.cpp
     real_profile_test.cpp

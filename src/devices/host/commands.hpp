@@ -12,6 +12,7 @@
 namespace vidmm::devices::host {
 
 struct Device;
+struct Moment;
 
 struct CopyBuffer {
     VkBuffer from;
@@ -60,6 +61,6 @@ struct Recording {
 };
 
 // Checks and runs the commands on a queue of `family`. The caller holds the device's mutex.
-void execute(Device& device, uint32_t family, const Recording& recording);
+void execute(Device& device, uint32_t family, const Recording& recording, const Moment& now);
 
 }  // namespace vidmm::devices::host

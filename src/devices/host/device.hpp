@@ -5,12 +5,14 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "devices/conventions.hpp"
 #include "devices/host/commands.hpp"
 #include "devices/host/host_device.hpp"
 #include "devices/host/object_table.hpp"
+#include "devices/host/page_table.hpp"
 #include "devices/host/tiling.hpp"
 #include "devices/message_log.hpp"
 #include "devices/os/pages.hpp"
@@ -44,11 +46,10 @@ struct Memory {
     bool is_exportable = false;
     VkBuffer dedicated_buffer = VK_NULL_HANDLE;
     VkImage dedicated_image = VK_NULL_HANDLE;
-};
 
-struct Placement {
-    VkDeviceMemory memory = VK_NULL_HANDLE;
-    uint64_t offset = 0;
+    [[nodiscard]] bool is_dedicated() const {
+        return dedicated_buffer != VK_NULL_HANDLE || dedicated_image != VK_NULL_HANDLE;
+    }
 };
 
 struct Buffer {
@@ -57,7 +58,17 @@ struct Buffer {
     bool is_exclusive;
     Placement placement;
     BufferOwners owners;
+    // A sparse buffer has these in place of `placement`.
+    std::optional<PageTable> pages;
+    uint64_t sparse_address = 0;
 };
+
+inline const char* why_no_address(const Buffer& buffer, const Memory& memory) {
+    const bool needs_one = (buffer.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0;
+    return needs_one && memory.address == 0
+               ? "the memory was allocated without the device address flag"
+               : nullptr;
+}
 
 struct SubresourceState {
     VkImageLayout layout;
@@ -74,14 +85,23 @@ struct Image {
 
 struct View {};
 
+// A signal that raised a semaphore from `from` to `to`.
+struct Signal {
+    uint64_t from;
+    uint64_t to;
+    Clock clock;
+};
+
 struct Semaphore {
     bool is_timeline;
-    uint64_t value;  // A binary one is 1 while signalled.
+    uint64_t value;               // A binary one is 1 while signalled.
+    std::vector<Signal> signals;  // The latest, in order.
 };
 
 struct Fence {
     bool is_signalled;
     bool is_pending = false;
+    Clock clock;  // Of its signal.
 };
 
 struct CommandBuffer {
@@ -106,18 +126,41 @@ struct SemaphoreValue {
     uint64_t value;
 };
 
+struct SparseBind {
+    VkBuffer buffer;
+    uint64_t offset;
+    Extent to;
+};
+
+// One VkSubmitInfo or VkBindSparseInfo.
 struct Submission {
+    Clock submitted;  // What the host knew then.
     std::vector<SemaphoreValue> waits;
     std::vector<std::shared_ptr<Recording>> recordings;
+    std::vector<SparseBind> binds;
     std::vector<SemaphoreValue> signals;
     VkFence fence = VK_NULL_HANDLE;
 };
 
+// Submissions that run in order.
+struct Lane {
+    size_t index;  // In Device::lanes and in clocks.
+    uint32_t family;
+    bool binds;
+    std::deque<Submission> pending;
+    uint64_t finished = 0;
+    Clock clock;                // Follows all that have finished.
+    bool is_advancing = false;  // Stops a cycle of waits from recursing for ever.
+};
+
+// Vulkan does not order a queue's sparse binds against its command buffers.
 struct Queue {
     Dispatchable dispatchable;
     uint32_t family;
-    std::deque<Submission> pending;
-    bool is_advancing = false;  // Stops a cycle of waits from recursing for ever.
+    Lane& commands;
+    Lane& binds;
+
+    [[nodiscard]] size_t pending() const { return commands.pending.size() + binds.pending.size(); }
 };
 
 struct Device {
@@ -145,6 +188,11 @@ struct Device {
         return families[family].queueFlags == VK_QUEUE_TRANSFER_BIT;
     }
 
+    // Never reused, so that a stale address cannot pass for a valid one.
+    uint64_t take_addresses(uint64_t size) {
+        return std::exchange(next_address, next_address + round_up(size, kSparsePageSize));
+    }
+
     Dispatchable dispatchable{this};  // Serves as instance, physical device and device.
     const HostOptions options;
     MessageLog& log;
@@ -156,7 +204,11 @@ struct Device {
     std::condition_variable blocked_changed;
     size_t blocked = 0;
     Execution execution;
+    std::deque<Lane> lanes;
     std::deque<Queue> queues;
+    // Only sparse buffers need clocks, so all stay empty until the first is made.
+    bool keeps_clocks = false;
+    Clock host_clock;  // What any thread has seen finish.
     uint64_t committed = 0;
     uint64_t next_address = uint64_t{1} << 32;
     uint64_t images_made = 0;

@@ -26,10 +26,19 @@ struct ImageBox {
     BoxSize size;
 };
 
+// Where a range of a buffer lies, in order.
+using Extents = std::vector<Extent>;
+
+bool overlap(const Extent& a, const Extent& b) {
+    return a.placement.memory == b.placement.memory &&
+           a.placement.offset < b.placement.offset + b.size &&
+           b.placement.offset < a.placement.offset + a.size;
+}
+
 class Executor {
 public:
-    Executor(Device& device, uint32_t family, const Recording& recording)
-        : device_(device), family_(family), recording_(recording) {}
+    Executor(Device& device, uint32_t family, const Recording& recording, const Moment& now)
+        : device_(device), family_(family), recording_(recording), now_(now) {}
 
     void run() {
         for (const Command& command : recording_.commands) {
@@ -53,16 +62,38 @@ private:
     Object& live(const ObjectTable<Handle, Object>& table, Handle handle) const {
         Object* object = table.find(handle);
         if (object == nullptr) throw InvalidCommand("the ", table.kind(), " was destroyed");
-        if (device_.memories.find(object->placement.memory) == nullptr) {
+        if (!is_bound(*object)) {
             throw InvalidCommand("the ", table.kind(), "'s memory was freed or never bound");
         }
         return *object;
     }
 
+    [[nodiscard]] bool is_live(const Placement& placement) const {
+        return device_.memories.find(placement.memory) != nullptr;
+    }
+
+    [[nodiscard]] bool is_bound(const Image& image) const { return is_live(image.placement); }
+
+    // Without sparse residency, every page must be bound before any is used.
+    [[nodiscard]] bool is_bound(const Buffer& buffer) const {
+        return buffer.pages ? buffer.pages->is_fully_bound() : is_live(buffer.placement);
+    }
+
     // Of a live object. Null if the device backs no memory.
-    [[nodiscard]] std::byte* bytes_at(const Placement& placement, uint64_t offset = 0) const {
+    [[nodiscard]] std::byte* bytes_at(const Placement& placement) const {
         if (!moves_bytes()) return nullptr;
-        return device_.memories.find(placement.memory)->data + placement.offset + offset;
+        return device_.memories.find(placement.memory)->data + placement.offset;
+    }
+
+    void gather(const Extents& from, std::byte* to) const {
+        for (const auto& [placement, size] : from) to = std::copy_n(bytes_at(placement), size, to);
+    }
+
+    void scatter(const std::byte* from, const Extents& to) const {
+        for (const auto& [placement, size] : to) {
+            std::memcpy(bytes_at(placement), from, size);
+            from += size;
+        }
     }
 
     static void check_range(const Buffer& buffer, uint64_t offset, uint64_t size) {
@@ -79,7 +110,7 @@ private:
         }
     }
 
-    std::byte* access_buffer(Buffer& buffer, Access access, uint64_t offset, uint64_t size) {
+    Extents access_buffer(Buffer& buffer, Access access, uint64_t offset, uint64_t size) {
         check_range(buffer, offset, size);
         const bool writes = access == Access::write;
         if ((buffer.usage &
@@ -88,7 +119,17 @@ private:
         }
         claim_range(buffer, {writes ? Claim::Kind::overwrite : Claim::Kind::use, family_}, offset,
                     size);
-        return bytes_at(buffer.placement, offset);
+        if (!buffer.pages) {
+            return {{{buffer.placement.memory, buffer.placement.offset + offset}, size}};
+        }
+        if (const char* problem = buffer.pages->use(offset, size, now_)) {
+            report("the use of ", size, " bytes at ", offset, " ", problem);
+        }
+        Extents extents = buffer.pages->extents(offset, size);
+        for (const Extent& extent : extents) {
+            if (!is_live(extent.placement)) throw InvalidCommand("a page's memory was freed");
+        }
+        return extents;
     }
 
     static SubresourceState& state_of(Image& image, uint32_t mip, uint32_t layer) {
@@ -174,15 +215,17 @@ private:
         const auto [from_offset, to_offset, size] = copy.region;
         Buffer& from = live(device_.buffers, copy.from);
         Buffer& to = live(device_.buffers, copy.to);
-        const std::byte* source = access_buffer(from, Access::read, from_offset, size);
-        std::byte* target = access_buffer(to, Access::write, to_offset, size);
-        const uint64_t from_start = from.placement.offset + from_offset;
-        const uint64_t to_start = to.placement.offset + to_offset;
-        if (from.placement.memory == to.placement.memory && from_start < to_start + size &&
-            to_start < from_start + size) {
+        const Extents source = access_buffer(from, Access::read, from_offset, size);
+        const Extents target = access_buffer(to, Access::write, to_offset, size);
+        if (std::ranges::find_first_of(source, target, overlap) != source.end()) {
             throw InvalidCommand("the source and the destination overlap in memory");
         }
-        if (moves_bytes()) std::memmove(target, source, size);
+        if (!moves_bytes()) return;
+        if (target.size() == 1) return gather(source, bytes_at(target[0].placement));
+        if (source.size() == 1) return scatter(bytes_at(source[0].placement), target);
+        std::vector<std::byte> bytes(size);
+        gather(source, bytes.data());
+        scatter(bytes.data(), target);
     }
 
     // A copy's extent is in the source's texels, and the two formats' blocks may differ.
@@ -215,9 +258,8 @@ private:
             region.srcSubresource.aspectMask != region.dstSubresource.aspectMask) {
             throw InvalidCommand("the images differ in samples or aspects");
         }
-        if (copy.from != copy.to && from.placement.memory == to.placement.memory &&
-            from.placement.offset < to.placement.offset + to.tiling.size() &&
-            to.placement.offset < from.placement.offset + from.tiling.size()) {
+        if (copy.from != copy.to &&
+            overlap({from.placement, from.tiling.size()}, {to.placement, to.tiling.size()})) {
             throw InvalidCommand("the source and the destination overlap in memory");
         }
 
@@ -277,18 +319,22 @@ private:
             side(region.bufferImageHeight, region.imageExtent.height, block.height) * row_pitch;
         const uint64_t size = (box.size.slices - 1) * slice_pitch +
                               (box.size.rows - 1) * row_pitch + box.size.row_bytes;
-        std::byte* data = access_buffer(buffer, copy.to_image ? Access::read : Access::write,
-                                        region.bufferOffset, size);
+        const Extents extents = access_buffer(buffer, copy.to_image ? Access::read : Access::write,
+                                              region.bufferOffset, size);
         if (!moves_bytes()) return;
+        std::vector<std::byte> gathered(extents.size() == 1 ? 0 : size);
+        if (!gathered.empty()) gather(extents, gathered.data());
+        std::byte* data = gathered.empty() ? bytes_at(extents[0].placement) : gathered.data();
         const Surface linear{data, size, 0, row_pitch, slice_pitch};
         if (copy.to_image) {
             copy_box(box.surface, linear, box.size);
         } else {
             copy_box(linear, box.surface, box.size);
+            if (!gathered.empty()) scatter(data, extents);
         }
     }
 
-    std::byte* access_words(Buffer& buffer, uint64_t offset, uint64_t size) {
+    Extents access_words(Buffer& buffer, uint64_t offset, uint64_t size) {
         if (offset % 4 != 0 || size % 4 != 0) {
             throw InvalidCommand("the offset or size is not a multiple of 4");
         }
@@ -300,19 +346,22 @@ private:
         Buffer& buffer = live(device_.buffers, fill.to);
         const uint64_t size =
             fill.size == VK_WHOLE_SIZE ? (buffer.size - fill.offset) / 4 * 4 : fill.size;
-        std::byte* data = access_words(buffer, fill.offset, size);
+        const Extents extents = access_words(buffer, fill.offset, size);
         if (!moves_bytes()) return;
-        std::memcpy(data, &fill.word, 4);
-        for (uint64_t done = 4; done < size; done *= 2) {
-            std::memcpy(data + done, data, std::min(done, size - done));
+        for (const Extent& extent : extents) {
+            std::byte* data = bytes_at(extent.placement);
+            std::memcpy(data, &fill.word, 4);
+            for (uint64_t done = 4; done < extent.size; done *= 2) {
+                std::memcpy(data + done, data, std::min(done, extent.size - done));
+            }
         }
     }
 
     void run(const UpdateBuffer& update) {
         call_ = "vkCmdUpdateBuffer";
-        std::byte* data =
+        const Extents extents =
             access_words(live(device_.buffers, update.to), update.offset, update.size);
-        if (moves_bytes()) std::memcpy(data, &recording_.data[update.data_offset], update.size);
+        if (moves_bytes()) scatter(&recording_.data[update.data_offset], extents);
     }
 
     // The half of an ownership transfer that a barrier makes on this queue, if any.
@@ -400,13 +449,14 @@ private:
     Device& device_;
     uint32_t family_;
     const Recording& recording_;
+    const Moment& now_;
     const char* call_ = "";  // The command that is running.
 };
 
 }  // namespace
 
-void execute(Device& device, uint32_t family, const Recording& recording) {
-    Executor(device, family, recording).run();
+void execute(Device& device, uint32_t family, const Recording& recording, const Moment& now) {
+    Executor(device, family, recording, now).run();
 }
 
 }  // namespace vidmm::devices::host

@@ -28,12 +28,15 @@ Device::Device(const HostOptions& host_options, MessageLog& message_log)
         family_of_queue = {0, 1};
         if (options.second_graphics_queue) family_of_queue.push_back(0);
     }
-    families.resize(
-        size_t{1} + *std::max_element(family_of_queue.begin(), family_of_queue.end()),
-        {VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT, 0, 0, {1, 1, 1}});
+    constexpr VkQueueFlags kEverything = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT |
+                                         VK_QUEUE_TRANSFER_BIT | VK_QUEUE_SPARSE_BINDING_BIT;
+    families.resize(size_t{1} + *std::max_element(family_of_queue.begin(), family_of_queue.end()),
+                    {kEverything, 0, 0, {1, 1, 1}});
     if (options.queue_families.empty()) families[1].queueFlags = VK_QUEUE_TRANSFER_BIT;
     for (const uint32_t family : family_of_queue) {
-        queues.push_back({{this}, family});
+        Lane& commands = lanes.emplace_back(Lane{lanes.size(), family, false});
+        Lane& binds = lanes.emplace_back(Lane{lanes.size(), family, true});
+        queues.push_back({{this}, family, commands, binds});
         ++families[family].queueCount;
     }
 }
@@ -61,7 +64,8 @@ void HostDevice::set_execution(Execution execution) {
 
 bool HostDevice::step(uint32_t queue) {
     const std::lock_guard lock(device_->mutex);
-    return host::step(*device_, device_->queues.at(queue));
+    const host::Queue& found = device_->queues.at(queue);
+    return host::step(*device_, found.commands) || host::step(*device_, found.binds);
 }
 
 size_t HostDevice::run_all() {
@@ -71,7 +75,7 @@ size_t HostDevice::run_all() {
 
 size_t HostDevice::pending(uint32_t queue) const {
     const std::lock_guard lock(device_->mutex);
-    return device_->queues.at(queue).pending.size();
+    return device_->queues.at(queue).pending();
 }
 
 bool HostDevice::backs_memory() const {

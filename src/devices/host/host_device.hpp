@@ -27,8 +27,8 @@ enum class Execution {
 
 struct HostOptions {
     Execution execution = Execution::immediate;
-    // Queue 0 is of family 0, which calls itself a graphics family, and queue 1 of family 1, which
-    // is transfer-only. This adds queue 2, of family 0.
+    // Queue 0 is of family 0, which calls itself a graphics family and binds sparse buffers, and
+    // queue 1 of family 1, which is transfer-only. This adds queue 2, of family 0.
     bool second_graphics_queue = false;
     // Without this, commands are checked but move no bytes, and memory takes no address space until
     // it is mapped. For measuring placement.
@@ -54,8 +54,8 @@ public:
     // Switching to immediate runs all that can run.
     void set_execution(Execution execution);
 
-    // Runs the queue's oldest submission (one VkSubmitInfo). False if there is none, or if its
-    // waits are not met.
+    // Runs the queue's oldest VkSubmitInfo if its waits are met, or else its oldest
+    // VkBindSparseInfo. False if neither can run.
     bool step(uint32_t queue);
     // Steps all queues until none can go on, and returns how many submissions ran.
     size_t run_all();

@@ -61,9 +61,7 @@ VkResult allocate_memory(VkDevice handle, const VkMemoryAllocateInfo* info,
     const auto* flags = find_input<VkMemoryAllocateFlagsInfo>(
         info->pNext, VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO);
     if (flags != nullptr && (flags->flags & VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT) != 0) {
-        // Never reused, so that a stale address cannot pass for a valid one.
-        memory.address = device->next_address;
-        device->next_address += round_up(memory.size, uint64_t{1} << 16);
+        memory.address = device->take_addresses(memory.size);
     }
     device->committed += memory.size;
     *out = device->memories.add(std::move(memory));

@@ -54,6 +54,7 @@ void get_properties(VkPhysicalDevice, VkPhysicalDeviceProperties* out) {
     limits.maxStorageBufferRange = UINT32_MAX;
     limits.maxMemoryAllocationCount = UINT32_MAX;
     limits.bufferImageGranularity = 1;
+    limits.sparseAddressSpaceSize = kMaxObjectSize;
     limits.minMemoryMapAlignment = kHostPointerAlignment;
     limits.minTexelBufferOffsetAlignment = kDescriptorAlignment;
     limits.minUniformBufferOffsetAlignment = kDescriptorAlignment;
@@ -102,7 +103,8 @@ void get_features(VkPhysicalDevice, VkPhysicalDeviceFeatures* out) {
     *out = {.imageCubeArray = VK_TRUE,
             .textureCompressionETC2 = VK_TRUE,
             .textureCompressionASTC_LDR = VK_TRUE,
-            .textureCompressionBC = VK_TRUE};
+            .textureCompressionBC = VK_TRUE,
+            .sparseBinding = VK_TRUE};
 }
 
 void get_features2(VkPhysicalDevice handle, VkPhysicalDeviceFeatures2* out) {

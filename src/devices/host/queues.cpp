@@ -2,6 +2,7 @@
 #include <chrono>
 
 #include "devices/host/scheduler.hpp"
+#include "devices/host/sparse.hpp"
 
 namespace vidmm::devices::host {
 namespace {
@@ -49,18 +50,19 @@ void get_device_queue(VkDevice handle, uint32_t family, uint32_t index, VkQueue*
     if (*out == VK_NULL_HANDLE) device->report("vkGetDeviceQueue", "there is no such queue");
 }
 
-std::vector<SemaphoreValue> read_semaphores(Device& device, std::span<const VkSemaphore> handles,
+std::vector<SemaphoreValue> read_semaphores(Device& device, const char* call,
+                                            std::span<const VkSemaphore> handles,
                                             std::span<const uint64_t> values) {
     std::vector<SemaphoreValue> result;
     for (size_t i = 0; i < handles.size(); ++i) {
-        const Semaphore* semaphore = device.find(device.semaphores, handles[i], "vkQueueSubmit");
+        const Semaphore* semaphore = device.find(device.semaphores, handles[i], call);
         if (semaphore == nullptr) continue;
         if (!semaphore->is_timeline) {
             result.push_back({handles[i], 1});
         } else if (values.size() == handles.size()) {
             result.push_back({handles[i], values[i]});
         } else {
-            device.report("vkQueueSubmit", "a timeline semaphore has no value");
+            device.report(call, "a timeline semaphore has no value");
         }
     }
     return result;
@@ -75,19 +77,30 @@ const char* why_not_submittable(const CommandBuffer& buffer, const Queue& queue)
     return nullptr;
 }
 
-Submission read_submission(Device& device, const Queue& queue, const VkSubmitInfo& info) {
+// Of a VkSubmitInfo or a VkBindSparseInfo.
+template <class Info>
+Submission read_order(Device& device, const char* call, const Info& info) {
     VkTimelineSemaphoreSubmitInfo values{};
     if (const auto* given = find_input<VkTimelineSemaphoreSubmitInfo>(
             info.pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO)) {
         values = *given;
     }
-    Submission submission;
+    Submission submission{.submitted = device.host_clock};
     submission.waits =
-        read_semaphores(device, {info.pWaitSemaphores, info.waitSemaphoreCount},
+        read_semaphores(device, call, {info.pWaitSemaphores, info.waitSemaphoreCount},
                         {values.pWaitSemaphoreValues, values.waitSemaphoreValueCount});
     submission.signals =
-        read_semaphores(device, {info.pSignalSemaphores, info.signalSemaphoreCount},
+        read_semaphores(device, call, {info.pSignalSemaphores, info.signalSemaphoreCount},
                         {values.pSignalSemaphoreValues, values.signalSemaphoreValueCount});
+    return submission;
+}
+
+void read_work(Device& device, const Queue&, const VkBindSparseInfo& info, Submission& submission) {
+    submission.binds = read_binds(device, info);
+}
+
+void read_work(Device& device, const Queue& queue, const VkSubmitInfo& info,
+               Submission& submission) {
     for (VkCommandBuffer handle : std::span(info.pCommandBuffers, info.commandBufferCount)) {
         auto& buffer = *reinterpret_cast<CommandBuffer*>(handle);
         if (const char* problem = why_not_submittable(buffer, queue)) {
@@ -100,48 +113,71 @@ Submission read_submission(Device& device, const Queue& queue, const VkSubmitInf
         ++buffer.recording->pending;
         submission.recordings.push_back(buffer.recording);
     }
-    return submission;
 }
 
-VkResult queue_submit(VkQueue handle, uint32_t count, const VkSubmitInfo* infos,
-                      VkFence fence_handle) {
-    const Locked device(handle);
-    auto& queue = *reinterpret_cast<Queue*>(handle);
+template <class Info>
+VkResult enqueue(const char* call, const Queue& queue, Lane& lane, std::span<const Info> infos,
+                 VkFence fence_handle) {
+    Device* const device = queue.dispatchable.device;
+    const std::lock_guard lock(device->mutex);
     if (fence_handle != VK_NULL_HANDLE) {
-        Fence* fence = device->find(device->fences, fence_handle, "vkQueueSubmit");
+        Fence* fence = device->find(device->fences, fence_handle, call);
         if (fence == nullptr) return kRefused;
         if (fence->is_signalled || fence->is_pending) {
-            device->report("vkQueueSubmit", "the fence is signalled or pending");
+            device->report(call, "the fence is signalled or pending");
             return kRefused;
         }
         fence->is_pending = true;
     }
-    for (const VkSubmitInfo& info : std::span(infos, count)) {
-        queue.pending.push_back(read_submission(*device, queue, info));
+    for (const Info& info : infos) {
+        read_work(*device, queue, info, lane.pending.emplace_back(read_order(*device, call, info)));
     }
     if (fence_handle != VK_NULL_HANDLE) {
-        if (count == 0) queue.pending.emplace_back();
-        queue.pending.back().fence = fence_handle;
+        if (infos.empty()) lane.pending.emplace_back();
+        lane.pending.back().fence = fence_handle;
     }
     notify_progress(*device);
     return VK_SUCCESS;
 }
 
+VkResult queue_submit(VkQueue handle, uint32_t count, const VkSubmitInfo* infos, VkFence fence) {
+    const auto& queue = *reinterpret_cast<Queue*>(handle);
+    return enqueue("vkQueueSubmit", queue, queue.commands, std::span(infos, count), fence);
+}
+
+VkResult queue_bind_sparse(VkQueue handle, uint32_t count, const VkBindSparseInfo* infos,
+                           VkFence fence) {
+    const char* const call = "vkQueueBindSparse";
+    const auto& queue = *reinterpret_cast<Queue*>(handle);
+    if ((device_of(handle).families[queue.family].queueFlags & VK_QUEUE_SPARSE_BINDING_BIT) == 0) {
+        device_of(handle).report(call, "the queue's family cannot bind");
+        return kRefused;
+    }
+    return enqueue(call, queue, queue.binds, std::span(infos, count), fence);
+}
+
 VkResult queue_wait_idle(VkQueue handle) {
     Locked device(handle);
     auto& queue = *reinterpret_cast<Queue*>(handle);
-    return wait_until(
-        device, UINT64_MAX, [&] { return queue.pending.empty(); },
-        [&] { advance(*device, queue, queue.pending.size()); });
+    const auto lanes = {&queue.commands, &queue.binds};
+    const VkResult result = wait_until(
+        device, UINT64_MAX, [&] { return queue.pending() == 0; },
+        [&] {
+            for (Lane* lane : lanes) advance(*device, *lane, lane->pending.size());
+        });
+    for (const Lane* lane : lanes) device->host_clock.join(lane->clock);
+    return result;
 }
 
 VkResult device_wait_idle(VkDevice handle) {
     Locked device(handle);
     const auto is_idle = [&] {
         return std::all_of(device->queues.begin(), device->queues.end(),
-                           [](const Queue& queue) { return queue.pending.empty(); });
+                           [](const Queue& queue) { return queue.pending() == 0; });
     };
-    return wait_until(device, UINT64_MAX, is_idle, [&] { run_all(*device); });
+    const VkResult result = wait_until(device, UINT64_MAX, is_idle, [&] { run_all(*device); });
+    for (const Lane& lane : device->lanes) device->host_clock.join(lane.clock);
+    return result;
 }
 
 VkResult create_semaphore(VkDevice handle, const VkSemaphoreCreateInfo* info,
@@ -171,6 +207,7 @@ VkResult get_semaphore_counter_value(VkDevice handle, VkSemaphore semaphore, uin
     const Semaphore* found = find_timeline(*device, semaphore, "vkGetSemaphoreCounterValue");
     if (found == nullptr) return kRefused;
     *value = found->value;
+    follow(*device, {semaphore, *value}, device->host_clock);
     return VK_SUCCESS;
 }
 
@@ -183,7 +220,7 @@ VkResult signal_semaphore(VkDevice handle, const VkSemaphoreSignalInfo* info) {
                        " does not increase the semaphore's value, ", semaphore->value);
         return kRefused;
     }
-    semaphore->value = info->value;
+    raise(*semaphore, info->value, device->host_clock);
     notify_progress(*device);
     return VK_SUCCESS;
 }
@@ -198,7 +235,10 @@ VkResult wait_semaphores(VkDevice handle, const VkSemaphoreWaitInfo* info, uint6
     };
     return wait_for_goals(
         device, info->semaphoreCount, (info->flags & VK_SEMAPHORE_WAIT_ANY_BIT) == 0, timeout_ns,
-        [&](uint32_t i) { return is_reached(*device, goal(i)); },
+        [&](uint32_t i) {
+            follow(*device, goal(i), device->host_clock);
+            return is_reached(*device, goal(i));
+        },
         [&](uint32_t i) { advance_to(*device, goal(i)); });
 }
 
@@ -228,6 +268,7 @@ VkResult get_fence_status(VkDevice handle, VkFence fence_handle) {
     const Locked device(handle);
     const Fence* fence = device->find(device->fences, fence_handle, "vkGetFenceStatus");
     if (fence == nullptr) return kRefused;
+    device->host_clock.join(fence->clock);
     return fence->is_signalled ? VK_SUCCESS : VK_NOT_READY;
 }
 
@@ -236,6 +277,7 @@ VkResult wait_for_fences(VkDevice handle, uint32_t count, const VkFence* fences,
     Locked device(handle);
     const auto is_signalled = [&](uint32_t i) {
         const Fence* fence = device->find(device->fences, fences[i], "vkWaitForFences");
+        if (fence != nullptr) device->host_clock.join(fence->clock);
         return fence == nullptr || fence->is_signalled;
     };
     return wait_for_goals(device, count, all != VK_FALSE, timeout_ns, is_signalled,
@@ -248,6 +290,7 @@ EntryPoints queue_entry_points() {
     static const EntryPoint table[] = {
         VIDMM_ENTRY(vkGetDeviceQueue, get_device_queue),
         VIDMM_ENTRY(vkQueueSubmit, queue_submit),
+        VIDMM_ENTRY(vkQueueBindSparse, queue_bind_sparse),
         VIDMM_ENTRY(vkQueueWaitIdle, queue_wait_idle),
         VIDMM_ENTRY(vkDeviceWaitIdle, device_wait_idle),
         VIDMM_ENTRY(vkCreateSemaphore, create_semaphore),

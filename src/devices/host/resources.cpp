@@ -7,6 +7,7 @@ namespace vidmm::devices::host {
 namespace {
 
 VkMemoryRequirements requirements_of(const Buffer& buffer) {
+    if (buffer.pages) return {round_up(buffer.size, kSparsePageSize), kSparsePageSize, 1};
     constexpr VkBufferUsageFlags kDescriptorUsage =
         VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
         VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT;
@@ -30,9 +31,7 @@ const char* why_not_bindable(const Memory& memory, uint64_t offset,
                              const VkMemoryRequirements& needs, VkBuffer buffer, VkImage image) {
     if (offset % needs.alignment != 0) return "the offset is misaligned";
     if (!range_fits(offset, needs.size, memory.size)) return "the range is outside the memory";
-    if (memory.dedicated_buffer == VK_NULL_HANDLE && memory.dedicated_image == VK_NULL_HANDLE) {
-        return nullptr;
-    }
+    if (!memory.is_dedicated()) return nullptr;
     if (memory.dedicated_buffer != buffer || memory.dedicated_image != image) {
         return "the memory is dedicated to another object";
     }
@@ -64,8 +63,18 @@ VkResult create_buffer(VkDevice handle, const VkBufferCreateInfo* info,
         return kRefused;
     }
     if (info->size > kMaxObjectSize) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
-    *out = device->buffers.add(
-        {info->size, info->usage, info->sharingMode == VK_SHARING_MODE_EXCLUSIVE});
+    if ((info->flags &
+         (VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT | VK_BUFFER_CREATE_SPARSE_ALIASED_BIT)) != 0) {
+        device->report("vkCreateBuffer", "sparse residency and aliasing are not supported");
+        return kRefused;
+    }
+    Buffer buffer{info->size, info->usage, info->sharingMode == VK_SHARING_MODE_EXCLUSIVE};
+    if ((info->flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) != 0) {
+        buffer.pages.emplace(round_up(info->size, kSparsePageSize));
+        buffer.sparse_address = device->take_addresses(info->size);
+        device->keeps_clocks = true;
+    }
+    *out = device->buffers.add(std::move(buffer));
     return VK_SUCCESS;
 }
 
@@ -95,9 +104,8 @@ VkResult bind_buffer(VkDevice handle, VkBuffer buffer_handle, VkDeviceMemory mem
     if (buffer == nullptr || memory == nullptr) return kRefused;
     const char* problem =
         why_not_bindable(*memory, offset, requirements_of(*buffer), buffer_handle, VK_NULL_HANDLE);
-    if ((buffer->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0 && memory->address == 0) {
-        problem = "the memory was allocated without the device address flag";
-    }
+    if (problem == nullptr) problem = why_no_address(*buffer, *memory);
+    if (buffer->pages) problem = "the buffer is sparse";
     return place(*device, call, problem, buffer->placement, {memory_handle, offset});
 }
 
@@ -118,6 +126,7 @@ VkDeviceAddress get_buffer_address(VkDevice handle, const VkBufferDeviceAddressI
         device->report(call, "the buffer lacks device address usage");
         return 0;
     }
+    if (buffer->pages) return buffer->sparse_address;
     const Memory* memory = device->find(device->memories, buffer->placement.memory, call);
     return memory != nullptr ? memory->address + buffer->placement.offset : 0;
 }
@@ -217,7 +226,11 @@ bool has_memory(Device& device, const ObjectTable<Handle, Object>& table, Handle
 VkResult create_buffer_view(VkDevice handle, const VkBufferViewCreateInfo* info,
                             const VkAllocationCallbacks*, VkBufferView* out) {
     const Locked device(handle);
-    if (!has_memory(*device, device->buffers, info->buffer, "vkCreateBufferView")) return kRefused;
+    const Buffer* buffer = device->buffers.find(info->buffer);
+    const bool is_sparse = buffer != nullptr && buffer->pages;
+    if (!is_sparse && !has_memory(*device, device->buffers, info->buffer, "vkCreateBufferView")) {
+        return kRefused;
+    }
     *out = device->buffer_views.add({});
     return VK_SUCCESS;
 }
