@@ -36,6 +36,7 @@ set(vidmm_sources
   core/calls/batches.cpp
   core/calls/copies.cpp
   core/calls/creation.cpp
+  core/calls/creation_of_pages.cpp
   core/calls/downloads.cpp
   core/calls/dynamic.cpp
   core/calls/layouts.cpp
@@ -50,10 +51,12 @@ set(vidmm_sources
   core/calls/rings.cpp
   core/calls/sets.cpp
   core/calls/sharing.cpp
+  core/calls/stable_memory.cpp
   core/calls/staging.cpp
   core/calls/tickets.cpp
   core/calls/uploads.cpp
   core/manager.cpp
+  core/manager_sparse.cpp
   core/manager_waits.cpp
   core/validate.cpp
   os/descriptor.cpp
@@ -69,6 +72,7 @@ set(vidmm_sources
   vulkan/memory_types.cpp
   vulkan/queue.cpp
   vulkan/share_record.cpp
+  vulkan/sparse_binder.cpp
   vulkan/storage.cpp
   vulkan/transfer_encoder.cpp
   vulkan/transfer_waves.cpp

@@ -6,7 +6,7 @@
  *  - Any function may be called from any thread. One batch belongs to one thread at a time.
  *  - A call that does not return VIDMM_OK changes no resource's contents or validity.
  *  - The manager starts no thread. It submits to the caller's queues only in vidmm_submit and
- *    vidmm_flush.
+ *    vidmm_flush, and binds the pages of stable buffers there and in vidmm_close.
  */
 #ifndef VIDMM_VIDMM_H
 #define VIDMM_VIDMM_H
@@ -117,7 +117,8 @@ typedef enum vidmm_feature_bits {
     VIDMM_FEATURE_HOST_IMPORT = 8,     /* VK_EXT_external_memory_host */
     /* VK_EXT_debug_utils on the instance: resources' names become their objects' debug names. */
     VIDMM_FEATURE_DEBUG_NAMES = 16,
-    VIDMM_FEATURE_EXTERNAL_MEMORY = 32 /* VK_KHR_external_memory_fd */
+    VIDMM_FEATURE_EXTERNAL_MEMORY = 32, /* VK_KHR_external_memory_fd */
+    VIDMM_FEATURE_SPARSE_BINDING = 64   /* sparseBinding, for VIDMM_STABLE */
 } vidmm_feature_bits;
 
 typedef enum vidmm_manager_flag_bits {
@@ -216,6 +217,11 @@ typedef enum vidmm_residence {
     VIDMM_PINNED = 0,    /* Never moved. */
     VIDMM_PREFERRED = 1, /* Movable. Under pressure the GPU uses it from system memory. */
     VIDMM_REQUIRED = 2,  /* Movable. In video memory whenever a batch references it. */
+    /* For buffers of GPU intent. The handle and the device address last, and pages of 2 MiB move as
+     * preferred resources do, so the buffer may be larger than video memory. Every queue may use
+     * it. It needs VIDMM_FEATURE_SPARSE_BINDING, and a VkQueue to bind on: each of its queue's
+     * family if that has sparse binding, or else one of a family that has nothing but that. */
+    VIDMM_STABLE = 3,
     VIDMM_RESIDENCE_MAX_ENUM = 0x7FFFFFFF
 } vidmm_residence;
 
@@ -388,9 +394,9 @@ typedef struct vidmm_memory_range {
     uint32_t memory_type;
 } vidmm_memory_range;
 
-/* Lasting handles, pointers and addresses. Those of a pinned resource hold until it is destroyed or
- * an offer of it is discarded; those of a set's member until vidmm_maintain lists it. Any other
- * resource gives VIDMM_ERROR_NOT_PINNED. A batch must still name what its commands touch.
+/* Lasting handles, pointers and addresses. Those of a pinned or stable resource hold until it is
+ * destroyed or an offer of it is discarded; those of a set's member until vidmm_maintain lists it.
+ * Any other resource gives VIDMM_ERROR_NOT_PINNED. A batch must still name what its commands touch.
  *
  * No call returns a pointer while a copy of the manager's to or from those bytes is pending: it
  * gives VIDMM_SUBMIT_FIRST, or waits. */
@@ -470,9 +476,10 @@ typedef struct vidmm_resource_info {
     uint64_t tag;
     const char* name; /* Never NULL. Valid until the resource is destroyed. */
 
-    /* Filled in only if struct_size covers it: the usage that the VkBuffer or VkImage really has.
-     */
-    uint64_t usage;
+    /* Each is filled in only if struct_size covers it. */
+    uint64_t usage; /* That the VkBuffer or VkImage really has. */
+    uint64_t
+        video_bytes; /* Of `size`, in video memory. Only a stable buffer can be there in part. */
 } vidmm_resource_info;
 
 /* Does not count as a use. */
@@ -506,6 +513,10 @@ VIDMM_API vidmm_result vidmm_use(vidmm_batch batch, uint32_t count, const vidmm_
                                  vidmm_binding* bindings);
 VIDMM_API vidmm_result vidmm_use_buffer(vidmm_batch batch, vidmm_resource buffer, uint32_t access,
                                         vidmm_buffer_range* range);
+/* As vidmm_use_buffer, for commands that touch only `size` bytes from `offset` on, which `range`
+ * then describes. Size 0 is the rest. Of a stable buffer it references only those pages. */
+VIDMM_API vidmm_result vidmm_use_range(vidmm_batch batch, vidmm_resource buffer, uint32_t access,
+                                       uint64_t offset, uint64_t size, vidmm_buffer_range* range);
 VIDMM_API vidmm_result vidmm_use_image(vidmm_batch batch, vidmm_resource image, uint32_t access,
                                        vidmm_image_handles* handles);
 /* As vidmm_use_image, for a cached view described as in vidmm_get_view. */
@@ -538,7 +549,10 @@ typedef struct vidmm_ticket {
 
 /* Closes batches of `queue` for one submission. With none, the ticket carries only pending moves
  * and uploads. VIDMM_SUBMIT_FIRST means that the batches depend on such work of another queue;
- * they stay open. */
+ * they stay open.
+ *
+ * If pages of a stable buffer are new or have moved, it calls vkQueueBindSparse on the queue's
+ * VkQueue, which other threads must then leave alone. */
 VIDMM_API vidmm_result vidmm_close(vidmm_manager* mm, uint32_t queue, uint32_t count,
                                    const vidmm_batch* batches, vidmm_ticket* ticket);
 
@@ -672,8 +686,8 @@ typedef enum vidmm_contents {
 } vidmm_contents;
 
 /* Lets the manager drop the storage of these resources and their children when it needs room, low
- * before normal before high. Never waits. All are offered or none: raw and wrapped memory, locked
- * resources and members of sets cannot be. */
+ * before normal before high. Never waits. All are offered or none: raw and wrapped memory, stable
+ * buffers, locked resources and members of sets cannot be. */
 VIDMM_API vidmm_result vidmm_offer(vidmm_manager* mm, uint32_t count,
                                    const vidmm_resource* resources, vidmm_offer_priority priority);
 

@@ -162,6 +162,16 @@ vidmm_result vidmm_begin(vidmm_manager* mm, uint32_t queue, vidmm_batch* batch) 
     return use_one(batch, image, access, handles);
 }
 
+vidmm_result vidmm_use_range(vidmm_batch batch, vidmm_resource buffer, uint32_t access,
+                             uint64_t offset, uint64_t size, vidmm_buffer_range* range) {
+    return with_batch(batch, [&](vidmm_manager& mm, Batch& open) {
+        required(range, "range");
+        const vidmm_use_item item{buffer, access};
+        check_access({&item, 1});
+        return mm.core.use_range(open, item, {.offset = offset, .size = size}, *range);
+    });
+}
+
 vidmm_result vidmm_use_view(vidmm_batch batch, vidmm_resource image, uint32_t access,
                             const VkImageViewCreateInfo* info, VkImageView* view) {
     return with_batch(batch, [&](vidmm_manager& mm, Batch& open) {

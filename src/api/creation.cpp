@@ -78,7 +78,10 @@ core::Spec placed_spec(const vidmm_manager& mm, const Desc& desc, vidmm_kind kin
     core::Spec spec = flagged_spec(desc, kind,
                                    own_flag | VIDMM_CREATE_DYNAMIC | VIDMM_CREATE_DEDICATED |
                                        VIDMM_CREATE_OFFER_IN_BACKGROUND);
-    spec.residence = checked_in(spec, desc.residence, VIDMM_PINNED, VIDMM_REQUIRED, "residence");
+    spec.residence = checked_in(spec, desc.residence, VIDMM_PINNED, VIDMM_STABLE, "residence");
+    if (spec.residence == VIDMM_STABLE && (kind != VIDMM_KIND_BUFFER || desc.flags != 0))
+        refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS,
+                    "is stable, which only a buffer without flags can be");
     spec.queue = for_spec(spec, [&] { return checked_queue(mm, desc.queue); });
     spec.max_versions = desc.max_versions;
     if (desc.max_versions != 0 && (desc.flags & VIDMM_CREATE_DYNAMIC) == 0) {
@@ -123,6 +126,24 @@ vidmm_result create_from(vidmm_manager& mm, core::Spec& spec, const vulkan::Info
     spec.info = info.get();
     spec.object_chain = info->is_complete ? nullptr : chain;
     return mm.core.create(spec, handle);
+}
+
+[[gnu::noinline]] vidmm_result create_stable(vidmm_manager& mm, core::Spec& spec,
+                                             const VkBufferCreateInfo& info,
+                                             vidmm_resource& handle) {
+    if ((mm.core.config().features & VIDMM_FEATURE_SPARSE_BINDING) == 0)
+        refuse_spec(spec, VIDMM_ERROR_NOT_SUPPORTED,
+                    "is stable, which needs VIDMM_FEATURE_SPARSE_BINDING");
+    if (spec.intent != VIDMM_INTENT_GPU)
+        refuse_spec(spec, VIDMM_ERROR_BAD_FLAGS, "is stable, so it cannot be mapped");
+    if (!mm.device.can_bind_pages(spec.queue)) {
+        refuse_spec(
+            spec, VIDMM_ERROR_BAD_QUEUE,
+            "is stable, and its queue has no VkQueue that can transfer and bind sparse memory");
+    }
+    return create_from(mm, spec,
+                       mm.device.creation_infos().for_stable_buffer(info, mm.device.all_families()),
+                       nullptr, handle);
 }
 
 void describe_buffer(const vidmm_manager& mm, core::Spec& spec, VkBufferUsageFlags usage) {
@@ -205,6 +226,7 @@ core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc
         core::Spec spec = buffer_spec(*mm, descriptor(desc, "the buffer's descriptor"),
                                       VIDMM_CREATE_SLICE | kPinnedFlags);
         const VkBufferCreateInfo& info = *desc->info;
+        if (spec.residence == VIDMM_STABLE) return create_stable(*mm, spec, info, *buffer);
         if ((spec.flags & (VIDMM_CREATE_SLICE | VIDMM_CREATE_DYNAMIC)) == 0) {
             return create_from(*mm, spec,
                                mm->device.creation_infos().for_buffer(info, has_exact_usage(spec),

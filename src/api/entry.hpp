@@ -98,14 +98,13 @@ std::span<T> array_of(T* pointer, uint32_t count, const char* name) {
 [[noreturn, gnu::cold, gnu::noinline]] void fail_struct_size(const char* name, uint32_t given,
                                                              size_t known);
 
-// For a structure that has grown, `first_size` is its size in version 1. Its later members may be
-// touched only if struct_size is larger.
-template <class Desc>
-Desc& descriptor(Desc* desc, const char* name, size_t first_size = sizeof(Desc)) {
+// For a structure that has grown, `earlier_sizes` are those of its earlier versions. A later member
+// may be touched only if struct_size covers it.
+template <class Desc, class... Sizes>
+Desc& descriptor(Desc* desc, const char* name, Sizes... earlier_sizes) {
     const uint32_t size = required(desc, name).struct_size;
-    if (size != 0 && size != first_size && size != sizeof(Desc)) {
+    if (size != 0 && size != sizeof(Desc) && ((size != earlier_sizes) && ...))
         fail_struct_size(name, size, sizeof(Desc));
-    }
     return *desc;
 }
 

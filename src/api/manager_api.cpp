@@ -11,7 +11,7 @@ namespace {
 vidmm_manager_desc with_defaults(const vidmm_manager_desc* given) {
     vidmm_manager_desc desc = descriptor(given, "the manager's descriptor");
     check_flags(desc.flags, 2 * VIDMM_MANAGER_PAGING_QUEUE - 1, "flags");
-    check_flags(desc.features, 2 * VIDMM_FEATURE_EXTERNAL_MEMORY - 1, "features");
+    check_flags(desc.features, 2 * VIDMM_FEATURE_SPARSE_BINDING - 1, "features");
     checked(desc.policy, VIDMM_POLICY_DEFAULT, VIDMM_POLICY_ADAPTIVE, "policy");
     if (desc.instance == nullptr || desc.physical_device == nullptr || desc.device == nullptr ||
         desc.get_instance_proc_addr == nullptr) {

@@ -46,7 +46,9 @@ vidmm_result vidmm_hand_over(vidmm_manager* mm, vidmm_resource resource, uint32_
 vidmm_result vidmm_query(vidmm_manager* mm, vidmm_resource resource, vidmm_resource_info* info) {
     return guarded(mm, [&] {
         constexpr size_t kFirstSize = offsetof(vidmm_resource_info, usage);
-        vidmm_resource_info whole{.struct_size = descriptor(info, "info", kFirstSize).struct_size};
+        constexpr size_t kSecondSize = offsetof(vidmm_resource_info, video_bytes);
+        vidmm_resource_info whole{
+            .struct_size = descriptor(info, "info", kFirstSize, kSecondSize).struct_size};
         mm->core.query(resource, whole);
         std::memcpy(info, &whole, std::max<size_t>(whole.struct_size, kFirstSize));
     });

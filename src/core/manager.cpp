@@ -83,6 +83,8 @@ vidmm_result Manager::get_image(vidmm_resource handle, VkImage& image) {
 vidmm_result Manager::get_memory(vidmm_resource handle, vidmm_memory_range& range) {
     return run_on(handle, [&](Resource& resource, const CallContext& context) {
         if (!resource.description.has_storage()) require_kind(resource, VIDMM_KIND_MEMORY);
+        if (resource.is(state::kStable))
+            fail_on(resource, VIDMM_ERROR_NOT_PINNED, "is stable: its pages lie in no one memory");
         VIDMM_TRY(parts_.locks.make_lasting(resource, context));
         const Block& block = *resource.allocation->block;
         range = {std::bit_cast<VkDeviceMemory>(block.memory), resource.allocation->offset,
@@ -134,6 +136,7 @@ void Manager::touch(std::span<const vidmm_resource> handles) {
     for (const vidmm_resource handle : handles) {
         Resource& resource = parts_.resources.resolve(handle);
         if (resource.description.is_pageable()) parts_.promotion.touch(resource);
+        for (Resource* page : resource.pages()) parts_.promotion.touch(*page);
     }
 }
 
@@ -163,6 +166,25 @@ vidmm_result Manager::use(Batch& batch, std::span<const vidmm_use_item> items, u
     const auto step = [&](const CallContext& context) {
         VIDMM_TRY(parts_.batches.prepare_uses(batch, items, kind, bindings != nullptr, context));
         parts_.batches.add_uses(batch, items, bindings);
+        return Outcome{};
+    };
+    return run(step, {}, &batch);
+}
+
+vidmm_result Manager::use_range(Batch& batch, vidmm_use_item item, const vidmm_region& region,
+                                vidmm_buffer_range& range) {
+    const auto step = [&](const CallContext& context) {
+        const Resource& buffer = parts_.resources.resolve(item.resource);
+        require_kind(buffer, VIDMM_KIND_BUFFER);
+        const uint64_t size = measure(buffer, region).size;
+        const ByteRange bytes{region.offset, region.offset + size};
+        VIDMM_TRY(parts_.batches.prepare_uses(batch, {&item, 1}, 0, true, context, bytes));
+        vidmm_binding binding{};
+        parts_.batches.add_uses(batch, {&item, 1}, &binding, bytes);
+        const vidmm_buffer_range& all = binding.buffer;
+        range = {all.buffer, all.offset + region.offset, size,
+                 all.data != nullptr ? static_cast<std::byte*>(all.data) + region.offset : nullptr,
+                 all.address != 0 ? all.address + region.offset : 0};
         return Outcome{};
     };
     return run(step, {}, &batch);
@@ -199,7 +221,17 @@ vidmm_result Manager::close(uint32_t queue, std::span<Batch* const> batches, vid
     // The batches may have to follow a background move, which only the manager can submit.
     if (const uint32_t paging = paging_queue_of(parts_.config); paging != kNone && queue != paging)
         submit_paging(Call(parts_));
-    return run([&](const CallContext&) { return parts_.tickets.close(queue, batches, ticket); });
+    const vidmm_result result =
+        run([&](const CallContext&) { return parts_.tickets.close(queue, batches, ticket); });
+    if (result != VIDMM_OK || ticket.paging == nullptr) return result;
+    try {
+        // A bind can take long, so it is made without the lock.
+        parts_.device.submit_binds(ticket);
+    } catch (...) {
+        report(queue, ticket.signal_value, false);
+        throw;
+    }
+    return VIDMM_OK;
 }
 
 void Manager::report(uint32_t queue, uint64_t value, bool is_submitted) {

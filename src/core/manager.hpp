@@ -51,6 +51,8 @@ public:
     Batch& begin(uint32_t queue, void* owner);
     vidmm_result use(Batch& batch, std::span<const vidmm_use_item> items, uint64_t kind,
                      vidmm_binding* bindings);
+    vidmm_result use_range(Batch& batch, vidmm_use_item item, const vidmm_region& region,
+                           vidmm_buffer_range& range);
     vidmm_result use_view(Batch& batch, vidmm_use_item item, const VkImageViewCreateInfo* info,
                           VkImageView& view);
     vidmm_result discard(Batch& batch, vidmm_resource handle, vidmm_buffer_range* range);
@@ -98,6 +100,21 @@ public:
     void set_budget(uint64_t bytes);
     void get_stats(vidmm_stats& stats);
     void get_frame_stats(vidmm_frame_stats& stats);
+
+    // For the layer. See StableMemory. None waits: the answer is then VIDMM_STILL_DRAWING.
+    struct TouchedRange {
+        vidmm_resource resource;
+        ByteRange bytes;
+    };
+    vidmm_result try_create(const Spec& spec, vidmm_resource& handle);
+    vidmm_result bind_to_pages(vidmm_resource memory, const SparseObject& object,
+                               Restraint restraint);
+    void unbind_from_pages(vidmm_resource memory, uint64_t object);
+    void bind_once(const SparseObject& object, uint64_t device_memory);
+    void drain_pages(vidmm_resource memory, vidmm_resource pinned, uint64_t offset);
+    void touch_pages(std::span<const TouchedRange> ranges);
+    void hold_pages(bool is_held);
+    void shuffle_pages();
 
 private:
     using Instant = std::chrono::steady_clock::time_point;

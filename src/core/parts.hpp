@@ -5,6 +5,7 @@
 #include "core/calls/locks.hpp"
 #include "core/calls/maintenance.hpp"
 #include "core/calls/sharing.hpp"
+#include "core/calls/stable_memory.hpp"
 #include "core/calls/tickets.hpp"
 
 namespace vidmm::core {
@@ -118,11 +119,14 @@ struct Parts {
                      promotion, layouts, preconditions, copies, rings}};
     Tickets tickets{{config, device, events, timelines, transfers, resources, references, mappings,
                      rings, batches}};
-    ResourceCalls resource_calls{{device.topology(), events, ranking, blocks, resources, references,
-                                  backings, mappings, readbacks, offers, sets}};
+    ResourceCalls resource_calls{{device.topology(), events, timelines, ranking, blocks,
+                                  allocations, resources, references, backings, mappings, readbacks,
+                                  offers, sets}};
     Creation creation{memory,
-                      {device, events, transfers, ranking, blocks, resources, reservations, placer,
-                       mover, room_finder, pager, rings, resource_calls}};
+                      {device, events, transfers, ranking, blocks, resources, backings,
+                       reservations, placer, mover, room_finder, pager, rings, resource_calls}};
+    StableMemory stable_memory{{device, timelines, transfers, blocks, resources, references, placer,
+                                mover, evictor, resource_calls, creation}};
     Maintenance maintenance{{config,     status,       events,    timelines,    transfers,
                              ranking,    budget,       blocks,    allocations,  resources,
                              references, reservations, purge,     placer,       background,

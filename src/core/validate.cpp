@@ -62,7 +62,7 @@ void validate_backing(const Resource& resource) {
     if (allocation.purpose() == Purpose::ring) return;
     VIDMM_CHECK(allocation.users.first == resource.index);
     VIDMM_CHECK((allocation.state() == Allocation::State::purgeable) == resource.is_purgeable());
-    VIDMM_CHECK(allocation.must_stay() == resource.is_required_member());
+    VIDMM_CHECK(allocation.must_stay() == resource.must_stay());
     VIDMM_CHECK(own.is_dynamic ||
                 resource.handles(resource.bits()) == Handles::of(own, resource.backing()));
 }
@@ -89,7 +89,7 @@ void validate_resource(const Parts& parts, const Resource& resource) {
     if (own.is_pageable()) {
         // The policy has all that could be evicted, but for what a search has suspended for now.
         const bool is_evictable =
-            resource.in_video() && resource.offer == 0 && !resource.is_required_member();
+            resource.in_video() && resource.offer == 0 && !resource.must_stay();
         const bool may_be_suspended =
             is_evictable && (resource.reservation != 0 ||
                              resource.allocation->block->evacuation != Evacuation::none ||

@@ -118,7 +118,7 @@ void TraceRecorder::create(const vidmm_event& event) {
     }
     if (resource.is_dynamic) out.flag("dynamic");
     // Left out for the preferred, so that a replay's --residence can change them.
-    if (creation.residence != VIDMM_PREFERRED) {
+    if (creation.residence == VIDMM_PINNED || creation.residence == VIDMM_REQUIRED) {
         out.text("residence", creation.residence == VIDMM_PINNED ? "pinned" : "required");
     }
     const std::string_view name = event.name;

@@ -132,6 +132,7 @@ void VulkanCreationInfo::describe_buffer() {
     }
     if ((key.flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) != 0)
         refusal = "is sparse; bind raw memory to it instead";
+    if (key.is_stable != 0) buffer_info.flags |= VK_BUFFER_CREATE_SPARSE_BINDING_BIT;
     if (key.flags != 0) immobility = "has creation flags that tie it to its memory";
     if (const char* reason = immobility_of(usage)) immobility = reason;
 }
@@ -238,17 +239,32 @@ uint32_t VulkanCreationInfo::subresource_filled_by(const core::CopyFootprint& fo
     return is_filled ? box.layer * key.mips + box.mip : core::kNone;
 }
 
+namespace {
+
+CreationKey buffer_key(const VkBufferCreateInfo& info, bool has_exact_usage,
+                       uint64_t more_families) {
+    const BufferUsage usage = usage_of(info);
+    return {.has_foreign_chain = usage.has_other_structures,
+            .flags = info.flags,
+            .usage = static_cast<uint32_t>(usage.flags),
+            .upper_usage = static_cast<uint32_t>(usage.flags >> 32),
+            .has_exact_usage = has_exact_usage || !ChainWithUsage::is_possible(info.pNext),
+            .concurrent_families =
+                more_families | family_mask(info.sharingMode, info.queueFamilyIndexCount,
+                                            info.pQueueFamilyIndices)};
+}
+
+}  // namespace
+
 InfoRef CreationInfoCache::for_buffer(const VkBufferCreateInfo& info, bool has_exact_usage,
                                       uint64_t more_families) {
-    const BufferUsage usage = usage_of(info);
-    return intern({.has_foreign_chain = usage.has_other_structures,
-                   .flags = info.flags,
-                   .usage = static_cast<uint32_t>(usage.flags),
-                   .upper_usage = static_cast<uint32_t>(usage.flags >> 32),
-                   .has_exact_usage = has_exact_usage || !ChainWithUsage::is_possible(info.pNext),
-                   .concurrent_families =
-                       more_families | family_mask(info.sharingMode, info.queueFamilyIndexCount,
-                                                   info.pQueueFamilyIndices)});
+    return intern(buffer_key(info, has_exact_usage, more_families));
+}
+
+InfoRef CreationInfoCache::for_stable_buffer(const VkBufferCreateInfo& info, uint64_t families) {
+    CreationKey key = buffer_key(info, false, families);
+    key.is_stable = 1;
+    return intern(key);
 }
 
 InfoRef CreationInfoCache::for_image(const VkImageCreateInfo& info, VkImageLayout resting_layout,

@@ -17,7 +17,8 @@ struct CreationKey {
     uint32_t flags = 0;
     uint32_t usage = 0;
     uint32_t upper_usage = 0;  // A buffer's bits from 32 on.
-    uint32_t has_exact_usage = 0;
+    uint16_t has_exact_usage = 0;
+    uint16_t is_stable = 0;            // A buffer that is bound to pages.
     uint64_t concurrent_families = 0;  // A mask; 0 if exclusive.
     VkImageType type{};
     VkFormat format{};
@@ -112,6 +113,7 @@ public:
     // `more_families` is a mask of queue families that are to share it, besides those of `info`.
     InfoRef for_buffer(const VkBufferCreateInfo& info, bool has_exact_usage = false,
                        uint64_t more_families = 0);
+    InfoRef for_stable_buffer(const VkBufferCreateInfo& info, uint64_t families);
     InfoRef for_image(const VkImageCreateInfo& info, VkImageLayout resting_layout,
                       bool has_exact_usage = false, uint64_t more_families = 0);
 

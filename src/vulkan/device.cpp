@@ -35,6 +35,12 @@ VulkanDevice::VulkanDevice(core::HostMemory* memory, const vidmm_manager_desc& d
     describe_slices(desc);
 }
 
+uint64_t VulkanDevice::all_families() const {
+    uint64_t all = 0;
+    for (const auto& queue : queues_) all |= uint64_t{1} << queue->desc().family;
+    return std::has_single_bit(all) ? 0 : all;
+}
+
 void VulkanDevice::describe_paging_queue(const vidmm_manager_desc& desc) {
     const uint32_t paging = core::paging_queue_of(desc);
     if (paging == core::kNone) return;
@@ -42,11 +48,8 @@ void VulkanDevice::describe_paging_queue(const vidmm_manager_desc& desc) {
     if (!topology_.queue_transfers[paging])
         core::fail(VIDMM_ERROR_BAD_QUEUE, "the paging queue's family %u cannot transfer", family);
     // It may be handed over to any of them.
-    uint64_t all = 0;
-    for (const vidmm_queue_desc& queue : std::span(desc.queues, desc.queue_count))
-        all |= uint64_t{1} << queue.family;
     for (uint32_t queue = 0; queue < paging; ++queue)
-        paging_families_[queue] = desc.queues[queue].family != family ? all : 0;
+        paging_families_[queue] = desc.queues[queue].family != family ? all_families() : 0;
 }
 
 bool VulkanDevice::tells_buffer_size(core::HostMemory* memory) const {
@@ -97,6 +100,8 @@ void VulkanDevice::read_limits(core::HostMemory* host_memory) {
     if (buffers.maxBufferSize != 0) max_buffer_size_ = buffers.maxBufferSize;
     topology_.max_buffer_size = std::min(max_buffer_size_, topology_.max_block_size);
     topology_.max_block_count = limits_.maxMemoryAllocationCount;
+    topology_.sparse_address_space =
+        has(VIDMM_FEATURE_SPARSE_BINDING) ? limits_.sparseAddressSpaceSize : 0;
     topology_.has_names = has(VIDMM_FEATURE_DEBUG_NAMES);
     topology_.has_priorities = has(VIDMM_FEATURE_MEMORY_PRIORITY);
     topology_.can_change_priorities = vk_.vkSetDeviceMemoryPriorityEXT != nullptr;

@@ -1,6 +1,8 @@
 // The core's device, on Vulkan.
 #pragma once
 
+#include <mutex>
+
 #include "vulkan/queue.hpp"
 #include "vulkan/share_record.hpp"
 #include "vulkan/views.hpp"
@@ -53,6 +55,14 @@ public:
         queues_[ticket.queue]->submit(ticket, commands);
     }
 
+    void stage_binds(uint32_t queue, std::span<const core::Transfer> transfers,
+                     const core::TimelineValues& after) override;
+    void submit_binds(vidmm_ticket& ticket) override;
+
+    [[nodiscard]] SparseBinder& binder(uint32_t queue) const;
+    [[nodiscard]] bool can_bind_pages(uint32_t queue) const;
+    // As a mask; 0 if there is only one.
+    [[nodiscard]] uint64_t all_families() const;
     [[nodiscard]] CreationInfoCache& creation_infos() { return creation_infos_; }
     // What the offset of a slice with that usage must be a multiple of.
     [[nodiscard]] uint64_t slice_alignment(VkBufferUsageFlags usage) const;
@@ -73,6 +83,9 @@ private:
     [[nodiscard]] bool tells_buffer_size(core::HostMemory* memory) const;
     void read_limits(core::HostMemory* memory);
     void describe_paging_queue(const vidmm_manager_desc& desc);
+    [[nodiscard]] bool has_sparse_binding(const Queue& queue) const;
+    // Of a family that can do nothing else, so that no ticket goes there; or null.
+    [[nodiscard]] VkQueue sparse_only_queue() const;
     void describe_slices(const vidmm_manager_desc& desc);
     VkResult import_memory(VkMemoryAllocateInfo info, int borrowed, VkDeviceMemory& memory) const;
     VkBuffer create_buffer(const VkBufferCreateInfo& info,
@@ -96,6 +109,7 @@ private:
     CreationInfoCache creation_infos_;
     core::Vector<core::Owned<Queue>> queues_;
     Views views_;
+    std::mutex sparse_only_mutex_;  // Guards that queue, which all families share.
 };
 
 }  // namespace vidmm::vulkan

@@ -45,6 +45,9 @@ Dispatch::Dispatch(const vidmm_manager_desc& desc)
     if ((desc.features & VIDMM_FEATURE_HOST_IMPORT) != 0) {
         VIDMM_LOAD(vkGetMemoryHostPointerPropertiesEXT)
     }
+    if ((desc.features & VIDMM_FEATURE_SPARSE_BINDING) != 0) {
+        VIDMM_LOAD(vkQueueBindSparse)
+    }
     if (shares) {
         VIDMM_LOAD(vkGetMemoryFdKHR)
     }
@@ -52,6 +55,16 @@ Dispatch::Dispatch(const vidmm_manager_desc& desc)
     // A device has this only if its extension is enabled.
     vkSetDeviceMemoryPriorityEXT = reinterpret_cast<PFN_vkSetDeviceMemoryPriorityEXT>(
         vkGetDeviceProcAddr(device, "vkSetDeviceMemoryPriorityEXT"));
+}
+
+VkSemaphore create_timeline(const Dispatch& vk) {
+    const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                         .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    const VkSemaphoreCreateInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
+                                     .pNext = &type};
+    VkSemaphore semaphore = VK_NULL_HANDLE;
+    check(vk.vkCreateSemaphore(vk.device, &info, vk.allocator, &semaphore), "vkCreateSemaphore");
+    return semaphore;
 }
 
 void fail_call(VkResult result, const char* function) {

@@ -67,6 +67,7 @@ struct Dispatch {
     VIDMM_DECLARE(vkGetMemoryFdKHR)
     VIDMM_DECLARE(vkSetDebugUtilsObjectNameEXT)
     VIDMM_DECLARE(vkSetDeviceMemoryPriorityEXT)
+    VIDMM_DECLARE(vkQueueBindSparse)
 #undef VIDMM_DECLARE
 };
 
@@ -75,6 +76,8 @@ struct Dispatch {
 inline void check(VkResult result, const char* function) {
     if (result < 0) fail_call(result, function);
 }
+
+VkSemaphore create_timeline(const Dispatch& vk);
 
 // The core keeps handles as integers.
 template <class Handle>

@@ -5,13 +5,11 @@
 namespace vidmm::vulkan {
 
 Queue::Queue(core::HostMemory* memory, const Dispatch& vk, const vidmm_queue_desc& desc)
-    : vk_(vk), desc_(desc), recordings_(memory) {
-    const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
-                                         .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
-    const VkSemaphoreCreateInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
-                                     .pNext = &type};
-    check(vk.vkCreateSemaphore(vk.device, &info, vk.allocator, &semaphore_), "vkCreateSemaphore");
-}
+    : vk_(vk),
+      desc_(desc),
+      semaphore_(create_timeline(vk)),
+      recordings_(memory),
+      binder_(memory, vk) {}
 
 Queue::~Queue() {
     if (pool_ != VK_NULL_HANDLE) vk_.vkDestroyCommandPool(vk_.device, pool_, vk_.allocator);

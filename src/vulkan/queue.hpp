@@ -3,6 +3,7 @@
 
 #include "core/gpu/device.hpp"
 #include "vulkan/dispatch.hpp"
+#include "vulkan/sparse_binder.hpp"
 
 namespace vidmm::vulkan {
 
@@ -14,6 +15,9 @@ public:
     Queue& operator=(const Queue&) = delete;
 
     [[nodiscard]] VkSemaphore semaphore() const { return semaphore_; }
+    [[nodiscard]] const vidmm_queue_desc& desc() const { return desc_; }
+    // That of a family's first queue serves them all.
+    [[nodiscard]] SparseBinder& binder() { return binder_; }
     [[nodiscard]] bool can_submit() const { return desc_.queue != nullptr; }
     // Under the manager's lock.
     VkCommandBuffer record(std::span<const core::Transfer> transfers, uint64_t value,
@@ -29,9 +33,10 @@ private:
 
     const Dispatch& vk_;
     vidmm_queue_desc desc_;
-    VkSemaphore semaphore_ = VK_NULL_HANDLE;
+    VkSemaphore semaphore_;
     VkCommandPool pool_ = VK_NULL_HANDLE;  // Made for the first transfer.
     core::Vector<Recording> recordings_;
+    SparseBinder binder_;
 };
 
 }  // namespace vidmm::vulkan

@@ -70,7 +70,7 @@ core::Allocated VulkanDevice::allocate(core::DeviceMemory& memory,
         return core::Allocated::heap_is_full;
     check(result, "vkAllocateMemory");
     void* mapped = nullptr;
-    if ((topology_.mappable_types >> memory.type & 1) != 0) {
+    if (core::has_bit(topology_.mappable_types, memory.type) && !extras.is_left_unmapped) {
         const VkResult mapping = vk_.vkMapMemory(vk_.device, handle, 0, VK_WHOLE_SIZE, 0, &mapped);
         if (mapping < 0) vk_.vkFreeMemory(vk_.device, handle, vk_.allocator);
         if (mapping == VK_ERROR_MEMORY_MAP_FAILED || mapping == VK_ERROR_OUT_OF_DEVICE_MEMORY) {
@@ -109,8 +109,11 @@ VkBuffer VulkanDevice::create_buffer(const VkBufferCreateInfo& info,
 
 uint64_t VulkanDevice::bind_buffer(VkBufferUsageFlags usage, VkBuffer buffer,
                                    const core::DeviceMemory& memory, uint64_t offset) const {
-    check(vk_.vkBindBufferMemory(vk_.device, buffer, as<VkDeviceMemory>(memory.memory), offset),
-          "vkBindBufferMemory");
+    // A sparse buffer has no memory of its own.
+    if (memory.memory != 0) {
+        check(vk_.vkBindBufferMemory(vk_.device, buffer, as<VkDeviceMemory>(memory.memory), offset),
+              "vkBindBufferMemory");
+    }
     if ((usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) == 0) return 0;
     const VkBufferDeviceAddressInfo query{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
                                           buffer};

@@ -27,7 +27,8 @@ public:
     void begin(const Transfer& transfer) {
         const auto* image = static_cast<const VulkanCreationInfo*>(transfer.image);
         switch (transfer.kind) {
-            case Transfer::Kind::barrier: return;
+            case Transfer::Kind::barrier:
+            case Transfer::Kind::bind: return;
             case Transfer::Kind::initialize:
                 return transition(transfer.to, image->key.initial_layout, image->layout,
                                   image->whole_range());

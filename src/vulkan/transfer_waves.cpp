@@ -122,7 +122,7 @@ void order_by_memory(core::HostMemory* memory, std::span<const Transfer> transfe
         const bool is_in_series = series.continues_with(transfer);
         uint32_t earliest = 0;
         for (const Endpoint* side : {&transfer.from, &transfer.to}) {
-            if (side->object == 0) continue;
+            if (side->object == 0 || transfer.kind == Transfer::Kind::bind) continue;
             LastTouches& touches = blocks.try_emplace(side->block, memory).first->second;
             const uint32_t free_from =
                 touches.touch(side->start, end_of(transfer, *side), index, steps);

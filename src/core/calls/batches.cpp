@@ -13,10 +13,49 @@ Batch& Batches::begin(uint32_t queue) {
     return batch;
 }
 
+namespace {
+
+// Those of the bytes, unless the batch has them all already.
+std::span<Resource* const> pages_to_add(const Batch& batch, const Resource& whole, uint32_t access,
+                                        ByteRange bytes) {
+    const PageTable& table = whole.page_table();
+    const bool has_all =
+        table.whole_batch == batch.id() && (access & ~uint32_t{table.whole_flags}) == 0;
+    return has_all ? std::span<Resource* const>{} : table.covering(bytes);
+}
+
+}  // namespace
+
+std::span<Resource*> Batches::with_pages(const Batch& batch, std::span<const vidmm_use_item> items,
+                                         ByteRange bytes) {
+    used_.resize(items.size());
+    for (const vidmm_use_item& item : items) {
+        const Resource& whole = resources_[index_of(item.resource)];
+        if (!whole.is(state::kStable)) continue;
+        for (Resource* page : pages_to_add(batch, whole, item.access, bytes)) {
+            // A page has no state in which it could be deferred.
+            static_cast<void>(preconditions_.check_use(*page));
+            used_.push_back(page);
+        }
+    }
+    return used_;
+}
+
+void Batches::add_pages(Batch& batch, const Resource& whole, uint8_t flags,
+                        ByteRange bytes) noexcept {
+    const std::span<Resource* const> pages = pages_to_add(batch, whole, flags, bytes);
+    for (Resource* page : pages) References::add(batch, *page, flags);
+    if (PageTable& table = whole.page_table(); pages.size() == table.pages.size()) {
+        table.whole_batch = batch.id();
+        table.whole_flags = flags;
+    }
+}
+
 Outcome Batches::prepare_uses(Batch& batch, std::span<const vidmm_use_item> items, uint64_t kind,
-                              bool gives_pointers, const CallContext& context) {
+                              bool gives_pointers, const CallContext& context, ByteRange bytes) {
     if (used_.size() < items.size()) grow_used(items.size());
-    const std::span used(used_.data(), items.size());
+    std::span used(used_.data(), items.size());
+    uint64_t all_bits = 0;
     for (auto next = used.begin(); const vidmm_use_item& item : items) {
         Resource& resource = resources_.resolve(item.resource);
         if (resource.description.kind == VIDMM_KIND_GROUP || (resource.bits() & kind) != kind) {
@@ -25,7 +64,9 @@ Outcome Batches::prepare_uses(Batch& batch, std::span<const vidmm_use_item> item
         }
         VIDMM_TRY(preconditions_.check_use(resource));
         *next++ = &resource;
+        all_bits |= resource.bits();
     }
+    if ((all_bits & state::kStable) != 0) used = with_pages(batch, items, bytes);
     VIDMM_TRY(pager_.make_resident(used, context));
     promotion_.admit(used, context);
     if (gives_pointers) {
@@ -34,15 +75,17 @@ Outcome Batches::prepare_uses(Batch& batch, std::span<const vidmm_use_item> item
     for (Resource* resource : used) {
         if (resource->description.has_storage()) layouts_.prepare_for_use(*resource);
     }
-    references_.make_room(batch, items.size());
+    references_.make_room(batch, used.size());
     return {};
 }
 
-void Batches::add_uses(Batch& batch, std::span<const vidmm_use_item> items,
-                       vidmm_binding* bindings) noexcept {
+void Batches::add_uses(Batch& batch, std::span<const vidmm_use_item> items, vidmm_binding* bindings,
+                       ByteRange bytes) noexcept {
     for (const vidmm_use_item& item : items) {
         Resource& resource = resources_[index_of(item.resource)];
-        References::add(batch, resource, static_cast<uint8_t>(item.access | VIDMM_READ));
+        const auto flags = static_cast<uint8_t>(item.access | VIDMM_READ);
+        References::add(batch, resource, flags);
+        if (resource.is(state::kStable)) add_pages(batch, resource, flags, bytes);
         if (bindings != nullptr) *bindings++ = resource.binding();
         if (events_.wants(VIDMM_EVENT_USED)) announce_use(batch, resource, item.access);
     }
@@ -54,8 +97,10 @@ void Batches::announce_use(const Batch& batch, const Resource& resource,
         .kind = VIDMM_EVENT_USED, .batch = batch.id(), .queue = batch.queue, .access = access};
     events_.emit(event, resource.for_event());
     if (resource.description.kind != VIDMM_KIND_SET) return;
-    for (const Membership& member : resource.extra->members)
-        events_.emit(event, resources_[member.other].for_event());
+    for (const Membership& entry : resource.extra->members) {
+        const Resource& member = resources_[entry.other];
+        if (!member.is(state::kPage)) events_.emit(event, member.for_event());
+    }
 }
 
 // The resource may be a candidate for eviction again, or its record may be free to go.

@@ -30,11 +30,13 @@ public:
 
     Batch& begin(uint32_t queue);
     // What Batch::try_use could not do, in two parts. The first changes nothing in the batch, and
-    // the second cannot fail. `kind` is a state flag that each item must have, or 0.
+    // the second cannot fail. `kind` is a state flag that each item must have, or 0. Of a stable
+    // buffer they take the pages of `bytes`.
     Outcome prepare_uses(Batch& batch, std::span<const vidmm_use_item> items, uint64_t kind,
-                         bool gives_pointers, const CallContext& context);
-    void add_uses(Batch& batch, std::span<const vidmm_use_item> items,
-                  vidmm_binding* bindings) noexcept;
+                         bool gives_pointers, const CallContext& context,
+                         ByteRange bytes = kAllBytes);
+    void add_uses(Batch& batch, std::span<const vidmm_use_item> items, vidmm_binding* bindings,
+                  ByteRange bytes = kAllBytes) noexcept;
     // Takes back the references from position `first` on, which a try without the lock has left.
     void take_back(Batch& batch, size_t first) noexcept;
 
@@ -54,6 +56,12 @@ private:
                                          const Submission* submission, Renames& renames) noexcept;
     bool take_up_version(const Batch& batch, Resource& resource, uint8_t flags) noexcept;
     void note_rename(Renames& renames, const Resource& resource) noexcept;
+    // Appends them to `used_`, and returns all of that.
+    [[gnu::noinline]] std::span<Resource*> with_pages(const Batch& batch,
+                                                      std::span<const vidmm_use_item> items,
+                                                      ByteRange bytes);
+    [[gnu::noinline]] static void add_pages(Batch& batch, const Resource& whole, uint8_t flags,
+                                            ByteRange bytes) noexcept;
     [[gnu::noinline]] void grow_used(size_t count) { used_.resize(count); }
     [[gnu::noinline]] void announce_use(const Batch& batch, const Resource& resource,
                                         uint32_t access) const noexcept;

@@ -69,6 +69,12 @@ Outcome Copies::can_queue(const Resource& resource) const {
     const uint32_t queue = resource.description.transfer_queue;
     if (transfers_.is_full(queue))
         return Outcome::submit_first().with_reason(VIDMM_REASON_STAGING_LIMIT, resource.handle());
+    // Only the paging queue can have work on a page that the stable buffer does not know of.
+    const auto is_awaited = [&](const Resource* page) {
+        return !transfers_.can_follow(queue, page->last_use);
+    };
+    if (transfers_.paging() != kNone && std::ranges::any_of(resource.pages(), is_awaited))
+        return Outcome::submit_first();
     return transfers_.can_follow(queue, references_.last_use(resource)) ? Outcome{}
                                                                         : Outcome::submit_first();
 }
@@ -112,14 +118,34 @@ void Copies::record_write(Resource& resource, Fence copy) noexcept {
     References::unpublish(resource);
 }
 
+Fence Copies::queue_by_pages(const Resource& whole, uint32_t access, const CopyFootprint& footprint,
+                             Location packed, Fence after) {
+    const ByteRange bytes{footprint.region.offset, footprint.region.offset + footprint.size};
+    const std::span<Resource* const> pages = whole.page_table().covering(bytes);
+    transfers_.reserve(whole.description.transfer_queue, pages.size() + 2);
+    Fence copy;
+    for (Resource* page : pages) {
+        const uint64_t start = page->extra->page_offset;
+        const uint64_t begin = std::max(bytes.begin, start);
+        const uint64_t size = std::min(bytes.end, start + page->size()) - begin;
+        copy =
+            queue(*page, access, {.region = {.offset = begin - start, .size = size}, .size = size},
+                  packed.at(begin - bytes.begin), after);
+    }
+    return copy;
+}
+
 Fence Copies::queue(Resource& resource, uint32_t access, const CopyFootprint& footprint,
                     Location packed, Fence packed_after) {
     transfers_.reserve(resource.description.transfer_queue, 2);
     if (resource.description.kind == VIDMM_KIND_MEMORY)
         blocks_.make_spanning_buffer(*resource.allocation->block);
     layouts_.prepare_for_copy(resource, access, footprint);
-    const Fence copy = push(resource.description, resource.backing(), access, footprint, packed,
-                            timelines_.join(references_.last_use(resource), packed_after));
+    const Fence after = timelines_.join(references_.last_use(resource), packed_after);
+    const Fence copy =
+        resource.is(state::kStable)
+            ? queue_by_pages(resource, access, footprint, packed, after)
+            : push(resource.description, resource.backing(), access, footprint, packed, after);
     if (access == VIDMM_WRITE) {
         record_write(resource, copy);
         note_write(resource);

@@ -75,6 +75,9 @@ private:
     [[nodiscard]] bool has_usage(const Resource& resource, uint32_t access) const;
     [[nodiscard]] const char* queue_refusal(const Resource& resource,
                                             const CopyFootprint& footprint) const;
+    [[gnu::noinline]] Fence queue_by_pages(const Resource& whole, uint32_t access,
+                                           const CopyFootprint& footprint, Location packed,
+                                           Fence after);
     Fence push(const Description& description, Location storage, uint32_t access,
                const CopyFootprint& footprint, Location packed, Fence after) noexcept;
 };

@@ -37,6 +37,7 @@ Placement Creation::prepare(const Spec& spec) const {
                       (own.is_pageable() &&
                        (spec.residence == VIDMM_REQUIRED || (types & ~topology.video_types) == 0));
     placement.extras.chain = spec.memory_chain;
+    placement.extras.is_left_unmapped = spec.restraint.has_value();
     if (spec.import) {
         own.requirements.accepted_types &= 1U << spec.import->type;
         placement.extras.import_descriptor = spec.import->descriptor;
@@ -91,7 +92,9 @@ Outcome Creation::allocate(const Spec& spec, const Resource& resource, Placement
     placement.make_object();
     if (spec.host_memory != nullptr) {
         allocation = wrap(spec, resource, placement);
-    } else if (!resource.description.is_pageable()) {
+    } else if (spec.restraint) {
+        return pager_.allocate(placement, resource, *spec.restraint, context, allocation);
+    } else if (!resource.description.is_pageable() || spec.whole != nullptr) {
         return pager_.allocate(placement, resource, context, allocation);
     } else if (const uint32_t range = pager_.take_free(placement, context); range != kNone) {
         // Otherwise it gets its storage when it is first needed.
@@ -133,6 +136,7 @@ Outcome Creation::create(const Spec& spec, Placement& placement, vidmm_resource&
         ~Undo() {
             if (resource.is(state::kAlive)) return;
             if (is_ranked) creation.ranking_.end(resource.index);
+            if (resource.extra != nullptr) creation.resource_calls_.destroy_pages(resource);
             creation.resources_.remove(resource);
         }
     } undo{*this, resource};
@@ -148,7 +152,13 @@ Outcome Creation::create(const Spec& spec, Placement& placement, vidmm_resource&
         require_private(*parent, "is shared, and can take no further children");
         resources_.extra(*parent);
     }
-    if (own.has_storage()) {
+    if (spec.whole != nullptr) {
+        resources_.extra(resource).whole = spec.whole;
+        resource.extra->page_offset = spec.page_offset;
+    }
+    if (spec.residence == VIDMM_STABLE) {
+        VIDMM_TRY(place_stable(resource, placement, context));
+    } else if (own.has_storage()) {
         check_storage(spec, resource);
         if (own.is_pageable()) ranking_.begin(resource.index, own.priority);
         undo.is_ranked = own.is_pageable();
@@ -156,8 +166,12 @@ Outcome Creation::create(const Spec& spec, Placement& placement, vidmm_resource&
     }
 
     if (parent != nullptr) resources_.add_child(*parent, resource);
-    ResourceTable::make_alive(resource, first_flags(spec, resource));
     handle = resource.handle();
+    if (spec.whole != nullptr) {
+        make_page(resource);
+        return {};
+    }
+    ResourceTable::make_alive(resource, first_flags(spec, resource));
     if (events_.wants_any()) announce(spec, resource);
     return {};
 }
@@ -166,7 +180,7 @@ uint64_t Creation::first_flags(const Spec& spec, const Resource& resource) const
     const Description& own = resource.description;
     if (spec.kind == VIDMM_KIND_SET) return state::kPublished | state::kSet;
     // An image's first use makes its view and its transition. A buffer's has nothing to do.
-    if (own.is_image()) return 0;
+    if (own.is_image() || spec.residence == VIDMM_STABLE) return 0;
     const uint64_t flags =
         spec.max_versions == 0 && rings_.can_suballocate(own) ? state::kSuballocates : 0;
     if (resource.allocation == nullptr || resource.allocation->block->reservation != 0)

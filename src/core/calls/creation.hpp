@@ -37,6 +37,10 @@ struct Spec {
     vidmm_resource parent = 0;
     const char* name = nullptr;
     uint64_t tag = 0;
+    std::optional<Restraint> restraint;
+    // Of a page: its stable resource, and where it lies in that.
+    const Resource* whole = nullptr;
+    uint64_t page_offset = 0;
 };
 
 // Is shown the buffers and images of a new shared resource, and returns its instance.
@@ -45,10 +49,11 @@ using MakeShare = std::function<std::shared_ptr<Share>(std::span<const Resource*
 struct CreationParts {
     Device& device_;
     const Events& events_;
-    const TransferQueues& transfers_;
+    TransferQueues& transfers_;
     Ranking& ranking_;
     Blocks& blocks_;
     ResourceTable& resources_;
+    Backings& backings_;
     const Reservations& reservations_;
     Placer& placer_;
     Mover& mover_;
@@ -71,7 +76,19 @@ public:
     Outcome create_shared(std::span<const Spec> specs, const MakeShare& make_share,
                           vidmm_resource& handle, CallContext context);
 
+    // Gives these bytes of a stable resource the pages that they lack.
+    [[gnu::noinline]] Outcome add_pages(Resource& whole, ByteRange bytes,
+                                        std::optional<Restraint> restraint,
+                                        const CallContext& context);
+    void bind_to_pages(Resource& whole, const SparseObject& object);
+
 private:
+    [[gnu::noinline]] Outcome place_stable(Resource& whole, Placement& placement,
+                                           const CallContext& context);
+    void check_stable(const Resource& whole) const;
+    Outcome add_all_pages(Resource& whole, CallContext context);
+    [[nodiscard]] Placement prepare_page(const Spec& spec) const;
+    [[gnu::noinline]] void make_page(Resource& page) noexcept;
     void check_storage(const Spec& spec, const Resource& resource) const;
     Outcome place(const Spec& spec, Resource& resource, Placement& placement,
                   const CallContext& context);

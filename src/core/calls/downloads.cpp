@@ -174,6 +174,8 @@ Outcome Downloads::read_back(Resource& source, const vidmm_region& region, Resou
     copies_.require_possible(source, footprint, VIDMM_READ);
     if (buffer.description.kind != VIDMM_KIND_BUFFER || &buffer == &source)
         fail_on(buffer, VIDMM_ERROR_WRONG_KIND, "is not another buffer");
+    if (buffer.is(state::kStable))
+        fail_on(buffer, VIDMM_ERROR_WRONG_KIND, "is stable, and cannot take a read-back");
     static_cast<void>(measure(buffer, {.offset = offset, .size = footprint.size}));
     if (source.is_changing_family || buffer.is_changing_family) return Outcome::submit_first();
     if (buffer.description.transfer_queue != source.description.transfer_queue) {

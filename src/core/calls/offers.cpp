@@ -8,6 +8,8 @@ Offers::Refusal Offers::refusal(const Resource& resource) const {
         return {VIDMM_ERROR_NOT_OFFERABLE, "is raw memory, which cannot be offered"};
     if (kind == VIDMM_KIND_SET)
         return {VIDMM_ERROR_NOT_OFFERABLE, "is a set, which cannot be offered"};
+    if (resource.is(state::kStable))
+        return {VIDMM_ERROR_NOT_OFFERABLE, "is stable, and cannot be offered"};
     if (resource.allocation != nullptr && resource.allocation->block->is_imported) {
         return {VIDMM_ERROR_NOT_OFFERABLE, "wraps the caller's memory, which cannot be offered"};
     }

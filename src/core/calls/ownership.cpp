@@ -17,7 +17,8 @@ Outcome Ownership::hand_over(Resource& resource, uint32_t queue) {
 
     const uint8_t from = own.transfer_queue;
     const uint8_t to = own.is_slice() ? transfers_.copier_for(queue) : transfers_.of_queue(queue);
-    if (to == from) return {};
+    // Every family may use a stable buffer, and its own goes on moving its pages.
+    if (to == from || resource.is(state::kStable)) return {};
     if (const char* lack = own.residence != VIDMM_PINNED ? mover_.refusal(own, to) : nullptr) {
         fail(VIDMM_ERROR_BAD_QUEUE, "%s is movable, and the family of queue %u %s",
              describe(resource).data(), queue, lack);

@@ -14,6 +14,16 @@ void leave_storage_as_spare(const Resource& resource) noexcept {
         own.info->spare_requirements = own.requirements;
 }
 
+template <class Visit>
+void for_tree_and_pages(const ResourceTable& resources, Resource& root, Visit visit) {
+    resources.for_tree(root, [&](Resource& resource) {
+        visit(resource);
+        for (Resource* page : resource.pages()) {
+            if (page != nullptr) visit(*page);
+        }
+    });
+}
+
 }  // namespace
 
 void ResourceCalls::end_relations(Resource& resource) noexcept {
@@ -24,11 +34,32 @@ void ResourceCalls::end_relations(Resource& resource) noexcept {
     readbacks_.forget(resource);
     sets_.dissolve(resource);
     resource.extra->share.reset();
+    destroy_pages(resource);
+}
+
+// A buffer must stay bound in full while any of it is in use, so it retires together with them all.
+void ResourceCalls::destroy_pages(Resource& whole) noexcept {
+    const Owned<PageTable> table = std::move(whole.extra->page_table);
+    if (table == nullptr) return;
+    std::erase(table->pages, nullptr);
+    for (const Resource* page : table->pages)
+        whole.last_use = timelines_.join(whole.last_use, references_.last_use(*page));
+    const uint64_t batches =
+        references_.batches_referencing(whole.index) | References::held_by(whole);
+    for (Resource* page : table->pages) {
+        page->last_use = whole.last_use;
+        allocations_.add_open_batches(*page->allocation, batches);
+        end(*page);
+    }
 }
 
 void ResourceCalls::destroy_one(Resource& resource) noexcept {
     if (events_.wants(VIDMM_EVENT_DESTROYED))
         events_.emit({.kind = VIDMM_EVENT_DESTROYED}, resource.for_event());
+    end(resource);
+}
+
+void ResourceCalls::end(Resource& resource) noexcept {
     offers_.forget(resource);
     if (resource.extra != nullptr) end_relations(resource);
     leave_storage_as_spare(resource);
@@ -49,16 +80,23 @@ void ResourceCalls::query(Resource& root, vidmm_resource_info& info) {
     backings_.sync_version(root);
     const Description& own = root.description;
     const Resource* parent = resources_.parent_of(root);
-    const Block* block = root.allocation != nullptr ? root.allocation->block : nullptr;
+    const Block* block =
+        root.allocation != nullptr && !root.is(state::kStable) ? root.allocation->block : nullptr;
     std::optional<vidmm_residency> least;
-    resources_.for_tree(root, [&](Resource& resource) {
-        if (!resource.description.has_storage()) return;
+    const auto count = [&](Resource& resource) {
+        if (!resource.description.has_storage() || resource.is(state::kStable)) return;
         backings_.sync_version(resource);
         const vidmm_residency residency = resource.in_video()              ? VIDMM_IN_VIDEO_MEMORY
                                           : resource.allocation != nullptr ? VIDMM_IN_SYSTEM_MEMORY
                                                                            : VIDMM_NO_STORAGE;
         least = std::max(residency, least.value_or(residency));
-    });
+    };
+    for_tree_and_pages(resources_, root, count);
+    uint64_t video_bytes = root.in_video() ? root.size() : 0;
+    for (const Resource* page : root.pages()) {
+        if (page != nullptr && page->in_video())
+            video_bytes += std::min(page->size(), minus(root.size(), page->extra->page_offset));
+    }
     info = {.struct_size = info.struct_size,
             .kind = static_cast<vidmm_kind>(own.kind),
             .residence = static_cast<vidmm_residence>(own.residence),
@@ -76,11 +114,12 @@ void ResourceCalls::query(Resource& root, vidmm_resource_info& info) {
             .name = root.name(),
             .usage = own.info != nullptr ? own.info->usage
                      : own.is_slice()    ? topology_.slice_usage
-                                         : 0};
+                                         : 0,
+            .video_bytes = video_bytes};
 }
 
 void ResourceCalls::set_priority(Resource& root, vidmm_priority priority) {
-    resources_.for_tree(root, [&](Resource& resource) {
+    for_tree_and_pages(resources_, root, [&](Resource& resource) {
         if (resource.allocation != nullptr)
             blocks_.set_priority(resource.allocation->range, priority);
         resource.description.priority = static_cast<int8_t>(priority);

@@ -10,8 +10,10 @@ namespace vidmm::core {
 struct ResourceCallsParts {
     const Topology& topology_;
     const Events& events_;
+    Timelines& timelines_;
     Ranking& ranking_;
     Blocks& blocks_;
+    Allocations& allocations_;
     ResourceTable& resources_;
     const References& references_;
     Backings& backings_;
@@ -27,6 +29,8 @@ public:
 
     // Children go before their parent.
     void destroy(Resource& root) noexcept;
+    // Those that it has, if it is stable.
+    [[gnu::noinline]] void destroy_pages(Resource& whole) noexcept;
     // All but `struct_size`.
     void query(Resource& root, vidmm_resource_info& info);
     void set_priority(Resource& root, vidmm_priority priority);
@@ -34,6 +38,7 @@ public:
 private:
     [[gnu::noinline]] void end_relations(Resource& resource) noexcept;
     void destroy_one(Resource& resource) noexcept;
+    void end(Resource& resource) noexcept;
 };
 
 }  // namespace vidmm::core

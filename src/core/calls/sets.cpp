@@ -28,20 +28,28 @@ Outcome Sets::add(Resource& set, Resource& member, const CallContext& context) {
              describe(member).data(), ull(required_bytes_ + newly_required), ull(most));
     }
 
-    Vector<Membership>& sets = resources_.extra(member).sets;
-    Vector<Membership>& members = set.extra->members;
-    reserve_more(sets);
-    reserve_more(members);
+    reserve_more(resources_.extra(member).sets);
+    for (const Resource* page : member.pages()) reserve_more(page->extra->sets);
+    reserve_more(set.extra->members, 1 + member.pages().size());
     VIDMM_TRY(pager_.make_resident(std::array{&member}, context));
+    VIDMM_TRY(pager_.make_resident(member.pages(), context));
     VIDMM_TRY(copies_.await_copy(member));
     layouts_.prepare_for_use(member);
+    begin_membership(set, member);
+    for (Resource* page : member.pages()) begin_membership(set, *page);
+    return {};
+}
+
+// Both lists have room.
+void Sets::begin_membership(Resource& set, Resource& member) noexcept {
     if (member.is(state::kMoving)) clean_copies_.drop(member);
+    if (member.description.needs_video && !member.is_member()) required_bytes_ += member.size();
+    Vector<Membership>& sets = member.extra->sets;
+    Vector<Membership>& members = set.extra->members;
     sets.push_back({set.index, static_cast<uint32_t>(members.size())});
     members.push_back({member.index, static_cast<uint32_t>(sets.size() - 1)});
     backings_.refresh(member);
-    required_bytes_ += newly_required;
     set.ready = timelines_.join(set.ready, member.ready);
-    return {};
 }
 
 // `entry` is the one in the member's list.
@@ -74,6 +82,8 @@ void Sets::remove(Resource& set, Resource& member) {
     const Membership* entry = References::find_membership(set, member);
     if (entry == nullptr) fail_on(member, VIDMM_ERROR_NOT_MEMBER, "is not in this set");
     end_membership(member, *entry);
+    for (Resource* page : member.pages())
+        end_membership(*page, *References::find_membership(set, *page));
 }
 
 void Sets::dissolve(Resource& resource) noexcept {

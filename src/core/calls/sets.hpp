@@ -32,6 +32,7 @@ public:
     void require_within_budget() const;
 
 private:
+    void begin_membership(Resource& set, Resource& member) noexcept;
     void end_membership(Resource& member, Membership entry) noexcept;
 
     uint64_t required_bytes_ = 0;  // Of the members that need video memory.

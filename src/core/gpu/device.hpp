@@ -133,8 +133,9 @@ struct AllocationExtras {
     int priority = 0;
     const CreationInfo* info = nullptr;  // With `object`: what a dedicated allocation is for.
     uint64_t object = 0;
-    const void* chain = nullptr;  // The caller's own structures.
-    int import_descriptor = -1;   // Borrowed: another manager's memory, to take instead of new.
+    const void* chain = nullptr;    // The caller's own structures.
+    int import_descriptor = -1;     // Borrowed: another manager's memory, to take instead of new.
+    bool is_left_unmapped = false;  // It is dedicated, and its owner may map it.
 };
 
 struct Endpoint {
@@ -156,6 +157,9 @@ struct Transfer {
         read,        // A region of `from` into packed bytes at `to`.
         release,     // The two halves of giving `to` to another family.
         acquire,
+        // Of `to`, which is sparse, to the memory that is the object of `from`. It is no command,
+        // and runs ahead of all those of its ticket.
+        bind,
     };
     Kind kind = Kind::barrier;
     // Depends on a transfer that may be in the same command buffer. If none does, all run at once.
@@ -223,6 +227,11 @@ public:
     [[nodiscard]] virtual bool can_submit(uint32_t queue) const = 0;
     // One call at a time for each queue.
     virtual void submit(const vidmm_ticket& ticket, VkCommandBuffer commands) = 0;
+    // With sparse binding, for each ticket that has transfers: takes their binds, which follow the
+    // queues' values in `after`; and then, without the lock, submits them ahead of the ticket.
+    virtual void stage_binds(uint32_t queue, std::span<const Transfer> transfers,
+                             const TimelineValues& after) = 0;
+    virtual void submit_binds(vidmm_ticket& ticket) = 0;
 
 protected:
     Topology topology_;

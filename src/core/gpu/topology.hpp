@@ -33,6 +33,7 @@ struct Topology {
     uint64_t max_block_size = 0;
     uint64_t max_buffer_size = 0;  // Also of a block that a buffer is to span.
     uint32_t max_block_count = 0;
+    uint64_t sparse_address_space = 0;   // 0 without sparse binding.
     VkBufferUsageFlags slice_usage = 0;  // Of the buffers that span blocks.
     bool has_names = false;              // For debuggers.
     bool has_priorities = false;

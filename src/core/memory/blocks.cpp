@@ -26,7 +26,7 @@ Blocks::Blocks(HostMemory* memory, BlocksParts parts, bool may_move)
 
 Blocks::~Blocks() {
     for_each([this](Block& block) {
-        device_.free(block);
+        if (!block.is_sparse) device_.free(block);
         if (block.on_release != nullptr) block.on_release(block.release_user, block.release_data);
     });
 }
@@ -224,7 +224,7 @@ Block* Blocks::add_block(Pool& pool, const Block& shape, const AllocationExtras&
     block.priority = extras.priority;
     block.last_free_frame = timelines_.frame();
     block.last_free_serial = ++free_serial_;
-    const Allocated allocated = device_.allocate(block, extras);
+    const Allocated allocated = block.is_sparse ? Allocated::yes : device_.allocate(block, extras);
     if (allocated == Allocated::cannot_map && !block.is_imported)
         unmappable_types_ |= 1U << block.type;
     if (allocated != Allocated::yes) return nullptr;
@@ -270,6 +270,13 @@ Block* Blocks::import(uint32_t type, uint64_t size, const void* chain) {
                      {.chain = chain});
 }
 
+Block& Blocks::add_sparse(uint32_t type, uint64_t size) {
+    Block shape;
+    shape.size = size;
+    shape.is_exclusive = shape.is_dedicated = shape.is_imported = shape.is_sparse = true;
+    return *add_block(pool_for(request_for({}, PoolClass::pinned, 0, type)), shape, {});
+}
+
 void Blocks::free_block(Block& block) noexcept {
     Pool& pool = *block.pool;
     ranges_.remove_block(bins_of(block), block.first_range);
@@ -280,7 +287,7 @@ void Blocks::free_block(Block& block) noexcept {
     std::erase(pool.blocks, &block);
     if (pool.blocks.empty()) pool.largest_range = 0;
     emit(block, VIDMM_EVENT_BLOCK_FREED);
-    device_.free(block);
+    if (!block.is_sparse) device_.free(block);
     if (block.on_release != nullptr) block.on_release(block.release_user, block.release_data);
     unused_ids_.push_back(block.id);
     blocks_[block.id].reset();
@@ -302,6 +309,7 @@ void Blocks::update_priority(Block& block) noexcept {
 void Blocks::set_priority(uint32_t range, int priority) {
     if (!budget_.topology().can_change_priorities) return;
     Block& block = block_of(range);
+    if (block.is_sparse) return;
     if (block.is_dedicated) return device_.set_priority(block, priority);
     if (block.pool->pool_class != PoolClass::pinned) return;
     const auto [own, is_new] = range_priorities_.try_emplace(range, priority);

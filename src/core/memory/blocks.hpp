@@ -78,6 +78,7 @@ public:
     // A block whose first range is free and covers it. Null if the driver refuses.
     Block* allocate(const RangeRequest& request, uint64_t size, AllocationExtras extras);
     Block* import(uint32_t type, uint64_t size, const void* chain);
+    Block& add_sparse(uint32_t type, uint64_t size);
     Pool& pool_for(const RangeRequest& request);
     [[nodiscard]] bool has_all_allocations() const {
         return block_count() >= budget_.topology().max_block_count;

@@ -41,7 +41,7 @@ void Evacuator::cancel_for_budget() noexcept {
 // Moves a resource that deserves video memory more than others into their place.
 bool Evacuator::displace_others(Pass& pass, Resource& resource, const CallContext& context) {
     EvictionRules rules{.transfer_queue = resource.description.transfer_queue};
-    if (resource.is_required_member()) {
+    if (resource.must_stay()) {
         rules.is_needed = true;
     } else if (resource.reservation != 0) {
         if (pass.reservation == nullptr) return false;
@@ -76,7 +76,7 @@ bool Evacuator::move_out(Pass& pass, Resource& resource) {
         pass.context.with_reason(is_forceful ? VIDMM_REASON_BUDGET : VIDMM_REASON_COMPACTION);
     const bool is_kept = resource.reservation != 0;
     const bool may_leave =
-        is_forceful && !is_pinned && budget_.can_page(heap) && !resource.is_required_member() &&
+        is_forceful && !is_pinned && budget_.can_page(heap) && !resource.must_stay() &&
         (!is_kept || pass.reservation == nullptr || pass.reservation->kept_may_leave);
 
     if (!is_pinned && mover_.relocate(resource, context) != nullptr) return true;
@@ -99,7 +99,7 @@ bool Evacuator::move_out(Pass& pass, Resource& resource) {
     }
     if (is_pinned) return false;
     if (is_forceful && budget_.can_page(heap) && resource.description.is_pageable() &&
-        (resource.has_contents() || resource.is_required_member()) && !block.is_exclusive &&
+        (resource.has_contents() || resource.must_stay()) && !block.is_exclusive &&
         displace_others(pass, resource, context)) {
         return true;
     }
@@ -147,8 +147,8 @@ void Evacuator::evacuate(Pass& pass, Block& block) {
     // What must stay goes first, and large ones while there are still holes to choose from. Offers
     // take what is left.
     std::ranges::sort(occupants, std::greater{}, [](const Resource* one) {
-        return std::tuple(one->offer == 0, one->reservation != 0 || one->is_required_member(),
-                          one->size(), ~one->allocation->offset);
+        return std::tuple(one->offer == 0, one->reservation != 0 || one->must_stay(), one->size(),
+                          ~one->allocation->offset);
     });
     const uint32_t id = block.id;
     for (Resource* resource : occupants) {

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "core/paging/page_binds.hpp"
+
 namespace vidmm::core {
 
 BusyReason Mover::busy_reason(const Resource& resource, const CallContext& context) const {
@@ -13,7 +15,8 @@ BusyReason Mover::busy_reason(const Resource& resource, const CallContext& conte
     }
     const bool is_member = resource.is_member();
     if (is_member && !context.may_move_members) return BusyReason::maintain;
-    if (resource.is_changing_family || references_.is_referenced(resource) ||
+    if ((holds_pages_ && resource.is(state::kPage)) || resource.is_changing_family ||
+        references_.is_referenced(resource) ||
         !transfers_.can_follow(own.transfer_queue, resource.last_use)) {
         return BusyReason::submit;
     }
@@ -22,8 +25,10 @@ BusyReason Mover::busy_reason(const Resource& resource, const CallContext& conte
         // layouts.
         const bool is_delicate =
             own.gpu_can_write || references_.is_image_of_several_queues(resource);
-        const uint64_t in_the_way = is_delicate ? references_.open_batches()
-                                                : references_.through_sets(resource, VIDMM_WRITE);
+        // Nor does a page leave its old storage to those that only read it.
+        const uint8_t access = resource.is(state::kPage) ? VIDMM_READ : VIDMM_WRITE;
+        const uint64_t in_the_way =
+            is_delicate ? references_.open_batches() : references_.through_sets(resource, access);
         if (in_the_way != 0) return BusyReason::submit;
     }
     // The CPU may have to copy these.
@@ -114,6 +119,12 @@ Transfer Mover::transfer_to(const Resource& resource, Allocation& fresh) {
             .footprint = {.size = resource.size()}};
 }
 
+void Mover::note_move(vidmm_event_kind kind, Reason reason, const EventResource& moved) noexcept {
+    if (const Resource* cause = resources_.find(reason.resource))
+        reason.resource = cause->shown().handle();
+    events_.note_move(kind, reason, moved);
+}
+
 // All that can fail, but for the copy.
 void Mover::prepare(Resource& resource, Allocation& fresh) {
     if (resource.is_member()) {
@@ -122,7 +133,10 @@ void Mover::prepare(Resource& resource, Allocation& fresh) {
         if (resource.is_image() && resource.description.info->has_view)
             view(resource.description, fresh, nullptr);
     }
-    if (resource.has_contents() || !timelines_.passed(fresh.last_use)) {
+    if (resource.is(state::kPage)) {
+        transfers_.reserve(resource.description.transfer_queue,
+                           1 + resource.shown().page_table().objects.size());
+    } else if (resource.has_contents() || !timelines_.passed(fresh.last_use)) {
         transfers_.reserve(resource.description.transfer_queue, 1);
     }
     label(fresh, resource);
@@ -146,9 +160,15 @@ void Mover::attach(Resource& resource, Allocation& first) {
 
 Allocation* Mover::finish(Resource& resource, Allocation& fresh, Fence ready) noexcept {
     if (ready == Fence{}) ready = order_after_hazard(resource, fresh);
+    if (resource.is(state::kPage) && !fresh.is_swapped_out) {
+        resource.last_use = ready =
+            bind_page(transfers_, resource, resource.shown().page_table().objects, {&fresh},
+                      timelines_.join(references_.last_use(resource), ready));
+    }
     fresh.last_use = ready;
     Allocation* old = backings_.replace(resource, {&fresh}, ready);
-    if (resource.is_member()) moved_members_.push_back(resource.handle());
+    if (resource.is_member() && !resource.is(state::kPage))
+        moved_members_.push_back(resource.handle());
     if (resource.offer != 0) purge_.relist(resource);
     return old;
 }
@@ -170,8 +190,8 @@ Allocation* Mover::switch_to_clean_copy(Resource& resource, const CallContext& c
     Allocation* old = finish(resource, *copy, {});
     if (left) clean_copies_.keep(resource, std::move(left));
     if (context.move_budget != nullptr) context.move_budget->spend(0);
-    events_.note_move(resource.in_video() ? VIDMM_EVENT_PAGED_IN : VIDMM_EVENT_PAGED_OUT,
-                      context.reason, moved);
+    note_move(resource.in_video() ? VIDMM_EVENT_PAGED_IN : VIDMM_EVENT_PAGED_OUT, context.reason,
+              moved);
     return old;
 }
 
@@ -208,10 +228,10 @@ Allocation* Mover::move(Resource& resource, Placement& placement, uint32_t range
     if (context.move_budget != nullptr) context.move_budget->spend(resource.size());
     // Where a version lies is no concern of the program's.
     if (resource.description.is_dynamic_buffer()) return old;
-    events_.note_move(was_in_video == resource.in_video() ? VIDMM_EVENT_COMPACTED
-                      : was_in_video                      ? VIDMM_EVENT_PAGED_OUT
-                                                          : VIDMM_EVENT_PAGED_IN,
-                      context.reason, resource.for_event());
+    note_move(was_in_video == resource.in_video() ? VIDMM_EVENT_COMPACTED
+              : was_in_video                      ? VIDMM_EVENT_PAGED_OUT
+                                                  : VIDMM_EVENT_PAGED_IN,
+              context.reason, resource.for_event());
     return old;
 }
 

@@ -73,6 +73,9 @@ public:
     uint64_t view(const Description& image, Allocation& allocation,
                   const VkImageViewCreateInfo* info);
 
+    // While this is set, every page is busy.
+    void hold_pages(bool is_held) noexcept { holds_pages_ = is_held; }
+
     // The members of sets that have moved since the last call.
     std::span<const vidmm_change> take_changes() noexcept;
 
@@ -84,12 +87,14 @@ private:
     // A hold on the resource's storage if that is to be its clean copy once it has left for
     // `fresh`.
     HeldAllocation hold_as_clean_copy(const Resource& resource, const Allocation& fresh);
+    void note_move(vidmm_event_kind kind, Reason reason, const EventResource& moved) noexcept;
     void prepare(Resource& resource, Allocation& fresh);
     Fence order_after_hazard(const Resource& resource, const Allocation& fresh) noexcept;
     Allocation* finish(Resource& resource, Allocation& fresh, Fence ready) noexcept;
 
     Vector<vidmm_resource> moved_members_;
     Vector<vidmm_change> changes_;
+    bool holds_pages_ = false;
 };
 
 }  // namespace vidmm::core

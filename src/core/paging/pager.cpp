@@ -191,6 +191,42 @@ Outcome Pager::allocate(Placement& placement, const Resource& owner, const CallC
     return {};
 }
 
+Outcome Pager::allocate(Placement& placement, const Resource& owner, const Restraint& restraint,
+                        const CallContext& context, HeldAllocation& allocation) {
+    const Description& own = placement.description;
+    const uint32_t video = placer_.video_types_for(own);
+    const uint32_t system = placer_.system_types_for(own);
+    RoomRequest request = RoomRequest::for_new({&placement, 1}, 0);
+    uint32_t range = placer_.take(placement, video, Growth::none, context);
+    if (range == kNone && video != 0) {
+        const uint32_t heap = placer_.roomiest_request(placement, video).heap;
+        const uint64_t limit = budget_.of_heap(heap);
+        const uint64_t pinned = budget_.usage(heap).fixed + own.requirements.size;
+        // Pinned data stays for good, and render targets often come last and are used most.
+        const uint64_t kept = minus(std::min(limit / 8, 512 * kMiB), restraint.attachment_bytes);
+        const bool is_urgent = system == 0 || (restraint.is_attachment && !own.is_pageable());
+        if (is_urgent || own.is_pageable() || pinned + kept <= limit) {
+            range = placer_.take_unused(placement, video,
+                                        is_urgent ? Growth::needed : Growth::optional, context);
+        }
+        // Beyond half, cold pinned data would keep hot pages out.
+        const bool is_worth_it = is_urgent || (!own.is_pageable() && pinned <= limit / 2);
+        if (range == kNone && restraint.may_move && is_worth_it) {
+            CallContext own_context = context.unpaced();
+            const Outcome found = room_finder_.find_room(placement, request, own_context, range);
+            if (!found.is_no_room()) VIDMM_TRY(found);
+        }
+    }
+    if (range == kNone && system != 0)
+        range = placer_.take_unused(placement, system, Growth::needed, context);
+    if (range == kNone)
+        return throw_if_no_room(Outcome::no_room(system == 0), owner, &placement,
+                                own.requirements.size);
+    if (!reservations_.empty()) room_finder_.finish(request);
+    allocation = placer_.bind(placement, range);
+    return {};
+}
+
 void Pager::note_spill(const Resource& resource) const noexcept {
     const Description& own = resource.description;
     if (own.residence == VIDMM_PINNED && !own.is_mapped() && own.wants_video &&

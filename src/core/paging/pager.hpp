@@ -6,6 +6,14 @@
 
 namespace vidmm::core {
 
+// For a front end that cannot submit or wait whenever a call would like it to.
+struct Restraint {
+    bool may_move = false;  // Whether it can do so now.
+    // A render target, which gets the room that is kept for those.
+    bool is_attachment = false;
+    uint64_t attachment_bytes = 0;  // Those that are in video memory already.
+};
+
 struct PagerParts {
     Device& device_;
     const Events& events_;
@@ -37,6 +45,10 @@ public:
     // is the resource that it is for.
     Outcome allocate(Placement& placement, const Resource& owner, const CallContext& context,
                      HeldAllocation& allocation);
+    // Takes free video memory, then that of movable data where this is worth it, and then free
+    // system memory.
+    Outcome allocate(Placement& placement, const Resource& owner, const Restraint& restraint,
+                     const CallContext& context, HeldAllocation& allocation);
     Outcome allocate_version(const Resource& resource, const CallContext& context,
                              HeldAllocation& allocation);
 

@@ -118,7 +118,7 @@ void Backings::rank(const Resource& resource, bool is_candidate) noexcept {
 }
 
 void Backings::refresh(const Resource& resource) noexcept {
-    const bool must_stay = resource.is_required_member();
+    const bool must_stay = resource.must_stay();
     if (resource.allocation != nullptr && resource.allocation->purpose() != Purpose::ring) {
         allocations_.set_purgeable(*resource.allocation, resource.is_purgeable());
         allocations_.set_must_stay(*resource.allocation, must_stay);

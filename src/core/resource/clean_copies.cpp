@@ -5,6 +5,8 @@ namespace vidmm::core {
 bool CleanCopies::sees_writes(const Resource& resource) const {
     const Description& own = resource.description;
     if (own.is_mapped() || own.is_dynamic) return false;
+    // No batch names raw memory that is stable.
+    if (resource.shown().description.kind == VIDMM_KIND_MEMORY) return false;
     if (!resource.is_member()) return true;
     // A batch that writes through a set does not say which members.
     return !own.gpu_can_write && std::ranges::all_of(resource.extra->sets, [this](Membership set) {

@@ -67,7 +67,7 @@ void References::publish(Resource& resource) noexcept {
         resource.is_mapped() && (resource.awaits_copy || resource.has_readbacks());
     const bool is_in_the_way =
         resource.allocation != nullptr && resource.allocation->block->reservation != 0;
-    if (guards_pointer || is_in_the_way || resource.is(state::kPublished)) return;
+    if (guards_pointer || is_in_the_way || resource.is(state::kPublished | state::kStable)) return;
     resource.state.store(resource.bits() | state::kPublished, std::memory_order_release);
 }
 

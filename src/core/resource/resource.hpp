@@ -3,6 +3,7 @@
 
 #include "core/memory/allocations.hpp"
 #include "core/resource/labels.hpp"
+#include "core/resource/page_table.hpp"
 #include "core/resource/unwritten.hpp"
 
 namespace vidmm::core {
@@ -29,6 +30,8 @@ constexpr uint64_t kEmpty = 512;
 constexpr uint64_t kClean = 1024;   // It has a clean copy.
 constexpr uint64_t kMoving = 2048;  // That copy is one that it is moving to. See BackgroundMoves.
 constexpr uint64_t kSet = 4096;
+constexpr uint64_t kStable = 8192;  // It has a PageTable, and is never published.
+constexpr uint64_t kPage = 16384;
 }  // namespace state
 
 constexpr uint32_t index_of(vidmm_resource handle) {
@@ -73,7 +76,8 @@ struct Description {
     // Whether the eviction policy decides where it lies. The versions of a dynamic buffer go
     // wherever the CPU can write them, whatever its residence.
     [[nodiscard]] bool is_pageable() const {
-        return residence != VIDMM_PINNED && !is_dynamic_buffer();
+        return (residence == VIDMM_PREFERRED || residence == VIDMM_REQUIRED) &&
+               !is_dynamic_buffer();
     }
 };
 
@@ -177,6 +181,10 @@ struct Extra {
     uint32_t uploaded_count = 0;
     bool is_acquired_from_external = false;
     Owned<Versions> versions;
+    Owned<PageTable> page_table;
+    // Of a page: its stable resource, and where it lies in that.
+    const Resource* whole = nullptr;
+    uint64_t page_offset = 0;
     std::shared_ptr<Share> share;
 };
 
@@ -272,7 +280,18 @@ struct Resource : ResourceHeader, ResourceData {
         return std::atomic_ref(const_cast<uint64_t&>(current.place));
     }
     [[nodiscard]] uint64_t size() const { return description.size; }
-    [[nodiscard]] EventResource for_event() const { return {handle(), tag(), name(), size()}; }
+    // What the program knows it as.
+    [[nodiscard]] const Resource& shown() const {
+        return extra != nullptr && extra->whole != nullptr ? *extra->whole : *this;
+    }
+    [[nodiscard]] EventResource for_event() const {
+        return {shown().handle(), shown().tag(), shown().name(), size()};
+    }
+    [[nodiscard]] PageTable& page_table() const { return *extra->page_table; }
+    // None unless it is stable.
+    [[nodiscard]] std::span<Resource* const> pages() const {
+        return is(state::kStable) ? page_table().covering(kAllBytes) : std::span<Resource* const>{};
+    }
 
     [[nodiscard]] bool is_image() const { return description.is_image(); }
     [[nodiscard]] bool is_mapped() const { return description.is_mapped(); }
@@ -281,8 +300,10 @@ struct Resource : ResourceHeader, ResourceData {
     [[nodiscard]] bool is_mapped_member() const { return is_mapped() && is_member(); }
     [[nodiscard]] bool is_shared() const { return extra != nullptr && extra->share != nullptr; }
     [[nodiscard]] bool has_readbacks() const { return extra != nullptr && extra->readbacks != 0; }
-    [[nodiscard]] bool is_required_member() const {
-        return is_member() && description.needs_video && description.is_pageable();
+    // No batch tells when it is used, and the GPU cannot use it outside video memory.
+    [[nodiscard]] bool must_stay() const {
+        return (is_member() || is(state::kPage)) && description.needs_video &&
+               description.is_pageable();
     }
     // What another process may need, or what could not be made again, is never purged.
     [[nodiscard]] bool is_purgeable() const {

@@ -10,7 +10,8 @@ constexpr uint32_t kMarkShift = 52;
 
 }  // namespace
 
-Message describe(const Resource& resource) {
+Message describe(const Resource& any) {
+    const Resource& resource = any.shown();
     constexpr std::array<const char*, 6> kKinds{"", "buffer", "image", "memory", "group", "set"};
     const char* kind = kKinds[resource.description.kind];
     Message text{};
@@ -65,10 +66,12 @@ Resource& ResourceTable::add(const Description& description) {
 
 void ResourceTable::make_alive(Resource& resource, uint64_t further_flags) noexcept {
     const Description& own = resource.description;
-    const uint64_t flags =
-        state::kAlive | (own.kind == VIDMM_KIND_BUFFER ? state::kBuffer : 0) |
-        (own.is_image() ? state::kImage : 0) | (own.is_dynamic ? state::kDynamic : 0) |
-        (own.is_pageable() ? state::kPageable : 0) | (own.is_addressable ? state::kAddressable : 0);
+    const uint64_t flags = state::kAlive | (own.kind == VIDMM_KIND_BUFFER ? state::kBuffer : 0) |
+                           (own.is_image() ? state::kImage : 0) |
+                           (own.is_dynamic ? state::kDynamic : 0) |
+                           (own.is_pageable() ? state::kPageable : 0) |
+                           (own.is_addressable ? state::kAddressable : 0) |
+                           (own.residence == VIDMM_STABLE ? state::kStable : 0);
     resource.state.store(resource.bits() | flags | further_flags, std::memory_order_release);
 }
 

@@ -7,7 +7,7 @@
 namespace vidmm::core {
 
 // For messages: its kind, and its name or else its handle.
-[[gnu::noinline]] Message describe(const Resource& resource);
+[[gnu::noinline]] Message describe(const Resource& any);
 // Throws "<description> <what>".
 [[noreturn, gnu::cold, gnu::noinline]] void fail_on(const Resource& resource, vidmm_result code,
                                                     const char* what);
@@ -81,10 +81,12 @@ public:
         }
     }
 
+    // Not the pages of stable resources.
     template <class Visit>
     void for_each_alive(Visit visit) const {
         for (uint32_t index = 0; index < size(); ++index) {
-            if (table_[index].is(state::kAlive)) visit(table_[index]);
+            if ((table_[index].bits() & (state::kAlive | state::kPage)) == state::kAlive)
+                visit(table_[index]);
         }
     }
 

@@ -1,0 +1,120 @@
+// The part of Creation that makes stable resources and their pages.
+#include "core/calls/creation.hpp"
+#include "core/paging/page_binds.hpp"
+
+namespace vidmm::core {
+namespace {
+
+Spec page_spec(Resource& whole, uint64_t offset) {
+    const Description& own = whole.description;
+    Spec spec{.residence = VIDMM_PREFERRED,
+              .priority = static_cast<vidmm_priority>(own.priority),
+              .gpu_can_write = own.gpu_can_write,
+              .requirements = {.size = std::min(kPageSize, own.requirements.size - offset),
+                               .alignment = own.requirements.alignment,
+                               .fills_alignment = true,
+                               .accepted_types = own.requirements.accepted_types}};
+    spec.whole = &whole;
+    spec.page_offset = offset;
+    return spec;
+}
+
+}  // namespace
+
+Placement Creation::prepare_page(const Spec& spec) const {
+    Placement placement = prepare(spec);
+    placement.description.set_transfer_queue(spec.whole->description.transfer_queue);
+    return placement;
+}
+
+Outcome Creation::add_pages(Resource& whole, ByteRange bytes, std::optional<Restraint> restraint,
+                            const CallContext& context) {
+    PageTable& table = whole.page_table();
+    const uint64_t first = bytes.begin / kPageSize;
+    for (uint64_t number = first, end = first + table.covering(bytes).size(); number < end;
+         ++number) {
+        if (table.pages[number] != nullptr) continue;
+        Spec spec = page_spec(whole, number * kPageSize);
+        spec.restraint = restraint;
+        Placement placement = prepare_page(spec);
+        vidmm_resource page = 0;
+        VIDMM_TRY(create(spec, placement, page, context));
+        table.pages[number] = &resources_[index_of(page)];
+    }
+    return {};
+}
+
+void Creation::make_page(Resource& page) noexcept {
+    // A page is never without storage, since its objects have to stay bound.
+    page.allocation->has_contents = true;
+    ResourceTable::make_alive(page, state::kPage);
+    backings_.refresh(page);
+}
+
+void Creation::bind_to_pages(Resource& whole, const SparseObject& object) {
+    PageTable& table = whole.page_table();
+    const std::span<Resource* const> pages = table.covering(object.bytes);
+    transfers_.reserve(whole.description.transfer_queue, pages.size());
+    table.objects.push_back(object);
+    for (Resource* page : pages) {
+        whole.ready = whole.last_use = page->ready = page->last_use =
+            bind_page(transfers_, *page, {&object, 1}, page->backing(), page->last_use);
+    }
+}
+
+// Pages that cannot do without video memory find their room together. Otherwise each retry would
+// lose that of the first ones.
+Outcome Creation::add_all_pages(Resource& whole, CallContext context) {
+    const size_t count = whole.page_table().pages.size();
+    if (!prepare_page(page_spec(whole, 0)).description.needs_video)
+        return add_pages(whole, kAllBytes, {}, context);
+    Vector<Placement> placements(memory_);
+    placements.reserve(count);
+    for (uint64_t number = 0; number < count; ++number)
+        placements.push_back(prepare_page(page_spec(whole, number * kPageSize)));
+    RoomRequest request = RoomRequest::for_new(placements);
+    VIDMM_TRY(room_finder_.make_room(request, context));
+    VIDMM_TRY(add_pages(whole, kAllBytes, {}, context));
+    room_finder_.finish(request);
+    return {};
+}
+
+void Creation::check_stable(const Resource& whole) const {
+    const Topology& topology = device_.topology();
+    const MemoryRequirements& needs = whole.description.requirements;
+    if (placer_.types_for(whole.description) == 0 || needs.alignment > kPageSize)
+        fail_on(whole, VIDMM_ERROR_NOT_SUPPORTED, "cannot be bound to pages on this device");
+    if (whole.description.kind == VIDMM_KIND_MEMORY) return;
+    uint64_t taken = 0;
+    blocks_.for_each([&](const Block& block) { taken += block.is_sparse ? block.size : 0; });
+    if (taken + needs.size > topology.sparse_address_space) {
+        fail(VIDMM_ERROR_BAD_SIZE, "%s has %llu bytes, and %llu of sparseAddressSpaceSize are left",
+             describe(whole).data(), ull(needs.size),
+             ull(minus(topology.sparse_address_space, taken)));
+    }
+}
+
+Outcome Creation::place_stable(Resource& whole, Placement& placement, const CallContext& context) {
+    MemoryRequirements& needs = whole.description.requirements;
+    // Pages are copied through the buffers that span their blocks.
+    needs.accepted_types &= device_.topology().slice_types;
+    check_stable(whole);
+    Owned<PageTable>& table = resources_.extra(whole).page_table;
+    table = make_owned<PageTable>(memory_, memory_);
+    table->pages.resize((needs.size + kPageSize - 1) / kPageSize);
+    if (whole.description.kind == VIDMM_KIND_MEMORY) return {};
+
+    VIDMM_TRY(add_all_pages(whole, context));
+    // Nothing may fail once a bind names the buffer.
+    table->objects.reserve(1);
+    transfers_.reserve(whole.description.transfer_queue, table->pages.size());
+    const Block& addresses = blocks_.add_sparse(
+        device_.topology().best_type(VIDMM_INTENT_GPU, needs.accepted_types), needs.size);
+    const HeldAllocation allocation =
+        placer_.bind(placement, blocks_.take_at(addresses.first_range, needs.size, 1));
+    mover_.attach(whole, *allocation);
+    bind_to_pages(whole, {.handle = allocation->object, .bytes = {0, needs.size}});
+    return {};
+}
+
+}  // namespace vidmm::core
