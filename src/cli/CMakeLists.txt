@@ -24,6 +24,12 @@ set_target_properties(vidmm_cli PROPERTIES
 target_link_libraries(vidmm_cli PRIVATE
   vidmm_conform vidmm_devices vidmm_replay vidmm_report vidmm_trace
   CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  target_sources(vidmm_cli PRIVATE
+    run/layer_stack.cpp run/outputs.cpp run/program.cpp run/run.cpp run/spool.cpp)
+  file(RELATIVE_PATH manifests ${CMAKE_INSTALL_FULL_BINDIR} ${vidmm_full_manifest_folder})
+  target_compile_definitions(vidmm_cli PRIVATE VIDMM_MANIFESTS_FROM_TOOL="${manifests}")
+endif()
 # Optimising CLI11 takes long and gains nothing.
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_OPTIONS -O0

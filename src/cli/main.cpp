@@ -1,9 +1,11 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <cstdio>
 #include <exception>
 #include <new>
+#include <string_view>
 #include <type_traits>
 
 #include "cli/command.hpp"
@@ -16,10 +18,11 @@ namespace {
 
 std::vector<Command> all_commands() {
     return {
+#ifdef __linux__
+        run_command(),
+#endif
 #ifndef _WIN32
-        info_command(),
-        import_command(),
-        replay_command(),
+        info_command(),    import_command(), replay_command(),
 #endif
         conform_command(),
     };
@@ -48,6 +51,13 @@ void add_argument(CLI::App& app, const Argument& argument) {
     if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
 }
 
+// Returns how many words are left for the parser, which would split a program's "[a,b]".
+int take_program(std::vector<std::string>& program, int argc, char** argv) {
+    char** const mark = std::find(argv, argv + argc, std::string_view("--"));
+    if (mark != argv + argc) program.assign(mark + 1, argv + argc);
+    return static_cast<int>(mark - argv);
+}
+
 Exit run(int argc, char** argv) {
     CLI::App app("Runs the video memory workloads of real programs through vidmm.", "vidmm");
     app.set_version_flag("--version", "vidmm " VIDMM_VERSION);
@@ -57,10 +67,17 @@ Exit run(int argc, char** argv) {
     app.require_subcommand(0, 1);
     app.allow_windows_style_options(false);  // Under Wine a path can start with a slash.
 
+    std::string hint = "Run with --help for usage.";
     const std::vector<Command> commands = all_commands();
     for (const Command& command : commands) {
         CLI::App* subcommand = app.add_subcommand(command.name, command.summary);
         for (const Argument& argument : command.arguments) add_argument(*subcommand, argument);
+        if (command.program == nullptr || argc < 2 || command.name != argv[1]) continue;
+        const std::string usage = "vidmm " + command.name + " [OPTION...] -- PROGRAM [ARGUMENT...]";
+        subcommand->footer("The program comes last: " + usage +
+                           "\nThe exit status is the program's.");
+        hint = "Usage: " + usage;
+        argc = take_program(*command.program, argc, argv);
     }
 
     try {
@@ -73,7 +90,7 @@ Exit run(int argc, char** argv) {
             throw UsageError("there is no subcommand " + trace::excerpt(argv[1]) + "\n" +
                              app.help());
         }
-        throw UsageError(std::string(error.what()) + "\nRun with --help for usage.");
+        throw UsageError(std::string(error.what()) + "\n" + hint);
     }
     for (const Command& command : commands) {
         if (app.got_subcommand(command.name)) return command.run();
@@ -94,6 +111,8 @@ Exit run_and_report(int argc, char** argv) {
         return status;
     } catch (const UsageError& error) {
         return report(error.what(), Exit::bad_input);
+    } catch (const StatusError& error) {
+        return report(error.what(), error.status);
     } catch (const trace::InputError& error) {
         return report(error.what(), Exit::bad_input);
     } catch (const std::bad_alloc&) {
