@@ -24,18 +24,11 @@ test_driver() {
 
 test_lavapipe() (
     local prefix=$PWD/build/lavapipe
-    if [[ ! -f $prefix/installed ]]; then
-        if ! has_command micromamba; then
-            echo "run: SKIPPED the current lavapipe, which needs micromamba" >&2
-            return 0
-        fi
-        echo "run: installing lavapipe and the validation layer from conda-forge into $prefix" >&2
-        rm -rf "$prefix"
-        micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge \
-            mesa-lavapipe vulkan-validation-layers libvulkan-loader >&2 ||
-            fail 1 "could not install the current lavapipe"
-        touch "$prefix/installed"
+    if ! has_command micromamba && [[ ! -f $prefix/installed ]]; then
+        echo "run: SKIPPED the current lavapipe, which needs micromamba" >&2
+        return 0
     fi
+    require_lavapipe || fail 1 "could not install the current lavapipe"
     # They need their own loader and C++ library.
     export LD_LIBRARY_PATH=$prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
     export VK_LAYER_PATH=$prefix/share/vulkan/explicit_layer.d

@@ -9,7 +9,7 @@ consumer_packages=(
     "clang command clang++"
     "g++-mingw-w64-x86-64-posix command x86_64-w64-mingw32-g++-posix"
     "libvulkan-volk-dev header volk.h"
-    "vulkan-validationlayers layer VkLayer_khronos_validation"
+    "${validation_packages[@]}"
 )
 debian_package_tools=(
     "dpkg-dev command dpkg-shlibdeps"

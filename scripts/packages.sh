@@ -18,6 +18,9 @@ build_packages=(
 driver_packages=(
     "mesa-vulkan-drivers driver Vulkan"
 )
+validation_packages=(
+    "vulkan-validationlayers layer VkLayer_khronos_validation"
+)
 scene_packages=(
     "libtinygltf-dev header tiny_gltf.h"
     "libstb-dev header stb/stb_image_write.h"
@@ -31,7 +34,7 @@ test_packages=(
     "libgtest-dev header gtest/gtest.h"
     "libgmock-dev header gmock/gmock.h"
     "librapidcheck-dev header rapidcheck.h"
-    "vulkan-validationlayers layer VkLayer_khronos_validation"
+    "${validation_packages[@]}"
     "apitrace command apitrace"
     "libvulkan-volk-dev header volk.h"
 )
@@ -125,6 +128,21 @@ require() {
     else
         fail 1 "install these, then run this again:$described"
     fi
+}
+
+# require_conda NAME PACKAGE...: installs from conda-forge into build/NAME, once. False if it cannot.
+require_conda() {
+    local prefix=$PWD/build/$1
+    [[ ! -f $prefix/installed ]] || return 0
+    has_command micromamba || return
+    echo "run: installing ${*:2} from conda-forge into $prefix" >&2
+    rm -rf "$prefix"
+    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "${@:2}" >&2 &&
+        touch "$prefix/installed"
+}
+
+require_lavapipe() {
+    require_conda lavapipe mesa-lavapipe vulkan-validation-layers libvulkan-loader
 }
 
 # VMA 3.3 states its version only in a comment. bench/CMakeLists.txt looks in the same places.
