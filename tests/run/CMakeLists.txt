@@ -1,0 +1,13 @@
+find_library(VIDMM_VULKAN_LOADER NAMES vulkan vulkan-1 HINTS "$ENV{VULKAN_SDK}/lib" REQUIRED)
+add_executable(vidmm_run_probe probe.c)
+vidmm_configure_target(vidmm_run_probe)
+target_link_libraries(vidmm_run_probe PRIVATE vidmm::vulkan_headers ${VIDMM_VULKAN_LOADER})
+
+set(script ${CMAKE_CURRENT_SOURCE_DIR}/run_test.sh)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+file(STRINGS ${script} cases REGEX "^test_")
+list(TRANSFORM cases REPLACE "^test_([A-Za-z]+).*" "\\1")
+foreach(case IN LISTS cases)
+  add_test(NAME Run.${case} COMMAND ${script} $<TARGET_FILE:vidmm_cli> $<TARGET_FILE:vidmm_run_probe> ${case})
+  set_tests_properties(Run.${case} PROPERTIES TIMEOUT 120)
+endforeach()
