@@ -38,4 +38,12 @@ set_target_properties(vidmm-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_
 # Like vidmm, VMA is called across translation units.
 set_source_files_properties(vma_implementation.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+if(TARGET vidmm_layer_memory)
+  target_sources(vidmm-bench PRIVATE layer.cpp)
+  target_compile_definitions(vidmm-bench PRIVATE VIDMM_LAYERS="${PROJECT_BINARY_DIR}/layers")
+  add_dependencies(vidmm-bench vidmm_layer_emulate vidmm_layer_memory)
+  # It alone calls the loader's own functions.
+  set_source_files_properties(layer.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
+
 add_subdirectory(eviction)

@@ -21,7 +21,7 @@ struct Benchmark {
     std::string_view group;  // A filter that selects it together with others.
 };
 
-constexpr std::array<Benchmark, 21> kBenchmarks{{
+constexpr auto kBenchmarks = std::to_array<Benchmark>({
     {"memory", memory, "Allocate, locate and free 256 B to 64 KiB; 1,000 live, random order"},
     {"memory_2t", memory_on_two_threads, "The same on two threads at once"},
     {"mixed", mixed_memory, "256 B to 4 MiB, aligned up to 64 KiB; 100,000 live, none backed"},
@@ -51,7 +51,12 @@ constexpr std::array<Benchmark, 21> kBenchmarks{{
     {"bookkeeping", bookkeeping, "Host memory for each of 100,000 resources"},
     {"async_lock", command_stream,
      "A frame of 500 draws, locked on one thread, recorded on another"},
-}};
+#ifdef VIDMM_LAYERS
+    // Last, since it changes the environment.
+    {"layer", layer_costs,
+     "What the memory layer adds to a draw with three binds, and to submits of 10 and 1,000 draws"},
+#endif
+});
 
 int usage() {
     fmt::print(stderr,
