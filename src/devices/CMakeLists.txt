@@ -1,4 +1,5 @@
-add_library(vidmm_devices STATIC
+# What the tools and tests share with the emulation's Vulkan layer.
+add_library(vidmm_emulation OBJECT
   emulate/budgets.cpp
   emulate/command_check.cpp
   emulate/command_hooks.cpp
@@ -11,12 +12,27 @@ add_library(vidmm_devices STATIC
   emulate/memory_hooks.cpp
   emulate/memory_model.cpp
   emulate/object_hooks.cpp
+  emulate/presentation_hooks.cpp
   emulate/profiles.cpp
   emulate/queue_hooks.cpp
   emulate/queue_rules.cpp
   emulate/shared_queue.cpp
+  emulate/sparse_hooks.cpp
+  emulate/sparse_memory.cpp
   emulate/timeline_mirror.cpp
   functions.cpp
+  message_log.cpp
+  os/address_space.cpp
+  os/pages.cpp
+  os/watched_mapping.cpp
+  ownership.cpp
+)
+vidmm_configure_target(vidmm_emulation)
+target_link_libraries(vidmm_emulation PUBLIC vidmm::vulkan_headers)
+set_target_properties(vidmm_emulation PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+add_library(vidmm_devices STATIC
+  $<TARGET_OBJECTS:vidmm_emulation>
   gpu.cpp
   host/command_buffers.cpp
   host/execute.cpp
@@ -30,12 +46,8 @@ add_library(vidmm_devices STATIC
   host/sparse.cpp
   host/tiling.cpp
   instance.cpp
-  message_log.cpp
   os/environment.cpp
   os/loader.cpp
-  os/pages.cpp
-  os/watched_mapping.cpp
-  ownership.cpp
   physical_device_info.cpp
 )
 vidmm_configure_target(vidmm_devices)

@@ -1,5 +1,7 @@
 #include "devices/functions.hpp"
 
+#include <string>
+
 #include "devices/conventions.hpp"
 
 namespace vidmm::devices {
@@ -12,8 +14,17 @@ void Functions::load_instance(PFN_vkGetInstanceProcAddr get, VkInstance instance
 }
 
 void Functions::load_device(VkDevice device) {
-#define VIDMM_LOAD(name) name = reinterpret_cast<PFN_##name>(vkGetDeviceProcAddr(device, #name));
+    // Before a function became core, an extension had it.
+    const auto find = [&](const std::string& name) {
+        for (const char* suffix : {"", "KHR", "EXT"}) {
+            if (const auto found = vkGetDeviceProcAddr(device, (name + suffix).c_str()))
+                return found;
+        }
+        return PFN_vkVoidFunction{};
+    };
+#define VIDMM_LOAD(name) name = reinterpret_cast<PFN_##name>(find(#name));
     VIDMM_DEVICE_FUNCTIONS(VIDMM_LOAD)
+    VIDMM_PROGRAM_FUNCTIONS(VIDMM_LOAD)
 #undef VIDMM_LOAD
 }
 

@@ -22,6 +22,7 @@
     X(vkGetPhysicalDeviceImageFormatProperties)    \
     X(vkGetPhysicalDeviceImageFormatProperties2)   \
     X(vkGetPhysicalDeviceExternalBufferProperties) \
+    X(vkGetPhysicalDeviceSurfaceSupportKHR)        \
     X(vkCreateDevice)                              \
     X(vkGetDeviceProcAddr)                         \
     X(vkCreateDebugUtilsMessengerEXT)              \
@@ -31,6 +32,7 @@
     X(vkDestroyDevice)                     \
     X(vkGetDeviceQueue)                    \
     X(vkQueueSubmit)                       \
+    X(vkQueueBindSparse)                   \
     X(vkQueueWaitIdle)                     \
     X(vkDeviceWaitIdle)                    \
     X(vkAllocateMemory)                    \
@@ -89,6 +91,26 @@
     X(vkCmdClearDepthStencilImage)         \
     X(vkCmdResolveImage)
 
+// Those that only other programs call, through the emulation's layer. No fault is injected there.
+#define VIDMM_PROGRAM_FUNCTIONS(X)         \
+    X(vkGetDeviceBufferMemoryRequirements) \
+    X(vkGetDeviceImageMemoryRequirements)  \
+    X(vkGetMemoryFdPropertiesKHR)          \
+    X(vkCmdPipelineBarrier2)               \
+    X(vkCmdSetEvent2)                      \
+    X(vkCmdWaitEvents2)                    \
+    X(vkCreateSwapchainKHR)                \
+    X(vkAcquireNextImageKHR)               \
+    X(vkAcquireNextImage2KHR)              \
+    X(vkQueuePresentKHR)                   \
+    X(vkSetDebugUtilsObjectNameEXT)        \
+    X(vkSetDebugUtilsObjectTagEXT)         \
+    X(vkDebugMarkerSetObjectNameEXT)       \
+    X(vkDebugMarkerSetObjectTagEXT)        \
+    X(vkSetPrivateData)                    \
+    X(vkGetPrivateData)                    \
+    X(vkDestroyPrivateDataSlot)
+
 namespace vidmm::devices {
 
 // A member is null where the device lacks the function. For one that is not listed, ask
@@ -98,6 +120,7 @@ struct Functions {
 #define VIDMM_DECLARE(name) PFN_##name name = nullptr;
     VIDMM_INSTANCE_FUNCTIONS(VIDMM_DECLARE)
     VIDMM_DEVICE_FUNCTIONS(VIDMM_DECLARE)
+    VIDMM_PROGRAM_FUNCTIONS(VIDMM_DECLARE)
 #undef VIDMM_DECLARE
 
     void load_instance(PFN_vkGetInstanceProcAddr get, VkInstance instance);

@@ -63,6 +63,10 @@ std::vector<uint32_t> choose_queues(const GpuOptions& options,
     choose(VIDMM_MAX_QUEUES - (adds_graphics ? 1 : 0), [wants_all](const auto& family) {
         return wants_all && (family.queueFlags & emulate::kRunsBarriers) != 0;
     });
+    choose(VIDMM_MAX_QUEUES - (adds_graphics ? 1 : 0), [&](const auto& family) {
+        return wants_all && options.emulate->sparse_binding &&
+               family.queueFlags == VK_QUEUE_SPARSE_BINDING_BIT;
+    });
     if (adds_graphics) chosen.push_back(chosen[0]);
     return chosen;
 }
@@ -142,11 +146,18 @@ void Gpu::State::open_device(const std::vector<uint32_t>& families) {
 
     VkPhysicalDeviceFeatures present;
     vk.vkGetPhysicalDeviceFeatures(physical, &present);
+    const bool binds_sparsely =
+        (info.features & VIDMM_FEATURE_SPARSE_BINDING) != 0 &&
+        std::ranges::any_of(families, [this](uint32_t family) {
+            return (info.queue_families[family].queueFlags & VK_QUEUE_SPARSE_BINDING_BIT) != 0;
+        });
+    if (!binds_sparsely) info.features &= ~uint32_t{VIDMM_FEATURE_SPARSE_BINDING};
     const VkPhysicalDeviceFeatures features{
         .imageCubeArray = present.imageCubeArray,
         .textureCompressionETC2 = present.textureCompressionETC2,
         .textureCompressionASTC_LDR = present.textureCompressionASTC_LDR,
         .textureCompressionBC = present.textureCompressionBC,
+        .sparseBinding = binds_sparsely,
     };
     VkPhysicalDevicePageableDeviceLocalMemoryFeaturesEXT pageable{
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PAGEABLE_DEVICE_LOCAL_MEMORY_FEATURES_EXT, nullptr,

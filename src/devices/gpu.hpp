@@ -59,8 +59,9 @@ public:
     [[nodiscard]] VkPhysicalDevice physical_device() const;
     [[nodiscard]] VkDevice device() const;
     // A graphics queue, then a transfer-only one if there is one. Where the emulation presents
-    // families, one queue follows for each other family that takes commands. The second graphics
-    // queue of HostOptions comes last, if the family has two. HostDevice numbers them alike.
+    // families, one queue follows for each other family that takes commands, and with
+    // EmulationOptions::sparse_binding for one that only binds. The second graphics queue of
+    // HostOptions comes last, if the family has two. HostDevice numbers them alike.
     [[nodiscard]] const std::vector<vidmm_queue_desc>& queues() const;
     [[nodiscard]] std::string name() const;
     // As seen through the emulation when the device was opened.

@@ -6,7 +6,9 @@ namespace vidmm::devices {
 
 void MessageLog::add(std::string message) {
     const std::lock_guard lock(mutex_);
-    if (messages_.size() < kCapacity) {
+    if (sink_ != nullptr) {
+        if (handed_over_++ < kCapacity) sink_(message);
+    } else if (messages_.size() < kCapacity) {
         messages_.push_back(std::move(message));
     } else {
         ++dropped_;

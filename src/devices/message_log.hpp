@@ -30,13 +30,19 @@ public:
     // A fault inside a loop repeats without end; past this many, messages are only counted.
     static constexpr size_t kCapacity = 1000;
 
+    MessageLog() = default;
+    // Hands each message over at once, and keeps none.
+    explicit MessageLog(void (*sink)(const std::string&)) : sink_(sink) {}
+
     void add(std::string message);
     [[nodiscard]] std::vector<std::string> take();
 
 private:
+    void (*sink_)(const std::string&) = nullptr;
     std::mutex mutex_;
     std::vector<std::string> messages_;
     size_t dropped_ = 0;
+    size_t handed_over_ = 0;
 };
 
 }  // namespace vidmm::devices

@@ -60,6 +60,7 @@ PhysicalDeviceInfo describe_physical_device(const Functions& vk, VkPhysicalDevic
     if (has_extension(extensions, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME)) {
         info.features |= VIDMM_FEATURE_EXTERNAL_MEMORY;
     }
+    if (features.features.sparseBinding != VK_FALSE) info.features |= VIDMM_FEATURE_SPARSE_BINDING;
     info.has_pageable_memory =
         pageable.pageableDeviceLocalMemory != VK_FALSE && priority.memoryPriority != VK_FALSE;
     info.is_portability_subset = has_extension(extensions, kPortabilitySubset);

@@ -24,10 +24,10 @@ public:
     void barrier(const VkBufferMemoryBarrier& barrier);
     void barrier(const VkImageMemoryBarrier& barrier);
 
+private:
     // The presented family, or VK_QUEUE_FAMILY_IGNORED where the device's own are shown.
     [[nodiscard]] uint32_t family() const;
 
-private:
     template <class... Parts>
     void report(const Parts&... parts) {
         layer_.report(call_, parts...);

@@ -14,7 +14,7 @@ VkResult create_command_pool(VkDevice device, const VkCommandPoolCreateInfo* inf
         return kMisuse;
     }
     VkCommandPoolCreateInfo real = *info;
-    if (layer.shares_one_queue()) real.queueFamilyIndex = layer.families[0];
+    if (layer.shares_one_queue()) real.queueFamilyIndex = layer.real_family;
     const VkResult result = layer.vk.vkCreateCommandPool(device, &real, allocator, out);
     if (result != VK_SUCCESS) return result;
     const std::lock_guard lock(layer.accounts.mutex);
@@ -101,9 +101,7 @@ std::vector<Barrier> in_one_family(std::span<const Barrier> barriers, uint32_t o
         }
         if (from != to && to == own) {
             barrier.srcAccessMask = 0;
-            if constexpr (std::is_same_v<Barrier, VkImageMemoryBarrier>) {
-                barrier.oldLayout = barrier.newLayout;
-            }
+            if constexpr (requires { barrier.oldLayout; }) barrier.oldLayout = barrier.newLayout;
         } else if (from != to) {
             barrier.dstAccessMask = 0;
         }
@@ -112,30 +110,81 @@ std::vector<Barrier> in_one_family(std::span<const Barrier> barriers, uint32_t o
     return restated;
 }
 
+// The buffer and image barriers of one command, restated if any names a family.
+template <class BufferBarrier, class ImageBarrier>
+class Restated {
+public:
+    Restated(Layer& layer, VkCommandBuffer commands, const BufferBarrier*& buffers,
+             uint32_t buffer_count, const ImageBarrier*& images, uint32_t image_count) {
+        const auto names_family = [](const auto& barrier) {
+            return (barrier.srcQueueFamilyIndex & barrier.dstQueueFamilyIndex) !=
+                   VK_QUEUE_FAMILY_IGNORED;
+        };
+        if (!layer.shares_one_queue() ||
+            (std::none_of(buffers, buffers + buffer_count, names_family) &&
+             std::none_of(images, images + image_count, names_family))) {
+            return;
+        }
+        const std::lock_guard lock(layer.accounts.mutex);
+        const auto found = layer.accounts.commands.find(commands);
+        if (found == layer.accounts.commands.end()) return;
+        const uint32_t own = found->second.family;
+        buffers_ = in_one_family(std::span(buffers, buffer_count), own, layer.real_family);
+        images_ = in_one_family(std::span(images, image_count), own, layer.real_family);
+        buffers = buffers_.data();
+        images = images_.data();
+    }
+
+private:
+    std::vector<BufferBarrier> buffers_;
+    std::vector<ImageBarrier> images_;
+};
+
+// Points `info` to what it returns.
+auto restate(Layer& layer, VkCommandBuffer commands, VkDependencyInfo& info) {
+    return Restated(layer, commands, info.pBufferMemoryBarriers, info.bufferMemoryBarrierCount,
+                    info.pImageMemoryBarriers, info.imageMemoryBarrierCount);
+}
+
 void pipeline_barrier(VkCommandBuffer commands, VkPipelineStageFlags before,
                       VkPipelineStageFlags after, VkDependencyFlags flags, uint32_t memory_count,
                       const VkMemoryBarrier* memory, uint32_t buffer_count,
                       const VkBufferMemoryBarrier* buffers, uint32_t image_count,
                       const VkImageMemoryBarrier* images) {
     Layer& layer = layer_of(commands);
-    uint32_t family = 0;
-    {
+    if (!layer.serves_programs) {
         CommandCheck check(layer, commands, "vkCmdPipelineBarrier", kRunsBarriers);
         check.stages(before | after);
         for (const auto& barrier : std::span(buffers, buffer_count)) check.barrier(barrier);
         for (const auto& barrier : std::span(images, image_count)) check.barrier(barrier);
-        family = check.family();
     }
-    std::vector<VkBufferMemoryBarrier> real_buffers;
-    std::vector<VkImageMemoryBarrier> real_images;
-    if (layer.shares_one_queue()) {
-        real_buffers = in_one_family(std::span(buffers, buffer_count), family, layer.families[0]);
-        real_images = in_one_family(std::span(images, image_count), family, layer.families[0]);
-        buffers = real_buffers.data();
-        images = real_images.data();
-    }
+    const Restated restated(layer, commands, buffers, buffer_count, images, image_count);
     layer.vk.vkCmdPipelineBarrier(commands, before, after, flags, memory_count, memory,
                                   buffer_count, buffers, image_count, images);
+}
+
+void pipeline_barrier2(VkCommandBuffer commands, const VkDependencyInfo* info) {
+    Layer& layer = layer_of(commands);
+    VkDependencyInfo real = *info;
+    const auto restated = restate(layer, commands, real);
+    layer.vk.vkCmdPipelineBarrier2(commands, &real);
+}
+
+void set_event2(VkCommandBuffer commands, VkEvent event, const VkDependencyInfo* info) {
+    Layer& layer = layer_of(commands);
+    VkDependencyInfo real = *info;
+    const auto restated = restate(layer, commands, real);
+    layer.vk.vkCmdSetEvent2(commands, event, &real);
+}
+
+void wait_events2(VkCommandBuffer commands, uint32_t count, const VkEvent* events,
+                  const VkDependencyInfo* infos) {
+    Layer& layer = layer_of(commands);
+    std::vector<VkDependencyInfo> real(infos, infos + count);
+    std::vector<Restated<VkBufferMemoryBarrier2, VkImageMemoryBarrier2>> restated;
+    restated.reserve(count);
+    for (VkDependencyInfo& info : real) restated.push_back(restate(layer, commands, info));
+    layer.vk.vkCmdWaitEvents2(commands, count, events, real.data());
 }
 
 void fill_buffer(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset, VkDeviceSize size,
@@ -190,7 +239,7 @@ void resolve_image(VkCommandBuffer commands, VkImage from, VkImageLayout from_la
 
 }  // namespace
 
-EntryPoints command_hooks() {
+EntryPoints command_buffer_hooks() {
     static const EntryPoint table[] = {
         VIDMM_ENTRY(vkCreateCommandPool, create_command_pool),
         VIDMM_ENTRY(vkDestroyCommandPool, destroy_command_pool),
@@ -200,6 +249,22 @@ EntryPoints command_hooks() {
         VIDMM_ENTRY(vkBeginCommandBuffer, begin_command_buffer),
         VIDMM_ENTRY(vkEndCommandBuffer, end_command_buffer),
         VIDMM_FALLIBLE_ENTRY(vkResetCommandBuffer, VK_ERROR_OUT_OF_DEVICE_MEMORY),
+    };
+    return table;
+}
+
+EntryPoints barrier_hooks() {
+    static const EntryPoint table[] = {
+        VIDMM_ENTRY(vkCmdPipelineBarrier, pipeline_barrier),
+        VIDMM_ENTRY(vkCmdPipelineBarrier2, pipeline_barrier2),
+        VIDMM_ENTRY(vkCmdSetEvent2, set_event2),
+        VIDMM_ENTRY(vkCmdWaitEvents2, wait_events2),
+    };
+    return table;
+}
+
+EntryPoints checked_command_hooks() {
+    static const EntryPoint table[] = {
         VIDMM_ENTRY(vkCmdPipelineBarrier, pipeline_barrier),
         VIDMM_ENTRY(vkCmdFillBuffer, fill_buffer),
         VIDMM_ENTRY(vkCmdUpdateBuffer, update_buffer),

@@ -24,40 +24,51 @@ const void* dispatch_key(const void* dispatchable) {
     return key;
 }
 
-PFN_vkVoidFunction get_device_proc_addr(VkDevice device, const char* name);
-
-PFN_vkVoidFunction find_hook(std::string_view name) {
+PFN_vkVoidFunction find_hook(const Layer& layer, std::string_view name) {
     static const EntryPoint own[] = {
         VIDMM_ENTRY(vkGetInstanceProcAddr, get_instance_proc_addr),
         VIDMM_ENTRY(vkGetDeviceProcAddr, get_device_proc_addr),
     };
-    return find_entry_point({own, instance_hooks(), memory_hooks(), object_hooks(), queue_hooks(),
-                             command_hooks(), copy_hooks(), format_hooks()},
-                            name);
+    const auto only_if = [](bool applies, EntryPoints table) {
+        return applies ? table : EntryPoints{};
+    };
+    const bool checks = !layer.serves_programs;
+    const bool shares = layer.shares_one_queue();
+    return find_entry_point(
+        {own, instance_hooks(), memory_hooks(), object_hooks(), queue_hooks(), sparse_hooks(),
+         command_buffer_hooks(), only_if(checks, checked_command_hooks()),
+         only_if(checks, copy_hooks()), only_if(checks, format_hooks()),
+         only_if(shares, shared_queue_hooks()), only_if(shares, presentation_hooks()),
+         only_if(shares, no_residency_hooks()),
+         only_if(shares && layer.presented.size() > 1, barrier_hooks()),
+         only_if(layer.serves_programs, program_hooks())},
+        name);
 }
 
 // `real` is null if the device below lacks the function.
 PFN_vkVoidFunction hook_or(const Layer& layer, PFN_vkVoidFunction real, std::string_view name) {
     if (name == "vkSetDeviceMemoryPriorityEXT") {
-        return layer.offers(VK_EXT_PAGEABLE_DEVICE_LOCAL_MEMORY_EXTENSION_NAME) ? find_hook(name)
-                                                                                : nullptr;
+        return layer.offers(VK_EXT_PAGEABLE_DEVICE_LOCAL_MEMORY_EXTENSION_NAME)
+                   ? find_hook(layer, name)
+                   : nullptr;
     }
     if (real == nullptr) return nullptr;
-    PFN_vkVoidFunction hook = find_hook(name);
+    PFN_vkVoidFunction hook = find_hook(layer, name);
     // Core functions keep the names that they had as extensions.
-    if (hook == nullptr && name.ends_with("KHR")) hook = find_hook(name.substr(0, name.size() - 3));
+    if (hook == nullptr && (name.ends_with("KHR") || name.ends_with("EXT")))
+        hook = find_hook(layer, name.substr(0, name.size() - 3));
     if (hook != nullptr) return hook;
     // The device below would not know a presented queue's handle.
-    const bool takes_queue = name.starts_with("vkQueue") || name == "vkGetDeviceQueue2";
+    const bool takes_queue = name.starts_with("vkQueue") || name.starts_with("vkGetQueue");
     return takes_queue && layer.shares_one_queue() ? nullptr : real;
 }
+
+}  // namespace
 
 PFN_vkVoidFunction get_device_proc_addr(VkDevice device, const char* name) {
     const Layer& layer = layer_of(device);
     return hook_or(layer, layer.vk.vkGetDeviceProcAddr(device, name), name);
 }
-
-}  // namespace
 
 Registration::Registration(const void* dispatchable, Layer& layer) {
     for (; slot_ < registry.size(); ++slot_) {

@@ -8,19 +8,72 @@
 namespace vidmm::devices {
 namespace emulate {
 
-Layer::Layer(const EmulationOptions& options, const Emulation::Below& device_below,
-             const Functions& functions, MessageLog& message_log)
-    : below(device_below),
+namespace {
+
+std::vector<VkQueueFamilyProperties> families_below(const Layer& layer) {
+    return ask_list<VkQueueFamilyProperties>([&](uint32_t* count, auto* out) {
+        layer.vk.vkGetPhysicalDeviceQueueFamilyProperties(layer.below.physical_device, count, out);
+    });
+}
+
+uint32_t graphics_family_below(const Layer& layer) {
+    const std::vector<VkQueueFamilyProperties> families = families_below(layer);
+    const auto found = std::find_if(families.begin(), families.end(), [](const auto& family) {
+        return (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0;
+    });
+    return found != families.end() ? static_cast<uint32_t>(found - families.begin()) : 0;
+}
+
+bool may_supply_sparse(const Layer& layer) {
+    return layer.options.sparse_binding && layer.model.is_emulated() && !layer.below.is_host &&
+           can_import_pages(layer.vk, layer.below.physical_device);
+}
+
+// Supplied binds need presented queues, so a generic profile then presents the device's own.
+std::vector<VkQueueFamilyProperties> families_to_present(const Layer& layer) {
+    std::vector<VkQueueFamilyProperties> families = presented_families(layer.options);
+    if (layer.below.is_host || !layer.model.is_emulated()) return families;
+    const VkQueueFamilyProperties real = families_below(layer).at(layer.real_family);
+    if (families.empty() && may_supply_sparse(layer)) {
+        families.push_back(real);
+        families[0].queueFlags |= VK_QUEUE_SPARSE_BINDING_BIT;
+    }
+    for (VkQueueFamilyProperties& family : families) {
+        if (layer.serves_programs) family.timestampValidBits = real.timestampValidBits;
+    }
+    return families;
+}
+
+SparseBinding sparse_binding_of(const Layer& layer) {
+    if (!layer.presented.empty() &&
+        std::none_of(layer.presented.begin(), layer.presented.end(), [](const auto& family) {
+            return (family.queueFlags & VK_QUEUE_SPARSE_BINDING_BIT) != 0;
+        })) {
+        return SparseBinding::absent;
+    }
+    if (layer.below.is_host || !layer.model.is_emulated()) return SparseBinding::below;
+    return may_supply_sparse(layer) ? SparseBinding::supplied : SparseBinding::absent;
+}
+
+}  // namespace
+
+Layer::Layer(const EmulationOptions& emulation_options, const Emulation::Below& device_below,
+             const Functions& functions, MessageLog& message_log, Card* shared_card)
+    : options(emulation_options),
+      below(device_below),
+      serves_programs(shared_card != nullptr),
       vk(functions),
       log(message_log),
       model(options, vk, below.physical_device),
       real_extensions(device_extensions(vk, below.physical_device)),
-      extensions(offered_extensions(model, real_extensions)),
+      extensions(offered_extensions(model, real_extensions, serves_programs)),
       hides_priority(offers(VK_EXT_MEMORY_PRIORITY_EXTENSION_NAME) &&
                      !is_real(VK_EXT_MEMORY_PRIORITY_EXTENSION_NAME)),
-      presented(presented_families(options)),
+      real_family(graphics_family_below(*this)),
+      presented(families_to_present(*this)),
       counts_uncached_reads(model.is_emulated() && options.counts_uncached_reads),
-      instance_registration(below.instance, *this) {
+      sparse(sparse_binding_of(*this)),
+      accounts{serves_programs ? *shared_card : own_card} {
     if (presented.size() > 32) throw std::runtime_error("there are more than 32 queue families");
     if (counts_uncached_reads && !WatchedMapping::is_supported()) {
         throw std::runtime_error("reads of uncached memory can be counted only on x86-64 Linux");
@@ -48,6 +101,7 @@ Emulation::Emulation(const EmulationOptions& options, const Below& below, Messag
     Functions vk;
     vk.load_instance(below.get_instance_proc_addr, below.instance);
     layer_ = std::make_unique<emulate::Layer>(options, below, vk, log);
+    layer_->instance_registration.emplace(below.instance, *layer_);
 }
 
 Emulation::~Emulation() = default;
@@ -74,19 +128,19 @@ std::optional<uint32_t> Emulation::system_heap() const {
 
 MemoryUsage Emulation::heap_usage(uint32_t heap) const {
     const std::lock_guard lock(layer_->accounts.mutex);
-    return layer_->accounts.heaps.at(heap).usage;
+    return layer_->accounts.card.heaps.at(heap).usage;
 }
 
 MemoryUsage Emulation::local_usage() const {
     const std::lock_guard lock(layer_->accounts.mutex);
-    return layer_->accounts.local;
+    return layer_->accounts.card.local;
 }
 
 void Emulation::reset_peaks() {
     emulate::Accounts& accounts = layer_->accounts;
     const std::lock_guard lock(accounts.mutex);
-    for (emulate::HeapRecord& heap : accounts.heaps) heap.usage.peak = heap.usage.committed;
-    accounts.local.peak = accounts.local.committed;
+    for (emulate::HeapRecord& heap : accounts.card.heaps) heap.usage.peak = heap.usage.committed;
+    accounts.card.local.peak = accounts.card.local.committed;
 }
 
 ObjectCount Emulation::objects(ObjectKind kind) const {
@@ -173,17 +227,17 @@ uint64_t Emulation::uncached_bytes_read() {
 
 void Emulation::set_reported_budget(uint32_t heap, uint64_t bytes) {
     const std::lock_guard lock(layer_->accounts.mutex);
-    layer_->accounts.heaps.at(heap).reported_budget = bytes;
+    layer_->accounts.card.heaps.at(heap).reported_budget = bytes;
 }
 
 void Emulation::set_other_processes(uint32_t heap, uint64_t bytes) {
     const std::lock_guard lock(layer_->accounts.mutex);
-    layer_->accounts.heaps.at(heap).other_processes = bytes;
+    layer_->accounts.card.heaps.at(heap).other_processes = bytes;
 }
 
 void Emulation::set_other_usage(uint32_t heap, uint64_t bytes) {
     const std::lock_guard lock(layer_->accounts.mutex);
-    layer_->accounts.heaps.at(heap).other_usage = bytes;
+    layer_->accounts.card.heaps.at(heap).other_usage = bytes;
 }
 
 uint64_t Emulation::fallible_calls() const {

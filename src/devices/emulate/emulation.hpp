@@ -98,6 +98,9 @@ struct EmulationOptions {
     std::vector<VkQueueFamilyProperties> queue_families;  // At most 32.
     // See Emulation::uncached_bytes_read. It slows mapped memory down, and needs x86-64 Linux.
     bool counts_uncached_reads = false;
+    // Over a software Vulkan driver on Linux, supplies sparse binding to the families that have it.
+    // Without this a profile has none there. The host device's own is passed through in any case.
+    bool sparse_binding = false;
 };
 
 // Empty where the device's own families are shown.

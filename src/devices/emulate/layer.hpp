@@ -9,11 +9,13 @@
 #include <vector>
 
 #include "devices/conventions.hpp"
+#include "devices/emulate/binder.hpp"
 #include "devices/emulate/budgets.hpp"
 #include "devices/emulate/faults.hpp"
 #include "devices/emulate/gates.hpp"
 #include "devices/emulate/memory_model.hpp"
 #include "devices/emulate/shared_queue.hpp"
+#include "devices/emulate/sparse_memory.hpp"
 #include "devices/emulate/timeline_mirror.hpp"
 #include "devices/functions.hpp"
 #include "devices/message_log.hpp"
@@ -47,6 +49,18 @@ struct MemoryRecord {
     std::byte* real = nullptr;  // While a shadow is mapped: the first byte of the memory below.
     Pages shadow;               // What the CPU sees of non-coherent memory.
     std::unique_ptr<WatchedMapping> watched;  // What it sees while its reads are counted.
+    std::shared_ptr<Backing> backing;         // Where the driver imports the memory.
+};
+
+enum class SparseBinding {
+    absent,
+    below,     // That of the device below.
+    supplied,  // See sparse_memory.hpp.
+};
+
+struct SparseRecord {
+    VkMemoryRequirements needs;          // As presented.
+    std::shared_ptr<SparseRange> range;  // Where sparse binding is supplied.
 };
 
 // Empty where the device's own queue families are shown.
@@ -60,12 +74,14 @@ struct BufferRecord {
     uint64_t size;
     VkBufferUsageFlags usage;
     Sharing sharing;
+    std::optional<SparseRecord> sparse;
 };
 
 struct ImageRecord {
     Binding binding;         // Its size is 0 until it is bound.
     VkImageCreateInfo info;  // Its pointers are not valid.
     Sharing sharing;
+    std::optional<SparseRecord> sparse;
 };
 
 struct PoolRecord {
@@ -79,16 +95,24 @@ struct CommandRecord {
     std::vector<RecordedClaim> claims;
 };
 
-struct Accounts {
-    std::mutex mutex;  // Guards all the other members.
+// The heaps of the emulated GPU, which several devices may share.
+struct Card {
+    std::mutex mutex;  // Guards the other members, and the accounts of every device.
     HeapRecords heaps;
     uint64_t budget_queries = 0;
     MemoryUsage local;
+};
+
+struct Accounts {
+    Card& card;
+    std::mutex& mutex = card.mutex;
     std::unordered_map<VkDeviceMemory, MemoryRecord> memories;
     std::unordered_map<VkBuffer, BufferRecord> buffers;
     std::unordered_map<VkImage, ImageRecord> images;
     std::unordered_map<VkCommandPool, PoolRecord> pools;
     std::unordered_map<VkCommandBuffer, CommandRecord> commands;  // Of presented families.
+    // The private data of presented queues, by slot and handle.
+    std::unordered_map<VkPrivateDataSlot, std::unordered_map<uint64_t, uint64_t>> queue_data;
 };
 
 // A buffer full of Emulation::kCorruptByte, made when it is first needed and kept off the accounts.
@@ -111,8 +135,10 @@ private:
 };
 
 struct Layer {
-    Layer(const EmulationOptions& options, const Emulation::Below& device_below,
-          const Functions& functions, MessageLog& message_log);
+    // With a `shared_card` it serves any program, as a Vulkan layer. It then leaves commands
+    // unchecked, and hides what only vidmm itself is known not to use.
+    Layer(const EmulationOptions& emulation_options, const Emulation::Below& device_below,
+          const Functions& functions, MessageLog& message_log, Card* shared_card = nullptr);
 
     template <class... Parts>
     void report(const char* call, const Parts&... parts) {
@@ -154,20 +180,26 @@ struct Layer {
     // Lets all submitted work run, and waits for it. Nothing is being submitted meanwhile.
     void drain();
 
+    const EmulationOptions options;
     const Emulation::Below below;
+    const bool serves_programs;
     Functions vk;  // Those of the device below.
     MessageLog& log;
     const MemoryModel model;
     const std::vector<VkExtensionProperties> real_extensions;
     const std::vector<VkExtensionProperties> extensions;  // Those offered.
     const bool hides_priority;  // VK_EXT_memory_priority is offered, and the device below lacks it.
+    const uint32_t real_family;  // The first graphics family of the device below.
     const std::vector<VkQueueFamilyProperties> presented;  // Empty for the device's own families.
     const bool counts_uncached_reads;
+    const SparseBinding sparse;
 
     VkDevice device = VK_NULL_HANDLE;
     std::vector<uint32_t> families;  // Those of the device below that have queues.
+    bool imports_memory = false;     // Each allocation gets a Backing.
 
     std::atomic<uint64_t> uncached_bytes_read = 0;
+    Card own_card;
     Accounts accounts;
     std::array<std::atomic<uint64_t>, kObjectKinds> created{};
     std::array<std::atomic<uint64_t>, kObjectKinds> destroyed{};
@@ -183,13 +215,34 @@ struct Layer {
     std::optional<TimelineMirror> mirror;
     std::optional<SharedQueue> shared_queue;  // Set with the device, if shares_one_queue.
 
-    Registration instance_registration;
+    std::optional<Binder> binder;  // From the first supplied bind on.
+
+    std::optional<Registration> instance_registration;
     std::optional<Registration> device_registration;
 };
+
+// For the calls that Vulkan lets report a loss. A result that a drain brought about is not passed
+// on, since the work would never have run on a device that was really lost.
+template <class Call>
+VkResult unless_lost(Layer& layer, const char* name, Call call) {
+    const bool fails = layer.call_fails(name);
+    if (layer.is_lost()) return VK_ERROR_DEVICE_LOST;
+    if (fails) return VK_ERROR_OUT_OF_HOST_MEMORY;
+    layer.settle_mappings();
+    const VkResult result = call();
+    layer.settle_mappings();
+    return layer.is_lost() ? VK_ERROR_DEVICE_LOST : result;
+}
 
 // From any dispatchable handle of an emulated instance or device.
 Layer& layer_of(const void* dispatchable);
 PFN_vkVoidFunction get_instance_proc_addr(VkInstance instance, const char* name);
+PFN_vkVoidFunction get_device_proc_addr(VkDevice device, const char* name);
+
+VkResult create_device(Layer& layer, const VkDeviceCreateInfo& info,
+                       const VkAllocationCallbacks* allocator, VkDevice* out);
+void destroy_device(Layer& layer, const VkAllocationCallbacks* allocator);
+void enable_once(std::vector<const char*>& extensions, const char* name);
 
 // Takes a structure out of a pNext chain for the length of a call to the device below. Only the
 // link before it is written, so `chain` is the pNext of the caller's own copy of the head.
@@ -206,15 +259,33 @@ private:
 };
 
 std::vector<VkExtensionProperties> offered_extensions(const MemoryModel& model,
-                                                      std::vector<VkExtensionProperties> real);
+                                                      std::vector<VkExtensionProperties> real,
+                                                      bool serves_programs);
+// Completes `binding`, or reports why it is not allowed. The caller holds the accounts' mutex.
+bool check_binding(Layer& layer, const char* call, const VkMemoryRequirements& needs,
+                   Binding& binding);
+// Hands a batch of supplied binds to the binder. The caller holds submit_mutex.
+VkResult start_binds(Layer& layer, PresentedQueue& queue, HeldSubmission work);
+// Gives a freed or leaked allocation's bytes back. The caller holds the accounts' mutex.
+void uncommit(Layer& layer, const MemoryRecord& record);
 void destroy_poison(Layer& layer);
 
 EntryPoints instance_hooks();
 EntryPoints memory_hooks();
 EntryPoints object_hooks();
 EntryPoints queue_hooks();
-EntryPoints command_hooks();
+EntryPoints sparse_hooks();
+EntryPoints command_buffer_hooks();
+// Only for vidmm's own tools and tests.
+EntryPoints checked_command_hooks();
 EntryPoints copy_hooks();
 EntryPoints format_hooks();
+// Only where presented queues share one.
+EntryPoints shared_queue_hooks();
+EntryPoints barrier_hooks();
+EntryPoints presentation_hooks();
+EntryPoints no_residency_hooks();
+// Only for programs.
+EntryPoints program_hooks();
 
 }  // namespace vidmm::devices::emulate

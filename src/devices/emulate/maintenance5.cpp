@@ -1,4 +1,4 @@
-// Passes stand-ins to the calls that take a format, other than vkCreateImage.
+// Passes stand-ins to the calls that take a format, other than those for an image itself.
 #include "devices/emulate/maintenance5.hpp"
 
 #include "devices/emulate/layer.hpp"
@@ -24,21 +24,12 @@ Info with_stand_in(Info info) {
     return info;
 }
 
-VkResult get_image_format_properties2(VkPhysicalDevice physical,
-                                      const VkPhysicalDeviceImageFormatInfo2* info,
-                                      VkImageFormatProperties2* out) {
-    const VkPhysicalDeviceImageFormatInfo2 real = with_stand_in(*info);
-    return layer_of(physical).vk.vkGetPhysicalDeviceImageFormatProperties2(physical, &real, out);
-}
-
 }  // namespace
 
 EntryPoints format_hooks() {
     static const EntryPoint table[] = {
         VIDMM_FORMAT_QUERY_ENTRY(vkGetPhysicalDeviceFormatProperties),
         VIDMM_FORMAT_QUERY_ENTRY(vkGetPhysicalDeviceFormatProperties2),
-        VIDMM_FORMAT_QUERY_ENTRY(vkGetPhysicalDeviceImageFormatProperties),
-        VIDMM_ENTRY(vkGetPhysicalDeviceImageFormatProperties2, get_image_format_properties2),
         VIDMM_VIEW_ENTRY(vkCreateBufferView, buffer_view),
         VIDMM_VIEW_ENTRY(vkCreateImageView, image_view),
     };

@@ -58,6 +58,24 @@ VkResult check_allocation(Layer& layer, const MemoryInfo& memory) {
     return VK_ERROR_OUT_OF_DEVICE_MEMORY;
 }
 
+// External memory is the driver's own affair, or its owner's.
+bool is_external_memory(const VkMemoryAllocateInfo& info) {
+    const auto* exported = find_input<VkExportMemoryAllocateInfo>(
+        info.pNext, VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO);
+    const auto* file = find_input<VkImportMemoryFdInfoKHR>(
+        info.pNext, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR);
+    return (exported != nullptr && exported->handleTypes != 0) ||
+           (file != nullptr && file->handleType != 0);
+}
+
+std::shared_ptr<Backing> make_backing(const MemoryInfo& memory) {
+    auto backing = std::make_shared<Backing>();
+    backing->size = round_up(memory.size, kSparsePage);
+    backing->pages = allocate_aliasable_pages(backing->size);
+    backing->is_local = memory.is_local;
+    return backing;
+}
+
 VkResult allocate_memory(VkDevice device, const VkMemoryAllocateInfo* info,
                          const VkAllocationCallbacks* allocator, VkDeviceMemory* out) {
     Layer& layer = layer_of(device);
@@ -81,25 +99,34 @@ VkResult allocate_memory(VkDevice device, const VkMemoryAllocateInfo* info,
         if (const VkResult result = check_allocation(layer, memory); result != VK_SUCCESS)
             return result;
         if (accounts.memories.size() >= model.allocation_limit) return VK_ERROR_TOO_MANY_OBJECTS;
-        if (!has_room_for(model, accounts.heaps, memory)) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+        if (!has_room_for(model, accounts.card.heaps, memory)) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
     }
     VkMemoryAllocateInfo real = *info;
     real.memoryTypeIndex = model.real_type(type);
     const Unlinked priority(real.pNext, VK_STRUCTURE_TYPE_MEMORY_PRIORITY_ALLOCATE_INFO_EXT,
                             layer.hides_priority);
-    const VkResult result = layer.vk.vkAllocateMemory(device, &real, allocator, out);
+    std::shared_ptr<Backing> backing;
+    if (layer.imports_memory && !imports_pointer && !is_external_memory(*info))
+        backing = make_backing(memory);
+    // An imported pointer cannot be dedicated.
+    const Unlinked dedicated(real.pNext, VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO,
+                             backing != nullptr);
+    const VkResult result =
+        backing ? import_pages_as_memory(layer.vk, device, real, backing->pages, allocator, out)
+                : layer.vk.vkAllocateMemory(device, &real, allocator, out);
     if (result != VK_SUCCESS) return result;
 
     // The owner of an imported pointer goes on using it, so nothing can stand in between.
     MemoryRecord& record = accounts.memories[*out] = {memory};
+    record.backing = std::move(backing);
     if (model.is_emulated() && !imports_pointer) {
         record.has_shadow = !model.has_any(type, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
         record.is_watched =
             layer.counts_uncached_reads && !model.has_any(type, VK_MEMORY_PROPERTY_HOST_CACHED_BIT);
     }
-    commit(accounts.heaps[memory.heap].usage, memory.size);
-    accounts.heaps[memory.heap].rounded += rounded_size(model, memory);
-    if (memory.is_local) commit(accounts.local, memory.size);
+    commit(accounts.card.heaps[memory.heap].usage, memory.size);
+    accounts.card.heaps[memory.heap].rounded += rounded_size(model, memory);
+    if (memory.is_local) commit(accounts.card.local, memory.size);
     layer.count_created(ObjectKind::memory);
     return VK_SUCCESS;
 }
@@ -111,12 +138,12 @@ void free_memory(VkDevice device, VkDeviceMemory memory, const VkAllocationCallb
     const std::lock_guard lock(accounts.mutex);
     const MemoryRecord* record = find_memory(layer, memory, "vkFreeMemory");
     if (record == nullptr) return;
-    accounts.heaps[record->info.heap].usage.committed -= record->info.size;
-    accounts.heaps[record->info.heap].rounded -= rounded_size(layer.model, record->info);
-    if (record->info.is_local) accounts.local.committed -= record->info.size;
+    uncommit(layer, *record);
+    const std::shared_ptr<Backing> backing = record->backing;
     accounts.memories.erase(memory);
     layer.count_destroyed(ObjectKind::memory);
     layer.vk.vkFreeMemory(device, memory, allocator);
+    if (backing) punch_out(backing->pages);
 }
 
 VkResult map_shadow(Layer& layer, VkDeviceMemory memory, MemoryRecord& record, uint64_t offset,
@@ -189,14 +216,29 @@ void unmap_memory(VkDevice device, VkDeviceMemory memory) {
     layer.vk.vkUnmapMemory(device, memory);
 }
 
+void copy_shadow(const Layer& layer, const MemoryRecord& record, CacheControl control,
+                 uint64_t offset, uint64_t size) {
+    if (!record.has_shadow || !layer.below.backs_memory) return;
+    std::byte* shadow = record.shadow.get() + offset;
+    std::byte* real = record.real + offset;
+    const bool flushes = control == CacheControl::flush;
+    std::memcpy(flushes ? real : shadow, flushes ? shadow : real, size);
+}
+
 // The caller holds the accounts' mutex.
 bool control_range(Layer& layer, const char* call, CacheControl control,
                    const VkMappedMemoryRange& range) {
     const MemoryRecord* record = find_memory(layer, range.memory, call);
     if (record == nullptr) return false;
     const uint64_t atom = layer.model.atom;
-    const uint64_t size =
-        range.size == VK_WHOLE_SIZE ? record->mapped_end - range.offset : range.size;
+    uint64_t size = range.size == VK_WHOLE_SIZE ? record->mapped_end - range.offset : range.size;
+    if (layer.serves_programs) {
+        // Drivers forgive a range that is a little off, and programs rely on that.
+        if (record->mapped_end == 0 || range.offset >= record->info.size) return true;
+        size = std::min(size, record->info.size - range.offset);
+        copy_shadow(layer, *record, control, range.offset, size);
+        return true;
+    }
     if (range.offset < record->mapped_begin ||
         !range_fits(range.offset, size, record->mapped_end)) {
         layer.report(call, size, " bytes at ", range.offset, " are outside the mapped memory");
@@ -207,12 +249,7 @@ bool control_range(Layer& layer, const char* call, CacheControl control,
         layer.report(call, size, " bytes at ", range.offset, " are not whole atoms of ", atom);
         return false;
     }
-    if (record->has_shadow && layer.below.backs_memory) {
-        std::byte* shadow = record->shadow.get() + range.offset;
-        std::byte* real = record->real + range.offset;
-        const bool flushes = control == CacheControl::flush;
-        std::memcpy(flushes ? real : shadow, flushes ? shadow : real, size);
-    }
+    copy_shadow(layer, *record, control, range.offset, size);
     return true;
 }
 
@@ -269,7 +306,43 @@ VkResult get_host_pointer_properties(VkDevice device, VkExternalMemoryHandleType
     return result;
 }
 
+VkResult get_fd_properties(VkDevice device, VkExternalMemoryHandleTypeFlagBits type, int file,
+                           VkMemoryFdPropertiesKHR* out) {
+    const Layer& layer = layer_of(device);
+    const VkResult result = layer.vk.vkGetMemoryFdPropertiesKHR(device, type, file, out);
+    if (result == VK_SUCCESS)
+        out->memoryTypeBits = layer.model.types_for_buffer(out->memoryTypeBits);
+    return result;
+}
+
+// VkMemoryMapInfo, which is newer than the oldest headers that build this. VkMemoryUnmapInfo is the
+// same up to `memory`.
+struct MapInfo {
+    VkStructureType sType;
+    const void* pNext;
+    VkMemoryMapFlags flags;
+    VkDeviceMemory memory;
+    VkDeviceSize offset;
+    VkDeviceSize size;
+};
+
+VkResult map_memory2(VkDevice device, const MapInfo* info, void** out) {
+    return map_memory(device, info->memory, info->offset, info->size, info->flags, out);
+}
+
+VkResult unmap_memory2(VkDevice device, const MapInfo* info) {
+    unmap_memory(device, info->memory);
+    return VK_SUCCESS;
+}
+
 }  // namespace
+
+void uncommit(Layer& layer, const MemoryRecord& record) {
+    Card& card = layer.accounts.card;
+    card.heaps[record.info.heap].usage.committed -= record.info.size;
+    card.heaps[record.info.heap].rounded -= rounded_size(layer.model, record.info);
+    if (record.info.is_local) card.local.committed -= record.info.size;
+}
 
 EntryPoints memory_hooks() {
     static const EntryPoint table[] = {
@@ -277,6 +350,9 @@ EntryPoints memory_hooks() {
         VIDMM_ENTRY(vkFreeMemory, free_memory),
         VIDMM_ENTRY(vkMapMemory, map_memory),
         VIDMM_ENTRY(vkUnmapMemory, unmap_memory),
+        {"vkMapMemory2", reinterpret_cast<PFN_vkVoidFunction>(map_memory2)},
+        {"vkUnmapMemory2", reinterpret_cast<PFN_vkVoidFunction>(unmap_memory2)},
+        VIDMM_ENTRY(vkGetMemoryFdPropertiesKHR, get_fd_properties),
         VIDMM_ENTRY(vkFlushMappedMemoryRanges, flush_ranges),
         VIDMM_ENTRY(vkInvalidateMappedMemoryRanges, invalidate_ranges),
         VIDMM_ENTRY(vkSetDeviceMemoryPriorityEXT, set_priority),

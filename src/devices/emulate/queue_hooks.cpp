@@ -38,6 +38,8 @@ void Layer::drain() {
     const auto open_gates = [this] {
         const std::lock_guard lock(submit_mutex);
         if (shared_queue) shared_queue->drop_held();
+        // What is left is binds that have started, and those finish by themselves.
+        if (shared_queue && shared_queue->holds_any()) return false;
         return gates.open(vk, device);
     };
     while (!open_gates()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -59,19 +61,6 @@ namespace {
 constexpr uint64_t kWaitSliceNs = 20'000'000;
 constexpr uint64_t kPollNs = 500'000;
 
-// For the calls that Vulkan lets report a loss. A result that a drain brought about is not passed
-// on, since the work would never have run on a device that was really lost.
-template <class Call>
-VkResult unless_lost(Layer& layer, const char* name, Call call) {
-    const bool fails = layer.call_fails(name);
-    if (layer.is_lost()) return VK_ERROR_DEVICE_LOST;
-    if (fails) return VK_ERROR_OUT_OF_HOST_MEMORY;
-    layer.settle_mappings();
-    const VkResult result = call();
-    layer.settle_mappings();
-    return layer.is_lost() ? VK_ERROR_DEVICE_LOST : result;
-}
-
 // The layers that need a mirror also deadlock when a thread sees work finish before the
 // vkSignalSemaphore that released it has returned. So while a gate is closed, looking at progress
 // takes turns with signalling, and waits poll. The same goes while a submission is held, since its
@@ -91,17 +80,20 @@ VkResult look(Layer& layer, Query query) {
 
 template <class Wait>
 VkResult wait_in_slices(Layer& layer, uint64_t timeout_ns, Wait wait) {
-    for (;;) {
+    using Clock = std::chrono::steady_clock;
+    const Clock::time_point start = Clock::now();
+    for (uint64_t left = timeout_ns;;) {
         std::unique_lock gated = lock_if_gated(layer);
-        const uint64_t slice = std::min(timeout_ns, gated ? kPollNs : kWaitSliceNs);
-        const VkResult result = wait(gated ? 0 : slice);
-        if (result != VK_TIMEOUT || layer.lost) return result;
-        if (gated) {
+        const VkResult result = wait(gated ? 0 : std::min(left, kWaitSliceNs));
+        if (result != VK_TIMEOUT || layer.lost || left == 0) return result;
+        if (gated && layer.shared_queue) {
+            layer.shared_queue->await_progress(gated);
+        } else if (gated) {
             gated.unlock();
-            std::this_thread::sleep_for(std::chrono::nanoseconds(slice));
+            std::this_thread::sleep_for(std::chrono::nanoseconds(std::min(left, kPollNs)));
         }
-        timeout_ns -= slice;
-        if (timeout_ns == 0) return result;
+        const auto spent = std::chrono::nanoseconds(Clock::now() - start).count();
+        left = timeout_ns - std::min(timeout_ns, static_cast<uint64_t>(spent));
     }
 }
 
@@ -116,16 +108,25 @@ VkResult wait_idle(Layer& layer, const char* name, Wait wait) {
     });
 }
 
-// Once `holds` no longer does, waits for the one real queue. What is on it needs no later submit or
-// signal, so it is safe to keep those out meanwhile.
+// Once `holds` no longer does, waits for all that is on the one real queue. It does so with a
+// fence, since other threads may go on submitting to their own queues meanwhile.
 template <class Holds>
 VkResult wait_shared_idle(Layer& layer, const char* name, Holds holds) {
     return unless_lost(layer, name, [&] {
-        for (;; std::this_thread::sleep_for(std::chrono::nanoseconds(kPollNs))) {
-            const std::shared_lock idling(layer.idle_mutex);
-            const std::lock_guard lock(layer.submit_mutex);
-            if (!holds()) return layer.vk.vkQueueWaitIdle(layer.shared_queue->real());
-        }
+        std::unique_lock lock(layer.submit_mutex);
+        while (!layer.lost && holds()) layer.shared_queue->await_progress(lock);
+        if (layer.lost) return VK_ERROR_DEVICE_LOST;
+        if (layer.shared_queue->real() == VK_NULL_HANDLE) return VK_SUCCESS;
+        const VkFenceCreateInfo info{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+        VkFence fence = VK_NULL_HANDLE;
+        VkResult result = layer.vk.vkCreateFence(layer.device, &info, nullptr, &fence);
+        if (result != VK_SUCCESS) return result;
+        result = layer.submit_below(layer.shared_queue->real(), {}, fence);
+        lock.unlock();
+        if (result == VK_SUCCESS)
+            result = layer.vk.vkWaitForFences(layer.device, 1, &fence, VK_TRUE, UINT64_MAX);
+        layer.vk.vkDestroyFence(layer.device, fence, nullptr);
+        return result;
     });
 }
 
@@ -157,9 +158,10 @@ void gather_claims(Layer& layer, uint32_t family, HeldSubmission& work) {
 }
 
 // The caller holds submit_mutex.
-VkResult submit_shared(Layer& layer, PresentedQueue& queue, std::span<const VkSubmitInfo> submits,
+template <class Info>
+VkResult submit_shared(Layer& layer, PresentedQueue& queue, std::span<const Info> submits,
                        VkFence fence) {
-    for (const VkSubmitInfo& submit : submits) {
+    for (const Info& submit : submits) {
         gather_claims(layer, queue.family, queue.held.emplace_back(copy_submission(submit)));
     }
     if (fence != VK_NULL_HANDLE) {
@@ -172,7 +174,7 @@ VkResult submit_shared(Layer& layer, PresentedQueue& queue, std::span<const VkSu
 // The caller holds submit_mutex.
 void check_wait_stages(Layer& layer, VkQueue queue, std::span<const VkSubmitInfo> submits) {
     const auto found = layer.queue_families.find(queue);
-    if (found == layer.queue_families.end()) return;
+    if (found == layer.queue_families.end() || layer.serves_programs) return;
     const VkPipelineStageFlags allowed = stages_of(layer.presented[found->second].queueFlags);
     for (const VkSubmitInfo& submit : submits) {
         for (const auto stages : std::span(submit.pWaitDstStageMask, submit.waitSemaphoreCount)) {
@@ -196,8 +198,17 @@ VkResult queue_submit(VkQueue queue, uint32_t count, const VkSubmitInfo* submits
         if (layer.lost) return VK_ERROR_DEVICE_LOST;
         check_wait_stages(layer, queue, {submits, count});
         return layer.shared_queue
-                   ? submit_shared(layer, presented_queue(queue), {submits, count}, fence)
+                   ? submit_shared(layer, presented_queue(queue), std::span(submits, count), fence)
                    : layer.submit_below(queue, {submits, count}, fence);
+    });
+}
+
+VkResult queue_submit2(VkQueue queue, uint32_t count, const VkSubmitInfo2* submits, VkFence fence) {
+    Layer& layer = layer_of(queue);
+    return unless_lost(layer, "vkQueueSubmit2", [&] {
+        const std::lock_guard lock(layer.submit_mutex);
+        if (layer.lost) return VK_ERROR_DEVICE_LOST;
+        return submit_shared(layer, presented_queue(queue), std::span(submits, count), fence);
     });
 }
 
@@ -205,7 +216,7 @@ VkResult queue_wait_idle(VkQueue queue) {
     Layer& layer = layer_of(queue);
     if (layer.shared_queue) {
         return wait_shared_idle(layer, "vkQueueWaitIdle",
-                                [&] { return !presented_queue(queue).held.empty(); });
+                                [&] { return presented_queue(queue).holds_any(); });
     }
     return wait_idle(layer, "vkQueueWaitIdle", [&] { return layer.vk.vkQueueWaitIdle(queue); });
 }
@@ -323,6 +334,17 @@ VkResult wait_for_fences(VkDevice device, uint32_t count, const VkFence* fences,
 }
 
 }  // namespace
+
+EntryPoints shared_queue_hooks() {
+    static const EntryPoint table[] = {
+        VIDMM_ENTRY(vkGetDeviceQueue2,
+                    [](VkDevice device, const VkDeviceQueueInfo2* info, VkQueue* out) {
+                        get_device_queue(device, info->queueFamilyIndex, info->queueIndex, out);
+                    }),
+        VIDMM_ENTRY(vkQueueSubmit2, queue_submit2),
+    };
+    return table;
+}
 
 EntryPoints queue_hooks() {
     static const EntryPoint table[] = {

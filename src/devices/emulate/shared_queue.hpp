@@ -2,6 +2,7 @@
 // for ever, so each is held until the signals that it waits for have gone ahead of it.
 #pragma once
 
+#include <condition_variable>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -9,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "devices/emulate/sparse_memory.hpp"
 #include "devices/ownership.hpp"
 
 namespace vidmm::devices::emulate {
@@ -28,7 +30,7 @@ struct RecordedClaim {
     uint64_t end;
 };
 
-// A copy of a VkSubmitInfo with its timeline values.
+// A copy of one batch of commands or sparse binds, with its timeline values.
 struct HeldSubmission {
     std::vector<VkSemaphore> waits;
     std::vector<uint64_t> wait_values;
@@ -37,17 +39,27 @@ struct HeldSubmission {
     std::vector<VkSemaphore> signals;
     std::vector<uint64_t> signal_values;
     std::vector<RecordedClaim> claims;
+    std::vector<PageBind> binds;
     VkFence fence = VK_NULL_HANDLE;
 };
 
 HeldSubmission copy_submission(const VkSubmitInfo& info);
+// Its waits and signals are widened to all stages.
+HeldSubmission copy_submission(const VkSubmitInfo2& info);
 
 // What a presented VkQueue points to.
 struct PresentedQueue {
-    const void* dispatch_key;  // The real queue's first word, by which layer_of finds the layer.
+    const void* dispatch_key;  // The device's first word, by which layer_of finds the layer.
     uint32_t family;
     uint32_t index;
     std::deque<HeldSubmission> held;
+    // Sparse binds are ordered among themselves, but against commands only by semaphores.
+    std::deque<HeldSubmission> held_binds;
+    uint64_t running_binds = 0;  // Batches that were started and have not finished.
+
+    [[nodiscard]] bool holds_any() const {
+        return !held.empty() || !held_binds.empty() || running_binds != 0;
+    }
 };
 
 inline PresentedQueue& presented_queue(VkQueue handle) {
@@ -57,13 +69,15 @@ inline PresentedQueue& presented_queue(VkQueue handle) {
 // Not thread-safe.
 class SharedQueue {
 public:
-    using Submit = std::function<VkResult(const VkSubmitInfo&, VkFence)>;
+    using Submit = std::function<VkResult(const VkSubmitInfo&, const HeldSubmission&)>;
+    // If it succeeds, finish_binds follows later.
+    using StartBinds = std::function<VkResult(PresentedQueue&, HeldSubmission)>;
     using Report = std::function<void(const RecordedClaim&, const char* problem)>;
 
-    SharedQueue(VkQueue real, Submit submit, Report report);
+    SharedQueue(VkQueue real, Submit submit, StartBinds start_binds, Report report);
 
     [[nodiscard]] VkQueue real() const { return real_; }
-    void add_queue(uint32_t family, uint32_t index);
+    void add_queue(VkDevice device, uint32_t family, uint32_t index);
     // Null if there is no such queue.
     [[nodiscard]] VkQueue find_queue(uint32_t family, uint32_t index);
 
@@ -77,6 +91,18 @@ public:
     [[nodiscard]] bool holds_any() const;
     // For a lost device, on which held work never runs.
     void drop_held();
+    // Returns after the next release, or after a short while. `lock` guards this object.
+    void await_progress(std::unique_lock<std::mutex>& lock);
+
+    [[nodiscard]] bool is_ready(const HeldSubmission& work) const;
+    // Passes work that is ready to the real queue.
+    VkResult forward(const HeldSubmission& work);
+    // The real queue has been given these waits.
+    void note_waits(const HeldSubmission& work);
+    // Leaves only the waits for timelines in `work`.
+    HeldSubmission take_binary_waits(HeldSubmission& work) const;
+    // If the binds' `result` is success, makes their signals and releases what waited for them.
+    VkResult finish_binds(PresentedQueue& queue, HeldSubmission work, VkResult result);
 
 private:
     struct Promise {
@@ -84,13 +110,13 @@ private:
         uint64_t value;  // Signalled, or submitted to be. A binary semaphore has 0 or 1.
     };
 
-    [[nodiscard]] bool is_ready(const HeldSubmission& work) const;
-    VkResult forward(const HeldSubmission& work);
     void apply(const RecordedClaim& recorded) const;
 
     VkQueue real_;
     Submit submit_;
+    StartBinds start_binds_;
     Report report_;
+    std::condition_variable progress_;
     std::deque<PresentedQueue> queues_;  // A deque, since handles point into it.
     std::unordered_map<VkSemaphore, Promise> promises_;
 };
