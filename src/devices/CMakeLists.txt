@@ -20,6 +20,8 @@ add_library(vidmm_emulation OBJECT
   emulate/sparse_hooks.cpp
   emulate/sparse_memory.cpp
   emulate/timeline_mirror.cpp
+  emulate/traffic_hooks.cpp
+  emulate/traffic_meter.cpp
   functions.cpp
   message_log.cpp
   os/address_space.cpp

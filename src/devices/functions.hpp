@@ -97,6 +97,7 @@
     X(vkGetDeviceImageMemoryRequirements)  \
     X(vkGetMemoryFdPropertiesKHR)          \
     X(vkCmdPipelineBarrier2)               \
+    X(vkCmdCopyBuffer2)                    \
     X(vkCmdSetEvent2)                      \
     X(vkCmdWaitEvents2)                    \
     X(vkCreateSwapchainKHR)                \

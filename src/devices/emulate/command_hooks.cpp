@@ -74,7 +74,10 @@ VkResult begin_command_buffer(VkCommandBuffer commands, const VkCommandBufferBeg
     if (layer.shares_one_queue()) {
         const std::lock_guard lock(layer.accounts.mutex);
         const auto found = layer.accounts.commands.find(commands);
-        if (found != layer.accounts.commands.end()) found->second.claims.clear();
+        if (found != layer.accounts.commands.end()) {
+            found->second.claims.clear();
+            found->second.copies.clear();
+        }
     }
     return layer.vk.vkBeginCommandBuffer(commands, info);
 }

@@ -36,10 +36,10 @@ PFN_vkVoidFunction find_hook(const Layer& layer, std::string_view name) {
     const bool shares = layer.shares_one_queue();
     return find_entry_point(
         {own, instance_hooks(), memory_hooks(), object_hooks(), queue_hooks(), sparse_hooks(),
-         command_buffer_hooks(), only_if(checks, checked_command_hooks()),
-         only_if(checks, copy_hooks()), only_if(checks, format_hooks()),
-         only_if(shares, shared_queue_hooks()), only_if(shares, presentation_hooks()),
-         only_if(shares, no_residency_hooks()),
+         command_buffer_hooks(), only_if(layer.meter.has_value(), traffic_hooks()),
+         only_if(checks, checked_command_hooks()), only_if(checks, copy_hooks()),
+         only_if(checks, format_hooks()), only_if(shares, shared_queue_hooks()),
+         only_if(shares, presentation_hooks()), only_if(shares, no_residency_hooks()),
          only_if(shares && layer.presented.size() > 1, barrier_hooks()),
          only_if(layer.serves_programs, program_hooks())},
         name);

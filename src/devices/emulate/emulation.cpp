@@ -75,6 +75,12 @@ Layer::Layer(const EmulationOptions& emulation_options, const Emulation::Below& 
       sparse(sparse_binding_of(*this)),
       accounts{serves_programs ? *shared_card : own_card} {
     if (presented.size() > 32) throw std::runtime_error("there are more than 32 queue families");
+    if (options.on_traffic) {
+        if (!may_supply_sparse(*this))
+            throw std::runtime_error(
+                "traffic is metered only where sparse binding can be supplied");
+        meter.emplace(options.on_traffic);
+    }
     if (counts_uncached_reads && !WatchedMapping::is_supported()) {
         throw std::runtime_error("reads of uncached memory can be counted only on x86-64 Linux");
     }

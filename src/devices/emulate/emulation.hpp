@@ -82,6 +82,14 @@ enum class AllocationWall {
     all_heaps,  // The sum of all heaps: the driver moves what does not fit, unseen.
 };
 
+// What one batch did to memory that the program means to be video memory. See docs/devices.md.
+struct Traffic {
+    uint64_t video_bytes = 0;   // Touched there, in whole pages of 64 KiB.
+    uint64_t system_bytes = 0;  // Touched in system memory instead.
+    uint64_t paged_in_bytes = 0;
+    uint64_t paged_out_bytes = 0;
+};
+
 // 0 or empty takes the profile's value. Profile::none ignores these overrides.
 struct EmulationOptions {
     Profile profile = Profile::discrete;
@@ -101,6 +109,9 @@ struct EmulationOptions {
     // Over a software Vulkan driver on Linux, supplies sparse binding to the families that have it.
     // Without this a profile has none there. The host device's own is passed through in any case.
     bool sparse_binding = false;
+    // Called after each batch of commands, which is waited for. It needs a driver on which
+    // `sparse_binding` works, and that option. Copies between buffers are then not checked.
+    std::function<void(const Traffic&)> on_traffic;
 };
 
 // Empty where the device's own families are shown.

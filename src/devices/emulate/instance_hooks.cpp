@@ -211,7 +211,12 @@ void share_one_queue(Layer& layer, std::span<const VkDeviceQueueCreateInfo> want
     layer.shared_queue.emplace(
         real,
         [&layer, real](const VkSubmitInfo& submit, const HeldSubmission& work) {
-            return layer.submit_below(real, {&submit, 1}, work.fence);
+            const auto send = [&] { return layer.submit_below(real, {&submit, 1}, work.fence); };
+            if (!layer.meter || work.commands.empty()) return send();
+            return layer.meter->measure(work.copies, [&] {
+                const VkResult result = send();
+                return result == VK_SUCCESS ? layer.vk.vkQueueWaitIdle(real) : result;
+            });
         },
         [&layer](PresentedQueue& queue, HeldSubmission work) {
             return start_binds(layer, queue, std::move(work));
@@ -275,7 +280,7 @@ VkResult create_device(Layer& layer, const VkDeviceCreateInfo& info,
         set_sparse_features(features, false);
         real.pEnabledFeatures = &features;
     }
-    layer.imports_memory = hides_sparse;
+    layer.imports_memory = hides_sparse || layer.meter;
     if (layer.imports_memory) enable_once(extensions, VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
 
     real.enabledExtensionCount = static_cast<uint32_t>(extensions.size());

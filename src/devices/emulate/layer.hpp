@@ -93,6 +93,7 @@ struct CommandRecord {
     VkCommandPool pool;
     uint32_t family;
     std::vector<RecordedClaim> claims;
+    std::vector<SpanningCopy> copies;  // For the meter.
 };
 
 // The heaps of the emulated GPU, which several devices may share.
@@ -169,6 +170,10 @@ struct Layer {
     void settle_mappings() const {
         if (counts_uncached_reads) WatchedMapping::settle(uncached_bytes_read);
     }
+    // Empty without a meter.
+    [[nodiscard]] std::unique_lock<std::mutex> pause_meter() {
+        return meter ? meter->pause() : std::unique_lock<std::mutex>();
+    }
     // Passes a submission down. The caller holds submit_mutex.
     VkResult submit_below(VkQueue queue, std::span<const VkSubmitInfo> submits, VkFence fence);
 
@@ -205,6 +210,7 @@ struct Layer {
     std::array<std::atomic<uint64_t>, kObjectKinds> destroyed{};
     Faults faults;
     Poison poison;
+    std::optional<TrafficMeter> meter;
 
     std::mutex loss_mutex;         // Held while a loss drains the device.
     std::shared_mutex idle_mutex;  // Keeps a drain off queues that others are waiting on.
@@ -285,6 +291,8 @@ EntryPoints shared_queue_hooks();
 EntryPoints barrier_hooks();
 EntryPoints presentation_hooks();
 EntryPoints no_residency_hooks();
+// Only for the meter.
+EntryPoints traffic_hooks();
 // Only for programs.
 EntryPoints program_hooks();
 

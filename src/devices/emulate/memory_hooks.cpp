@@ -118,6 +118,7 @@ VkResult allocate_memory(VkDevice device, const VkMemoryAllocateInfo* info,
 
     // The owner of an imported pointer goes on using it, so nothing can stand in between.
     MemoryRecord& record = accounts.memories[*out] = {memory};
+    if (backing && layer.meter) layer.meter->watch(backing);
     record.backing = std::move(backing);
     if (model.is_emulated() && !imports_pointer) {
         record.has_shadow = !model.has_any(type, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
@@ -143,7 +144,30 @@ void free_memory(VkDevice device, VkDeviceMemory memory, const VkAllocationCallb
     accounts.memories.erase(memory);
     layer.count_destroyed(ObjectKind::memory);
     layer.vk.vkFreeMemory(device, memory, allocator);
+    const std::unique_lock paused = layer.pause_meter();
     if (backing) punch_out(backing->pages);
+}
+
+// Maps all of the memory below. Under the meter the CPU gets addresses of its own.
+VkResult map_whole(Layer& layer, VkDeviceMemory memory, const MemoryRecord& record, void** out) {
+    Backing* metered = layer.meter ? record.backing.get() : nullptr;
+    if (metered != nullptr && !metered->cpu_view) {
+        Pages view = reserve_addresses(metered->size);
+        if (!view || !alias_pages(view.get(), metered->pages.get(), metered->size))
+            return VK_ERROR_MEMORY_MAP_FAILED;
+        const std::unique_lock paused = layer.pause_meter();
+        metered->cpu_view = std::move(view);
+    }
+    const VkResult result = layer.vk.vkMapMemory(layer.device, memory, 0, VK_WHOLE_SIZE, 0, out);
+    if (result == VK_SUCCESS && metered != nullptr) *out = metered->cpu_view.get();
+    return result;
+}
+
+VkResult map_metered(Layer& layer, VkDeviceMemory memory, const MemoryRecord& record,
+                     uint64_t offset, void** out) {
+    const VkResult result = map_whole(layer, memory, record, out);
+    if (result == VK_SUCCESS) *out = static_cast<std::byte*>(*out) + offset;
+    return result;
 }
 
 VkResult map_shadow(Layer& layer, VkDeviceMemory memory, MemoryRecord& record, uint64_t offset,
@@ -151,7 +175,7 @@ VkResult map_shadow(Layer& layer, VkDeviceMemory memory, MemoryRecord& record, u
     if (!record.shadow) record.shadow = allocate_pages(record.info.size);
     if (!record.shadow) return VK_ERROR_MEMORY_MAP_FAILED;
     void* real = nullptr;
-    const VkResult result = layer.vk.vkMapMemory(layer.device, memory, 0, VK_WHOLE_SIZE, 0, &real);
+    const VkResult result = map_whole(layer, memory, record, &real);
     if (result != VK_SUCCESS) return result;
     record.real = static_cast<std::byte*>(real);
     *out = record.shadow.get() + offset;
@@ -161,7 +185,7 @@ VkResult map_shadow(Layer& layer, VkDeviceMemory memory, MemoryRecord& record, u
 VkResult map_watched(Layer& layer, VkDeviceMemory memory, MemoryRecord& record, uint64_t offset,
                      void** out) {
     void* real = nullptr;
-    const VkResult result = layer.vk.vkMapMemory(layer.device, memory, 0, VK_WHOLE_SIZE, 0, &real);
+    const VkResult result = map_whole(layer, memory, record, &real);
     if (result != VK_SUCCESS) return result;
     record.watched = WatchedMapping::watch(static_cast<std::byte*>(real), record.info.size,
                                            layer.uncached_bytes_read);
@@ -195,9 +219,10 @@ VkResult map_memory(VkDevice device, VkDeviceMemory memory, VkDeviceSize offset,
         layer.faults.fire(call);
         return VK_ERROR_MEMORY_MAP_FAILED;
     }
-    const VkResult result = record->has_shadow ? map_shadow(layer, memory, *record, offset, out)
-                            : record->is_watched
-                                ? map_watched(layer, memory, *record, offset, out)
+    const VkResult result = record->has_shadow   ? map_shadow(layer, memory, *record, offset, out)
+                            : record->is_watched ? map_watched(layer, memory, *record, offset, out)
+                            : layer.meter
+                                ? map_metered(layer, memory, *record, offset, out)
                                 : layer.vk.vkMapMemory(device, memory, offset, size, flags, out);
     if (result != VK_SUCCESS) return result;
     record->mapped_begin = offset;

@@ -135,6 +135,7 @@ bool place_on_range(Layer& layer, Handle handle, Bind bind, bool has_device_addr
                     SparseRecord& sparse) {
     if (layer.sparse != SparseBinding::supplied) return true;
     sparse.range = make_sparse_range(layer.vk, layer.device, sparse.needs, has_device_address);
+    if (sparse.range && layer.meter) layer.meter->watch(sparse.range);
     return sparse.range && bind(layer.device, handle, sparse.range->memory, 0) == VK_SUCCESS;
 }
 

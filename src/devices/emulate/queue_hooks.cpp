@@ -143,7 +143,7 @@ void get_device_queue(VkDevice device, uint32_t family, uint32_t index, VkQueue*
     if (*out != VK_NULL_HANDLE) layer.queue_families[*out] = family;
 }
 
-// Adds what the submission's commands claim.
+// Adds what the submission's commands claim and copy.
 void gather_claims(Layer& layer, uint32_t family, HeldSubmission& work) {
     const std::lock_guard lock(layer.accounts.mutex);
     for (VkCommandBuffer commands : work.commands) {
@@ -154,6 +154,7 @@ void gather_claims(Layer& layer, uint32_t family, HeldSubmission& work) {
             layer.report("vkQueueSubmit", "the command buffer is of another queue family");
         }
         work.claims.insert(work.claims.end(), record.claims.begin(), record.claims.end());
+        work.copies.insert(work.copies.end(), record.copies.begin(), record.copies.end());
     }
 }
 

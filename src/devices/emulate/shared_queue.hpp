@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "devices/emulate/sparse_memory.hpp"
+#include "devices/emulate/traffic_meter.hpp"
 #include "devices/ownership.hpp"
 
 namespace vidmm::devices::emulate {
@@ -39,6 +39,7 @@ struct HeldSubmission {
     std::vector<VkSemaphore> signals;
     std::vector<uint64_t> signal_values;
     std::vector<RecordedClaim> claims;
+    std::vector<SpanningCopy> copies;
     std::vector<PageBind> binds;
     VkFence fence = VK_NULL_HANDLE;
 };

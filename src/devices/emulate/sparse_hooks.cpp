@@ -152,6 +152,8 @@ VkResult await_semaphores(Layer& layer, const HeldSubmission& work, VkFence bina
 void run_binds(Layer& layer, PresentedQueue& queue, HeldSubmission work, VkFence binary_waits) {
     VkResult result = await_semaphores(layer, work, binary_waits);
     for (const PageBind& bind : work.binds) {
+        const std::unique_lock paused = layer.pause_meter();
+        if (paused) TrafficMeter::note_bind(bind);
         if (result == VK_SUCCESS && !bind.apply()) {
             layer.report(kBindSparse, "the process has too many mappings; see vm.max_map_count");
             result = VK_ERROR_OUT_OF_HOST_MEMORY;

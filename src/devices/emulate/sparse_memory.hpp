@@ -3,7 +3,6 @@
 // allocation's pages appear there. That works only where the device is the CPU itself.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -22,9 +21,9 @@ struct Backing {
     Pages pages;
     uint64_t size = 0;  // In whole pages.
     bool is_local = false;
-    // While traffic is metered: the CPU's own addresses, so that its accesses are not counted.
+    // For the meter. The CPU gets addresses of its own, so that its accesses can be told apart.
     Pages cpu_view;
-    std::atomic<bool> was_mapped = false;
+    bool is_staging = false;
 };
 
 // The addresses of one sparse resource.
@@ -32,8 +31,7 @@ struct SparseRange {
     Pages addresses;
     uint64_t size = 0;
     VkDeviceMemory memory = VK_NULL_HANDLE;  // The driver's import of them.
-    // While traffic is metered: what is bound to each page. The meter's mutex guards it.
-    std::vector<std::shared_ptr<const Backing>> bound;
+    std::vector<bool> is_local;              // For the meter: of what is bound to each page.
 };
 
 // One VkSparseMemoryBind.

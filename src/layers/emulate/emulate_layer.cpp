@@ -1,5 +1,8 @@
 // VK_LAYER_VIDMM_emulate: gives each instance and device of a program an emulation of its own. They
 // all draw on the heaps of one GPU.
+#include <unistd.h>
+
+#include <filesystem>
 #include <map>
 
 #include "devices/emulate/layer.hpp"
@@ -11,6 +14,8 @@ namespace {
 
 using namespace devices;
 using emulate::Layer;
+
+constexpr const char* kTrafficVariable = "VIDMM_EMULATE_TRAFFIC";
 
 struct Process {
     MessageLog log{say};
@@ -35,6 +40,43 @@ std::unique_ptr<Layer> take(void* key) {
     return std::move(process().layers.extract(key).mapped());
 }
 
+// A device's file, which is made for its first line so that an idle device leaves none.
+class TrafficFile {
+public:
+    explicit TrafficFile(std::filesystem::path path) : path_(std::move(path)) {}
+
+    void operator()(const Traffic& traffic) {
+        if (!path_.empty()) open(std::exchange(path_, {}));
+        if (!file_) return;
+        const std::string line = concat("{\"video_bytes\":", traffic.video_bytes,
+                                        ",\"system_bytes\":", traffic.system_bytes,
+                                        ",\"paged_in_bytes\":", traffic.paged_in_bytes,
+                                        ",\"paged_out_bytes\":", traffic.paged_out_bytes, "}\n");
+        if (std::fputs(line.c_str(), file_.get()) < 0 || std::fflush(file_.get()) != 0) give_up();
+    }
+
+private:
+    void open(const std::filesystem::path& wanted) {
+        std::filesystem::path path = wanted;
+        for (int number = 2;; ++number) {
+            if (std::FILE* file = std::fopen(path.c_str(), "wxe"))
+                return file_.reset(file, std::fclose);
+            if (errno != EEXIST) return give_up();
+            path = std::filesystem::path(wanted).replace_extension(
+                concat(".", number, wanted.extension().string()));
+        }
+    }
+
+    void give_up() {
+        say(concat("the file of ", kTrafficVariable,
+                   " cannot be written: ", std::generic_category().message(errno)));
+        file_.reset();
+    }
+
+    std::filesystem::path path_;  // Empty once it was tried.
+    std::shared_ptr<std::FILE> file_;
+};
+
 EmulationOptions read_options() {
     EmulationOptions options{.video_heap_size = size_variable("VIDMM_VIDEO_MEMORY"),
                              .sparse_binding = true};
@@ -47,6 +89,14 @@ EmulationOptions read_options() {
     if (options.video_heap_size != 0 &&
         emulate::profile_spec(options.profile).wall == AllocationWall::all_heaps) {
         options.wall = AllocationWall::heap;
+    }
+    if (!variable(kTrafficVariable).empty()) {
+        const std::filesystem::path path = std::filesystem::absolute(variable(kTrafficVariable));
+        if (std::filesystem::is_directory(path) ||
+            access((path.parent_path() / "").c_str(), W_OK) != 0)
+            refuse_variable(kTrafficVariable, "a file in a folder that can be written");
+        // Each device gets a copy, and with it a file of its own.
+        options.on_traffic = TrafficFile(path);
     }
     return options;
 }
