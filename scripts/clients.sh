@@ -9,11 +9,14 @@ quick_clients=(ffmpeg placebo llama vkcube)
 data=$PWD/build/clients
 client=scripts/clients/client.sh
 vidmm=build/release/vidmm
+export LC_ALL=C
 roomy_heap=2GiB
 validation=VK_LAYER_KHRONOS_validation
 
 # shellcheck source=scripts/clients/setup.sh
 source scripts/clients/setup.sh
+# shellcheck source=scripts/clients/measure.sh
+source scripts/clients/measure.sh
 
 # start_run RUN LAUNCHER...: runs the client $name, and sets `files` to the stem of what it leaves.
 start_run() {
@@ -21,7 +24,7 @@ start_run() {
     files=$data/runs/$name-$1 status=0 problems=()
     rm -f "$files".*
     echo "$client $name ${*:2}" >"$files.command"
-    "$client" "$name" timeout --kill-after=10 "${CLIENT_TIMEOUT:-900}" "${@:2}" \
+    "$client" "$name" timeout --foreground --kill-after=10 "${CLIENT_TIMEOUT:-900}" "${@:2}" \
         >"$files.sums" 2>"$files.log" || status=$?
     seconds=$((SECONDS - start))
 }
@@ -58,7 +61,7 @@ is_identical() {
 
 # A hang would say nothing about the heap.
 is_broken() {
-    ((status != 124)) && ! is_identical
+    ((status != 124 && status != 137)) && ! is_identical
 }
 
 expect_identical() {
@@ -151,15 +154,23 @@ check_clients() {
         # vkcube's 3 MiB leave nothing to page.
         if check_with_enough_memory && [[ $name != vkcube ]]; then check_in_small_heap; fi
     done
+    for files in "${failures[@]}"; do
+        printf '\n%s\n' "==== $files.log"
+        tail -n 8 "$files.log" | cut -c 1-300
+        echo "To repeat it: $(<"$files.command")"
+    done
+    ((${#failures[@]} == 0))
 }
 
-# run_clients [--quick] [CLIENT...]
+# run_clients [--quick|--bus|--cpu] [CLIENT...]
 run_clients() {
-    local argument chosen=() present=() default=("${all_clients[@]}")
+    local argument chosen=() present=() default=("${all_clients[@]}") action=check_clients
     local name files status seconds peak problems=() validate=() failures=()
     for argument in "$@"; do
         case $argument in
             --quick) default=("${quick_clients[@]}") ;;
+            --bus) action=measure_bus default=(openarena) ;;
+            --cpu) action=measure_cpu ;;
             *)
                 [[ " ${all_clients[*]} " == *" $argument "* ]] ||
                     fail 2 "there is no client or option '$argument'; the clients are ${all_clients[*]}"
@@ -181,11 +192,5 @@ run_clients() {
         fi
     done
 
-    check_clients "${present[@]}"
-    for files in "${failures[@]}"; do
-        printf '\n%s\n' "==== $files.log"
-        tail -n 8 "$files.log" | cut -c 1-300
-        echo "To repeat it: $(<"$files.command")"
-    done
-    ((${#failures[@]} == 0))
+    "$action" "${present[@]}"
 }
