@@ -149,6 +149,11 @@ public:
     Result<vidmm_buffer_range> use_buffer(vidmm_resource buffer, uint32_t access) const noexcept {
         return detail::fetch<vidmm_buffer_range>(vidmm_use_buffer, get(), buffer, access);
     }
+    Result<vidmm_buffer_range> use_range(vidmm_resource buffer, uint32_t access, uint64_t offset,
+                                         uint64_t size) const noexcept {
+        return detail::fetch<vidmm_buffer_range>(vidmm_use_range, get(), buffer, access, offset,
+                                                 size);
+    }
     Result<vidmm_image_handles> use_image(vidmm_resource image, uint32_t access) const noexcept {
         return detail::fetch<vidmm_image_handles>(vidmm_use_image, get(), image, access);
     }

@@ -223,7 +223,7 @@ vidmm_result Manager::close(uint32_t queue, std::span<Batch* const> batches, vid
         submit_paging(Call(parts_));
     const vidmm_result result =
         run([&](const CallContext&) { return parts_.tickets.close(queue, batches, ticket); });
-    if (result != VIDMM_OK || ticket.paging == nullptr) return result;
+    if (result != VIDMM_OK || !parts_.tickets.may_bind(ticket)) return result;
     try {
         // A bind can take long, so it is made without the lock.
         parts_.device.submit_binds(ticket);

@@ -132,10 +132,17 @@ void Manager::shut_down(const std::function<void(const Resource&)>& on_leak) noe
         return parts_.timelines.passed(all) ? Outcome{} : Outcome::wait_for(all);
     };
     bool is_idle = false;
-    parts_.status.attempt([&] { is_idle = run(all_passed, {.is_stall = false}) == VIDMM_OK; });
-    if (!is_idle)
-        parts_.status.attempt(
-            [this] { parts_.device.wait(parts_.timelines.submitted(), kLostGraceNs); });
+    const uint64_t hang_timeout_ns = parts_.config.hang_timeout_ns;
+    parts_.status.attempt([&] {
+        is_idle = run(all_passed, {.is_stall = false}) == VIDMM_OK &&
+                  parts_.device.wait_for_binds(hang_timeout_ns != 0 ? hang_timeout_ns : UINT64_MAX);
+    });
+    if (!is_idle) {
+        parts_.status.attempt([this] {
+            parts_.device.wait(parts_.timelines.submitted(), kLostGraceNs);
+            parts_.device.wait_for_binds(kLostGraceNs);
+        });
+    }
     parts_.resources.for_each_alive(on_leak);
 }
 

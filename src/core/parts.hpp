@@ -123,7 +123,7 @@ struct Parts {
                                   allocations, resources, references, backings, mappings, readbacks,
                                   offers, sets}};
     Creation creation{memory,
-                      {device, events, transfers, ranking, blocks, resources, backings,
+                      {device, events, transfers, ranking, blocks, allocations, resources, backings,
                        reservations, placer, mover, room_finder, pager, rings, resource_calls}};
     StableMemory stable_memory{{device, timelines, transfers, blocks, resources, references, placer,
                                 mover, evictor, resource_calls, creation}};

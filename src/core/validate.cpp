@@ -67,9 +67,24 @@ void validate_backing(const Resource& resource) {
                 resource.handles(resource.bits()) == Handles::of(own, resource.backing()));
 }
 
+void validate_pages(const Resource& whole) {
+    VIDMM_CHECK(!whole.is(state::kPublished));
+    uint64_t offset = 0;
+    for (const Resource* page : whole.pages()) {
+        const uint64_t start = std::exchange(offset, offset + kPageSize);
+        if (page == nullptr && whole.description.kind == VIDMM_KIND_MEMORY) continue;
+        VIDMM_CHECK(page != nullptr && page->is(state::kAlive) && page->is(state::kPage));
+        VIDMM_CHECK(page->extra->whole == &whole && page->extra->page_offset == start);
+        VIDMM_CHECK(page->has_contents() && page->is_resident());
+        VIDMM_CHECK(page->extra->sets.size() == whole.extra->sets.size());
+    }
+}
+
 void validate_resource(const Parts& parts, const Resource& resource) {
     const Description& own = resource.description;
     if (resource.allocation != nullptr) validate_backing(resource);
+    if (resource.is(state::kStable)) validate_pages(resource);
+    VIDMM_CHECK(!resource.is(state::kPage) || resource.shown().is(state::kAlive));
     VIDMM_CHECK(!resource.is_in_working_set);
     if (const Allocation* copy = parts.clean_copies.of(resource)) {
         VIDMM_CHECK(resource.in_video() || resource.is(state::kMoving));

@@ -58,6 +58,7 @@ public:
     void stage_binds(uint32_t queue, std::span<const core::Transfer> transfers,
                      const core::TimelineValues& after) override;
     void submit_binds(vidmm_ticket& ticket) override;
+    bool wait_for_binds(uint64_t timeout_ns) override;
 
     [[nodiscard]] SparseBinder& binder(uint32_t queue) const;
     [[nodiscard]] bool can_bind_pages(uint32_t queue) const;

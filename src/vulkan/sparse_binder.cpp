@@ -108,6 +108,22 @@ void SparseBinder::submit(VkQueue queue, vidmm_ticket& ticket) {
     ticket.wait_values[ticket.wait_count++] = value;
 }
 
+bool SparseBinder::wait(uint64_t timeout_ns) const {
+    if (value_ == 0) return true;
+    const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                   .semaphoreCount = 1,
+                                   .pSemaphores = &semaphore_,
+                                   .pValues = &value_};
+    const VkResult result = vk_.vkWaitSemaphores(vk_.device, &info, timeout_ns);
+    check(result, "vkWaitSemaphores");
+    return result == VK_SUCCESS;
+}
+
+bool VulkanDevice::wait_for_binds(uint64_t timeout_ns) {
+    return std::ranges::all_of(queues_,
+                               [&](const auto& queue) { return queue->binder().wait(timeout_ns); });
+}
+
 // ---- Which queue binds
 
 bool VulkanDevice::has_sparse_binding(const Queue& queue) const {
@@ -115,10 +131,11 @@ bool VulkanDevice::has_sparse_binding(const Queue& queue) const {
 }
 
 VkQueue VulkanDevice::sparse_only_queue() const {
-    for (uint32_t index = 0; index < queues_.size(); ++index) {
-        const Queue& queue = *queues_[index];
-        if (!topology_.queue_transfers[index] && has_sparse_binding(queue) && queue.can_submit())
-            return queue.desc().queue;
+    for (const auto& queue : queues_) {
+        const VkQueueFlags flags = family_properties_[queue->desc().family].queueFlags;
+        if ((flags & ~VkQueueFlags{VK_QUEUE_PROTECTED_BIT}) == VK_QUEUE_SPARSE_BINDING_BIT &&
+            queue->can_submit())
+            return queue->desc().queue;
     }
     return nullptr;
 }

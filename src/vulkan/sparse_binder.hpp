@@ -23,6 +23,8 @@ public:
     [[nodiscard]] bool has_work() const { return !binds_.empty() || !waits_.empty(); }
     // Makes the ticket wait for them.
     void submit(VkQueue queue, vidmm_ticket& ticket);
+    // For all that it has submitted. False after the timeout.
+    [[nodiscard]] bool wait(uint64_t timeout_ns) const;
 
 private:
     struct Bind {

@@ -76,6 +76,7 @@ public:
     [[nodiscard]] bool can_submit(uint32_t) const override { return false; }
     void stage_binds(uint32_t, std::span<const Transfer>, const TimelineValues&) override {}
     void submit_binds(vidmm_ticket&) override {}
+    bool wait_for_binds(uint64_t) override { return true; }
     void submit(const vidmm_ticket&, VkCommandBuffer) override { unsupported(); }
 
     Topology& shape = topology_;

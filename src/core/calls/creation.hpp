@@ -52,6 +52,7 @@ struct CreationParts {
     TransferQueues& transfers_;
     Ranking& ranking_;
     Blocks& blocks_;
+    const Allocations& allocations_;
     ResourceTable& resources_;
     Backings& backings_;
     const Reservations& reservations_;
@@ -85,7 +86,7 @@ public:
 private:
     [[gnu::noinline]] Outcome place_stable(Resource& whole, Placement& placement,
                                            const CallContext& context);
-    void check_stable(const Resource& whole) const;
+    Outcome await_addresses(const Resource& whole) const;
     Outcome add_all_pages(Resource& whole, CallContext context);
     [[nodiscard]] Placement prepare_page(const Spec& spec) const;
     [[gnu::noinline]] void make_page(Resource& page) noexcept;

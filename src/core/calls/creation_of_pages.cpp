@@ -66,39 +66,57 @@ void Creation::bind_to_pages(Resource& whole, const SparseObject& object) {
 // lose that of the first ones.
 Outcome Creation::add_all_pages(Resource& whole, CallContext context) {
     const size_t count = whole.page_table().pages.size();
-    if (!prepare_page(page_spec(whole, 0)).description.needs_video)
+    if (count == 1) return add_pages(whole, kAllBytes, {}, context);
+    if (!prepare_page(page_spec(whole, 0)).description.needs_video) {
+        VIDMM_TRY(pager_.make_room_for_pages(whole, nullptr, context));
         return add_pages(whole, kAllBytes, {}, context);
+    }
     Vector<Placement> placements(memory_);
     placements.reserve(count);
     for (uint64_t number = 0; number < count; ++number)
         placements.push_back(prepare_page(page_spec(whole, number * kPageSize)));
     RoomRequest request = RoomRequest::for_new(placements);
-    VIDMM_TRY(room_finder_.make_room(request, context));
+    VIDMM_TRY(pager_.make_room_for_pages(whole, &request, context));
     VIDMM_TRY(add_pages(whole, kAllBytes, {}, context));
     room_finder_.finish(request);
     return {};
 }
 
-void Creation::check_stable(const Resource& whole) const {
-    const Topology& topology = device_.topology();
-    const MemoryRequirements& needs = whole.description.requirements;
-    if (placer_.types_for(whole.description) == 0 || needs.alignment > kPageSize)
-        fail_on(whole, VIDMM_ERROR_NOT_SUPPORTED, "cannot be bound to pages on this device");
-    if (whole.description.kind == VIDMM_KIND_MEMORY) return;
-    uint64_t taken = 0;
-    blocks_.for_each([&](const Block& block) { taken += block.is_sparse ? block.size : 0; });
-    if (taken + needs.size > topology.sparse_address_space) {
+// A destroyed buffer keeps its addresses until it has retired.
+Outcome Creation::await_addresses(const Resource& whole) const {
+    uint64_t left = device_.topology().sparse_address_space;
+    uint64_t retiring = 0;
+    Outcome wait;
+    blocks_.for_each([&](const Block& block) {
+        if (!block.is_sparse) return;
+        allocations_.for_each_in(block, [&](const Allocation& buffer) {
+            if (buffer.is_attached()) {
+                left = minus(left, block.size);
+                return;
+            }
+            retiring += block.size;
+            wait = buffer.open_batches() != 0 ? Outcome::submit_first()
+                                              : Outcome::wait_for(buffer.last_use);
+        });
+    });
+    if (whole.size() > left) {
         fail(VIDMM_ERROR_BAD_SIZE, "%s has %llu bytes, and %llu of sparseAddressSpaceSize are left",
-             describe(whole).data(), ull(needs.size),
-             ull(minus(topology.sparse_address_space, taken)));
+             describe(whole).data(), ull(whole.size()), ull(left));
     }
+    return whole.size() + retiring > left ? wait : Outcome{};
 }
 
 Outcome Creation::place_stable(Resource& whole, Placement& placement, const CallContext& context) {
     MemoryRequirements& needs = whole.description.requirements;
+    if (whole.description.kind == VIDMM_KIND_BUFFER) {
+        VIDMM_TRY(await_addresses(whole));
+        placement.make_object();
+        needs = placement.description.requirements;
+    }
     // Pages are copied through the buffers that span their blocks.
     needs.accepted_types &= device_.topology().slice_types;
-    check_stable(whole);
+    if (placer_.types_for(whole.description) == 0 || needs.alignment > kPageSize)
+        fail_on(whole, VIDMM_ERROR_NOT_SUPPORTED, "cannot be bound to pages on this device");
     Owned<PageTable>& table = resources_.extra(whole).page_table;
     table = make_owned<PageTable>(memory_, memory_);
     table->pages.resize((needs.size + kPageSize - 1) / kPageSize);

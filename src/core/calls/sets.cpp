@@ -20,7 +20,9 @@ Outcome Sets::add(Resource& set, Resource& member, const CallContext& context) {
     require_private(member, "is shared, so each batch must reference it, and not a set");
     VIDMM_TRY(preconditions_.check_access(member));
     mappings_.require_usable(member);
-    const uint64_t newly_required = own.needs_video && !member.is_member() ? own.size : 0;
+    const Resource& stored = member.is(state::kStable) ? *member.pages().front() : member;
+    const uint64_t newly_required =
+        stored.description.needs_video && !member.is_member() ? own.size : 0;
     if (const uint64_t most = budget_.video_budget(Limits::hard);
         newly_required != 0 && required_bytes_ + newly_required > most) {
         fail(VIDMM_ERROR_SET_OVER_BUDGET,

@@ -49,7 +49,7 @@ Outcome Tickets::close(uint32_t queue, std::span<Batch* const> batches, vidmm_ti
         ticket.wait_values[ticket.wait_count++] = after[other];
     }
 
-    if (!transfers.empty() && device_.topology().sparse_address_space != 0) {
+    if (may_bind(ticket)) {
         TimelineValues before_binds{};
         transfers_.add_dependencies(transfer_queue, before_binds);
         timelines_.add_submissions(before_binds);

@@ -30,6 +30,12 @@ public:
     // If it was submitted its batches end, and else they are open again.
     void report(uint32_t queue, bool is_submitted) noexcept;
 
+    // The paging queue only copies: a page is rebound when its move takes effect.
+    [[nodiscard]] bool may_bind(const vidmm_ticket& ticket) const {
+        return device_.topology().sparse_address_space != 0 && ticket.paging != nullptr &&
+               ticket.queue != paging_queue_of(config_);
+    }
+
 private:
     struct Ticket {
         bool is_unreported = false;

@@ -232,6 +232,8 @@ public:
     virtual void stage_binds(uint32_t queue, std::span<const Transfer> transfers,
                              const TimelineValues& after) = 0;
     virtual void submit_binds(vidmm_ticket& ticket) = 0;
+    // Also for those whose ticket was never submitted. False after the timeout.
+    virtual bool wait_for_binds(uint64_t timeout_ns) = 0;
 
 protected:
     Topology topology_;

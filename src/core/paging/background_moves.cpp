@@ -6,6 +6,8 @@ bool BackgroundMoves::can_copy(const Resource& resource) const {
     const uint32_t paging = transfers_.paging();
     if (paging == kNone || !resource.has_contents() || !clean_copies_.sees_writes(resource))
         return false;
+    // The unlock of a page's buffer could not wait for this copy to be submitted.
+    if (resource.shown().locks != 0) return false;
     const Description& own = resource.description;
     const uint32_t family = transfers_.family(paging);
     // Every family may use the buffer that spans a block.

@@ -119,12 +119,6 @@ Transfer Mover::transfer_to(const Resource& resource, Allocation& fresh) {
             .footprint = {.size = resource.size()}};
 }
 
-void Mover::note_move(vidmm_event_kind kind, Reason reason, const EventResource& moved) noexcept {
-    if (const Resource* cause = resources_.find(reason.resource))
-        reason.resource = cause->shown().handle();
-    events_.note_move(kind, reason, moved);
-}
-
 // All that can fail, but for the copy.
 void Mover::prepare(Resource& resource, Allocation& fresh) {
     if (resource.is_member()) {
@@ -190,8 +184,8 @@ Allocation* Mover::switch_to_clean_copy(Resource& resource, const CallContext& c
     Allocation* old = finish(resource, *copy, {});
     if (left) clean_copies_.keep(resource, std::move(left));
     if (context.move_budget != nullptr) context.move_budget->spend(0);
-    note_move(resource.in_video() ? VIDMM_EVENT_PAGED_IN : VIDMM_EVENT_PAGED_OUT, context.reason,
-              moved);
+    events_.note_move(resource.in_video() ? VIDMM_EVENT_PAGED_IN : VIDMM_EVENT_PAGED_OUT,
+                      resources_.shown(context.reason), moved);
     return old;
 }
 
@@ -228,10 +222,10 @@ Allocation* Mover::move(Resource& resource, Placement& placement, uint32_t range
     if (context.move_budget != nullptr) context.move_budget->spend(resource.size());
     // Where a version lies is no concern of the program's.
     if (resource.description.is_dynamic_buffer()) return old;
-    note_move(was_in_video == resource.in_video() ? VIDMM_EVENT_COMPACTED
-              : was_in_video                      ? VIDMM_EVENT_PAGED_OUT
-                                                  : VIDMM_EVENT_PAGED_IN,
-              context.reason, resource.for_event());
+    events_.note_move(was_in_video == resource.in_video() ? VIDMM_EVENT_COMPACTED
+                      : was_in_video                      ? VIDMM_EVENT_PAGED_OUT
+                                                          : VIDMM_EVENT_PAGED_IN,
+                      resources_.shown(context.reason), resource.for_event());
     return old;
 }
 

@@ -87,7 +87,6 @@ private:
     // A hold on the resource's storage if that is to be its clean copy once it has left for
     // `fresh`.
     HeldAllocation hold_as_clean_copy(const Resource& resource, const Allocation& fresh);
-    void note_move(vidmm_event_kind kind, Reason reason, const EventResource& moved) noexcept;
     void prepare(Resource& resource, Allocation& fresh);
     Fence order_after_hazard(const Resource& resource, const Allocation& fresh) noexcept;
     Allocation* finish(Resource& resource, Allocation& fresh, Fence ready) noexcept;

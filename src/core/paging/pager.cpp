@@ -27,8 +27,8 @@ Outcome Pager::throw_if_no_room(Outcome outcome, const Resource& resource,
              what.data(), topology.max_block_count);
     }
     const bool is_staging = placement != nullptr && placement->purpose == Purpose::staging;
-    const char* subject =
-        placement == nullptr ? " and the others that the call references need" : " needs";
+    const bool is_alone = placement != nullptr || own.residence == VIDMM_STABLE;
+    const char* subject = !is_alone ? " and the others that the call references need" : " needs";
     Error error;
     error.code = outcome.result;
     error.shortfall = outcome.shortfall;
@@ -287,6 +287,35 @@ Outcome Pager::page_in_required(std::span<Resource*> required, const CallContext
     return {};
 }
 
+uint64_t Pager::most_video_bytes() const {
+    return std::min(budget_.limit(kAllVideo), budget_.video_budget(Limits::hard));
+}
+
+uint64_t Pager::total_room(const CallContext& context) const {
+    uint64_t room = std::max(most_video_bytes(), budget_.usage(kAllVideo).committed) +
+                    placer_.system_capacity(context.limits);
+    blocks_.for_each([&](const Block& block) {
+        if (block.is_video) room = minus(room, block.live);
+        if (!block.is_video && !block.is_imported && blocks_.is_fixed(block))
+            room += block.size - block.live;
+    });
+    return room;
+}
+
+Outcome Pager::make_room_for_pages(const Resource& whole, RoomRequest* request,
+                                   CallContext& context) {
+    const uint64_t bytes = whole.description.requirements.size;
+    if (request != nullptr) {
+        VIDMM_TRY(
+            throw_if_no_room(room_finder_.check_fit(*request, context), whole, nullptr, bytes));
+        return room_finder_.make_room(*request, context);
+    }
+    const uint64_t room = total_room(context);
+    return bytes <= room
+               ? Outcome{}
+               : throw_if_no_room(Outcome::no_room(false, bytes - room), whole, nullptr, bytes);
+}
+
 void Pager::require_capacity(std::span<Resource* const> resources,
                              std::span<Resource* const> required,
                              const CallContext& context) const {
@@ -297,15 +326,10 @@ void Pager::require_capacity(std::span<Resource* const> resources,
         bytes += resource->size();
         if (first == nullptr || resource->size() > first->size()) first = resource;
     }
-    const uint64_t video = std::min(budget_.limit(kAllVideo), budget_.video_budget(Limits::hard));
+    const uint64_t video = most_video_bytes();
     if (first == nullptr || bytes + budget_.usage(kAllVideo).committed <= video) return;
     const uint64_t system = placer_.system_capacity(context.limits);
-    uint64_t room = std::max(video, budget_.usage(kAllVideo).committed) + system;
-    blocks_.for_each([&](const Block& block) {
-        if (block.is_video) room = minus(room, block.live);
-        if (!block.is_video && !block.is_imported && blocks_.is_fixed(block))
-            room += block.size - block.live;
-    });
+    const uint64_t room = total_room(context);
     uint64_t in_video =
         first->size() > system && !first->description.needs_video ? first->size() : 0;
     for (const Resource* resource : required) in_video += resource->size();

@@ -52,6 +52,10 @@ public:
     Outcome allocate_version(const Resource& resource, const CallContext& context,
                              HeldAllocation& allocation);
 
+    // For all the pages of a new stable buffer. Throws, with nothing disturbed, if they cannot fit.
+    // `request` is null if they may lie in any memory.
+    Outcome make_room_for_pages(const Resource& whole, RoomRequest* request, CallContext& context);
+
     // These return a range that is taken, or kNone. The first takes only what is free, in the
     // memory that the storage would like best, and so disturbs nothing.
     uint32_t take_free(const Placement& placement, const CallContext& context);
@@ -71,6 +75,9 @@ private:
                        const CallContext& context, uint32_t& range);
     Outcome find_range_to_fill(const Resource& resource, const CallContext& context,
                                std::optional<Placement>& placement, uint32_t& range);
+    [[nodiscard]] uint64_t most_video_bytes() const;
+    // What is left for new data in video and system memory together.
+    [[nodiscard]] uint64_t total_room(const CallContext& context) const;
     // Throws if all memory together could not give storage to those that have none.
     void require_capacity(std::span<Resource* const> resources, std::span<Resource* const> required,
                           const CallContext& context) const;

@@ -27,6 +27,8 @@ Placement::Placement(Device& device, const Description& of, Form form)
 
 Placement::Placement(Device& device, const Description& of, const void* chain)
     : Placement(device, of, WithoutObject{}) {
+    // A sparse buffer may be made only once its addresses are known to be free.
+    if (of.residence == VIDMM_STABLE) return;
     const bool expects_spare = of.is_image() && !of.is_dynamic &&
                                of.requirements.dedication == Dedication::none &&
                                of.info->spare_count.load(std::memory_order_acquire) != 0;

@@ -25,7 +25,8 @@ Allocation* Purge::purge(Resource& resource, const CallContext& context) noexcep
     Allocation* old = backings_.replace(resource, {});
     relist(resource);
     resource.was_purged = true;
-    events_.note_move(VIDMM_EVENT_DISCARDED, context.reason, resource.for_event());
+    events_.note_move(VIDMM_EVENT_DISCARDED, resources_.shown(context.reason),
+                      resource.for_event());
     return old;
 }
 

@@ -81,6 +81,13 @@ public:
         }
     }
 
+    // For an event, which names no page.
+    [[nodiscard]] Reason shown(Reason reason) const {
+        if (const Resource* cause = find(reason.resource))
+            reason.resource = cause->shown().handle();
+        return reason;
+    }
+
     // Not the pages of stable resources.
     template <class Visit>
     void for_each_alive(Visit visit) const {
