@@ -72,6 +72,7 @@ vidmm_add_tests(api_tests
     sharing_test.cpp
     simulation_test.cpp
     spare_test.cpp
+    stable_test.cpp
     starvation_test.cpp
     transfer_test.cpp
     uncached_test.cpp
@@ -79,3 +80,14 @@ vidmm_add_tests(api_tests
     wave_test.cpp
   LIBRARIES vidmm_simulation vidmm_test_support
 )
+
+# Made when configuring, so that lint finds it without a build.
+find_program(TEST_GLSLANG glslangValidator REQUIRED)
+set(shader ${CMAKE_CURRENT_SOURCE_DIR}/shaders/copy_by_address.comp)
+set(spirv ${CMAKE_CURRENT_BINARY_DIR}/spirv)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shader})
+file(MAKE_DIRECTORY ${spirv})
+execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${TEST_GLSLANG} --target-env vulkan1.2 --quiet
+  --vn copy_by_address -o ${spirv}/new.h ${shader})
+file(COPY_FILE ${spirv}/new.h ${spirv}/copy_by_address.comp.h ONLY_IF_DIFFERENT)
+target_include_directories(api_tests SYSTEM PRIVATE ${spirv})

@@ -155,6 +155,29 @@ void sweep_sharing(Rig& rig) {
     release(rig, view, 0);
 }
 
+void sweep_stable(Rig& rig) {
+    constexpr vidmm_region kEdge{.offset = 2 * MiB - 8, .size = 16};
+    rig.set_budget(0);
+    const vidmm_resource buffer = rig.create({.size = 2 * MiB + KiB, .residence = VIDMM_STABLE});
+    const Bytes bytes = pattern(1, kEdge.size);
+    SERVED(vidmm_upload(rig.mm, buffer, &kEdge, bytes.data(), bytes.size()));
+    const vidmm_resource set = rig.create_set({buffer});
+    rig.set_budget(1);
+    rig.frames(1);
+    OK(vidmm_set_remove(rig.mm, set, buffer));
+    // Only the short page comes back.
+    rig.set_budget(MiB);
+    Work work(rig);
+    vidmm_binding edge{};
+    SERVED(
+        vidmm_use_range(work.batch(), buffer, VIDMM_READ, kEdge.offset, kEdge.size, &edge.buffer));
+    work.check_later([&rig, actual = work.read(edge, {}, {.size = kEdge.size}), bytes] {
+        if (!difference(actual, bytes).empty()) rig.report("the stable buffer lost bytes");
+    });
+    work.submit();
+    REQUIRE(rig.download(buffer, kEdge) == bytes);
+}
+
 // Arms the fault for n = 1, 2, ... until a run ends without reaching it, and returns that n. The
 // rig repeats a call that fails cleanly, and the scenario checks every byte afterwards.
 uint64_t sweep(void (*scenario)(Rig&), void (*arm)(Rig&, uint64_t n)) {
@@ -185,8 +208,9 @@ uint64_t sweep(void (*scenario)(Rig&), void (*arm)(Rig&, uint64_t n)) {
 uint64_t sweep_all(void (*arm)(Rig&, uint64_t n)) {
     uint64_t places = 0;
     const size_t descriptors = open_descriptors();
-    for (const auto scenario : {sweep_paging, sweep_stock, sweep_locks, sweep_queues,
-                                sweep_offers_and_sets, sweep_raw_memory, sweep_sharing}) {
+    for (const auto scenario :
+         {sweep_paging, sweep_stock, sweep_locks, sweep_queues, sweep_offers_and_sets,
+          sweep_raw_memory, sweep_sharing, sweep_stable}) {
         places += sweep(scenario, arm);
     }
     EXPECT_EQ(open_descriptors(), descriptors);

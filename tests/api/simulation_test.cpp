@@ -2,6 +2,7 @@
 #include "api/simulation/simulation.hpp"
 
 #include <cstdlib>
+#include <cstring>
 
 #include "api/simulation/environment.hpp"
 #include "support/testing.hpp"
@@ -58,6 +59,8 @@ TEST(Simulation, RandomProgramsMatchTheModelOnEveryProfile) {
     EXPECT_GT(tally.pointers, 100U);
     EXPECT_GT(tally.direct_writes, 50U);
     EXPECT_GT(tally.fitting_rounds, 100U);
+    EXPECT_GT(tally.ranged_uses, 100U);
+    EXPECT_GT(tally.page_moves, 100U);
 }
 
 // They stand for their faults only as long as the simulation draws the same steps from them.
@@ -90,6 +93,23 @@ TEST(Simulation, NoticesCorruptedCopies) {
         const std::string corrupt = " is " + std::to_string(devices::Emulation::kCorruptByte) + ",";
         EXPECT_NE(std::string(failure.what()).find(corrupt), std::string::npos) << failure.what();
     }
+}
+
+// In some runs the host device is the first to notice, since the old memory has been freed.
+TEST(Simulation, NoticesPagesThatAreNotRebound) {
+    int noticed_by_model = 0;
+    for (uint64_t seed = 1; seed <= 6; ++seed) {
+        Tally tally;
+        try {
+            Simulation({.seed = seed, .steps = 2000, .has_stable = true, .skips_rebinds = true},
+                       tally)
+                .run();
+            ADD_FAILURE() << "nothing was noticed with seed " << seed;
+        } catch (const Failure& failure) {
+            if (std::strstr(failure.what(), "/stable as ") != nullptr) ++noticed_by_model;
+        }
+    }
+    EXPECT_GT(noticed_by_model, 0);
 }
 
 }  // namespace

@@ -93,6 +93,19 @@ void churn(Rig& rig) {
     for (int i = 0; i < 100; ++i) rig.destroy(rig.create({.name = std::string(999, 'x').c_str()}));
 }
 
+TEST_F(Record, AStableBufferIsOnePreferredBuffer) {
+    Rig& rig = start();
+    const vidmm_resource weights =
+        rig.create({.size = 5 * MiB, .residence = VIDMM_STABLE, .name = "weights"});
+    Work work(rig);
+    vidmm_buffer_range range{};
+    OK(vidmm_use_range(work.batch(), weights, VIDMM_READ, MiB, 2 * MiB, &range));
+    work.submit();
+    rig.destroy(weights);
+    EXPECT_EQ(finish(), (Lines{"buffer id:1 size:5242880 name:weights", "use read:[1]", "submit",
+                               "destroy id:1"}));
+}
+
 TEST_F(Record, AFrameTakesThePlaceOfItsLastSubmit) {
     Rig& rig = start();
     const vidmm_resource mesh = rig.create_filled({.size = 300, .name = "mesh"});

@@ -152,6 +152,7 @@ TEST_F(Wrapper, ABatchIsAbandonedUnlessItWasSubmitted) {
     {
         const Batch batch = take(manager.begin());
         EXPECT_EQ(take(batch.use_buffer(vertices, VIDMM_READ)).size, kBytes);
+        EXPECT_EQ(take(batch.use_range(vertices, VIDMM_READ, 96, 0)).size, kBytes - 96);
         EXPECT_TRUE(is_busy(vertices));
     }
     EXPECT_FALSE(is_busy(vertices));

@@ -40,6 +40,7 @@ Simulation::Batch& Simulation::open(size_t slot) {
 }
 
 void Simulation::draw() {
+    if (scenario_.has_stable && one_in(3)) return draw_range();
     const size_t slot = pick_slot();
     const uint32_t queue = batches_[slot].queue;
     std::vector<Entity*> named;
@@ -48,7 +49,7 @@ void Simulation::draw() {
     for (uint64_t count = 1 + below(3); count > 0; --count) {
         const auto is_usable = [&](const Entity& one) {
             return one.is_available() &&
-                   (one.is_slice() || family(one.spec.queue) == family(queue));
+                   (one.is_slice() || one.is_stable() || family(one.spec.queue) == family(queue));
         };
         Entity* entity = pick(is_usable, true);
         if (entity == nullptr) return skip();
@@ -77,7 +78,32 @@ void Simulation::draw() {
     }
 }
 
+void Simulation::draw_range() {
+    const size_t slot = pick_slot();
+    Entity* entity =
+        pick([](const Entity& one) { return one.is_stable() && one.is_available(); }, true);
+    if (entity == nullptr) return skip();
+    const vidmm_region region = pick_region(entity->spec);
+    const bool writes = entity->gpu_writes && one_in(2);
+    const uint32_t access = writes ? VIDMM_WRITE : VIDMM_READ;
+    note(*entity, region);
+    if (writes) note("(write)");
+    vidmm_buffer_range range{};
+    if (!serve(CALL(vidmm_use_range(open(slot).work->batch(), entity->handle, access, region.offset,
+                                    region.size, &range)),
+               {{entity}, need_to_reference})) {
+        return;
+    }
+    const vidmm_binding lasting = entity->lasting.value();
+    REQUIRE(range.buffer == lasting.buffer.buffer && range.offset == region.offset &&
+            range.size == region.size);
+    batches_[slot].accesses[entity->version] |= access;
+    record_region(batches_[slot], *entity, lasting, region, writes);
+    ++tally_.ranged_uses;
+}
+
 void Simulation::check_binding(Entity& entity, const vidmm_binding& binding) {
+    if (entity.is_stable()) return REQUIRE(same_storage(entity.lasting.value(), binding));
     const auto place = entity.spec.is_image()
                            ? rig.emulation().image_binding(binding.image.image)
                            : rig.emulation().buffer_binding(binding.buffer.buffer);
@@ -126,7 +152,12 @@ void Simulation::record_access(Batch& batch, Entity& entity, const vidmm_binding
     Spec touchable = entity.spec;
     if (entity.is_ring()) touchable.size = std::min(touchable.size, version->append_at);
     if (touchable.size == 0 || one_in(8)) return;
-    const vidmm_region region = pick_region(touchable);
+    record_region(batch, entity, binding, pick_region(touchable), writes);
+}
+
+void Simulation::record_region(Batch& batch, Entity& entity, const vidmm_binding& binding,
+                               const vidmm_region& region, bool writes) {
+    const std::shared_ptr<Version> version = entity.version;
     if (writes) {
         Bytes bytes = pattern(random_(), entity.spec, region);
         batch.work->write(binding, entity.spec, region, bytes);

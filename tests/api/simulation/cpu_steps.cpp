@@ -80,7 +80,8 @@ void Simulation::read_back() {
     const uint64_t size = packing_of(from->spec, region).size();
     Entity* to = pick([&](const Entity& one) {
         return &one != from && one.is_available() && !one.spec.is_image() && !one.is_dynamic() &&
-               one.spec.size >= size && family(one.spec.queue) == family(from->spec.queue);
+               !one.is_stable() && one.spec.size >= size &&
+               family(one.spec.queue) == family(from->spec.queue);
     });
     if (to == nullptr) return skip();
     const vidmm_region target{.offset = below(to->spec.size - size + 1) / 16 * 16, .size = size};

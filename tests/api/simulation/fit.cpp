@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdio>
+#include <utility>
 
 namespace vidmm::test::simulation {
 namespace {
@@ -63,6 +65,7 @@ Ceiling ceiling_of(const Situation& situation, bool is_beside_batch) {
     sum.incoming(Need::mapped) = situation.transient_bytes;
     for (const Holding& holding : situation.holdings) {
         const uint64_t size = holding.padded_size;
+        const uint64_t piece = std::min(size, holding.largest_piece);
         const bool is_referenced =
             is_beside_batch && (holding.is_referenced || holding.was_referenced);
         sum.needs_video = sum.needs_video || holding.need == Need::video;
@@ -81,14 +84,14 @@ Ceiling ceiling_of(const Situation& situation, bool is_beside_batch) {
             continue;
         }
         if (holding.block.is_video && holding.block.size > size + size / 32)
-            sum.largest_sharing = std::max(sum.largest_sharing, size);
+            sum.largest_sharing = std::max(sum.largest_sharing, piece);
         if (!holding.block.is_video) {
             sum.in_system += size;
         } else if (is_referenced || holding.need != Need::none || is_one_heap(situation)) {
             sum.staying += size;
         } else {
             sum.leavable += size;
-            sum.largest_leavable = std::max(sum.largest_leavable, size);
+            sum.largest_leavable = std::max(sum.largest_leavable, piece);
         }
     }
     return sum;
@@ -178,7 +181,8 @@ Floor floor_of(const Situation& situation) {
         sum.brings_any = true;
         sum.brings_video = sum.brings_video || holding.need == Need::video;
         if (holding.need != Need::video) {
-            sum.largest_anywhere = std::max(sum.largest_anywhere, holding.size);
+            sum.largest_anywhere =
+                std::max(sum.largest_anywhere, std::min(holding.size, holding.largest_piece));
         }
     }
     return sum;
@@ -226,9 +230,11 @@ Block block_of(Rig& rig, VkDeviceMemory memory) {
 
 Holding holding_of(Rig& rig, const Spec& spec, vidmm_resource resource, uint64_t size) {
     const uint64_t granularity = rig.gpu.info().properties.limits.bufferImageGranularity;
-    const uint64_t unit =
-        std::max({uint64_t{256}, uint64_t{spec.alignment}, spec.is_image() ? granularity : 0});
+    const bool is_stable = spec.residence == VIDMM_STABLE;
+    const uint64_t unit = std::max(
+        {is_stable ? 64 * KiB : 256, uint64_t{spec.alignment}, spec.is_image() ? granularity : 0});
     Holding holding{.size = size,
+                    .largest_piece = is_stable ? kPageBytes : UINT64_MAX,
                     .is_pinned = spec.residence == VIDMM_PINNED,
                     .is_required = spec.residence == VIDMM_REQUIRED,
                     .is_dynamic = (spec.flags & VIDMM_CREATE_DYNAMIC) != 0};
@@ -241,6 +247,21 @@ Holding holding_of(Rig& rig, const Spec& spec, vidmm_resource resource, uint64_t
     }
     holding.padded_size = (holding.size + unit - 1) / unit * unit;
     return holding;
+}
+
+std::array<Holding, 2> split_by_memory(const Holding& stable, uint64_t video_bytes) {
+    // A query does not tell the blocks of pages, so each part gets one that the device has not.
+    const auto part = [&](bool is_video, uint64_t size) {
+        Holding holding = stable;
+        holding.size = holding.offset = size;
+        holding.padded_size = size + (size != 0 ? stable.padded_size - stable.size : 0);
+        holding.block = {std::bit_cast<VkDeviceMemory>(UINT64_MAX), UINT64_MAX, is_video};
+        // A lock pins no page, and a batch may have referenced only some.
+        holding.was_referenced |= std::exchange(holding.is_referenced, false);
+        holding.is_locked = false;
+        return holding;
+    };
+    return {part(true, video_bytes), part(false, stable.size - video_bytes)};
 }
 
 Need need_to_copy(const Spec& spec) {

@@ -2,12 +2,15 @@
 // knows nothing of the manager's search for room, and reads none of its statistics.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
 #include "support/rig.hpp"
 
 namespace vidmm::test::simulation {
+
+inline constexpr uint64_t kPageBytes = 2 * MiB;  // Of a stable buffer.
 
 // Where a resource must be for a call to succeed.
 enum class Need {
@@ -31,7 +34,8 @@ Block block_of(Rig& rig, VkDeviceMemory memory);
 // A resource that exists, or that the call creates.
 struct Holding {
     uint64_t size = 0;
-    uint64_t padded_size = 0;  // With the most that alignment can add.
+    uint64_t padded_size = 0;             // With the most that alignment can add.
+    uint64_t largest_piece = UINT64_MAX;  // That is placed or moved at once.
     Block block;
     uint64_t offset = 0;
     Need need = Need::none;
@@ -50,6 +54,8 @@ struct Holding {
 
 // Fills in what the description and a query tell. `resource` is 0 for one that is yet to be made.
 Holding holding_of(Rig& rig, const Spec& spec, vidmm_resource resource, uint64_t size);
+// A stable buffer's pages in video memory, and the rest.
+std::array<Holding, 2> split_by_memory(const Holding& stable, uint64_t video_bytes);
 Need need_to_reference(const Spec& spec);
 // For an upload, a download or a lock, which leave the resource where it lies.
 Need need_to_copy(const Spec& spec);

@@ -75,6 +75,7 @@ struct Entity {
         return is_ring() || (spec.flags & VIDMM_CREATE_SLICE) != 0;
     }
     [[nodiscard]] bool is_mapped() const { return is_ring() || spec.intent != VIDMM_INTENT_GPU; }
+    [[nodiscard]] bool is_stable() const { return spec.residence == VIDMM_STABLE; }
     [[nodiscard]] bool is_member() const { return sets != 0; }
     [[nodiscard]] bool is_available() const { return !is_offered && !lock; }
 
@@ -88,7 +89,7 @@ struct Entity {
     bool is_offered = false;
     bool was_dropped = false;
     uint32_t sets = 0;  // A mask.
-    // What a pinned resource or a member is known by.
+    // What a pinned or stable resource, or a member, is known by.
     std::optional<vidmm_binding> lasting;
     // Rises when a batch opened earlier must stop trusting the descriptor that it has.
     uint64_t revision = 0;

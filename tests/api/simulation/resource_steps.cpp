@@ -7,6 +7,7 @@ namespace vidmm::test::simulation {
 namespace {
 
 constexpr size_t kMostEntities = 60;
+constexpr int64_t kMostStable = 3;
 
 bool is_any(const Entity& /*entity*/) {
     return true;
@@ -14,7 +15,7 @@ bool is_any(const Entity& /*entity*/) {
 
 std::string traits_of(const Entity& entity) {
     std::string text = entity.spec.is_image() ? "image" : entity.is_slice() ? "slice" : "buffer";
-    text += std::array{"/pinned", "/preferred", "/required"}.at(entity.spec.residence);
+    text += std::array{"/pinned", "/preferred", "/required", "/stable"}.at(entity.spec.residence);
     text += std::array{"", "/upload", "/readback", "/stream"}.at(entity.spec.intent);
     return text + (entity.is_dynamic() ? "/dynamic" : "");
 }
@@ -69,11 +70,29 @@ Spec Simulation::draw_spec(bool gpu_writes) {
     return spec;
 }
 
+// Leaves it as it is on a device that cannot bind.
+void Simulation::make_stable(Spec& spec) {
+    const auto can_bind = [&](uint32_t queue) {
+        return (rig.family_of(queue).queueFlags & VK_QUEUE_SPARSE_BINDING_BIT) != 0;
+    };
+    if ((rig.gpu.manager_desc().features & VIDMM_FEATURE_SPARSE_BINDING) == 0) return;
+    spec = {.size = 1 + below(one_in(4) ? 200 * KiB : 4 * kPageBytes),
+            .usage = spec.usage != 0 ? VkFlags{VK_BUFFER_USAGE_STORAGE_BUFFER_BIT} : 0,
+            .residence = VIDMM_STABLE,
+            .priority = spec.priority,
+            .queue = can_bind(spec.queue) || !can_bind(kGraphics) ? spec.queue : kGraphics,
+            .tag = spec.tag};
+}
+
 void Simulation::create() {
     if (entities_.size() == kMostEntities) return destroy();
     auto entity = std::make_unique<Entity>();
     entity->gpu_writes = one_in(2);
     entity->spec = draw_spec(entity->gpu_writes);
+    if (scenario_.has_stable && one_in(3) &&
+        std::ranges::count_if(entities_, &Entity::is_stable) < kMostStable) {
+        make_stable(entity->spec);
+    }
     entity->name = "#" + std::to_string(step_) + "/" + traits_of(*entity);
     entity->spec.name = entity->name.c_str();
     entity->version = std::make_shared<Version>(entity->spec);
@@ -85,6 +104,7 @@ void Simulation::create() {
     Entity& made = *entities_.emplace_back(std::move(entity));
     turn_.entities.push_back(&made);
     note("size " + std::to_string(rig.query(made.handle).size));
+    if (made.is_stable()) OK(vidmm_get_buffer(rig.mm, made.handle, &made.lasting.emplace().buffer));
     if (made.is_dynamic() || one_in(5)) return;
     for (const vidmm_region& part : parts_of(made.spec)) {
         Bytes bytes = pattern(random_(), made.spec, part);
@@ -105,7 +125,7 @@ void Simulation::destroy() {
 
 void Simulation::offer() {
     Entity* entity = pick([](const Entity& one) {
-        return one.is_available() && !one.is_member() && one.renames.empty();
+        return one.is_available() && !one.is_member() && !one.is_stable() && one.renames.empty();
     });
     if (entity == nullptr) return skip();
     note(entity->name);
@@ -157,7 +177,8 @@ void Simulation::change_membership() {
     }
     entity->sets ^= 1U << set;
     ++entity->revision;
-    if (!entity->is_member() && entity->spec.residence != VIDMM_PINNED) entity->lasting.reset();
+    if (!entity->is_member() && entity->spec.residence != VIDMM_PINNED && !entity->is_stable())
+        entity->lasting.reset();
 }
 
 void Simulation::hand_over() {
@@ -170,7 +191,7 @@ void Simulation::hand_over() {
     note(entity->name + " to " + std::to_string(queue));
     const bool is_done = serve(CALL(vidmm_hand_over(rig.mm, entity->handle, queue)), {});
     REQUIRE(is_done || blocked_);
-    if (is_done) entity->spec.queue = queue;
+    if (is_done && !entity->is_stable()) entity->spec.queue = queue;
 }
 
 void Simulation::reprioritise() {
@@ -189,7 +210,7 @@ void Simulation::change_driver_budget() {
     devices::Emulation& emulation = rig.emulation();
     const uint32_t heap = emulation.video_heap();
     const uint64_t size = emulation.memory_properties().memoryHeaps[heap].size;
-    const uint64_t left = one_in(2) ? size : std::min(size, scaled(below(3 * MiB)));
+    const uint64_t left = one_in(2) ? size : std::min(size, capacity(below(3 * MiB)));
     note("others leave " + std::to_string(left));
     emulation.set_other_processes(heap, size - left);
     video_left_ = left;
@@ -200,7 +221,7 @@ void Simulation::change_driver_budget() {
 void Simulation::change_budget() {
     if (one_in(3)) return change_driver_budget();
     if (has_room_for_all()) return skip();
-    budget_ = scaled(MiB + below(one_in(4) ? 8 * MiB : 2 * MiB));
+    budget_ = capacity(MiB + below(one_in(4) ? 8 * MiB : 2 * MiB));
     largest_budget_ = std::max(largest_budget_, budget_);
     note(std::to_string(budget_));
     rig.set_budget(budget_);
@@ -215,6 +236,7 @@ void Simulation::maintain() {
         for (const vidmm_change& change : std::span(changes, count)) {
             Entity* entity = find(change.resource);
             REQUIRE(entity != nullptr && entity->is_member() && change.tag == entity->spec.tag);
+            REQUIRE(!entity->is_stable());
             entity->lasting.reset();
             check_binding(*entity, change.binding);
             entity->lasting = change.binding;

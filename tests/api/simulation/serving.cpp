@@ -106,7 +106,8 @@ Situation Simulation::situation_of(const Demand& demand) {
     }
 
     const auto add = [&](const Entity& entity) {
-        Holding holding = holding_of(rig, entity.spec, entity.handle, kMostNewBytes);
+        Holding holding = holding_of(rig, entity.spec, entity.handle,
+                                     entity.is_stable() ? entity.spec.size : kMostNewBytes);
         if (std::ranges::count(demand.entities, &entity) != 0) {
             holding.need = demand.need_of(entity.spec);
             // Most devices keep depth only in video memory, and in a buffer while it is paged out.

@@ -4,11 +4,23 @@
 
 namespace vidmm::test::simulation {
 
+namespace {
+
+template <bool HasStable>
+void adjust_emulation(devices::EmulationOptions& emulate) {
+    // Where the budget is a wall, its rounding would dwarf resources as small as these.
+    if (emulate.profile == Profile::nvidia_linux) emulate.usage_rounding = 1;
+    emulate.sparse_binding = HasStable;
+}
+
+}  // namespace
+
 Scenario scenario_of(uint64_t seed, Driver driver, uint64_t steps) {
     return {.driver = driver,
             .profile = devices::kAllProfiles[seed % devices::kAllProfiles.size()],
             .seed = seed,
-            .steps = seed % 17 == 0 ? 5 * steps : steps};
+            .steps = seed % 17 == 0 ? 5 * steps : steps,
+            .has_stable = seed % 7 == 5};
 }
 
 Simulation::Simulation(const Scenario& scenario, Tally& tally)
@@ -23,13 +35,14 @@ Simulation::Simulation(const Scenario& scenario, Tally& tally)
       video_wall_(
           rig.emulation().memory_properties().memoryHeaps[rig.emulation().video_heap()].size) {
     limit_allocations(0, UINT64_MAX);
+    skip_rebinds(scenario.skips_rebinds);
     for (vidmm_resource& set : sets_) set = rig.create_set();
     if (is_cramped_ && !is_integrated()) cramp_system_memory();
 }
 
 void Simulation::cramp_system_memory() {
     const uint32_t heap = rig.emulation().system_heap().value();
-    const uint64_t bytes = scaled((3 + below(4)) * MiB);
+    const uint64_t bytes = capacity((3 + below(4)) * MiB);
     system_wall_ = bytes;
     // A driver may tell of its limit, and it may keep to it.
     const bool is_kept = !one_in(3) || scenario_.profile == Profile::nvidia_linux;
@@ -61,16 +74,12 @@ RigOptions Simulation::draw_options() {
             .execution = one_in(10) ? Execution::immediate : Execution::stepped,
             .second_graphics_queue = one_in(2),
             .paging_queue = scenario_.seed % 5 == 2,
-            .video_heap = !is_integrated() && one_in(4) ? scaled(3 * MiB) : 0,
+            .video_heap = !is_integrated() && one_in(4) ? capacity(3 * MiB) : 0,
             .granularity = one_in(8) ? (shrink_ == 1 ? 16 : 8) * KiB : 0,
-            // Where the budget is a wall, its rounding would dwarf resources as small as these.
-            .emulate =
-                [](devices::EmulationOptions& emulate) {
-                    if (emulate.profile == Profile::nvidia_linux) emulate.usage_rounding = 1;
-                },
+            .emulate = scenario_.has_stable ? adjust_emulation<true> : adjust_emulation<false>,
             .flags = one_in(8) ? uint32_t{VIDMM_MANAGER_DISCARD_OFFERS} : 0,
             .policy = one_in(2) ? VIDMM_POLICY_LRU : VIDMM_POLICY_ADAPTIVE,
-            .budget = has_room_for_all() ? 256 * MiB : scaled((1 + below(3)) * MiB),
+            .budget = has_room_for_all() ? 256 * MiB : capacity((1 + below(3)) * MiB),
             .staging_limit = one_in(2) ? scaled(256 * KiB) : 0,
             .rename_limit = one_in(2) ? scaled(256 * KiB) : 0,
             .move_limit = one_in(3) ? scaled(256 * KiB) : 0,
@@ -174,6 +183,7 @@ void Simulation::check_findings() {
             entity->was_dropped = true;
         } else {
             REQUIRE(entity->spec.residence != VIDMM_PINNED);
+            if (entity->is_stable()) ++tally_.page_moves;
         }
     }
     const std::vector<std::string> problems = rig.take_problems();
@@ -207,6 +217,13 @@ Entity* Simulation::find(vidmm_resource handle) {
 vidmm_region Simulation::pick_region(const Spec& spec) {
     const std::vector<vidmm_region> parts = parts_of(spec);
     vidmm_region region = parts[below(parts.size())];
+    if (spec.residence == VIDMM_STABLE && !one_in(30)) {
+        // Mostly a few bytes near the edge of a page, since the model would be slow to copy more.
+        const uint64_t edge = std::min(spec.size, below(spec.size / kPageBytes + 2) * kPageBytes);
+        region.offset = edge - std::min(edge, 1 + below(4 * KiB));
+        region.size = 1 + below(std::min(8 * KiB, spec.size - region.offset));
+        return region;
+    }
     if (one_in(2)) return region;
     if (!spec.is_image()) {
         region.offset = below(spec.size);

@@ -17,14 +17,17 @@ struct Scenario {
     Profile profile = Profile::discrete;
     uint64_t seed = 0;
     uint64_t steps = 0;
-    bool corrupts_copies = false;  // To show that the model notices.
+    bool has_stable = false;  // Such buffers need larger budgets, and so take longer.
+    // To show that the model notices.
+    bool corrupts_copies = false;
+    bool skips_rebinds = false;
 };
 
 inline constexpr uint64_t kStepsOnHost = 2000;
 // No pinned resource is larger, and a movable one needs no room to be created.
 inline constexpr uint64_t kMostNewBytes = 16 * KiB;
 
-// The seed also chooses the profile, and makes some runs long.
+// The seed also chooses the profile, makes some runs long, and gives some stable buffers.
 Scenario scenario_of(uint64_t seed, Driver driver, uint64_t steps);
 
 // What a run got to exercise.
@@ -42,6 +45,8 @@ struct Tally {
     uint64_t pointers = 0;        // Through which bytes were checked.
     uint64_t direct_writes = 0;   // To unwritten bytes of a version that an open batch references.
     uint64_t fitting_rounds = 0;  // Of requests that fit, and so were held to the promised bound.
+    uint64_t ranged_uses = 0;
+    uint64_t page_moves = 0;  // Of stable buffers.
 
     bool operator==(const Tally&) const = default;
 };
@@ -104,6 +109,10 @@ private:
     uint32_t pick_queue();
     void cramp_system_memory();
     [[nodiscard]] uint64_t scaled(uint64_t bytes) const { return bytes / shrink_; }
+    // Of a limit on video or system memory.
+    [[nodiscard]] uint64_t capacity(uint64_t bytes) const {
+        return scenario_.has_stable ? 4 * bytes : scaled(bytes);
+    }
     uint64_t below(uint64_t limit) { return random_() % limit; }
     bool one_in(uint64_t count) { return below(count) == 0; }
     // Ends a step that has nothing to act on.
@@ -129,6 +138,7 @@ private:
     static void watch_device(vidmm_manager_desc& desc);
     // Refuses the manager, and not the program's own recorder, memory of a heap past this much.
     void limit_allocations(uint32_t heap, uint64_t bytes);
+    static void skip_rebinds(bool skips);
     // As `attempt`, and other threads may take steps while the call waits.
     vidmm_result attempt_blocking(const Call& call);
     void take_turns_in_wait();
@@ -140,6 +150,7 @@ private:
 
     // ---- batch_steps.cpp
     void draw();
+    void draw_range();
     void draw_from_set();
     void discard();
     void end_batch();
@@ -147,6 +158,8 @@ private:
     size_t pick_slot();
     Batch& open(size_t slot);
     void record_access(Batch& batch, Entity& entity, const vidmm_binding& binding, bool writes);
+    void record_region(Batch& batch, Entity& entity, const vidmm_binding& binding,
+                       const vidmm_region& region, bool writes);
     void record_copy(Batch& batch, Entity& from, const vidmm_binding& source, Entity& to,
                      const vidmm_binding& target);
     void check_binding(Entity& entity, const vidmm_binding& binding);
@@ -191,6 +204,7 @@ private:
     void trim();
     void arm_fault();
     Spec draw_spec(bool gpu_writes);
+    void make_stable(Spec& spec);
     void take_back(Entity& entity);
 
     const Scenario scenario_;

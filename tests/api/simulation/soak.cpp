@@ -125,6 +125,7 @@ void report_success(const Options& options, const Board& board, double seconds) 
     print("injected faults that failed a call", &Tally::faults);
     print("steps taken while another thread waited", &Tally::turns_in_waits);
     print("pointers whose bytes were checked", &Tally::pointers);
+    print("pages of stable buffers moved", &Tally::page_moves);
     print("devices lost", &Tally::losses);
     uint64_t requests = 0;
     for (const Board::Job& job : board.jobs) requests += job.large.requests;

@@ -1,6 +1,7 @@
 // What happens inside the manager's calls of the driver: other threads take turns while one is
-// blocked, and memory runs out.
+// blocked, memory runs out, and a planted fault drops binds.
 #include <exception>
+#include <set>
 #include <string_view>
 
 #include "api/simulation/simulation.hpp"
@@ -12,6 +13,9 @@ namespace {
 PFN_vkGetDeviceProcAddr real_get_proc = nullptr;
 PFN_vkWaitSemaphores real_wait = nullptr;
 PFN_vkAllocateMemory real_allocate = nullptr;
+PFN_vkQueueBindSparse real_bind = nullptr;
+bool binds_only_once = false;
+std::set<VkBuffer> bound_once;
 std::function<void()> before_wait;
 std::function<bool(const VkMemoryAllocateInfo&)> may_allocate;
 
@@ -26,11 +30,28 @@ VkResult wait_after_turns(VkDevice device, const VkSemaphoreWaitInfo* info, uint
     return real_wait(device, info, timeout);
 }
 
+VkResult bind_unless_skipped(VkQueue queue, uint32_t count, const VkBindSparseInfo* infos,
+                             VkFence fence) {
+    if (!binds_only_once) return real_bind(queue, count, infos, fence);
+    VkBindSparseInfo info = *infos;
+    std::vector<VkSparseBufferMemoryBindInfo> firsts;
+    for (const auto& binds : std::span(info.pBufferBinds, info.bufferBindCount)) {
+        if (bound_once.insert(binds.buffer).second) firsts.push_back(binds);
+    }
+    info.bufferBindCount = static_cast<uint32_t>(firsts.size());
+    info.pBufferBinds = firsts.data();
+    return real_bind(queue, 1, &info, fence);
+}
+
 PFN_vkVoidFunction get_watching_proc(VkDevice device, const char* name) {
     const PFN_vkVoidFunction real = real_get_proc(device, name);
     if (name == std::string_view("vkAllocateMemory")) {
         real_allocate = reinterpret_cast<PFN_vkAllocateMemory>(real);
         return reinterpret_cast<PFN_vkVoidFunction>(allocate_within_limit);
+    }
+    if (name == std::string_view("vkQueueBindSparse") && real != nullptr) {
+        real_bind = reinterpret_cast<PFN_vkQueueBindSparse>(real);
+        return reinterpret_cast<PFN_vkVoidFunction>(bind_unless_skipped);
     }
     if (name != std::string_view("vkWaitSemaphores")) return real;
     real_wait = reinterpret_cast<PFN_vkWaitSemaphores>(real);
@@ -45,6 +66,11 @@ void Simulation::limit_allocations(uint32_t heap, uint64_t bytes) {
         return emulation.memory_properties().memoryTypes[info.memoryTypeIndex].heapIndex != heap ||
                emulation.heap_usage(heap).committed + info.allocationSize <= bytes;
     };
+}
+
+void Simulation::skip_rebinds(bool skips) {
+    binds_only_once = skips;
+    bound_once.clear();
 }
 
 void Simulation::watch_device(vidmm_manager_desc& desc) {

@@ -68,11 +68,12 @@ void LargeSimulation::step() {
         void (LargeSimulation::*action)();
     };
     const auto when = [](bool is_on, uint64_t weight) { return is_on ? weight : 0; };
-    const std::array<Choice, 20> choices{{
+    const std::array<Choice, 21> choices{{
         {setting_.sizes == Sizes::tensors ? 600U : 180U, "create", &LargeSimulation::create},
         {when(setting_.sizes != Sizes::tensors, 20), "destroy", &LargeSimulation::destroy},
         {8, "overreach", &LargeSimulation::overreach},
         {300, "draw", &LargeSimulation::draw},
+        {when(setting_.has_stable, 100), "draw a range", &LargeSimulation::draw_range},
         {when(setting_.has_sets, 30), "draw the set", &LargeSimulation::draw_set},
         {when(setting_.has_sets, 50), "membership", &LargeSimulation::change_membership},
         {when(setting_.has_mapped, 50), "discard", &LargeSimulation::discard},

@@ -84,6 +84,7 @@ private:
         std::optional<Hold> rename;
 
         [[nodiscard]] bool is_dynamic() const { return (spec.flags & VIDMM_CREATE_DYNAMIC) != 0; }
+        [[nodiscard]] bool is_stable() const { return spec.residence == VIDMM_STABLE; }
         [[nodiscard]] bool is_available() const { return !is_offered && !lock; }
         [[nodiscard]] std::string name() const { return "#" + std::to_string(serial); }
     };
@@ -161,6 +162,7 @@ private:
 
     // ---- work_steps.cpp
     void draw();
+    void draw_range();
     void draw_set();
     void discard();
     void switch_batch();

@@ -108,6 +108,7 @@ Situation LargeSimulation::situation_of(const Request& request, const Items& ref
 
     // The request's own resources come first, in its order.
     situation.holdings.reserve(items_.size() + 1);
+    std::vector<Holding> outside;  // The other parts of stable buffers.
     const auto add = [&](const Item& item, Need need) {
         Holding holding = holding_of(rig, item.spec, item.handle, item.size);
         holding.need = need;
@@ -116,13 +117,19 @@ Situation LargeSimulation::situation_of(const Request& request, const Items& ref
         holding.has_contents = item.has_contents;
         holding.is_referenced = is_referenced(item, slot_);
         holding.was_referenced = has(referenced_meanwhile, &item);
+        if (item.is_stable() && item.handle != 0) {
+            const auto parts = split_by_memory(holding, rig.query(item.handle).video_bytes);
+            holding = parts[0];
+            outside.push_back(parts[1]);
+        }
         situation.holdings.push_back(holding);
         if (item.lock) situation.held_blocks.push_back(item.lock->block);
         if (item.rename) situation.held_blocks.push_back(item.rename->block);
     };
     for (const Item* item : request.items) {
         const bool gets_storage_later = request.purpose == Purpose::create &&
-                                        item->spec.residence != VIDMM_PINNED && !item->is_dynamic();
+                                        item->spec.residence != VIDMM_PINNED &&
+                                        !item->is_dynamic() && !item->is_stable();
         add(*item, gets_storage_later                 ? Need::none
                    : request.purpose == Purpose::copy ? need_to_copy(item->spec)
                                                       : need_to_reference(item->spec));
@@ -132,6 +139,7 @@ Situation LargeSimulation::situation_of(const Request& request, const Items& ref
     for (Item& item : items_) {
         if (!std::ranges::binary_search(wanted, &item)) add(item, Need::none);
     }
+    situation.holdings.insert(situation.holdings.end(), outside.begin(), outside.end());
     return situation;
 }
 

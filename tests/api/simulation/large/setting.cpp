@@ -66,6 +66,8 @@ Setting::Setting(uint64_t seed, Dice& dice)
     if (dice.one_in(4)) staging_limit = dice.spread(256 * KiB, 8 * MiB);
     lag = dice.below(4);
     policy = dice.one_in(3) ? VIDMM_POLICY_LRU : VIDMM_POLICY_ADAPTIVE;
+    // Checking the tables after each step takes too long with more pages.
+    has_stable = seed % 7 == 3 && budget <= 4 * GiB;
     has_pinned = dice.one_in(2);
     has_mapped = dice.one_in(2);
     has_sets = dice.one_in(3);
@@ -96,7 +98,7 @@ std::string Setting::describe() const {
            size_text(system_heap) + ", live " + size_text(live_goal) + ", " +
            kNames.at(static_cast<size_t>(sizes)) + " sizes, move limit " + size_text(move_limit) +
            ", staging limit " + size_text(staging_limit) + ", lag " + std::to_string(lag) +
-           (has_paging_queue ? ", paging queue" : "");
+           (has_paging_queue ? ", paging queue" : "") + (has_stable ? ", stable buffers" : "");
 }
 
 uint64_t Setting::draw_size(Dice& dice, uint64_t serial) const {

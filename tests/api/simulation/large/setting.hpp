@@ -58,6 +58,7 @@ struct Setting {
     uint64_t staging_limit = 0;
     uint64_t lag = 0;  // Frames that the GPU may be behind. With 0 it runs all work at once.
     vidmm_policy policy = VIDMM_POLICY_DEFAULT;
+    bool has_stable = false;
     bool has_pinned = false;
     bool has_mapped = false;
     bool has_sets = false;

@@ -28,7 +28,7 @@ void shape_as_image(Spec& spec) {
 }
 
 std::string spec_text(const Spec& spec) {
-    std::string text = std::array{"pinned", "preferred", "required"}.at(spec.residence);
+    std::string text = std::array{"pinned", "preferred", "required", "stable"}.at(spec.residence);
     text += std::array{"", " upload", " readback", " stream"}.at(spec.intent);
     if ((spec.flags & VIDMM_CREATE_DYNAMIC) != 0) text += " dynamic";
     if ((spec.flags & VIDMM_CREATE_DEDICATED) != 0) text += " dedicated";
@@ -62,6 +62,12 @@ Spec LargeSimulation::draw_spec(uint64_t size) {
         } else {
             spec.intent = static_cast<vidmm_intent>(dice_.between(1, 3));
         }
+        return spec;
+    }
+    const bool can_bind = (rig.family_of(kGraphics).queueFlags & VK_QUEUE_SPARSE_BINDING_BIT) != 0;
+    if (setting_.has_stable && can_bind && dice_.one_in(4)) {
+        spec.residence = VIDMM_STABLE;
+        if (dice_.one_in(4)) spec.size = std::min(2 * size, largest_resource_);
         return spec;
     }
     const uint64_t kind = setting_.sizes == Sizes::tensors ? dice_.between(3, 9) : dice_.below(10);
@@ -173,8 +179,9 @@ void LargeSimulation::destroy() {
 }
 
 void LargeSimulation::offer() {
-    Item* item =
-        pick([](const Item& one) { return one.is_available() && !one.is_member && !one.rename; });
+    Item* item = pick([](const Item& one) {
+        return one.is_available() && !one.is_member && !one.rename && !one.is_stable();
+    });
     if (item == nullptr) return;
     log("  " + item->name());
     rig.offer({item->handle}, static_cast<vidmm_offer_priority>(dice_.below(4)));

@@ -62,6 +62,20 @@ void LargeSimulation::draw() {
     if (!items.empty()) reference(items, dice_.one_in(2));
 }
 
+void LargeSimulation::draw_range() {
+    Item* item = pick([](const Item& one) { return one.is_stable() && one.is_available(); });
+    if (item == nullptr) return;
+    const uint64_t offset = dice_.below(item->size);
+    const uint64_t size = dice_.between(1, item->size - offset);
+    const uint32_t access = dice_.one_in(2) ? VIDMM_WRITE : VIDMM_READ;
+    vidmm_buffer_range range{};
+    const auto call = [&] {
+        return vidmm_use_range(batch(), item->handle, access, offset, size, &range);
+    };
+    if (serve({"use " + size_text(size) + " of " + item->name(), Purpose::reference, {item}, call}))
+        item->batches |= 1U << slot_;
+}
+
 void LargeSimulation::draw_set() {
     Items members;
     for (Item& item : items_) {
