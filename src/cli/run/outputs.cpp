@@ -74,31 +74,51 @@ void write_other_trace(const std::string& spooled, const RunOutputs& outputs) {
     fmt::print(stderr, "vidmm: another device's trace is in {}\n", name);
 }
 
-std::string replay_to_page(const std::string& spooled, const std::string& program, uint64_t budget,
-                           bool is_one_of_several) {
+struct ReportSubject {
+    std::string trace;
+    std::string program;
+    uint64_t budget = 0;  // 0 for none.
+    bool is_one_of_several = false;
+};
+
+struct Interrupted : std::exception {
+    [[nodiscard]] const char* what() const noexcept override { return "interrupted"; }
+};
+
+std::string replay_to_page(const ReportSubject& subject, const std::string& profile) {
     trace::report::Summary summary;
     Progress progress("Replaying for the report");
     trace::replay::Options options{
-        .path = spooled,
-        .gpu = DeviceChoice{.device = "null"}.gpu_options(),
+        .path = subject.trace,
+        .gpu = DeviceChoice{"null", profile}.gpu_options(),
         .observers = {&summary},
         .on_progress =
             [&](double fraction, uint64_t /*frames*/) {
-                if (ProgramRunner::take_interrupt()) throw std::runtime_error("interrupted");
+                if (ProgramRunner::take_interrupt()) throw Interrupted();
                 progress.update(fraction);
             },
     };
-    if (budget != 0) options.budget = {.amount = static_cast<double>(budget)};
+    if (subject.budget != 0) options.budget = {.amount = static_cast<double>(subject.budget)};
     const trace::replay::Outcome outcome = trace::replay::run(options);
     if (!outcome.passed()) throw std::runtime_error(outcome.first_messages.at(0));
 
-    std::vector<std::string> settings{
-        "what the program allocated and used, replayed through vidmm on a model of a discrete GPU",
-        "the paging shown is that replay's, not the run's",
-        "budget " + format_bytes(outcome.budget_bytes)};
-    if (is_one_of_several) settings.emplace_back("the busiest of the program's devices");
+    std::vector<std::string> settings{"what the program allocated and used, replayed through vidmm",
+                                      "the paging shown is that replay's, not the run's",
+                                      fmt::format("emulating \"{}\"", profile),
+                                      "budget " + format_bytes(outcome.budget_bytes)};
+    if (subject.is_one_of_several) settings.emplace_back("the busiest of the program's devices");
     return make_page(summary,
-                     {program, settings, outcome.budget_bytes, outcome.player.named_bytes});
+                     {subject.program, settings, outcome.budget_bytes, outcome.player.named_bytes});
+}
+
+std::string make_report(const ReportSubject& subject) {
+    try {
+        return replay_to_page(subject, "discrete");
+    } catch (const std::runtime_error&) {
+        // The first GPU must have its depth buffers within the budget. This one can put anything in
+        // system memory.
+        return replay_to_page(subject, "amd-discrete");
+    }
 }
 
 }  // namespace
@@ -156,9 +176,9 @@ bool RunOutputs::write(const Spool& spool, const std::string& program, uint64_t 
         attempt("another device's trace", [&] { write_other_trace(traces[i], *this); });
     }
     attempt(report, [&] {
-        write_text(report, replay_to_page(traces[0], program,
-                                          budget != 0 ? budget : statistics.largest_budget,
-                                          traces.size() > 1));
+        write_text(report, make_report({traces[0], program,
+                                        budget != 0 ? budget : statistics.largest_budget,
+                                        traces.size() > 1}));
     });
     return succeeded;
 }
