@@ -211,8 +211,10 @@ test_ReportsInTheRunsBudget() {
     grep -qF '"budget_bytes":8388608' page.html
     grep -qF 'not the run' page.html
     ends 0 --budget 1MiB --report page.html -- bash -c 'fake_device 1 1; echo "$0" >>"${VIDMM_RECORD%.*}.1.jsonl"' \
-        '{"op":"image","id":2,"format":"D32_SFLOAT","width":1024,"height":1024,"target":true}'
+        '{"op":"image","id":2,"format":"D32_SFLOAT","width":1024,"height":1024,"target":true}
+         {"op":"use","write":[2]}'
     grep -qF '"budget_bytes":1048576' page.html
+    grep -qF amd-discrete page.html
     ends 0 --report idle.html -- bash -c 'fake_device 1 0'
     [[ -s idle.html && ! -s out && ! -s err ]]
 }

@@ -87,7 +87,8 @@ std::string find_manifest(const std::string& name) {
 // Where the loader looks for explicit layers, in its order.
 List loader_search_path() {
     if (is_set("VK_LAYER_PATH")) return read_list("VK_LAYER_PATH");
-    const std::string home = is_set("HOME") ? std::getenv("HOME") : "";
+    const char* given_home = std::getenv("HOME");
+    const std::string home = given_home != nullptr ? given_home : "";
     List path = read_list("VK_ADD_LAYER_PATH");
     for (const List& roots :
          {read_list("XDG_CONFIG_HOME", home + "/.config"), read_list("XDG_CONFIG_DIRS", "/etc/xdg"),
