@@ -34,6 +34,8 @@ test_lavapipe() (
     export VK_LAYER_PATH=$prefix/share/vulkan/explicit_layer.d
     VK_DRIVER_FILES=$(compgen -G "$prefix/share/vulkan/icd.d/lvp_icd*.json")
     export VK_DRIVER_FILES VIDMM_EXPECT_MEMORY_EXTENSIONS=1
+    # The tests of the memory layer run only on lavapipe.
+    vulkan_tests+='|^Layer'
     test_driver llvmpipe "$@"
 )
 

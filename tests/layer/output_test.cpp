@@ -1,0 +1,102 @@
+// The trace and the statistics.
+#include <gmock/gmock.h>
+#include <simdjson.h>
+
+#include <fstream>
+
+#include "kernel.hpp"
+
+namespace vidmm::test {
+namespace {
+
+constexpr int kSteps = 5;
+
+Settings recording(const char* paging) {
+    return {.paging = paging, .variables = {{"VIDMM_RECORD", test_folder() / "trace.jsonl"}}};
+}
+
+// Calls `finish` while the resources live.
+void do_some_work(const Device& device, void (*finish)()) {
+    Buffer buffer = filled(device, buffer_info(3 * kMiB));
+    const VkDebugUtilsObjectNameInfoEXT name{VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT,
+                                             nullptr, VK_OBJECT_TYPE_BUFFER, buffer.handle.number(),
+                                             "a \"name\"\n\xff"};
+    check(vkSetDebugUtilsObjectNameEXT(device.handle, &name));
+    const Image image = filled(device, image_info(256));
+    const Image depth = filled(device, depth_info(128));
+    Stepper(device, buffer).run(kSteps);
+    finish();
+}
+
+void expect_trace_of_that_work(const char* name) {
+    const std::filesystem::path trace = test_folder() / name;
+    uint64_t buffer = 0;
+    int images = 0;
+    int uses = 0;
+    simdjson::dom::parser parser;
+    std::ifstream file(trace);
+    for (std::string line; std::getline(file, line);) {
+        const simdjson::dom::element event = parser.parse(line);
+        const std::string_view op = event["op"];
+        if (op == "buffer" && buffer == 0 && uint64_t(event["size"]) == 3 * kMiB)
+            buffer = event["id"];
+        if (op == "image") ++images;
+        for (const char* key : {"read", "write"}) {
+            simdjson::dom::array ids;
+            if (event[key].get(ids) != simdjson::SUCCESS) continue;
+            for (const uint64_t id : ids) uses += id == buffer ? 1 : 0;
+        }
+    }
+    EXPECT_EQ(images, 2);
+    EXPECT_GE(uses, kSteps);
+
+    setenv("TOOL", VIDMM_TOOL, 1);
+    setenv("TRACE", trace.c_str(), 1);
+    EXPECT_EQ(std::system(R"("$TOOL" replay "$TRACE" --device host --verify >/dev/null)"), 0);
+}
+
+TEST(LayerOutput, TheTraceReplays) {
+    for (const char* paging : {"off", "all"}) {
+        do_some_work(Program(recording(paging)), [] {});
+        expect_trace_of_that_work("trace.jsonl");
+        EXPECT_EQ(read_stats().submissions, 3 + kSteps);
+    }
+}
+
+TEST(LayerOutput, BothFilesOutliveACrash) {
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    { const Program skips_where_the_child_would({}); }
+    EXPECT_EXIT(do_some_work(Program(recording("all")), std::abort),
+                testing::KilledBySignal(SIGABRT), "");
+    expect_trace_of_that_work("trace.jsonl");
+    EXPECT_EQ(read_stats().submissions, 3 + kSteps);
+    EXPECT_GE(read_stats().peak_local_bytes, 3 * kMiB);
+}
+
+TEST(LayerOutput, NoFileIsOverwritten) {
+    const Stack stack(recording("spill"));
+    for (const char* name : {"trace.jsonl", "stats.json"})
+        std::ofstream(test_folder() / name) << "mine";
+    do_some_work(Device(stack), [] {});
+    for (const char* name : {"trace.jsonl", "stats.json"})
+        EXPECT_EQ(std::filesystem::file_size(test_folder() / name), 4);
+    expect_trace_of_that_work("trace.2.jsonl");
+    EXPECT_EQ(read_stats(2).submissions, 3 + kSteps);
+}
+
+TEST(LayerOutput, AFileThatCannotBeMadeIsNamed) {
+    for (const char* variable : {"VIDMM_RECORD", "VIDMM_STATS"}) {
+        const std::string path = test_folder() / "missing" / "file.json";
+        Stack stack({.variables = {{variable, path}}});
+        // Refusing is as good as going on without the file.
+        try {
+            const Device device(stack);
+            EXPECT_TRUE(is_intact(device, filled(device, buffer_info(kMiB))));
+        } catch (const std::runtime_error&) {
+        }
+        EXPECT_THAT(stack.take_lines(), testing::ElementsAre(testing::HasSubstr(path)));
+    }
+}
+
+}  // namespace
+}  // namespace vidmm::test

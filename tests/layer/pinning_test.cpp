@@ -1,0 +1,140 @@
+// What must never move stays, while a neighbour shows that the rest does.
+#include "kernel.hpp"
+
+namespace vidmm::test {
+namespace {
+
+template <class Handle>
+void expect_to_stay(const Device& device, const Resource<Handle>& resource) {
+    const Buffer neighbour = filled(device, buffer_info(2 * kMiB));
+    const uint64_t before = resource.place().moved_bytes;
+    device.run_empty(3);
+    EXPECT_TRUE(has_moved(neighbour));
+    EXPECT_EQ(resource.place().moved_bytes, before);
+}
+
+TEST(LayerPinning, MappedVideoMemoryStays) {
+    const Program program({.stress = true, .profile = "rebar"});
+    Buffer buffer = bound(program, buffer_info(4 * kMiB), kVideo | kMappable);
+    void* bytes = program.map(buffer.memory);
+    buffer.pattern = Pattern::fresh();
+    buffer.pattern.write(bytes, buffer.size);
+    Stepper(program, buffer).run(2);
+    expect_to_stay(program, buffer);
+    EXPECT_EQ(buffer.place().video_share, 1);
+    EXPECT_TRUE(buffer.pattern.matches(bytes, buffer.size));
+}
+
+TEST(LayerPinning, MappableVideoMemorySpills) {
+    const Program program({.paging = "all", .profile = "rebar", .video_memory = 16 * kMiB});
+    std::vector<Buffer> buffers(5);
+    for (Buffer& buffer : buffers)
+        buffer = filled(program, buffer_info(4 * kMiB), kVideo | kMappable);
+    for (const Buffer& buffer : buffers)
+        EXPECT_TRUE(buffer.pattern.matches(program.map(buffer.memory), buffer.size));
+    EXPECT_EQ(buffers.front().place().video_share, 1);
+    EXPECT_EQ(buffers.back().place().video_share, 0);
+    EXPECT_GE(read_stats().spilled_bytes, 4 * kMiB);
+    EXPECT_EQ(read_stats().moved_bytes(), 0);
+}
+
+TEST(LayerPinning, ALinearImageIsReadThroughItsMapping) {
+    const Program program(kStress);
+    VkImageCreateInfo info = image_info(256, 0);
+    info.tiling = VK_IMAGE_TILING_LINEAR;
+    Image image = filled(program, info, kMappable);
+    program.run([&](VkCommandBuffer c) { change_layout(c, image, VK_IMAGE_LAYOUT_GENERAL); });
+    expect_to_stay(program, image);
+    EXPECT_TRUE(image.pattern.matches(program.map(image.memory), image.size));
+}
+
+Buffer external_buffer(const Device& device, VkExternalMemoryHandleTypeFlags type,
+                       VkMemoryPropertyFlags flags, const void* allocation_chain) {
+    const VkExternalMemoryBufferCreateInfo external{
+        VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr, type};
+    VkBufferCreateInfo info = buffer_info(2 * kMiB);
+    info.pNext = &external;
+    return bound(device, info, flags, allocation_chain);
+}
+
+TEST(LayerPinning, ExportedMemoryStaysShared) {
+    const auto type = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT;
+    const Program program(kStress, {.extensions = {VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME}});
+    const VkExportMemoryAllocateInfo exported{VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
+                                              nullptr, type};
+    Buffer original = external_buffer(program, type, kVideo, &exported);
+    const VkMemoryGetFdInfoKHR get{VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR, nullptr,
+                                   original.memory, type};
+    VkImportMemoryFdInfoKHR imported{VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR, nullptr, type};
+    check(vkGetMemoryFdKHR(program.handle, &get, &imported.fd));
+    Buffer other = external_buffer(program, type, kVideo, &imported);
+
+    fill(program, original);
+    expect_to_stay(program, original);
+    expect_to_stay(program, other);
+    other.pattern = original.pattern;
+    EXPECT_TRUE(is_intact(program, other));
+}
+
+TEST(LayerPinning, AnImportedPointerStaysInUse) {
+    const auto type = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
+    const std::unique_ptr<void, decltype(&free)> bytes(aligned_alloc(64 * kKiB, 2 * kMiB), free);
+    const Program program(kStress, {.extensions = {VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME}});
+    const VkImportMemoryHostPointerInfoEXT imported{
+        VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, nullptr, type, bytes.get()};
+    Buffer buffer = external_buffer(program, type, kMappable, &imported);
+    expect_to_stay(program, buffer);
+    fill(program, buffer);
+    EXPECT_TRUE(buffer.pattern.matches(bytes.get(), buffer.size));
+}
+
+TEST(LayerPinning, ATransientAttachmentStays) {
+    const Program program(kStress);
+    VkImageCreateInfo info = image_info(512);
+    info.usage = VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT | VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT;
+    Image image = bound(program, info);
+    program.run([&](VkCommandBuffer commands) {
+        change_layout(commands, image, VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL);
+    });
+    expect_to_stay(program, image);
+    EXPECT_FALSE(image.place().is_sparse);
+}
+
+TEST(LayerPinning, TheProgramBindsItsOwnSparseBuffer) {
+    const Program program(kStress, {.features = {.sparseBinding = VK_TRUE}});
+    const uint64_t half = 2 * kMiB;
+    VkBufferCreateInfo info = buffer_info(2 * half);
+    info.flags = VK_BUFFER_CREATE_SPARSE_BINDING_BIT;
+    Buffer buffer = create(program, info);
+    const Memory first = program.allocate(half);
+    const Memory second = program.allocate(2 * half);
+    const auto bound_at = program.timeline();
+    const auto bind_halves = [&](uint64_t first_at, uint64_t value) {
+        const VkSparseMemoryBind halves[] = {{first_at, half, first, 0},
+                                             {half - first_at, half, second, half}};
+        const VkSparseBufferMemoryBindInfo binds{buffer.handle, 2, halves};
+        const VkTimelineSemaphoreSubmitInfo values{
+            VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, 0, nullptr, 1, &value};
+        const VkBindSparseInfo batch{.sType = VK_STRUCTURE_TYPE_BIND_SPARSE_INFO,
+                                     .pNext = &values,
+                                     .bufferBindCount = 1,
+                                     .pBufferBinds = &binds,
+                                     .signalSemaphoreCount = 1,
+                                     .pSignalSemaphores = &bound_at.handle};
+        check(vkQueueBindSparse(program.queues[0], 1, &batch, VK_NULL_HANDLE));
+        program.wait({bound_at, value});
+    };
+    bind_halves(0, 1);
+    fill(program, buffer);
+    Stepper(program, buffer).run(2);
+    expect_to_stay(program, buffer);
+    EXPECT_TRUE(is_intact(program, buffer));
+
+    bind_halves(half, 2);
+    buffer.size = half;
+    buffer.pattern = buffer.pattern.from(half);
+    EXPECT_TRUE(is_intact(program, buffer));
+}
+
+}  // namespace
+}  // namespace vidmm::test
