@@ -35,6 +35,11 @@ TraceFile::TraceFile(const char* path) : path_(path) {
     std::setvbuf(file_.get(), nullptr, _IONBF, 0);
 }
 
+TraceFile::TraceFile(std::FILE* file) : file_(file) {
+    if (!file_) fail_with_errno();
+    std::setvbuf(file, nullptr, _IONBF, 0);
+}
+
 TraceFile::~TraceFile() {
     file_.reset();
     std::error_code ignored;

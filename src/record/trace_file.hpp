@@ -11,6 +11,8 @@ namespace vidmm::record {
 class TraceFile {
 public:
     explicit TraceFile(const char* path);
+    // Takes over an open file, and writes to it directly. Null is the failure in errno.
+    explicit TraceFile(std::FILE* file);
     // Removes what was written, unless it was committed.
     ~TraceFile();
     TraceFile(const TraceFile&) = delete;

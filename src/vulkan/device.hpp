@@ -60,6 +60,7 @@ public:
     void submit_binds(vidmm_ticket& ticket) override;
     bool wait_for_binds(uint64_t timeout_ns) override;
 
+    [[nodiscard]] const Dispatch& dispatch() const { return vk_; }
     [[nodiscard]] SparseBinder& binder(uint32_t queue) const;
     [[nodiscard]] bool can_bind_pages(uint32_t queue) const;
     // As a mask; 0 if there is only one.

@@ -1,0 +1,122 @@
+#include "layers/memory/device.hpp"
+
+namespace vidmm::layers::memory {
+namespace {
+
+VKAPI_ATTR VkResult VKAPI_CALL allocate_own_commands(VkDevice device,
+                                                     const VkCommandBufferAllocateInfo* info,
+                                                     VkCommandBuffer* all) {
+    const Context& context = Device::of(device).context;
+    const VkResult result = context.next.AllocateCommandBuffers(device, info, all);
+    for (uint32_t i = 0; result == VK_SUCCESS && i < info->commandBufferCount; ++i)
+        context.set_loader_data(device, all[i]);
+    return result;
+}
+
+VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL proc_addr_for_core(VkDevice device, const char* name) {
+    if (name == std::string_view("vkAllocateCommandBuffers"))
+        return reinterpret_cast<PFN_vkVoidFunction>(allocate_own_commands);
+    return Device::of(device).context.next.GetProcAddr(device, name);
+}
+
+Statistics make_statistics(const Gpu& gpu) {
+    const Options& options = gpu.instance.options;
+    const uint64_t heap = gpu.memory.memoryHeaps[gpu.video_heap()].size;
+    const uint64_t budget = options.budget != 0 ? std::min(options.budget, heap) : heap;
+    try {
+        return {options.stats_path, budget};
+    } catch (const std::system_error& error) {
+        say(error.what());
+        return {"", budget};
+    }
+}
+
+}  // namespace
+
+VkResult result_of_exception() noexcept {
+    try {
+        throw;
+    } catch (const Failure& failure) {
+        return failure.result;
+    } catch (const std::bad_alloc&) {
+        return VK_ERROR_OUT_OF_HOST_MEMORY;
+    } catch (const core::Error& error) {
+        if (error.code == VIDMM_ERROR_DEVICE_LOST) return VK_ERROR_DEVICE_LOST;
+        if (error.code == VIDMM_ERROR_OUT_OF_HOST_MEMORY) return VK_ERROR_OUT_OF_HOST_MEMORY;
+        std::fprintf(stderr, "vidmm: %s\n", error.what());
+        return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "vidmm: %s\n", error.what());
+    } catch (...) {
+    }
+    return VK_ERROR_INITIALIZATION_FAILED;
+}
+
+Device::Device(const Gpu& gpu, VkDevice handle, const DevicePlan& plan,
+               PFN_vkGetDeviceProcAddr next_proc_addr, PFN_vkSetDeviceLoaderData set_loader_data)
+    : context{gpu,
+              handle,
+              {next_proc_addr, handle},
+              set_loader_data,
+              plan.tier,
+              make_statistics(gpu)},
+      backend(make_backend(plan)),
+      ordering(make_ordering(plan)),
+      supply(context, backend.get(), ordering.get(),
+             (plan.features & VIDMM_FEATURE_DEVICE_ADDRESS) != 0),
+      memory(context, records, supply, backend.get(), ordering.get()),
+      heat(context, plan, records, backend.get()) {
+    context.statistics.write(context.tier);
+}
+
+Device::~Device() {
+    if (ordering == nullptr) return;
+    // The program has waited for its own work, and knows nothing of ours.
+    next.DeviceWaitIdle(context.device);
+    ordering.reset();
+}
+
+std::unique_ptr<Backend> Device::make_backend(const DevicePlan& plan) {
+    // The core's functions are found through the registry.
+    if (!registry.add(dispatch_key(context.device), this)) throw Failure{VK_ERROR_TOO_MANY_OBJECTS};
+    return plan.tier != Tier::off ? std::make_unique<Backend>(context, plan, proc_addr_for_core)
+                                  : nullptr;
+}
+
+std::unique_ptr<Ordering> Device::make_ordering(const DevicePlan& plan) {
+    if (plan.tier < Tier::buffers) return nullptr;
+    auto made = std::make_unique<Ordering>(context, *backend, plan);
+    if (context.options().tier || made->probe_binds(plan)) return made;
+    context.tier = Tier::spill;
+    return nullptr;
+}
+
+void Device::prepare_submit(Queue* queue, std::span<const VkCommandBuffer> commands) {
+    ++context.statistics.submissions;
+    quietly([&] { heat.note_submission(commands); });
+    if (ordering != nullptr && !context.options().tier && context.tier > Tier::spill &&
+        ordering->have_binds_slowed()) {
+        context.tier = Tier::spill;
+        say("paging is `spill` from now on, since sparse binds have become slow");
+    }
+    if (backend != nullptr) {
+        std::optional<Ordering::Pause> pause;
+        const bool may_move = context.tier > Tier::spill && supply.has_pages();
+        if (ordering != nullptr && (may_move || backend->has_moves)) pause.emplace(*ordering);
+        // Paging that fails is no reason for the program's submit to.
+        quietly([&] {
+            std::span<const vidmm_change> none;
+            backend->core().maintain(0, none);
+            if (pause && pause->is_held() && context.options().is_stressed)
+                backend->core().shuffle_pages();
+            if (backend->has_moves) backend->count_spilled();
+        });
+    }
+    if (ordering != nullptr) {
+        ordering->prepare_submit(*queue);
+        ordering->run_ready_actions();
+    }
+    context.statistics.write(context.tier);
+}
+
+}  // namespace vidmm::layers::memory

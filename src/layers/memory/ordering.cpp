@@ -1,0 +1,217 @@
+#include "layers/memory/ordering.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+namespace vidmm::layers::memory {
+
+using Clock = std::chrono::steady_clock;
+
+Ordering::Ordering(Context& context, Backend& backend, const DevicePlan& plan)
+    : context_(context), backend_(backend) {
+    queues_.emplace_back().handle = context.queue(plan.paging_queue);
+    for (const QueueId id : plan.queues) {
+        if (id != plan.paging_queue) queues_.emplace_back().handle = context.queue(id);
+    }
+}
+
+Ordering::~Ordering() {
+    for (const Action& action : actions_) action.run();
+    for (const Queue& queue : queues_) {
+        if (queue.tail != VK_NULL_HANDLE)
+            context_.next.DestroySemaphore(context_.device, queue.tail, nullptr);
+    }
+}
+
+Queue& Ordering::queue(VkQueue handle) {
+    return *std::ranges::find(queues_, handle, &Queue::handle);
+}
+
+std::vector<std::unique_lock<std::recursive_mutex>> Ordering::lock_all() {
+    std::vector<std::unique_lock<std::recursive_mutex>> locks;
+    for (Queue& queue : queues_) locks.emplace_back(queue.mutex);
+    return locks;
+}
+
+Ordering::Pause::Pause(Ordering& ordering) : ordering_(ordering) {
+    // On one queue, whatever holds a move up holds the later work up anyway.
+    if (ordering.queues_.size() > 1 && !ordering.will_finish()) return;
+    for (Queue& queue : ordering.queues_) {
+        const bool is_needed = queue.has_unmarked_work || &queue == &ordering.queues_.front();
+        if (is_needed && !locks_.emplace_back(queue.mutex, std::try_to_lock)) {
+            locks_.clear();
+            return;
+        }
+    }
+    is_held_ = ordering.is_paused_ = true;
+    ordering.backend_.core().hold_pages(false);
+}
+
+Ordering::Pause::~Pause() {
+    if (!is_held_) return;
+    ordering_.backend_.core().hold_pages(true);
+    try {
+        if (ordering_.backend_.has_moves) ordering_.flush();
+    } catch (...) {
+        // The moves stay pending, and the next submit tries again or fails.
+    }
+    ordering_.is_paused_ = false;
+}
+
+void Ordering::remove_timeline(VkSemaphore semaphore) {
+    if (timelines_.erase(semaphore) != 0) std::erase(unmet_, semaphore);
+}
+
+void Ordering::note_wait(VkSemaphore semaphore, uint64_t value) {
+    const auto found = timelines_.find(semaphore);
+    if (found == timelines_.end() || value <= found->second.signalled) return;
+    found->second.awaited = std::max(found->second.awaited, value);
+    if (std::ranges::count(unmet_, semaphore) == 0) unmet_.push_back(semaphore);
+}
+
+void Ordering::note_signal(VkSemaphore semaphore, uint64_t value) {
+    if (const auto found = timelines_.find(semaphore); found != timelines_.end())
+        found->second.signalled = std::max(found->second.signalled, value);
+}
+
+bool Ordering::will_finish() {
+    std::erase_if(unmet_, [this](VkSemaphore semaphore) {
+        Timeline& timeline = timelines_.at(semaphore);
+        // The host and other processes signal unseen.
+        uint64_t seen = 0;
+        if (timeline.signalled < timeline.awaited)
+            context_.next.GetSemaphoreCounterValue(context_.device, semaphore, &seen);
+        timeline.signalled = std::max(timeline.signalled, seen);
+        return timeline.signalled >= timeline.awaited;
+    });
+    return unmet_.empty();
+}
+
+// A wait covers all that is submitted later, and a signal all that was submitted before.
+void Ordering::submit_empty(const Queue& queue, VkSemaphore semaphore, uint64_t value,
+                            bool is_wait) const {
+    const VkPipelineStageFlags stage = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    const uint32_t waits = is_wait ? 1 : 0;
+    const VkTimelineSemaphoreSubmitInfo values{VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                               nullptr,
+                                               waits,
+                                               &value,
+                                               1 - waits,
+                                               &value};
+    const VkSubmitInfo info{VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                            &values,
+                            waits,
+                            &semaphore,
+                            &stage,
+                            0,
+                            nullptr,
+                            1 - waits,
+                            &semaphore};
+    require(context_.next.QueueSubmit(queue.handle, 1, &info, VK_NULL_HANDLE));
+}
+
+void Ordering::mark_tail(Queue& queue) {
+    if (!queue.has_unmarked_work) return;
+    if (queue.tail == VK_NULL_HANDLE)
+        queue.tail = vulkan::create_timeline(backend_.device().dispatch());
+    submit_empty(queue, queue.tail, queue.tail_value + 1, false);
+    ++queue.tail_value;
+    queue.has_unmarked_work = false;
+}
+
+void Ordering::flush() {
+    // Reporting a ticket can let a waiting request move more.
+    while (has_pending()) {
+        if (backend_.has_moves) {
+            if (!is_paused_) throw Failure{VK_ERROR_OUT_OF_DEVICE_MEMORY};
+            for (Queue& queue : queues_) {
+                mark_tail(queue);
+                if (queue.tail_value != 0)
+                    backend_.device().binder(0).follow(queue.tail, queue.tail_value);
+            }
+        }
+        const bool had_moves = std::exchange(backend_.has_moves, false);
+        const Clock::time_point start = Clock::now();
+        try {
+            backend_.core().submit(0, {}, nullptr, &last_ticket_);
+        } catch (...) {
+            backend_.has_moves = had_moves;
+            throw;
+        }
+        // Where binds are slow, they take tens or hundreds of milliseconds inside the call.
+        slow_flushes_ =
+            Clock::now() - start > std::chrono::milliseconds(30) ? slow_flushes_ + 1 : 0;
+    }
+}
+
+void Ordering::prepare_submit(Queue& queue) {
+    Queue& paging = queues_.front();
+    {
+        // Only vkDeviceWaitIdle holds the layer's own queue for long, and never beside a submit.
+        const std::lock_guard lock(paging.mutex);
+        flush();
+    }
+    if (&queue != &paging && queue.followed_ticket != last_ticket_) {
+        submit_empty(queue, backend_.device().semaphore(0), last_ticket_, true);
+        queue.followed_ticket = last_ticket_;
+    }
+    queue.has_unmarked_work = true;
+}
+
+void Ordering::after_pending(std::function<void()> action) {
+    actions_.push_back({last_ticket_ + (has_pending() ? 1 : 0), std::move(action)});
+    // A program may go on making and destroying for long without a submit.
+    if (const std::unique_lock lock(queues_.front().mutex, std::try_to_lock); lock) flush();
+    run_ready_actions();
+}
+
+void Ordering::run_ready_actions() {
+    if (actions_.empty()) return;
+    const uint64_t done = backend_.device().completed_value(0);
+    while (!actions_.empty() && actions_.front().ticket <= done) {
+        const Action action = std::move(actions_.front());
+        actions_.pop_front();
+        action.run();
+    }
+}
+
+bool Ordering::probe_binds(const DevicePlan& plan) const {
+    const NextDevice& next = context_.next;
+    VkDevice device = context_.device;
+    const VkBufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                                  .flags = VK_BUFFER_CREATE_SPARSE_BINDING_BIT,
+                                  .size = core::kMiB,
+                                  .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT};
+    VkBuffer buffer = VK_NULL_HANDLE;
+    if (next.CreateBuffer(device, &info, nullptr, &buffer) != VK_SUCCESS) return false;
+    VkMemoryRequirements needs{};
+    next.GetBufferMemoryRequirements(device, buffer, &needs);
+    const core::Topology& topology = backend_.topology();
+    const uint32_t type =
+        topology.best_type(VIDMM_INTENT_GPU, needs.memoryTypeBits & ~topology.video_types);
+    const VkMemoryAllocateInfo allocation{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr,
+                                          needs.size, type};
+    VkDeviceMemory memory = VK_NULL_HANDLE;
+    bool is_fast = false;
+    if (type != core::kNone &&
+        next.AllocateMemory(device, &allocation, nullptr, &memory) == VK_SUCCESS) {
+        const VkSparseMemoryBind range{0, needs.size, memory};
+        const VkSparseBufferMemoryBindInfo ranges{buffer, 1, &range};
+        const VkBindSparseInfo bind{.sType = VK_STRUCTURE_TYPE_BIND_SPARSE_INFO,
+                                    .bufferBindCount = 1,
+                                    .pBufferBinds = &ranges};
+        VkQueue queue = context_.queue(plan.sparse_queue.value_or(plan.paging_queue));
+        // Good drivers take under 2 ms, and bad ones 7 or more. A busy machine gets several tries.
+        for (int attempt = 0; attempt < 5 && !is_fast; ++attempt) {
+            const Clock::time_point start = Clock::now();
+            is_fast = next.QueueBindSparse(queue, 1, &bind, VK_NULL_HANDLE) == VK_SUCCESS &&
+                      next.QueueWaitIdle(queue) == VK_SUCCESS &&
+                      Clock::now() - start < std::chrono::milliseconds(5);
+        }
+    }
+    next.DestroyBuffer(device, buffer, nullptr);
+    next.FreeMemory(device, memory, nullptr);
+    return is_fast;
+}
+
+}  // namespace vidmm::layers::memory

@@ -1,0 +1,60 @@
+#include "layers/memory/statistics.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+
+#include "core/base/error.hpp"
+
+namespace vidmm::layers::memory {
+
+os::Descriptor create_output(const std::string& path) {
+    for (uint32_t number = 1;; ++number) {
+        std::filesystem::path own = path;
+        if (number > 1) own.replace_extension(std::to_string(number) + own.extension().string());
+        const int file = ::open(own.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (file >= 0) return os::Descriptor(file);
+        if (errno != EEXIST)
+            throw std::system_error(errno, std::generic_category(), "cannot write " + own.string());
+    }
+}
+
+Statistics::Statistics(const std::string& path, uint64_t budget)
+    : file_(path.empty() ? os::Descriptor() : create_output(path)), budget_(budget) {}
+
+void Statistics::add_local(uint64_t bytes) {
+    local_ += bytes;
+    peak_local_ = std::max(peak_local_, local_);
+}
+
+void Statistics::note_spilled(uint64_t bytes) {
+    peak_spilled_ = std::max(peak_spilled_, bytes);
+}
+
+void Statistics::write(Tier tier) noexcept {
+    using core::ull;
+    if (!is_wanted()) return;
+    // A device that a program only probes adds nothing to a sum.
+    const bool is_used = submissions + peak_local_ + peak_spilled_ != 0;
+    const std::string_view name = kTierNames[static_cast<size_t>(tier)];
+    decltype(written_) text{};
+    // It never gets shorter, so one write replaces it.
+    const int length = std::snprintf(
+        text.data(), text.size(),
+        "{\"submissions\": %llu, \"budget_bytes\": %llu, \"peak_local_bytes\": %llu, "
+        "\"spilled_bytes\": %llu, \"paged_in_bytes\": %llu, \"paged_out_bytes\": %llu, "
+        "\"paging\": %*s\"%s\"}\n",
+        ull(submissions), ull(is_used ? budget_ : 0), ull(peak_local_), ull(peak_spilled_),
+        ull(paged_in_bytes), ull(paged_out_bytes), static_cast<int>(7 - name.size()), "",
+        name.data());
+    if (text != written_ &&
+        ::pwrite(file_.get(), text.data(), static_cast<size_t>(length), 0) == length)
+        written_ = text;
+}
+
+}  // namespace vidmm::layers::memory

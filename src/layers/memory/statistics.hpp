@@ -1,0 +1,40 @@
+// A device's counters, and the file that always has their latest values. Under the device's lock.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "layers/memory/options.hpp"
+#include "os/descriptor.hpp"
+
+namespace vidmm::layers::memory {
+
+// A file that is new: `path`, or else that with a number before its extension, since every device
+// of every process has the same environment. Throws if none can be made.
+os::Descriptor create_output(const std::string& path);
+
+class Statistics {
+public:
+    // An empty path is no file.
+    Statistics(const std::string& path, uint64_t budget);
+
+    [[nodiscard]] bool is_wanted() const { return file_.get() >= 0; }
+    // `bytes` wraps around to take some away.
+    void add_local(uint64_t bytes);
+    void note_spilled(uint64_t bytes);
+    void write(Tier tier) noexcept;
+
+    uint64_t submissions = 0;
+    uint64_t paged_in_bytes = 0;
+    uint64_t paged_out_bytes = 0;
+
+private:
+    os::Descriptor file_;
+    uint64_t budget_;
+    uint64_t local_ = 0;
+    uint64_t peak_local_ = 0;
+    uint64_t peak_spilled_ = 0;
+    std::array<char, 384> written_{};
+};
+
+}  // namespace vidmm::layers::memory
