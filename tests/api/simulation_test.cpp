@@ -97,19 +97,20 @@ TEST(Simulation, NoticesCorruptedCopies) {
 
 // In some runs the host device is the first to notice, since the old memory has been freed.
 TEST(Simulation, NoticesPagesThatAreNotRebound) {
-    int noticed_by_model = 0;
-    for (uint64_t seed = 1; seed <= 6; ++seed) {
+    for (uint64_t seed = 1; seed <= 40; ++seed) {
         Tally tally;
         try {
             Simulation({.seed = seed, .steps = 2000, .has_stable = true, .skips_rebinds = true},
                        tally)
                 .run();
-            ADD_FAILURE() << "nothing was noticed with seed " << seed;
+            FAIL() << "nothing was noticed with seed " << seed;
         } catch (const Failure& failure) {
-            if (std::strstr(failure.what(), "/stable as ") != nullptr) ++noticed_by_model;
+            if (std::strstr(failure.what(), "/stable as ") != nullptr &&
+                std::strstr(failure.what(), "host device") == nullptr)
+                return;
         }
     }
-    EXPECT_GT(noticed_by_model, 0);
+    FAIL() << "the model alone never noticed";
 }
 
 }  // namespace

@@ -100,6 +100,9 @@ void Simulation::run() {
     } catch (const Failure& failure) {
         std::string text;
         for (const std::string& line : history_) text += line + "\n";
+        // What running work has to add belongs to this failure, and not to the rig's end.
+        rig.gpu.vk().vkDeviceWaitIdle(rig.gpu.device());
+        rig.test_commands->collect();
         for (const std::string& problem : rig.take_problems()) text += problem + "\n";
         throw Failure(text + failure.what());
     }
