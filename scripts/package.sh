@@ -114,6 +114,29 @@ compile_headers() {
     "$2" "${options[@]}" -std=c++20 -fno-exceptions -fno-rtti tests/wrapper/no_exceptions.cpp
 }
 
+# is_managed COMMAND...: runs a consumer under the command, which must leave statistics in stats.json.
+is_managed() {
+    cd "$work" || return
+    rm -f stats.json
+    "$@" "$work/static/minimal"
+    grep '"budget_bytes": *[1-9]' stats.json
+    grep '"submissions": *[1-9]' stats.json
+}
+
+# with_layers PREFIX
+with_layers() {
+    local layer
+    for layer in memory emulate; do
+        layer=$(find "$1" -name "libVkLayer_vidmm_$layer.so")
+        diff <(nm --dynamic --defined-only --just-symbols "$layer") - <<<vkNegotiateLoaderLayerInterfaceVersion
+        if readelf --dynamic "$layer" | grep 'libstdc++'; then return 1; fi
+    done
+    is_managed "$1/bin/vidmm" run --emulate discrete --budget 64MiB --stats stats.json --
+    # As a launcher would. To the loader, the prefix's share is then what /usr/share is.
+    is_managed env -u VK_LAYER_PATH XDG_DATA_DIRS="$1/share:${XDG_DATA_DIRS:-/usr/local/share:/usr/share}" \
+        VK_INSTANCE_LAYERS=VK_LAYER_VIDMM_memory VIDMM_BUDGET=64MiB VIDMM_STATS=stats.json
+}
+
 with_archive() {
     local generators=TGZ
     if has_command dpkg; then generators+=";DEB"; fi
@@ -124,6 +147,7 @@ with_archive() {
     tar -xf build/packages/*.tar.gz -C "$work/unpacked" --strip-components=1
     diff <(cd "$prefix" && find . | sort) <(cd "$work/unpacked" && find . | sort)
     with_cmake from-archive static -DCMAKE_PREFIX_PATH="$work/unpacked"
+    with_layers "$work/unpacked"
 }
 
 with_debian_package() {
@@ -131,6 +155,7 @@ with_debian_package() {
     dpkg-deb --extract build/packages/*.deb "$work/debian"
     "$work/debian/usr/bin/vidmm" --version
     with_cmake from-debian shared -DCMAKE_PREFIX_PATH="$work/debian/usr" -DBUILD_SHARED_LIBS=ON
+    with_layers "$work/debian/usr"
 }
 
 with_installed_tool() {
@@ -169,6 +194,7 @@ run_package() {
     step "Headers with GCC" compile_headers gcc g++
     step "Headers with Clang" compile_headers clang clang++
     step "Headers with MinGW" compile_headers x86_64-w64-mingw32-{gcc,g++}-posix
+    step "The layers, through vidmm run and through the loader alone" with_layers "$prefix"
     step "CPack's archive" with_archive
     if has_command dpkg; then step "CPack's Debian package" with_debian_package; fi
     step "The installed tool: the demo, and the conformance kit" with_installed_tool
