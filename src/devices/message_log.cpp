@@ -1,5 +1,6 @@
 #include "devices/message_log.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace vidmm::devices {
@@ -7,7 +8,8 @@ namespace vidmm::devices {
 void MessageLog::add(std::string message) {
     const std::lock_guard lock(mutex_);
     if (sink_ != nullptr) {
-        if (handed_over_++ < kCapacity) sink_(message);
+        if (messages_.size() < kCapacity && std::ranges::count(messages_, message) == 0)
+            sink_(messages_.emplace_back(std::move(message)));
     } else if (messages_.size() < kCapacity) {
         messages_.push_back(std::move(message));
     } else {

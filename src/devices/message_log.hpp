@@ -31,7 +31,7 @@ public:
     static constexpr size_t kCapacity = 1000;
 
     MessageLog() = default;
-    // Hands each message over at once, and keeps none.
+    // Hands each message over at once, the first time that it comes.
     explicit MessageLog(void (*sink)(const std::string&)) : sink_(sink) {}
 
     void add(std::string message);
@@ -42,7 +42,6 @@ private:
     std::mutex mutex_;
     std::vector<std::string> messages_;
     size_t dropped_ = 0;
-    size_t handed_over_ = 0;
 };
 
 }  // namespace vidmm::devices

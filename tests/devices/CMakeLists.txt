@@ -13,6 +13,8 @@ vidmm_add_tests(devices_tests
     queue_family_test.cpp
     real_profile_test.cpp
     rig.cpp
+    sparse_image_test.cpp
+    supplied_sparse_test.cpp
     transfer_test.cpp
     uncached_read_test.cpp
   LIBRARIES vidmm_devices nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
@@ -27,4 +29,12 @@ if(VIDMM_BUILD_TOOLS)
     PASS_REGULAR_EXPRESSION "small-bar +256 MiB.*amd-apu-radv +Integrated Radeon")
   set_tests_properties(Info.ListsTheProfilesInJson PROPERTIES
     PASS_REGULAR_EXPRESSION "\"name\": \"mali\",[ \n]*\"paging\": false,[ \n]*\"source\"")
+endif()
+
+# A program of its own, since it changes the environment that the loader reads.
+if(TARGET vidmm_layer_emulate)
+  vidmm_add_tests(emulate_layer_tests SOURCES emulate_layer_test.cpp LIBRARIES vidmm_devices)
+  add_dependencies(emulate_layer_tests vidmm_layer_emulate)
+  target_compile_definitions(emulate_layer_tests PRIVATE
+    LAYER_FOLDER="$<TARGET_FILE_DIR:vidmm_layer_emulate>")
 endif()

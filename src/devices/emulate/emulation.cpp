@@ -64,7 +64,7 @@ Layer::Layer(const EmulationOptions& emulation_options, const Emulation::Below& 
       serves_programs(shared_card != nullptr),
       vk(functions),
       log(message_log),
-      model(options, vk, below.physical_device),
+      model(options, vk, below.physical_device, serves_programs),
       real_extensions(device_extensions(vk, below.physical_device)),
       extensions(offered_extensions(model, real_extensions, serves_programs)),
       hides_priority(offers(VK_EXT_MEMORY_PRIORITY_EXTENSION_NAME) &&

@@ -44,7 +44,7 @@ uint32_t system_type_of_depth_format(VkFormat format) {
 }  // namespace
 
 MemoryModel::MemoryModel(const EmulationOptions& options, const Functions& vk,
-                         VkPhysicalDevice physical)
+                         VkPhysicalDevice physical, bool serves_programs)
     : profile(options.profile),
       spec(profile_spec(profile)),
       wall(options.wall.value_or(spec.wall)) {
@@ -72,6 +72,12 @@ MemoryModel::MemoryModel(const EmulationOptions& options, const Functions& vk,
     limit_sizes(options, vk, physical, device.apiVersion);
 
     describe_heaps(options);
+    // Vulkan promises a coherent type, and programs do not start without one.
+    if (serves_programs && types_with(VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) == 0) {
+        properties.memoryTypes[properties.memoryTypeCount++] = {
+            VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
+            system_heap.value_or(video_heap)};
+    }
     for (uint32_t type = 0; type < properties.memoryTypeCount; ++type) {
         real_types_[type] = first_type_with(
             real, has_any(type, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT)

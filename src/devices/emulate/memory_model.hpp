@@ -11,7 +11,8 @@ namespace vidmm::devices::emulate {
 class MemoryModel {
 public:
     // `vk` and `physical` are those of the device below.
-    MemoryModel(const EmulationOptions& options, const Functions& vk, VkPhysicalDevice physical);
+    MemoryModel(const EmulationOptions& options, const Functions& vk, VkPhysicalDevice physical,
+                bool serves_programs);
 
     [[nodiscard]] bool is_emulated() const { return profile != Profile::none; }
     // Device-local, or any heap of an emulated integrated GPU.

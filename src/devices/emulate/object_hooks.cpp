@@ -412,7 +412,10 @@ bool check_binding(Layer& layer, const char* call, const VkMemoryRequirements& n
     const MemoryInfo& memory = found->second.info;
     if ((needs.memoryTypeBits >> memory.type & 1U) == 0) {
         layer.report(call, "memory type ", memory.type, " is not allowed for this object");
-    } else if (binding.offset % needs.alignment != 0) {
+        // Some programs never look at the types, and drivers let them pass.
+        if (!layer.serves_programs) return false;
+    }
+    if (binding.offset % needs.alignment != 0) {
         layer.report(call, "offset ", binding.offset, " is not aligned to ", needs.alignment);
     } else if (!range_fits(binding.offset, needs.size, memory.size)) {
         layer.report(call, needs.size, " bytes at ", binding.offset, " are outside memory of ",
