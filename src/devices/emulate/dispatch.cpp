@@ -101,7 +101,7 @@ PFN_vkVoidFunction get_instance_proc_addr(VkInstance instance, const char* name)
 }
 
 Unlinked::Unlinked(const void*& chain, VkStructureType type, bool enabled) {
-    if (!enabled) return;
+    if (!enabled || find_input<VkBaseInStructure>(chain, type) == nullptr) return;
     void* link = static_cast<void*>(&chain);
     for (const auto* node = static_cast<const VkBaseInStructure*>(chain); node != nullptr;
          node = node->pNext) {
@@ -111,7 +111,13 @@ Unlinked::Unlinked(const void*& chain, VkStructureType type, bool enabled) {
             std::memcpy(link_, &node->pNext, sizeof removed_);
             return;
         }
-        link = static_cast<void*>(&const_cast<VkBaseInStructure*>(node)->pNext);
+        void* before = copies_.emplace_front().data();
+        if (copy_readable(before, node, sizeof(Copy))) {
+            std::memcpy(link, static_cast<const void*>(&before), sizeof before);
+        } else {
+            before = const_cast<VkBaseInStructure*>(node);
+        }
+        link = static_cast<std::byte*>(before) + offsetof(VkBaseInStructure, pNext);
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <forward_list>
 #include <mutex>
 #include <shared_mutex>
 #include <unordered_map>
@@ -250,8 +251,9 @@ VkResult create_device(Layer& layer, const VkDeviceCreateInfo& info,
 void destroy_device(Layer& layer, const VkAllocationCallbacks* allocator);
 void enable_once(std::vector<const char*>& extensions, const char* name);
 
-// Takes a structure out of a pNext chain for the length of a call to the device below. Only the
-// link before it is written, so `chain` is the pNext of the caller's own copy of the head.
+// Takes a structure out of a pNext chain for the length of a call to the device below. `chain` is
+// the pNext of the caller's own copy of the head. The structures before it may be constant, so they
+// are copied where the system allows; elsewhere one link is written and later restored.
 class Unlinked {
 public:
     Unlinked(const void*& chain, VkStructureType type, bool enabled);
@@ -260,6 +262,10 @@ public:
     Unlinked& operator=(const Unlinked&) = delete;
 
 private:
+    // A structure may be newer than the headers, so more is copied than any has.
+    using Copy = std::array<uint64_t, 128>;
+
+    std::forward_list<Copy> copies_;
     void* link_ = nullptr;  // The pNext member that pointed to the structure.
     const void* removed_ = nullptr;
 };

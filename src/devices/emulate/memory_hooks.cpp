@@ -121,7 +121,9 @@ VkResult allocate_memory(VkDevice device, const VkMemoryAllocateInfo* info,
     if (backing && layer.meter) layer.meter->watch(backing);
     record.backing = std::move(backing);
     if (model.is_emulated() && !imports_pointer) {
-        record.has_shadow = !model.has_any(type, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
+        // A real cache hides most missing invalidates, and some programs live by that.
+        const bool is_strict = !layer.serves_programs || model.profile == Profile::noncoherent;
+        record.has_shadow = is_strict && !model.has_any(type, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
         record.is_watched =
             layer.counts_uncached_reads && !model.has_any(type, VK_MEMORY_PROPERTY_HOST_CACHED_BIT);
     }

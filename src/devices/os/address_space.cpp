@@ -6,6 +6,7 @@
 #ifdef __linux__
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 #endif
 
@@ -56,6 +57,16 @@ void punch_out(const Pages& pages) {
     madvise(pages.get(), pages.get_deleter().size - kSparsePage, MADV_REMOVE);
 }
 
+bool copy_readable(void* to, const void* from, size_t size) {
+    const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+    const size_t in_page = std::min(size, page - reinterpret_cast<uintptr_t>(from) % page);
+    auto* first = static_cast<std::byte*>(const_cast<void*>(from));
+    // Each part is copied whole or not at all.
+    const iovec parts[] = {{first, in_page}, {first + in_page, size - in_page}};
+    const iovec target{to, size};
+    return process_vm_readv(getpid(), &target, 1, parts, 2, 0) > 0;
+}
+
 TouchedPages::TouchedPages() : file_(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)) {
     if (file_ < 0) throw std::runtime_error("/proc/self/pagemap cannot be read");
 }
@@ -104,6 +115,10 @@ bool alias_pages(std::byte*, std::byte*, uint64_t) {
 }
 
 void punch_out(const Pages&) {}
+
+bool copy_readable(void*, const void*, size_t) {
+    return false;
+}
 
 TouchedPages::TouchedPages() {
     throw std::runtime_error("touched pages can be found only on Linux");

@@ -22,6 +22,9 @@ bool alias_pages(std::byte* addresses, std::byte* pages, uint64_t size);
 // Gives back the physical memory of aliasable pages. All their aliases then read zeros.
 void punch_out(const Pages& pages);
 
+// Copies `size` bytes, at most a system page, or fewer where readable memory ends. False if none.
+bool copy_readable(void* to, const void* from, size_t size);
+
 // Tells through which addresses memory was read or written.
 class TouchedPages {
 public:
