@@ -106,6 +106,13 @@ TEST(LayerCreation, AnUnknownExtensionStopsMovesWithOneLine) {
                 testing::ElementsAre(testing::HasSubstr(witness::kMadeUpExtension)));
 }
 
+TEST(LayerCreation, SaysWhyATierThatWasAskedForCannotBeHad) {
+    Program program({.paging = "all", .profile = "mali"});
+    EXPECT_TRUE(is_intact(program, filled(program, buffer_info(2 * kMiB))));
+    EXPECT_EQ(read_stats().paging, "spill");
+    EXPECT_THAT(program.take_lines(), testing::ElementsAre(testing::HasSubstr("`spill`")));
+}
+
 TEST(LayerCreation, RefusesABadVariableByName) {
     const std::pair<const char*, const char*> cases[] = {
         {"VIDMM_BUDGET", "lots"},    {"VIDMM_BUDGET", "-1GiB"},    {"VIDMM_BUDGET", "50%"},

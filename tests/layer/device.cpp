@@ -16,13 +16,20 @@ bool has_all(const VkBool32* present, const VkBool32& first, const VkBool32& las
 void skip_unless_met(const Stack& stack, const Needs& needs) {
     if (stack.instance == VK_NULL_HANDLE) throw std::runtime_error("there is no instance");
     if (stack.physical == VK_NULL_HANDLE) skip("the emulation's sparse binding needs lavapipe");
-    const auto extensions = devices::ask_list<VkExtensionProperties>([&](uint32_t* n, auto* out) {
-        vkEnumerateDeviceExtensionProperties(stack.physical, nullptr, n, out);
-    });
     for (const std::string name : needs.extensions) {
-        if (name != witness::kMadeUpExtension && !devices::has_extension(extensions, name))
+        const auto is_offered_by = [&](const char* layer) {
+            const auto ask = [&](uint32_t* count, VkExtensionProperties* out) {
+                vkEnumerateDeviceExtensionProperties(stack.physical, layer, count, out);
+            };
+            return devices::has_extension(devices::ask_list<VkExtensionProperties>(ask), name);
+        };
+        if (!is_offered_by(nullptr) && std::ranges::none_of(kLayers, is_offered_by))
             skip("the driver lacks " + name);
     }
+    const auto families = devices::ask_list<VkQueueFamilyProperties>([&](uint32_t* n, auto* out) {
+        vkGetPhysicalDeviceQueueFamilyProperties(stack.physical, n, out);
+    });
+    EXPECT_LT(std::ranges::max(needs.queues), families.size());
     if (stack.api < VK_API_VERSION_1_2) return;
     VkPhysicalDeviceVulkan12Features v12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
     VkPhysicalDeviceFeatures2 present{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &v12};

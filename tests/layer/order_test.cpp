@@ -173,6 +173,12 @@ TEST(LayerOrder, AThreadBindsWhileAnotherWaitsForTheQueue) {
     EXPECT_TRUE(is_intact(program, buffer));
 }
 
+// It has one graphics queue, so the layer's own is of another family.
+TEST(LayerOrder, PagesOnAnotherFamilyThanTheProgramUses) {
+    expect_submits_pass_a_held_queue(
+        Program({.stress = true, .profile = "amd-discrete"}, {.queues = {0, 1, 1}}));
+}
+
 TEST(LayerOrder, SpillsIfNoQueueIsLeftForIt) {
     Program program({.paging = "all", .budget = 8 * kMiB, .profile = "radv-discrete"},
                     {.queues = {0, 1, 1, 1, 1}});

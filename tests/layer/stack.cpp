@@ -129,16 +129,14 @@ Stack::Stack(const Settings& settings) : api(settings.api) {
                                              1, &synchronization};
     const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                         .apiVersion = api};
-    const char* const layers[] = {"VK_LAYER_VIDMM_memory", "VK_LAYER_VIDMM_witness",
-                                  "VK_LAYER_KHRONOS_validation", "VK_LAYER_VIDMM_emulate"};
     const char* const extensions[] = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
                                       VK_EXT_DEBUG_REPORT_EXTENSION_NAME,
                                       VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
     const VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                     .pNext = &validation,
                                     .pApplicationInfo = &application,
-                                    .enabledLayerCount = std::size(layers),
-                                    .ppEnabledLayerNames = layers,
+                                    .enabledLayerCount = std::size(kLayers),
+                                    .ppEnabledLayerNames = kLayers,
                                     .enabledExtensionCount = std::size(extensions),
                                     .ppEnabledExtensionNames = extensions};
     VkInstance made = VK_NULL_HANDLE;

@@ -14,6 +14,9 @@ namespace vidmm::test {
 inline constexpr uint64_t kKiB = 1024;
 inline constexpr uint64_t kMiB = kKiB * kKiB;
 
+inline constexpr const char* kLayers[] = {"VK_LAYER_VIDMM_memory", "VK_LAYER_VIDMM_witness",
+                                          "VK_LAYER_KHRONOS_validation", "VK_LAYER_VIDMM_emulate"};
+
 // Throws unless it is VK_SUCCESS.
 void check(VkResult result, const char* file = __builtin_FILE(), int line = __builtin_LINE());
 

@@ -137,8 +137,9 @@ TEST(LayerAuto, ChoosesByTheGpuAndTheBudget) {
 
 // There is nowhere to spill to, and failing would be less safe than no layer.
 TEST(LayerAuto, PassesTheBudgetOfAnIntegratedGpu) {
-    const Program program({.budget = 4 * kMiB, .profile = "integrated"});
+    Program program({.budget = 4 * kMiB, .profile = "integrated"});
     EXPECT_TRUE(is_intact(program, several_filled(program, 3, buffer_info(4 * kMiB))));
+    EXPECT_THAT(program.take_lines(), testing::ElementsAre(testing::HasSubstr("budget")));
 }
 
 TEST(LayerRoom, PagesMakeWayForDepth) {
@@ -161,9 +162,10 @@ TEST(LayerRoom, PagesMakeWayForPlainDepth) {
 }
 
 TEST(LayerRoom, DepthPassesTheBudgetSoonerThanFail) {
-    const Program program({.paging = "spill", .budget = 4 * kMiB});
+    Program program({.paging = "spill", .budget = 4 * kMiB});
     EXPECT_TRUE(is_intact(program, several_filled(program, 3, depth_info(1024))));
     EXPECT_GE(read_stats().peak_local_bytes, 6 * kMiB);
+    EXPECT_THAT(program.take_lines(), testing::ElementsAre(testing::HasSubstr("budget")));
 }
 
 TEST(LayerRoom, ABufferLargerThanTheBudgetIsPartlyResident) {

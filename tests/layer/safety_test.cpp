@@ -1,0 +1,103 @@
+// What works without paging works with it. The tier `off` shows that each program is sound.
+#include "kernel.hpp"
+
+namespace vidmm::test {
+namespace {
+
+class LayerSafety : public testing::TestWithParam<std::string> {
+protected:
+    static Settings settings(const char* profile = "discrete") {
+        return {.paging = GetParam(), .profile = profile, .video_memory = 16 * kMiB};
+    }
+};
+
+INSTANTIATE_TEST_SUITE_P(, LayerSafety, testing::Values("off", "auto", "all"),
+                         [](const auto& info) { return info.param; });
+
+TEST_P(LayerSafety, DepthFillsTheHeap) {
+    const Program program(settings());
+    const auto small = several_filled(program, 3, depth_info(128));
+    const auto large = several_filled(program, 7, depth_info(1024));
+    const auto medium = several_filled(program, 3, depth_info(512));
+    EXPECT_TRUE(is_intact(program, small));
+    EXPECT_TRUE(is_intact(program, large));
+    EXPECT_TRUE(is_intact(program, medium));
+}
+
+// The passes of a frame share memory so that they fit.
+TEST_P(LayerSafety, AliasedAttachmentsTakeTheirMemoryOnce) {
+    const Program program(settings());
+    const Memory memory = program.allocate(12 * kMiB);
+    Buffer buffer = create(program, buffer_info(2 * kMiB));
+    bind(program, buffer, memory);
+    fill(program, buffer);
+    std::vector<Image> depths(3);
+    for (Image& depth : depths) {
+        depth = create(program, depth_info(2048));
+        bind(program, depth, memory, 2 * kMiB);
+    }
+    fill(program, depths.back());
+    EXPECT_TRUE(is_intact(program, depths.back()));
+    EXPECT_TRUE(is_intact(program, buffer));
+}
+
+TEST_P(LayerSafety, FreedMemoryComesBackWithoutASubmit) {
+    const Program program(settings());
+    for (int round = 0; round < 4; ++round) {
+        const Buffer large = bound(program, buffer_info(12 * kMiB));
+        Buffer small = create(program, buffer_info(kKiB));
+        bind(program, small, large.memory);
+    }
+    const std::vector depths{bound(program, depth_info(2048)), bound(program, depth_info(1920))};
+    for (const Image& depth : depths) EXPECT_EQ(depth.place().video_share, 1);
+}
+
+// No page can move while a queue waits for the host.
+TEST_P(LayerSafety, ABufferJoinsAnotherWhileAQueueIsHeld) {
+    const Program program(settings("nvidia-bar"), {.queues = {0, 0}});
+    const Buffer whole = filled(program, buffer_info(4 * kMiB));
+    Buffer gone = filled(program, buffer_info(2 * kMiB));
+    gone.handle = {};
+    std::vector parts{create(program, buffer_info(4 * kKiB)),
+                      create(program, buffer_info(4 * kKiB)),
+                      create(program, buffer_info(2 * kMiB))};
+    parts[0].pattern = gone.pattern.from(kMiB);
+    parts[1].pattern = parts[2].pattern = whole.pattern.from(kMiB);
+
+    const auto gate = program.timeline();
+    program.submit(VK_NULL_HANDLE, {.queue = 1, .wait = {gate, 1}, .signal = {gate, 2}});
+    const VkResult results[] = {
+        vkBindBufferMemory(program.handle, parts[0].handle, gone.memory, kMiB),
+        vkBindBufferMemory(program.handle, parts[1].handle, whole.memory, kMiB),
+        vkBindBufferMemory(program.handle, parts[2].handle, whole.memory, kMiB)};
+    program.signal({gate, 1});
+    program.wait({gate, 2});
+    for (const VkResult result : results) check(result);
+    EXPECT_TRUE(is_intact(program, parts));
+}
+
+// Vulkan promises that buffers of the same usage and flags have the same alignment.
+TEST_P(LayerSafety, OneBufferTellsTheAlignmentOfAll) {
+    const Program program(settings());
+    const uint64_t alignment = create(program, buffer_info(4)).requirements.alignment;
+    for (const VkMemoryPropertyFlags flags : {kVideo, kMappable}) {
+        Buffer buffer = create(program, buffer_info(2 * kMiB));
+        bind(program, buffer, program.allocate(3 * kMiB, flags), alignment);
+        fill(program, buffer);
+        EXPECT_TRUE(is_intact(program, buffer));
+    }
+}
+
+TEST_P(LayerSafety, MappableVideoMemoryHasAddresses) {
+    const Program program(settings("rebar"), needs_of(Route::address));
+    const VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, nullptr,
+                                          VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    Buffer buffer =
+        filled(program, buffer_info(2 * kMiB, VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT),
+               kVideo | kMappable, &flags);
+    Stepper(program, buffer, Route::address).run();
+    EXPECT_TRUE(buffer.pattern.matches(program.map(buffer.memory), buffer.size));
+}
+
+}  // namespace
+}  // namespace vidmm::test
