@@ -114,6 +114,7 @@ void Device::attempt(Step step, bool may_wait) {
          waited = std::chrono::steady_clock::now() - start) {
         try {
             const std::lock_guard lock(mutex);
+            if (ordering != nullptr) ordering->run_ready_actions();
             std::optional<Ordering::Pause> pause;
             if (ordering != nullptr && supply.has_pages()) pause.emplace(*ordering);
             Attempt now{.is_paused = pause && pause->is_held()};

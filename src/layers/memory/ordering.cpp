@@ -59,32 +59,39 @@ Ordering::Pause::~Pause() {
 }
 
 void Ordering::remove_timeline(VkSemaphore semaphore) {
-    if (timelines_.erase(semaphore) != 0) std::erase(unmet_, semaphore);
+    if (timelines_.erase(semaphore) == 0) return;
+    for (Queue& queue : queues_) {
+        std::erase_if(queue.held,
+                      [&](const TimelineStep& step) { return step.semaphore == semaphore; });
+    }
 }
 
-void Ordering::note_wait(VkSemaphore semaphore, uint64_t value) {
-    const auto found = timelines_.find(semaphore);
-    if (found == timelines_.end() || value <= found->second.signalled) return;
-    found->second.awaited = std::max(found->second.awaited, value);
-    if (std::ranges::count(unmet_, semaphore) == 0) unmet_.push_back(semaphore);
+void Ordering::note(Queue& queue, TimelineStep step) {
+    if (!timelines_.contains(step.semaphore)) return;
+    queue.held.push_back(step);
+    advance(queue);
 }
 
-void Ordering::note_signal(VkSemaphore semaphore, uint64_t value) {
-    if (const auto found = timelines_.find(semaphore); found != timelines_.end())
-        found->second.signalled = std::max(found->second.signalled, value);
+// A signal counts only once every wait before it on its queue is sure to be met.
+bool Ordering::advance(Queue& queue) {
+    const size_t before = queue.held.size();
+    for (; !queue.held.empty(); queue.held.pop_front()) {
+        const auto [semaphore, value, is_wait] = queue.held.front();
+        uint64_t& sure = timelines_.at(semaphore);
+        if (sure >= value) continue;
+        // The host and other processes signal unseen.
+        uint64_t reached = is_wait ? 0 : value;
+        if (is_wait) context_.next.GetSemaphoreCounterValue(context_.device, semaphore, &reached);
+        sure = std::max(sure, reached);
+        if (sure < value) break;
+    }
+    return queue.held.size() != before;
 }
 
 bool Ordering::will_finish() {
-    std::erase_if(unmet_, [this](VkSemaphore semaphore) {
-        Timeline& timeline = timelines_.at(semaphore);
-        // The host and other processes signal unseen.
-        uint64_t seen = 0;
-        if (timeline.signalled < timeline.awaited)
-            context_.next.GetSemaphoreCounterValue(context_.device, semaphore, &seen);
-        timeline.signalled = std::max(timeline.signalled, seen);
-        return timeline.signalled >= timeline.awaited;
-    });
-    return unmet_.empty();
+    while (std::ranges::any_of(queues_, [this](Queue& queue) { return advance(queue); })) {
+    }
+    return std::ranges::all_of(queues_, [](const Queue& queue) { return queue.held.empty(); });
 }
 
 // A wait covers all that is submitted later, and a signal all that was submitted before.

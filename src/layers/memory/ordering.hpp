@@ -14,6 +14,12 @@
 
 namespace vidmm::layers::memory {
 
+struct TimelineStep {
+    VkSemaphore semaphore;
+    uint64_t value;
+    bool is_wait;
+};
+
 struct Queue {
     VkQueue handle = nullptr;
     // Held for every call on the queue. It is taken before the device's lock, and else only tried.
@@ -22,6 +28,8 @@ struct Queue {
     uint64_t tail_value = 0;
     bool has_unmarked_work = false;
     uint64_t followed_ticket = 0;
+    // The program's waits and signals, from the first wait that may never be met.
+    std::deque<TimelineStep> held;
 };
 
 class Ordering {
@@ -54,9 +62,8 @@ public:
 
     void add_timeline(VkSemaphore semaphore) { timelines_[semaphore] = {}; }
     void remove_timeline(VkSemaphore semaphore);
-    // Of a submission that has been made. Binary semaphores are passed over.
-    void note_wait(VkSemaphore semaphore, uint64_t value);
-    void note_signal(VkSemaphore semaphore, uint64_t value);
+    // Of the program's submissions, in their order. Binary semaphores are passed over.
+    void note(Queue& queue, TimelineStep step);
     // Whether all submitted work will finish without a further call of the program's.
     [[nodiscard]] bool will_finish();
 
@@ -71,22 +78,21 @@ public:
     // Runs `action` once the binds and moves so far are done, since they may name what it destroys.
     void after_pending(std::function<void()> action);
     void run_ready_actions();
+    [[nodiscard]] bool has_actions() const { return !actions_.empty(); }
 
     // Whether a bind takes less time than a frame can spare. It waits for some, on an idle device.
     [[nodiscard]] bool probe_binds(const DevicePlan& plan) const;
     [[nodiscard]] bool have_binds_slowed() const { return slow_flushes_ >= 3; }
 
 private:
-    struct Timeline {
-        uint64_t signalled = 0;  // By work that has been submitted, or as last seen.
-        uint64_t awaited = 0;
-    };
     struct Action {
         uint64_t ticket;
         std::function<void()> run;
     };
 
     [[nodiscard]] bool has_pending() const { return backend_.core().pending_queues() != 0; }
+    // Whether it has got past any held step.
+    bool advance(Queue& queue);
     void mark_tail(Queue& queue);
     void submit_empty(const Queue& queue, VkSemaphore semaphore, uint64_t value,
                       bool is_wait) const;
@@ -94,8 +100,8 @@ private:
     Context& context_;
     Backend& backend_;
     std::deque<Queue> queues_;  // The paging queue is the first.
-    std::unordered_map<VkSemaphore, Timeline> timelines_;
-    std::vector<VkSemaphore> unmet_;  // Those that may be awaited past their signals.
+    // The value that each has, or will reach without a further call of the program's.
+    std::unordered_map<VkSemaphore, uint64_t> timelines_;
     std::deque<Action> actions_;
     uint64_t last_ticket_ = 0;
     uint32_t slow_flushes_ = 0;  // In a row.

@@ -22,28 +22,29 @@ private:
 
 // For VkSubmitInfo and VkBindSparseInfo.
 template <class Batch>
-void note_semaphores(Ordering& ordering, const Batch& batch) {
+void note_semaphores(Ordering& ordering, Queue& queue, const Batch& batch) {
     const auto* values = find_in<VkTimelineSemaphoreSubmitInfo>(
         batch.pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
     if (values == nullptr) return;
     for (uint32_t i = 0; values->pWaitSemaphoreValues != nullptr &&
                          i < std::min(batch.waitSemaphoreCount, values->waitSemaphoreValueCount);
          ++i)
-        ordering.note_wait(batch.pWaitSemaphores[i], values->pWaitSemaphoreValues[i]);
+        ordering.note(queue, {batch.pWaitSemaphores[i], values->pWaitSemaphoreValues[i], true});
     for (uint32_t i = 0;
          values->pSignalSemaphoreValues != nullptr &&
          i < std::min(batch.signalSemaphoreCount, values->signalSemaphoreValueCount);
          ++i)
-        ordering.note_signal(batch.pSignalSemaphores[i], values->pSignalSemaphoreValues[i]);
+        ordering.note(queue,
+                      {batch.pSignalSemaphores[i], values->pSignalSemaphoreValues[i], false});
 }
 
-void note_semaphores(Ordering& ordering, const VkSubmitInfo2& batch) {
+void note_semaphores(Ordering& ordering, Queue& queue, const VkSubmitInfo2& batch) {
     for (const VkSemaphoreSubmitInfo& wait :
          std::span(batch.pWaitSemaphoreInfos, batch.waitSemaphoreInfoCount))
-        ordering.note_wait(wait.semaphore, wait.value);
+        ordering.note(queue, {wait.semaphore, wait.value, true});
     for (const VkSemaphoreSubmitInfo& signal :
          std::span(batch.pSignalSemaphoreInfos, batch.signalSemaphoreInfoCount))
-        ordering.note_signal(signal.semaphore, signal.value);
+        ordering.note(queue, {signal.semaphore, signal.value, false});
 }
 
 void list_commands(const VkSubmitInfo& batch, std::vector<VkCommandBuffer>& all) {
@@ -68,7 +69,7 @@ VKAPI_ATTR VkResult VKAPI_CALL submit(VkQueue handle, uint32_t count, const Batc
             const std::lock_guard lock(device.mutex);
             device.prepare_submit(call.queue, commands);
             for (uint32_t i = 0; device.ordering != nullptr && i < count; ++i)
-                note_semaphores(*device.ordering, batches[i]);
+                note_semaphores(*device.ordering, *call.queue, batches[i]);
         }
         return (device.next.*kNext)(handle, count, batches, fence);
     });
@@ -133,7 +134,8 @@ VKAPI_ATTR VkResult VKAPI_CALL QueueBindSparse(VkQueue handle, uint32_t count,
             batches.push_back(real.translate(batch));
         if (device.ordering != nullptr) {
             const std::lock_guard lock(device.mutex);
-            for (const VkBindSparseInfo& batch : batches) note_semaphores(*device.ordering, batch);
+            for (const VkBindSparseInfo& batch : batches)
+                note_semaphores(*device.ordering, *call.queue, batch);
         }
         return device.next.QueueBindSparse(handle, count, batches.data(), fence);
     });

@@ -13,7 +13,10 @@ bool Supply::succeeds(const Attempt& attempt, Call call) {
     } catch (const core::Error& error) {
         if (error.code == VIDMM_ERROR_DEVICE_LOST || error.code == VIDMM_ERROR_OUT_OF_HOST_MEMORY)
             throw;
-        if (error.lacks_room() && attempt.may_retry && !attempt.may_evict && has_pages())
+        if (!error.lacks_room() || !attempt.may_retry || ordering_ == nullptr) return false;
+        // Pages may make way later, and what the program has freed may still be on its way back.
+        if ((!attempt.may_evict && has_pages()) ||
+            (ordering_->has_actions() && ordering_->will_finish()))
             throw Retry{};
         return false;
     }
