@@ -43,7 +43,7 @@ TEST(LayerAliasing, ABufferJoinsOneWhoseDataHasMoved) {
 }
 
 TEST(LayerAliasing, ABufferJoinsOneThatIsInUse) {
-    const Program program(kStress);
+    const Program program({.stress = true, .has_host_signals = true});
     Buffer whole = filled(program, buffer_info(kLarge));
     Stepper stepper(program, whole);
     const auto gate = program.timeline();

@@ -16,6 +16,7 @@ using NamedRoute = std::pair<Route, const char*>;
 const NamedRoute kTrackedRoutes[] = {
     {Route::set, "Set"},
     {Route::copied_set, "CopiedSet"},
+    {Route::dynamic_offset, "DynamicOffset"},
     {Route::update_template, "Template"},
     {Route::push, "Push"},
     {Route::pushed_template, "PushedTemplate"},
@@ -72,19 +73,16 @@ TEST_P(LayerTrackedRoute, BringsTheHotBufferIn) {
 }
 
 TEST(LayerHeat, OnlyTheNamedRangeComesIn) {
-    for (const Route route : {Route::set, Route::dynamic_offset}) {
-        const Program program(kCrowded);
-        const auto cold = crowd(program);
-        Buffer large = filled(program, buffer_info(8 * kMiB));
-        const uint64_t start = 6 * kMiB;
-        const auto share = [&](uint64_t offset, uint64_t size) {
-            return witness::place_of(large.handle.number(), offset, size).video_share;
-        };
-        Stepper stepper(program, large, route, 0, start, 2 * kMiB);
-        for (int i = 0; i < 500 && share(start, 2 * kMiB) < 1; ++i) stepper.run();
-        EXPECT_EQ(share(start, 2 * kMiB), 1);
-        EXPECT_EQ(share(2 * kMiB, 2 * kMiB), 0);
-    }
+    const Program program(kCrowded);
+    const auto cold = crowd(program);
+    Buffer large = filled(program, buffer_info(8 * kMiB));
+    const auto share = [&](uint64_t offset, uint64_t size) {
+        return witness::place_of(large.handle.number(), offset, size).video_share;
+    };
+    Stepper stepper(program, large, Route::set, 0, 6 * kMiB);
+    for (int i = 0; i < 500 && share(6 * kMiB, 2 * kMiB) < 1; ++i) stepper.run();
+    EXPECT_EQ(share(6 * kMiB, 2 * kMiB), 1);
+    EXPECT_EQ(share(0, 6 * kMiB), 0);
 }
 
 TEST(LayerHeat, BringsTheSampledImageIn) {

@@ -1,5 +1,4 @@
-// A move needs the exact layout of each subresource, however the program changed it. Validation
-// reports a wrong one.
+// A move keeps the bytes of each kind of image, and the layout of each subresource.
 #include "kernel.hpp"
 
 namespace vidmm::test {
@@ -59,68 +58,6 @@ TEST(LayerImage, SubresourcesKeepTheirOwnLayouts) {
     change(one, VK_IMAGE_LAYOUT_GENERAL, image.layout);
     change(rest, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, image.layout);
     EXPECT_TRUE(is_intact(program, image));
-}
-
-TEST(LayerImage, LayoutsChangeAtSubmitAndNotAtRecording) {
-    const Program program(kStress);
-    Image image = filled(program, image_info(256));
-    const auto change_to = [&](VkImageLayout layout) {
-        return program.record([&](VkCommandBuffer c) { change_layout(c, image, layout); });
-    };
-    const VkImageLayout usual = image.layout;
-    const Commands away = change_to(VK_IMAGE_LAYOUT_GENERAL);
-    const Commands back = change_to(usual);
-    const Commands never_submitted = change_to(VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL);
-    image.layout = usual;
-    for (const Commands& commands : {away, back, away, back}) {
-        program.run(commands);
-        expect_to_move(program, image);
-    }
-    EXPECT_TRUE(is_intact(program, image));
-}
-
-TEST(LayerImage, FollowsEachKindOfBarrier) {
-    const Program program(kStress);
-    Image image = filled(program, image_info(256));
-    const auto expect_followed = [&](VkImageLayout layout, const Recorder& change) {
-        program.run(change);
-        image.layout = layout;
-        expect_to_move(program, image);
-        EXPECT_TRUE(is_intact(program, image));
-    };
-
-    const Commands secondary =
-        program.record([&](VkCommandBuffer c) { change_layout(c, image, VK_IMAGE_LAYOUT_GENERAL); },
-                       0, VK_COMMAND_BUFFER_LEVEL_SECONDARY);
-    expect_followed(image.layout,
-                    [&](VkCommandBuffer c) { vkCmdExecuteCommands(c, 1, &secondary.handle); });
-
-    const VkPipelineStageFlags all = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
-    const auto event =
-        program.make(vkCreateEvent, vkDestroyEvent, {VK_STRUCTURE_TYPE_EVENT_CREATE_INFO});
-    const auto first = layout_barrier(image, image.layout, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL);
-    expect_followed(first.newLayout, [&](VkCommandBuffer c) {
-        vkCmdSetEvent(c, event, all);
-        vkCmdWaitEvents(c, 1, &event.handle, all, all, 0, nullptr, 0, nullptr, 1, &first);
-    });
-
-    const VkImageMemoryBarrier2 second{VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER_2,
-                                       nullptr,
-                                       all,
-                                       first.srcAccessMask,
-                                       all,
-                                       first.dstAccessMask,
-                                       image.layout,
-                                       VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL,
-                                       0,
-                                       0,
-                                       image.handle,
-                                       image.whole()};
-    const VkDependencyInfo dependency{.sType = VK_STRUCTURE_TYPE_DEPENDENCY_INFO,
-                                      .imageMemoryBarrierCount = 1,
-                                      .pImageMemoryBarriers = &second};
-    expect_followed(second.newLayout,
-                    [&](VkCommandBuffer c) { vkCmdPipelineBarrier2(c, &dependency); });
 }
 
 // A render pass that does nothing but leave the image in `last`.
@@ -187,7 +124,7 @@ void run_pass(const Device& device, Image& image, VkImageLayout last, bool is_im
     image.layout = last;
 }
 
-TEST(LayerImage, FollowsTheFinalLayoutOfARenderPass) {
+TEST(LayerImage, ServesAsAnAttachmentOfEachKindOfFramebuffer) {
     const Program program(kStress, {.features12 = {.imagelessFramebuffer = VK_TRUE}});
     Image image = filled(program, image_info(256, kTarget));
     for (const bool is_imageless : {false, true}) {

@@ -235,15 +235,14 @@ Buffer buffer_for(const Device& device, Route route, uint64_t size) {
                  &kAddressable);
 }
 
-Stepper::Stepper(const Device& device, Buffer& buffer, Route route, size_t queue, uint64_t offset,
-                 uint64_t size)
+Stepper::Stepper(const Device& device, Buffer& buffer, Route route, size_t queue, uint64_t offset)
     : device_(device), buffer_(buffer), queue_(queue) {
     using Code = std::span<const uint32_t>;
     const Pipeline pipeline(
         device, parts_, route == Route::address ? Code(step_at_comp) : Code(step_comp), route,
         {route == Route::dynamic_offset ? VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC
                                         : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER});
-    const VkDescriptorBufferInfo range{buffer.handle, offset, size != 0 ? size : buffer.size};
+    const VkDescriptorBufferInfo range{buffer.handle, offset, buffer.size - offset};
     VkDescriptorSet set = VK_NULL_HANDLE;
     const Recorder dispatch = [&](VkCommandBuffer commands) {
         vkCmdBindPipeline(commands, kCompute, pipeline.handle);

@@ -25,9 +25,9 @@ Buffer buffer_for(const Device& device, Route route, uint64_t size);
 // Adds a step to a buffer's pattern each time that it is submitted.
 class Stepper {
 public:
-    // With a `size`, only that many bytes from `offset` are named and stepped.
+    // With an `offset`, only the bytes from there on are named and stepped.
     Stepper(const Device& device, Buffer& buffer, Route route = Route::set, size_t queue = 0,
-            uint64_t offset = 0, uint64_t size = 0);
+            uint64_t offset = 0);
 
     void submit(Order order = {});
     void run(int times = 1);

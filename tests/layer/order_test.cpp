@@ -11,6 +11,11 @@ namespace {
 // Families 0 and 1 are graphics and transfer, and 2 is compute. Each has queues to spare.
 const Settings kManyQueues{.stress = true, .profile = "nvidia-bar"};
 
+Settings gated(Settings settings) {
+    settings.has_host_signals = true;
+    return settings;
+}
+
 void expect_submits_pass_a_held_queue(const Device& device) {
     Buffer buffer = filled(device, buffer_info(3 * kMiB));
     const Image image = filled(device, image_info(256));
@@ -37,11 +42,11 @@ void expect_submits_pass_a_held_queue(const Device& device) {
 }
 
 TEST(LayerOrder, TheHostMaySignalLate) {
-    expect_submits_pass_a_held_queue(Program(kStress));
+    expect_submits_pass_a_held_queue(Program(gated(kStress)));
 }
 
 TEST(LayerOrder, TheHostMaySignalLateWithSeveralQueues) {
-    expect_submits_pass_a_held_queue(Program(kManyQueues, {.queues = {0, 0, 1}}));
+    expect_submits_pass_a_held_queue(Program(gated(kManyQueues), {.queues = {0, 0, 1}}));
 }
 
 TEST(LayerOrder, AnotherQueueMaySignalLate) {
@@ -62,7 +67,7 @@ TEST(LayerOrder, AnotherQueueMaySignalLate) {
 // The signal that the first queue waits for is submitted, but behind one that only the host gives,
 // after the third queue has finished.
 TEST(LayerOrder, AHeldQueueDoesNotHoldAnother) {
-    const Program program(kManyQueues, {.queues = {0, 0, 0}});
+    const Program program(gated(kManyQueues), {.queues = {0, 0, 0}});
     Buffer held = filled(program, buffer_info(2 * kMiB));
     Buffer free = bound(program, buffer_info(2 * kMiB));
     Stepper last(program, held, Route::set, 0);
@@ -78,6 +83,22 @@ TEST(LayerOrder, AHeldQueueDoesNotHoldAnother) {
     program.signal({gate, 1});
     program.wait({turn, 2});
     EXPECT_TRUE(is_intact(program, held));
+}
+
+// Every wait has a signal that is submitted, but the two queues wait for each other.
+TEST(LayerOrder, ASignalBehindAWaitDoesNotCount) {
+    const Program program(gated(kManyQueues), {.queues = {0, 0, 0}});
+    Buffer buffer = bound(program, buffer_info(2 * kMiB));
+    const auto one = program.timeline();
+    const auto other = program.timeline();
+    program.submit(VK_NULL_HANDLE, {.queue = 0, .wait = {one, 1}, .signal = {other, 1}});
+    program.submit(VK_NULL_HANDLE, {.queue = 1, .wait = {other, 1}});
+    program.submit(VK_NULL_HANDLE, {.queue = 1, .signal = {one, 2}});
+    fill(program, buffer, 2);
+    EXPECT_TRUE(is_intact(program, buffer, 2));
+    program.signal({one, 1});
+    program.wait({one, 2});
+    check(vkDeviceWaitIdle(program.handle));
 }
 
 TEST(LayerOrder, BinarySemaphoresPassWorkBetweenFamilies) {
@@ -153,7 +174,7 @@ TEST(LayerOrder, EachThreadHasAQueue) {
 
 // The layer shares the one queue, and must not hold it against the thread that will signal.
 TEST(LayerOrder, AThreadBindsWhileAnotherWaitsForTheQueue) {
-    const Program program(kStress);
+    const Program program(gated(kStress));
     Buffer buffer = filled(program, buffer_info(2 * kMiB));
     Stepper stepper(program, buffer);
     const auto gate = program.timeline();
@@ -176,7 +197,7 @@ TEST(LayerOrder, AThreadBindsWhileAnotherWaitsForTheQueue) {
 // It has one graphics queue, so the layer's own is of another family.
 TEST(LayerOrder, PagesOnAnotherFamilyThanTheProgramUses) {
     expect_submits_pass_a_held_queue(
-        Program({.stress = true, .profile = "amd-discrete"}, {.queues = {0, 1, 1}}));
+        Program(gated({.stress = true, .profile = "amd-discrete"}), {.queues = {0, 1, 1}}));
 }
 
 TEST(LayerOrder, SpillsIfNoQueueIsLeftForIt) {

@@ -54,7 +54,8 @@ TEST_P(LayerSafety, FreedMemoryComesBackWithoutASubmit) {
 
 // No page can move while a queue waits for the host.
 TEST_P(LayerSafety, ABufferJoinsAnotherWhileAQueueIsHeld) {
-    const Program program(settings("nvidia-bar"), {.queues = {0, 0}});
+    const Program program({.paging = GetParam(), .profile = "nvidia-bar", .has_host_signals = true},
+                          {.queues = {0, 0}});
     const Buffer whole = filled(program, buffer_info(4 * kMiB));
     Buffer gone = filled(program, buffer_info(2 * kMiB));
     gone.handle = {};

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "devices/conventions.hpp"
+#include "witness.hpp"
 
 namespace vidmm::test {
 namespace {
@@ -47,6 +48,8 @@ void set_variables(const Settings& settings) {
         {"VIDMM_BUDGET", settings.budget != 0 ? std::to_string(settings.budget) : ""},
         {"VIDMM_STATS", test_folder() / "stats.json"},
         {"VIDMM_RECORD", ""},
+        {"VK_KHRONOS_VALIDATION_SYNCVAL_SUBMIT_TIME_VALIDATION",
+         settings.has_host_signals ? "false" : ""},
         {"VIDMM_EMULATE", settings.profile},
         {"VIDMM_VIDEO_MEMORY", std::to_string(settings.video_memory)},
     });
@@ -116,6 +119,7 @@ Stack::Stack(const Settings& settings) : api(settings.api) {
     std::filesystem::remove_all(test_folder());
     std::filesystem::create_directories(test_folder());
     set_variables(settings);
+    witness::pretend_to_be(settings.driver);
 
     const VkDebugUtilsMessengerCreateInfoEXT messenger{
         .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,

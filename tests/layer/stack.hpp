@@ -32,6 +32,10 @@ struct Settings {
     uint64_t budget = 0;
     std::string profile = "discrete";
     uint64_t video_memory = 256 * kMiB;
+    VkDriverId driver{};  // In place of lavapipe's.
+    // Validation 1.4.341 holds back batches that wait for a sparse bind, and crashes when the host
+    // then signals a semaphore. This leaves it the checks within each command buffer.
+    bool has_host_signals = false;
     uint32_t api = VK_API_VERSION_1_3;
     std::map<std::string, std::string> variables;  // They override the above.
 };

@@ -120,8 +120,10 @@ TEST(LayerOff, OnlyObserves) {
 }
 
 TEST(LayerAuto, ChoosesByTheGpuAndTheBudget) {
-    const auto choice = [](const char* profile, uint64_t budget) {
-        const Program program({.budget = budget, .profile = profile});
+    const auto choice = [](const std::string& profile, uint64_t budget) {
+        const VkDriverId driver =
+            profile == "radv-discrete" ? VK_DRIVER_ID_MESA_RADV : VkDriverId{};
+        const Program program({.budget = budget, .profile = profile, .driver = driver});
         EXPECT_TRUE(is_intact(program, filled(program, buffer_info(2 * kMiB))));
         return read_stats().paging;
     };

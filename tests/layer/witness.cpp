@@ -1,6 +1,7 @@
 #include "witness.hpp"
 
 #include <algorithm>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -49,6 +50,7 @@ std::map<void*, std::pair<VkInstance, PFN_vkGetInstanceProcAddr>> instances;
 std::map<void*, DeviceState> device_states;
 std::map<VkDeviceMemory, std::shared_ptr<Allocation>> allocations;
 std::map<uint64_t, Resource> resources;
+VkDriverId pretended_driver{};
 thread_local uint64_t wait_count = 0;
 
 template <class Function, class Dispatchable>
@@ -66,6 +68,16 @@ VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCal
     const std::lock_guard lock(mutex);
     if (result == VK_SUCCESS) instances[dispatch_key(*out)] = {*out, get};
     return result;
+}
+
+void get_properties(VkPhysicalDevice physical, VkPhysicalDeviceProperties2* properties) {
+    const std::lock_guard lock(mutex);
+    const auto [instance, get] = instances.at(dispatch_key(physical));
+    reinterpret_cast<PFN_vkGetPhysicalDeviceProperties2>(
+        get(instance, "vkGetPhysicalDeviceProperties2"))(physical, properties);
+    auto* driver = devices::find_output<VkPhysicalDeviceDriverProperties>(
+        properties->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES);
+    if (driver != nullptr && pretended_driver != 0) driver->driverID = pretended_driver;
 }
 
 VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
@@ -174,13 +186,20 @@ VkResult bind_images(VkDevice device, uint32_t count, const VkBindImageMemoryInf
 }
 
 VkResult bind_sparse(VkQueue queue, uint32_t count, const VkBindSparseInfo* infos, VkFence fence) {
-    for (const VkBindSparseInfo& info : std::span(infos, count)) {
+    std::vector<VkBindSparseInfo> batches(infos, infos + count);
+    std::list<std::vector<VkSparseImageOpaqueMemoryBindInfo>> padded;
+    for (VkBindSparseInfo& info : batches) {
         for (const auto& binds : std::span(info.pBufferBinds, info.bufferBindCount))
             note_sparse(binds.buffer, {binds.pBinds, binds.bindCount});
         for (const auto& binds : std::span(info.pImageOpaqueBinds, info.imageOpaqueBindCount))
             note_sparse(binds.image, {binds.pBinds, binds.bindCount});
+        // Validation 1.3.239 reads as many of these as there are buffers.
+        auto& images = padded.emplace_back(info.pImageOpaqueBinds,
+                                           info.pImageOpaqueBinds + info.imageOpaqueBindCount);
+        images.resize(std::max(info.imageOpaqueBindCount, info.bufferBindCount));
+        info.pImageOpaqueBinds = images.data();
     }
-    return NEXT(vkQueueBindSparse, queue, count, infos, fence);
+    return NEXT(vkQueueBindSparse, queue, count, batches.data(), fence);
 }
 
 VkResult wait_for_device(VkDevice device) {
@@ -236,6 +255,7 @@ PFN_vkVoidFunction get_instance_function(VkInstance instance, const char* name) 
     static const EntryPoint hooks[] = {
         VIDMM_ENTRY(vkGetInstanceProcAddr, get_instance_function),
         VIDMM_ENTRY(vkCreateInstance, create_instance),
+        VIDMM_ENTRY(vkGetPhysicalDeviceProperties2, get_properties),
         VIDMM_ENTRY(vkCreateDevice, create_device),
     };
     if (const auto hook = devices::find_entry_point({hooks}, name)) return hook;
@@ -264,6 +284,11 @@ Place place_of(uint64_t handle, uint64_t offset, uint64_t size) {
 Usage usage_of(VkDevice device) {
     const std::lock_guard lock(mutex);
     return device_states.at(dispatch_key(device)).usage;
+}
+
+void pretend_to_be(VkDriverId driver) {
+    const std::lock_guard lock(mutex);
+    pretended_driver = driver;
 }
 
 uint64_t waits() {

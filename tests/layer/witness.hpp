@@ -28,6 +28,9 @@ struct Usage {
 
 Usage usage_of(VkDevice device);
 
+// Reported as the driver's identity from now on, unless it is 0.
+void pretend_to_be(VkDriverId driver);
+
 // The calls on this thread that could have waited for the GPU.
 uint64_t waits();
 
