@@ -26,6 +26,7 @@ set(vidmm_sources
   core/paging/evictor.cpp
   core/paging/mover.cpp
   core/paging/pager.cpp
+  core/paging/pager_of_pages.cpp
   core/paging/placer.cpp
   core/paging/promotion.cpp
   core/paging/purge.cpp

@@ -65,6 +65,11 @@ TEST(LargeSimulation, ARequestKeepsItsResourcesInWhenSystemMemoryIsShort) {
     EXPECT_EQ(run_large({.seed = 2742}, tally), "");
 }
 
+TEST(LargeSimulation, CreatingAStableBufferEndsWhenBothMemoriesAreNearlyFull) {
+    LargeTally tally;
+    EXPECT_EQ(run_large({.seed = 1361}, tally), "");
+}
+
 TEST(LargeSimulation, ASeedAlwaysGivesTheSameRun) {
     for (uint64_t seed = 1; seed <= 4; ++seed) {
         LargeTally first;

@@ -105,6 +105,10 @@ Outcome Creation::allocate(const Spec& spec, const Resource& resource, Placement
 
 Outcome Creation::place(const Spec& spec, Resource& resource, Placement& placement,
                         const CallContext& context) {
+    if (spec.storage != nullptr) {
+        mover_.attach(resource, *spec.storage);
+        return {};
+    }
     // A request that was blocked has to end its reservation.
     const bool may_take_spare = placement.purpose == Purpose::resource &&
                                 spec.host_memory == nullptr && reservations_.empty();

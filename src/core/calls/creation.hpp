@@ -41,6 +41,7 @@ struct Spec {
     // Of a page: its stable resource, and where it lies in that.
     const Resource* whole = nullptr;
     uint64_t page_offset = 0;
+    Allocation* storage = nullptr;  // If it has been placed already.
 };
 
 // Is shown the buffers and images of a new shared resource, and returns its instance.
@@ -87,7 +88,8 @@ private:
     [[gnu::noinline]] Outcome place_stable(Resource& whole, Placement& placement,
                                            const CallContext& context);
     Outcome await_addresses(const Resource& whole) const;
-    Outcome add_all_pages(Resource& whole, CallContext context);
+    Outcome add_all_pages(Resource& whole, const CallContext& context);
+    Outcome add_page(const Spec& spec, Placement& placement, const CallContext& context);
     [[nodiscard]] Placement prepare_page(const Spec& spec) const;
     [[gnu::noinline]] void make_page(Resource& page) noexcept;
     void check_storage(const Spec& spec, const Resource& resource) const;

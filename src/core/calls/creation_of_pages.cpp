@@ -27,6 +27,13 @@ Placement Creation::prepare_page(const Spec& spec) const {
     return placement;
 }
 
+Outcome Creation::add_page(const Spec& spec, Placement& placement, const CallContext& context) {
+    vidmm_resource page = 0;
+    VIDMM_TRY(create(spec, placement, page, context));
+    spec.whole->page_table().pages[spec.page_offset / kPageSize] = &resources_[index_of(page)];
+    return {};
+}
+
 Outcome Creation::add_pages(Resource& whole, ByteRange bytes, std::optional<Restraint> restraint,
                             const CallContext& context) {
     PageTable& table = whole.page_table();
@@ -37,9 +44,7 @@ Outcome Creation::add_pages(Resource& whole, ByteRange bytes, std::optional<Rest
         Spec spec = page_spec(whole, number * kPageSize);
         spec.restraint = restraint;
         Placement placement = prepare_page(spec);
-        vidmm_resource page = 0;
-        VIDMM_TRY(create(spec, placement, page, context));
-        table.pages[number] = &resources_[index_of(page)];
+        VIDMM_TRY(add_page(spec, placement, context));
     }
     return {};
 }
@@ -62,23 +67,20 @@ void Creation::bind_to_pages(Resource& whole, const SparseObject& object) {
     }
 }
 
-// Pages that cannot do without video memory find their room together. Otherwise each retry would
-// lose that of the first ones.
-Outcome Creation::add_all_pages(Resource& whole, CallContext context) {
+Outcome Creation::add_all_pages(Resource& whole, const CallContext& context) {
     const size_t count = whole.page_table().pages.size();
     if (count == 1) return add_pages(whole, kAllBytes, {}, context);
-    if (!prepare_page(page_spec(whole, 0)).description.needs_video) {
-        VIDMM_TRY(pager_.make_room_for_pages(whole, nullptr, context));
-        return add_pages(whole, kAllBytes, {}, context);
-    }
     Vector<Placement> placements(memory_);
     placements.reserve(count);
     for (uint64_t number = 0; number < count; ++number)
         placements.push_back(prepare_page(page_spec(whole, number * kPageSize)));
-    RoomRequest request = RoomRequest::for_new(placements);
-    VIDMM_TRY(pager_.make_room_for_pages(whole, &request, context));
-    VIDMM_TRY(add_pages(whole, kAllBytes, {}, context));
-    room_finder_.finish(request);
+    Vector<HeldAllocation> allocations(memory_);
+    VIDMM_TRY(pager_.allocate_pages(whole, placements, context, allocations));
+    for (uint64_t number = 0; number < count; ++number) {
+        Spec spec = page_spec(whole, number * kPageSize);
+        spec.storage = allocations[number].get();
+        VIDMM_TRY(add_page(spec, placements[number], context));
+    }
     return {};
 }
 

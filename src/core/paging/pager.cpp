@@ -302,20 +302,6 @@ uint64_t Pager::total_room(const CallContext& context) const {
     return room;
 }
 
-Outcome Pager::make_room_for_pages(const Resource& whole, RoomRequest* request,
-                                   CallContext& context) {
-    const uint64_t bytes = whole.description.requirements.size;
-    if (request != nullptr) {
-        VIDMM_TRY(
-            throw_if_no_room(room_finder_.check_fit(*request, context), whole, nullptr, bytes));
-        return room_finder_.make_room(*request, context);
-    }
-    const uint64_t room = total_room(context);
-    return bytes <= room
-               ? Outcome{}
-               : throw_if_no_room(Outcome::no_room(false, bytes - room), whole, nullptr, bytes);
-}
-
 void Pager::require_capacity(std::span<Resource* const> resources,
                              std::span<Resource* const> required,
                              const CallContext& context) const {

@@ -52,9 +52,9 @@ public:
     Outcome allocate_version(const Resource& resource, const CallContext& context,
                              HeldAllocation& allocation);
 
-    // For all the pages of a new stable buffer. Throws, with nothing disturbed, if they cannot fit.
-    // `request` is null if they may lie in any memory.
-    Outcome make_room_for_pages(const Resource& whole, RoomRequest* request, CallContext& context);
+    // For all the pages of a new stable buffer, in their order.
+    Outcome allocate_pages(const Resource& whole, std::span<Placement> pages,
+                           const CallContext& context, Vector<HeldAllocation>& allocations);
 
     // These return a range that is taken, or kNone. The first takes only what is free, in the
     // memory that the storage would like best, and so disturbs nothing.
@@ -67,6 +67,15 @@ public:
     void note_spill(const Resource& resource) const noexcept;
 
 private:
+    // For how many pages room has to be made in each kind of memory.
+    struct Split {
+        size_t video;
+        size_t system;
+    };
+
+    [[nodiscard]] Split split_pages(std::span<const Placement> pages,
+                                    const CallContext& context) const;
+    uint32_t take_for_page(const Placement& page, uint32_t types, const CallContext& context);
     [[gnu::noinline]] Outcome give_storage(Resource& resource, const CallContext& context);
     [[gnu::noinline]] Outcome page_in(std::span<Resource* const> resources,
                                       const CallContext& context);

@@ -169,11 +169,13 @@ Outcome RoomFinder::check_fit(RoomRequest& request, CallContext& context) {
 
 Outcome RoomFinder::make_room(RoomRequest& request, CallContext& context) {
     VIDMM_TRY(resume(request, context));
-    placer_.release_spares(true);
+    placer_.release_spares(request.is_video);
     const RoomDemand demand = estimator_.demand_of(request, context);
-    if (estimator_.shortfall(demand.absent_bytes, context) == Amounts{} ||
-        !assess(request, context).fits)
-        return {};
+    const auto has_room = [&] {
+        return estimator_.shortfall(demand.absent_bytes, context) == Amounts{};
+    };
+    if (!request.is_video && !has_room()) placer_.drop_clean_copies(false);
+    if (has_room() || !assess(request, context).fits) return {};
     const Outcome reserved = request.deferral.value_or(Outcome{}).ok()
                                  ? reserver_.reserve(request, context.unpaced())
                                  : *request.deferral;

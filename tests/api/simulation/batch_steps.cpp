@@ -40,7 +40,10 @@ Simulation::Batch& Simulation::open(size_t slot) {
 }
 
 void Simulation::draw() {
-    if (scenario_.has_stable && one_in(3)) return draw_range();
+    if (scenario_.has_stable && one_in(3)) {
+        // Pages are too large to be moved much by the other resources.
+        return one_in(6) ? change_budget() : draw_range();
+    }
     const size_t slot = pick_slot();
     const uint32_t queue = batches_[slot].queue;
     std::vector<Entity*> named;
