@@ -53,7 +53,7 @@ struct Program {
             .pEnabledFeatures = is_newer ? nullptr : &kSparse.features};
         EXPECT_EQ(vk.vkCreateDevice(physical, &device_info, nullptr, &device), VK_SUCCESS);
         vk.load_device(device);
-        for (uint32_t family : {0, 1}) vk.vkGetDeviceQueue(device, family, 0, &queues[family]);
+        for (uint32_t family : {0U, 1U}) vk.vkGetDeviceQueue(device, family, 0, &queues[family]);
     }
     ~Program() {
         if (result != VK_SUCCESS) return;
