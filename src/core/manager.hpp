@@ -115,6 +115,7 @@ public:
     void touch_pages(std::span<const TouchedRange> ranges);
     void hold_pages(bool is_held);
     void shuffle_pages();
+    uint64_t live_system_bytes();
 
 private:
     using Instant = std::chrono::steady_clock::time_point;

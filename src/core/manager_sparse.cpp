@@ -50,6 +50,13 @@ void Manager::hold_pages(bool is_held) {
     parts_.references.note_release();
 }
 
+uint64_t Manager::live_system_bytes() {
+    const Call call(parts_);
+    uint64_t bytes = 0;
+    parts_.blocks.for_each([&](const Block& block) { bytes += block.is_video ? 0 : block.live; });
+    return bytes;
+}
+
 void Manager::shuffle_pages() {
     const Call call(parts_);
     parts_.stable_memory.shuffle({.reason = {VIDMM_REASON_TESTING}});

@@ -47,6 +47,7 @@ Dispatch::Dispatch(const vidmm_manager_desc& desc)
     }
     if ((desc.features & VIDMM_FEATURE_SPARSE_BINDING) != 0) {
         VIDMM_LOAD(vkQueueBindSparse)
+        VIDMM_LOAD(vkCmdFillBuffer)
     }
     if (shares) {
         VIDMM_LOAD(vkGetMemoryFdKHR)

@@ -68,6 +68,7 @@ struct Dispatch {
     VIDMM_DECLARE(vkSetDebugUtilsObjectNameEXT)
     VIDMM_DECLARE(vkSetDeviceMemoryPriorityEXT)
     VIDMM_DECLARE(vkQueueBindSparse)
+    VIDMM_DECLARE(vkCmdFillBuffer)
 #undef VIDMM_DECLARE
 };
 

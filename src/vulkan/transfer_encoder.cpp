@@ -126,7 +126,10 @@ public:
 
     void record(const Transfer& copy) {
         const auto* image = static_cast<const VulkanCreationInfo*>(copy.image);
-        if (image == nullptr) {
+        if (copy.kind == Transfer::Kind::clear) {
+            vk_.vkCmdFillBuffer(commands_, as<VkBuffer>(copy.to.object), copy.to.offset,
+                                copy.footprint.size, 0);
+        } else if (image == nullptr) {
             const VkBufferCopy all{copy.from.offset, copy.to.offset, copy.footprint.size};
             copy_bytes(copy, {&all, 1});
         } else if (copy.kind == Transfer::Kind::move) {

@@ -26,7 +26,7 @@ private:
 inline bool is_copy(const core::Transfer& transfer) {
     using Kind = core::Transfer::Kind;
     return transfer.kind == Kind::move || transfer.kind == Kind::write ||
-           transfer.kind == Kind::read;
+           transfer.kind == Kind::read || transfer.kind == Kind::clear;
 }
 
 }  // namespace vidmm::vulkan

@@ -93,7 +93,7 @@ Outcome Creation::allocate(const Spec& spec, const Resource& resource, Placement
     if (spec.host_memory != nullptr) {
         allocation = wrap(spec, resource, placement);
     } else if (spec.restraint) {
-        return pager_.allocate(placement, resource, *spec.restraint, context, allocation);
+        return allocate_restrained(*spec.restraint, resource, placement, context, allocation);
     } else if (!resource.description.is_pageable() || spec.whole != nullptr) {
         return pager_.allocate(placement, resource, context, allocation);
     } else if (const uint32_t range = pager_.take_free(placement, context); range != kNone) {
@@ -111,7 +111,8 @@ Outcome Creation::place(const Spec& spec, Resource& resource, Placement& placeme
     }
     // A request that was blocked has to end its reservation.
     const bool may_take_spare = placement.purpose == Purpose::resource &&
-                                spec.host_memory == nullptr && reservations_.empty();
+                                spec.host_memory == nullptr && !spec.restraint &&
+                                reservations_.empty();
     HeldAllocation allocation = may_take_spare ? placer_.take_spare(placement) : nullptr;
     if (!allocation) {
         HeldAllocation fresh;

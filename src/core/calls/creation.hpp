@@ -88,6 +88,10 @@ private:
     [[gnu::noinline]] Outcome place_stable(Resource& whole, Placement& placement,
                                            const CallContext& context);
     Outcome await_addresses(const Resource& whole) const;
+    [[gnu::noinline]] Outcome allocate_restrained(const Restraint& restraint,
+                                                  const Resource& resource, Placement& placement,
+                                                  const CallContext& context,
+                                                  HeldAllocation& allocation);
     Outcome add_all_pages(Resource& whole, const CallContext& context);
     Outcome add_page(const Spec& spec, Placement& placement, const CallContext& context);
     [[nodiscard]] Placement prepare_page(const Spec& spec) const;

@@ -49,6 +49,24 @@ Outcome Creation::add_pages(Resource& whole, ByteRange bytes, std::optional<Rest
     return {};
 }
 
+Outcome Creation::allocate_restrained(const Restraint& restraint, const Resource& resource,
+                                      Placement& placement, const CallContext& context,
+                                      HeldAllocation& allocation) {
+    VIDMM_TRY(pager_.allocate(placement, resource, restraint, context, allocation));
+    Block& block = *allocation->block;
+    if (!restraint.wants_zeros || !block.has_been_used ||
+        !has_bit(device_.topology().slice_types, block.type))
+        return {};
+    const uint32_t queue = resource.description.transfer_queue;
+    transfers_.reserve(queue, 2);
+    blocks_.make_spanning_buffer(block);
+    const Transfer clear{.kind = Transfer::Kind::clear,
+                         .to = Location{allocation.get()}.endpoint(),
+                         .footprint = {.size = allocation->range_size()}};
+    allocation->last_use = transfers_.push(queue, clear, allocation->last_use);
+    return {};
+}
+
 void Creation::make_page(Resource& page) noexcept {
     // A page is never without storage, since its objects have to stay bound.
     page.allocation->has_contents = true;

@@ -155,6 +155,7 @@ struct Transfer {
         move,        // All of a resource.
         write,       // Packed bytes at `from` into a region of `to`.
         read,        // A region of `from` into packed bytes at `to`.
+        clear,       // Zeros into `to`, which is a buffer.
         release,     // The two halves of giving `to` to another family.
         acquire,
         // Of `to`, which is sparse, to the memory that is the object of `from`. It is no command,

@@ -183,6 +183,7 @@ void Allocations::batch_ended(uint32_t batch, const Submission* submission) noex
 
 void Allocations::retire(Allocation& allocation) noexcept {
     transition(allocation, Event::batches_ended);
+    allocation.block->has_been_used = true;
     if (allocation.block->is_video && allocation.block->pool->pool_class == PoolClass::movable) {
         recently_retiring_[retiring_count_++ % recently_retiring_.size()] = allocation.index;
     }

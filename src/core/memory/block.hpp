@@ -59,6 +59,7 @@ struct Block : DeviceMemory {
     bool is_dedicated = false;      // Exclusive, and made for one object, so it is never reused.
     bool is_past_estimate = false;  // The driver gave it for a need that nothing else could meet.
     bool is_imported = false;       // The caller's memory, which is in no budget.
+    bool has_been_used = false;     // An allocation has retired in it, and left its bytes.
     bool is_sparse = false;  // Imported, and only a sparse buffer's addresses, with no memory.
     // For imported memory.
     void (*on_release)(void*, void*) = nullptr;

@@ -12,6 +12,8 @@ struct Restraint {
     // A render target, which gets the room that is kept for those.
     bool is_attachment = false;
     uint64_t attachment_bytes = 0;  // Those that are in video memory already.
+    // Memory from a driver is zeroed, and programs count on it. It needs sparse binding.
+    bool wants_zeros = false;
 };
 
 struct PagerParts {

@@ -5,6 +5,7 @@ vidmm_add_layer(memory "Pages video memory, so that a program runs on a card tha
   entry.cpp
   gpu.cpp
   heat.cpp
+  imageless.cpp
   memory_hooks.cpp
   options.cpp
   ordering.cpp

@@ -78,12 +78,7 @@ void Backend::add_outside(uint64_t bytes) {
 
 void Backend::count_spilled() {
     if (system_blocks_ == 0 || !context_.statistics.is_wanted()) return;
-    vidmm_stats stats{};
-    core().get_stats(stats);
-    uint64_t bytes = 0;
-    for (const vidmm_heap_stats& heap : std::span(stats.heaps, stats.heap_count))
-        bytes += heap.is_video != VK_FALSE ? 0 : heap.used;
-    context_.statistics.note_spilled(bytes);
+    context_.statistics.note_spilled(core().live_system_bytes());
 }
 
 }  // namespace vidmm::layers::memory

@@ -7,6 +7,7 @@
 #include "layers/environment.hpp"
 #include "layers/loader.hpp"
 #include "layers/memory/heat.hpp"
+#include "layers/memory/imageless.hpp"
 #include "layers/memory/virtual_memory.hpp"
 
 namespace vidmm::layers::memory {
@@ -78,6 +79,7 @@ struct Device {
     Supply supply;
     VirtualMemory memory;
     Heat heat;
+    ImagelessFramebuffers imageless{context};
 
 private:
     std::unique_ptr<Backend> make_backend(const DevicePlan& plan);

@@ -46,6 +46,7 @@ struct Allocation {
     uint64_t pages_made_at = 0;  // In submissions.
     // It has both, since `whole` was needed when the pages could not be moved there.
     bool is_split = false;
+    bool has_left_contents = false;  // A resource that was on the pages has been destroyed.
 
     // By offset: live resources that overlap none before them.
     std::map<uint64_t, Resource*> bound;

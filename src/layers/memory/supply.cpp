@@ -48,7 +48,8 @@ std::optional<Pinned> Supply::take_in(uint32_t types, const Need& need, const At
                                      .is_optimal = true,
                                      .accepted_types = types},
                     .memory_chain = need.chain};
-    spec.restraint = {attempt.may_evict && has_pages(), need.is_attachment, attachment_bytes_};
+    spec.restraint = {attempt.may_evict && has_pages(), need.is_attachment, attachment_bytes_,
+                      ordering_ != nullptr};
     Pinned pinned{.size = need.size};
     if (!succeeds(attempt, [&] { return backend_->core().try_create(spec, pinned.resource); }))
         return {};
@@ -130,7 +131,8 @@ vidmm_resource Supply::make_pages(uint64_t size, uint64_t alignment, uint32_t ty
 bool Supply::bind_to_pages(vidmm_resource pages, const core::SparseObject& object,
                            const Attempt& attempt) {
     return succeeds(attempt, [&] {
-        return backend_->core().bind_to_pages(pages, object, {.may_move = attempt.may_evict});
+        return backend_->core().bind_to_pages(pages, object,
+                                              {.may_move = attempt.may_evict, .wants_zeros = true});
     });
 }
 

@@ -134,14 +134,20 @@ VIDMM_CALL(CreateImageView, (const VkImageViewCreateInfo* info, auto, VkImageVie
     uses.set_parts(Kind::image_view, bits_of(*view),
                    std::array{Use::of(Kind::image, bits_of(info->image))}));
 VIDMM_CALL(CreateFramebuffer, (const VkFramebufferCreateInfo* info, auto, VkFramebuffer* made),
-    if ((info->flags & VK_FRAMEBUFFER_CREATE_IMAGELESS_BIT) != 0) return;
+    if ((info->flags & VK_FRAMEBUFFER_CREATE_IMAGELESS_BIT) != 0) {
+        const std::lock_guard lock(device.mutex);
+        return device.imageless.add(*made, *info);
+    }
     std::vector<Use> views;
     for (VkImageView view : std::span(info->pAttachments, info->attachmentCount))
         views.push_back(attachment(view));
     uses.set_parts(Kind::framebuffer, bits_of(*made), views));
 VIDMM_CALL(DestroyBufferView, (auto view), uses.set_parts(Kind::buffer_view, bits_of(view), {}));
 VIDMM_CALL(DestroyImageView, (auto view), uses.set_parts(Kind::image_view, bits_of(view), {}));
-VIDMM_CALL(DestroyFramebuffer, (auto one), uses.set_parts(Kind::framebuffer, bits_of(one), {}));
+VIDMM_CALL(DestroyFramebuffer, (auto one),
+    uses.set_parts(Kind::framebuffer, bits_of(one), {});
+    const std::lock_guard lock(device.mutex);
+    device.imageless.remove(one));
 VIDMM_CALL(GetBufferDeviceAddress, (const VkBufferDeviceAddressInfo* info),
     reach(device, Use::of(Kind::buffer, bits_of(info->buffer))));
 VIDMM_CALL(GetDescriptor, (const VkDescriptorGetInfoEXT* info),
@@ -163,7 +169,8 @@ VIDMM_CALL(CreateDescriptorUpdateTemplate, (auto info, auto, auto made),
 VIDMM_CALL(DestroyDescriptorUpdateTemplate, (auto one), uses.remove_template(one));
 
 VIDMM_CALL(AllocateCommandBuffers, (const VkCommandBufferAllocateInfo* info, VkCommandBuffer* all),
-    uses.add_commands(info->commandPool, {all, info->commandBufferCount}));
+    uses.add_commands(info->commandPool, {all, info->commandBufferCount},
+                      info->level == VK_COMMAND_BUFFER_LEVEL_SECONDARY));
 VIDMM_CALL(FreeCommandBuffers, (auto pool, uint32_t count, const VkCommandBuffer* all),
     uses.remove_commands(pool, {all, count}));
 VIDMM_CALL(DestroyCommandPool, (auto pool), uses.remove_pool(pool));
@@ -205,13 +212,6 @@ VIDMM_COMMAND(CmdBeginRendering, (const VkRenderingInfo* info),
     add_attachments(list, info->pColorAttachments, info->colorAttachmentCount);
     add_attachments(list, info->pDepthAttachment, 1);
     add_attachments(list, info->pStencilAttachment, 1));
-VIDMM_COMMAND(CmdBeginRenderPass, (const VkRenderPassBeginInfo* info),
-    list.add(Use::of(Kind::framebuffer, bits_of(info->framebuffer)));
-    const auto* views = find_in<VkRenderPassAttachmentBeginInfo>(
-        info->pNext, VK_STRUCTURE_TYPE_RENDER_PASS_ATTACHMENT_BEGIN_INFO);
-    for (uint32_t i = 0; views != nullptr && i < views->attachmentCount; ++i)
-        list.add(attachment(views->pAttachments[i])));
-constexpr auto CmdBeginRenderPass2 = Command<&NextDevice::CmdBeginRenderPass2, note_CmdBeginRenderPass>::call;
 
 VIDMM_COMMAND(CmdCopyBuffer, (auto from, auto to, uint32_t count, auto regions),
     add_buffer_copies(list, from, to, count, regions));
@@ -239,11 +239,68 @@ VIDMM_COMMAND(CmdCopyImageToBuffer2, (auto info),
     add_texel_copies(list, info->dstBuffer, info->srcImage, false, info->regionCount, info->pRegions));
 // clang-format on
 
+VkFramebuffer imageless_variant(Device& device, const VkRenderPassBeginInfo& info,
+                                std::span<const VkImageView> views) {
+    const std::lock_guard lock(device.mutex);
+    uint64_t sparse = 0;
+    std::vector<Use> image;
+    for (size_t index = 0; index < std::min<size_t>(views.size(), 64); ++index) {
+        image.clear();
+        device.heat.uses.resolve(attachment(views[index]), 0, image);
+        const Resource* resource =
+            image.empty() ? nullptr : device.records.resource(true, image[0].handle);
+        if (resource != nullptr && resource->is_sparse) sparse |= uint64_t{1} << index;
+    }
+    return device.imageless.variant(info.framebuffer, sparse, info.renderPass);
+}
+
+template <auto kNext, class Contents>
+VKAPI_ATTR void VKAPI_CALL begin_render_pass(VkCommandBuffer commands,
+                                             const VkRenderPassBeginInfo* given,
+                                             Contents contents) {
+    Device& device = Device::of(commands);
+    VkRenderPassBeginInfo info = *given;
+    const auto* imageless = find_in<VkRenderPassAttachmentBeginInfo>(
+        info.pNext, VK_STRUCTURE_TYPE_RENDER_PASS_ATTACHMENT_BEGIN_INFO);
+    const auto views = imageless != nullptr
+                           ? std::span(imageless->pAttachments, imageless->attachmentCount)
+                           : std::span<const VkImageView>{};
+    quietly([&] {
+        if (!views.empty() && device.context.tier == Tier::all)
+            info.framebuffer = imageless_variant(device, info, views);
+        if (!device.heat.uses.is_needed()) return;
+        UseList& list = device.heat.uses.list_of(commands);
+        list.add(Use::of(Kind::framebuffer, bits_of(given->framebuffer)));
+        for (VkImageView view : views) list.add(attachment(view));
+    });
+    (device.next.*kNext)(commands, &info, contents);
+}
+
+constexpr auto CmdBeginRenderPass =
+    begin_render_pass<&NextDevice::CmdBeginRenderPass, VkSubpassContents>;
+constexpr auto CmdBeginRenderPass2 =
+    begin_render_pass<&NextDevice::CmdBeginRenderPass2, const VkSubpassBeginInfo*>;
+
 // A list lasts until its command buffer is recorded again, however often that is submitted.
 VKAPI_ATTR VkResult VKAPI_CALL BeginCommandBuffer(VkCommandBuffer commands,
                                                   const VkCommandBufferBeginInfo* info) {
     Device& device = Device::of(commands);
-    quietly([&] { device.heat.uses.list_of(commands).clear(); });
+    bool is_secondary = false;
+    quietly([&] {
+        UseList& list = device.heat.uses.list_of(commands);
+        list.clear();
+        is_secondary = list.is_secondary;
+    });
+    // Which variant of an imageless framebuffer it will run in is not known yet, and it need not
+    // say.
+    if (is_secondary && device.context.tier == Tier::all &&
+        (info->flags & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT) != 0) {
+        VkCommandBufferInheritanceInfo inherited = *info->pInheritanceInfo;
+        inherited.framebuffer = VK_NULL_HANDLE;
+        VkCommandBufferBeginInfo own = *info;
+        own.pInheritanceInfo = &inherited;
+        return device.next.BeginCommandBuffer(commands, &own);
+    }
     return device.next.BeginCommandBuffer(commands, info);
 }
 

@@ -55,6 +55,8 @@ public:
     void clear() { uses_.clear(); }
     [[nodiscard]] std::span<const Use> all() const { return uses_; }
 
+    bool is_secondary = false;  // Its command buffer.
+
 private:
     std::vector<Use> uses_;
     std::array<uint32_t, 256> seen_{};  // Positions in `uses_`, by hash.

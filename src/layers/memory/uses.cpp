@@ -4,9 +4,11 @@ namespace vidmm::layers::memory {
 
 using Guard = std::lock_guard<core::Mutex>;
 
-void Uses::add_commands(VkCommandPool pool, std::span<const VkCommandBuffer> all) {
+void Uses::add_commands(VkCommandPool pool, std::span<const VkCommandBuffer> all,
+                        bool are_secondary) {
     const Guard guard(mutex_);
     command_pools_[pool].insert(all.begin(), all.end());
+    for (VkCommandBuffer commands : all) lists_[commands].is_secondary = are_secondary;
 }
 
 void Uses::remove_commands(VkCommandPool pool, std::span<const VkCommandBuffer> all) {

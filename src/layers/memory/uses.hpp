@@ -23,7 +23,7 @@ public:
     }
     std::atomic<uint64_t> watched_count{0};
 
-    void add_commands(VkCommandPool pool, std::span<const VkCommandBuffer> all);
+    void add_commands(VkCommandPool pool, std::span<const VkCommandBuffer> all, bool are_secondary);
     void remove_commands(VkCommandPool pool, std::span<const VkCommandBuffer> all);
     void remove_pool(VkCommandPool pool);
     // Only the thread that records it may use it.

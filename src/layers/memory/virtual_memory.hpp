@@ -65,6 +65,7 @@ private:
     Backend* backend_;
     Ordering* ordering_;
     uint64_t virtual_bytes_ = 0;
+    bool has_warned_ = false;
 };
 
 }  // namespace vidmm::layers::memory

@@ -54,10 +54,15 @@ bool VirtualMemory::can_drain(const Pinned& whole, uint32_t accepted_types, uint
 
 bool VirtualMemory::pin_pages(Allocation& allocation, const Pinned& whole, const Attempt& attempt) {
     if (allocation.pages == 0) return true;
-    // A later try must not overwrite what has been bound there meanwhile.
+    // A later try would overwrite what has been bound there meanwhile.
     if (allocation.is_split ||
-        !can_drain(whole, allocation.page_types, allocation.pages_made_at, attempt))
+        !can_drain(whole, allocation.page_types, allocation.pages_made_at, attempt)) {
+        if (attempt.may_retry && !attempt.is_paused && !allocation.is_split &&
+            ordering_->will_finish())
+            throw Retry{};
+        allocation.is_split = true;
         return false;
+    }
     supply_.drain_pages(allocation.pages, whole, 0);
     allocation.pages = 0;
     allocation.has_sparse_binds = true;
@@ -141,7 +146,6 @@ Target VirtualMemory::place_overlapping(Resource& resource, const Attempt& attem
         refuse_bind(resource, "it overlaps another that cannot be brought to the same memory");
     }
     if (whole == nullptr || !fits(resource, *whole)) return bind_apart(resource, attempt);
-    allocation.is_split = !has_pinned_pages;
     return bind_to(resource, *whole, resource.offset);
 }
 
@@ -150,16 +154,18 @@ Target VirtualMemory::place_image(Resource& image, const Attempt& attempt) {
     const uint32_t types = image.needs.memoryTypeBits;
     if (image.handle == allocation.dedicated_to && !image.is_sparse)
         return bind_to(image, *whole_for(allocation, &image, types, false, attempt), image.offset);
-    // Where images can move, storage for all of the allocation would mostly lie unused.
-    if (allocation.whole.empty() && allocation.pages == 0 && !image.is_sparse &&
-        context_.tier < Tier::all)
+    // Where images can move, storage for all of the allocation would mostly lie unused. Elsewhere
+    // the program then takes no more memory than it asked for.
+    const bool wants_whole =
+        !image.is_sparse && (context_.tier < Tier::all || 4 * image.size >= allocation.size);
+    if (wants_whole && allocation.whole.empty())
         whole_for(allocation, &image, types, true, attempt);
     for (const Pinned& whole : allocation.whole) {
         const bool would_do_better =
             (image.is_sparse || (image.is_attachment && 2 * image.size < allocation.size)) &&
             !context_.gpu.is_video_type(whole.type);
         if (fits(image, whole) && !would_do_better && image.pages == 0) {
-            allocation.is_split = allocation.pages != 0;
+            pin_pages(allocation, whole, attempt);
             return bind_to(image, whole, image.offset);
         }
     }
@@ -176,7 +182,10 @@ Target VirtualMemory::place(Resource& resource, const Attempt& attempt) {
         *whole_for(allocation, &resource, resource.needs.memoryTypeBits, false, attempt);
     if (!fits(resource, whole)) return bind_apart(resource, attempt);
     // It may read what a destroyed buffer has left in the pages.
-    allocation.is_split = !pin_pages(allocation, whole, attempt);
+    if (!pin_pages(allocation, whole, attempt) && allocation.has_left_contents &&
+        !std::exchange(has_warned_, true))
+        say("a buffer will not find what a destroyed one left in its memory, since a queue is "
+            "held; paging `spill` keeps it");
     return bind_to(resource, whole, resource.offset);
 }
 
@@ -188,7 +197,9 @@ Target VirtualMemory::bind(Resource& resource, const Attempt& attempt) {
             return bind_to(resource, whole, resource.offset);
         if (!resource.can_alias) return bind_apart(resource, attempt);
         if (resource.is_sparse)
-            refuse_bind(resource, "the program has not kept to its memory requirements");
+            refuse_bind(
+                resource,
+                "paging has made it sparse, and that needs an offset and a size in whole blocks");
         return bind_to(resource, whole, resource.offset);
     }
     if (ordering_ == nullptr) return place(resource, attempt);
@@ -203,7 +214,7 @@ VkDeviceMemory VirtualMemory::real_memory(VkDeviceMemory memory, uint32_t accept
     const std::shared_ptr<Allocation> allocation = records_.allocation(memory);
     if (allocation == nullptr || !allocation->is_virtual) return memory;
     const Pinned& whole = *whole_for(*allocation, nullptr, accepted_types, false, attempt);
-    allocation->is_split = !pin_pages(*allocation, whole, attempt);
+    pin_pages(*allocation, whole, attempt);
     return whole.memory;
 }
 
@@ -216,6 +227,7 @@ Pinned VirtualMemory::unbind(Resource& resource) {
     if (resource.owns_pages) {
         supply_.destroy_pages(resource.pages);
     } else if (resource.is_on_pages()) {
+        resource.allocation->has_left_contents = true;
         backend_->core().unbind_from_pages(resource.pages, resource.handle);
     }
     return resource.own;
