@@ -27,12 +27,6 @@ Queue& Ordering::queue(VkQueue handle) {
     return *std::ranges::find(queues_, handle, &Queue::handle);
 }
 
-std::vector<std::unique_lock<std::recursive_mutex>> Ordering::lock_all() {
-    std::vector<std::unique_lock<std::recursive_mutex>> locks;
-    for (Queue& queue : queues_) locks.emplace_back(queue.mutex);
-    return locks;
-}
-
 Ordering::Pause::Pause(Ordering& ordering) : ordering_(ordering) {
     // On one queue, whatever holds a move up holds the later work up anyway.
     if (ordering.queues_.size() > 1 && !ordering.will_finish()) return;

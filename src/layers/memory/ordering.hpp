@@ -58,7 +58,10 @@ public:
 
     // These two need no lock.
     [[nodiscard]] Queue& queue(VkQueue handle);
-    [[nodiscard]] std::vector<std::unique_lock<std::recursive_mutex>> lock_all();
+    // Keeps the layer off all queues, but for the program's own calls on them.
+    [[nodiscard]] std::unique_lock<std::recursive_mutex> lock_out() {
+        return std::unique_lock(queues_.front().mutex);
+    }
 
     void add_timeline(VkSemaphore semaphore) { timelines_[semaphore] = {}; }
     void remove_timeline(VkSemaphore semaphore);

@@ -163,8 +163,9 @@ VKAPI_ATTR VkResult VKAPI_CALL DeviceWaitIdle(VkDevice handle) {
     Device& device = Device::of(handle);
     if (device.ordering == nullptr) return device.next.DeviceWaitIdle(handle);
     return guarded([&] {
-        const auto locks = device.ordering->lock_all();
+        std::unique_lock queues = device.ordering->lock_out();
         const VkResult result = device.next.DeviceWaitIdle(handle);
+        queues.unlock();
         const std::lock_guard lock(device.mutex);
         if (result == VK_SUCCESS) device.ordering->run_ready_actions();
         return result;
