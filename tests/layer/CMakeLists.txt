@@ -35,6 +35,7 @@ vidmm_add_tests(layer_tests
     order_test.cpp
     output_test.cpp
     pinning_test.cpp
+    random_test.cpp
     safety_test.cpp
     tier_test.cpp
   LIBRARIES layer_witness volk simdjson::simdjson GTest::gmock Threads::Threads
