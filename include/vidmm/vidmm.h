@@ -478,8 +478,9 @@ typedef struct vidmm_resource_info {
 
     /* Each is filled in only if struct_size covers it. */
     uint64_t usage; /* That the VkBuffer or VkImage really has. */
-    uint64_t
-        video_bytes; /* Of `size`, in video memory. Only a stable buffer can be there in part. */
+    /* Of `size`, in video memory. Only a stable buffer can be there in part, and it has no `memory`
+     * or `memory_type`. */
+    uint64_t video_bytes;
 } vidmm_resource_info;
 
 /* Does not count as a use. */
@@ -663,8 +664,9 @@ VIDMM_API vidmm_result vidmm_upload(vidmm_manager* mm, vidmm_resource resource,
  */
 VIDMM_API vidmm_result vidmm_download(vidmm_manager* mm, vidmm_resource resource,
                                       const vidmm_region* region, void* data, uint64_t size);
-/* Queues a copy into a buffer of the same family, ordered as an upload is, and never waits for it.
- * For an image, `offset` is a multiple of 4 and of the size of its texel or block. */
+/* Queues a copy into a buffer of the same family that is not stable, ordered as an upload is, and
+ * never waits for it. For an image, `offset` is a multiple of 4 and of the size of its texel or
+ * block. */
 VIDMM_API vidmm_result vidmm_read_back(vidmm_manager* mm, vidmm_resource source,
                                        const vidmm_region* region, vidmm_resource buffer,
                                        uint64_t offset);

@@ -416,6 +416,22 @@ TEST_ON_BOTH(Stable, AMembersPagesMoveInMaintenanceAndItsDescriptorLasts) {
     weights.verify();
 }
 
+TEST(Stable, ARangeTellsWhichPagesOfAMemberAreHot) {
+    Rig rig(with_sparse_binding({.budget = kStablePage}));
+    Weights weights(rig, 3 * kStablePage);
+    const vidmm_resource set = rig.create_set({weights.handle});
+    for (int frame = 0; frame < 20; ++frame) {
+        Work work(rig);
+        work.use(set);
+        weights.use(work, pages(2), VIDMM_READ);
+        weights.read_unnamed(work, edge_of(1));
+        work.submit();
+        rig.frames(1);
+    }
+    EXPECT_EQ(rig.stats().paged_in_bytes, kStablePage);
+    weights.verify();
+}
+
 TEST(Stable, NoPageMovesUnderABatchThatReachedItThroughASet) {
     for (const bool leaves : {false, true}) {
         Rig rig(with_sparse_binding({}));
@@ -653,6 +669,39 @@ TEST(Stable, OneThatCannotFitIsRefusedWithNothingDisturbed) {
         EXPECT_EQ(rig.emulation().local_usage().peak, committed);
         rig.create(stable_spec(capacity / 100 * 95 - 4 * MiB));
     }
+}
+
+// Buffers with the alignment of sparse ones accept only the first memory type.
+void keep_sparse_to_video(vidmm_manager_desc& desc) {
+    static PFN_vkGetDeviceProcAddr real_get = nullptr;
+    static PFN_vkGetBufferMemoryRequirements2 real_query = nullptr;
+    real_get = desc.get_device_proc_addr;
+    desc.get_device_proc_addr = [](VkDevice device, const char* name) {
+        const PFN_vkVoidFunction real = real_get(device, name);
+        if (name != std::string_view("vkGetBufferMemoryRequirements2")) return real;
+        real_query = reinterpret_cast<PFN_vkGetBufferMemoryRequirements2>(real);
+        return reinterpret_cast<PFN_vkVoidFunction>(+[](VkDevice own,
+                                                        const VkBufferMemoryRequirementsInfo2* info,
+                                                        VkMemoryRequirements2* out) {
+            real_query(own, info, out);
+            if (out->memoryRequirements.alignment == 64 * KiB)
+                out->memoryRequirements.memoryTypeBits = 1;
+        });
+    };
+}
+
+TEST(Stable, PagesThatSystemMemoryCannotTakeStayInVideoMemory) {
+    Rig rig(with_sparse_binding({.budget = 8 * kStablePage, .adjust = keep_sparse_to_video}));
+    const Resources others = rig.create_filled(14, {.size = MiB});
+    Weights weights(rig, 5 * kStablePage);
+    EXPECT_EQ(weights.video_bytes(), 5 * kStablePage);
+    vidmm_resource none = 0;
+    REFUSED(VIDMM_ERROR_OUT_OF_VIDEO_MEMORY, "weights",
+            create_resource(rig.mm, stable_spec(4 * kStablePage), &none));
+    page_all_out(rig);
+    EXPECT_EQ(weights.video_bytes(), 5 * kStablePage);
+    rig.verify(others);
+    weights.verify();
 }
 
 void shrink_address_space(vidmm_manager_desc& desc) {
