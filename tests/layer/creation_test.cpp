@@ -26,6 +26,27 @@ TEST(LayerCreation, ServesOlderVersionsOfVulkan) {
         expect_safe_moves(Program({.stress = true, .api = api}));
 }
 
+TEST(LayerCreation, FollowsFunctionsByTheirExtensionsNames) {
+    VkPhysicalDeviceTimelineSemaphoreFeatures timelines{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES, nullptr, VK_TRUE};
+    const Program program({.stress = true, .api = VK_API_VERSION_1_1},
+                          {.extensions = {VK_KHR_BIND_MEMORY_2_EXTENSION_NAME,
+                                          VK_KHR_TIMELINE_SEMAPHORE_EXTENSION_NAME},
+                           .chain = &timelines});
+    Buffer buffer = create(program, buffer_info(2 * kMiB));
+    buffer.memory = program.allocate(buffer.requirements.size);
+    const VkBindBufferMemoryInfo info{VK_STRUCTURE_TYPE_BIND_BUFFER_MEMORY_INFO, nullptr,
+                                      buffer.handle, buffer.memory};
+    check(vkBindBufferMemory2KHR(program.handle, 1, &info));
+    fill(program, buffer);
+    const auto done = program.timeline();
+    Stepper stepper(program, buffer);
+    stepper.submit({.signal = {done, 1}});
+    stepper.submit({.wait = {done, 1}, .signal = {done, 2}});
+    EXPECT_TRUE(is_intact(program, buffer));
+    EXPECT_TRUE(has_moved(buffer));
+}
+
 // Each structure says no to something that the layer needs.
 struct Refusals {
     VkDeviceCreateInfo info;

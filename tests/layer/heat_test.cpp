@@ -96,6 +96,48 @@ TEST(LayerHeat, BringsTheSampledImageIn) {
     EXPECT_TRUE(is_intact(program, cold));
 }
 
+TEST(LayerHeat, BringsVerticesAndAttachmentsIn) {
+    const Program program(kCrowded);
+    const auto cold = crowd(program);
+    const Buffer vertices =
+        filled(program, buffer_info(2 * kMiB, VK_BUFFER_USAGE_VERTEX_BUFFER_BIT));
+    const Buffer indices = filled(program, buffer_info(2 * kMiB, VK_BUFFER_USAGE_INDEX_BUFFER_BIT));
+    Image target = filled(program, image_info(1024, VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT));
+    program.run([&](VkCommandBuffer c) { change_layout(c, target, VK_IMAGE_LAYOUT_GENERAL); });
+    ASSERT_EQ(
+        vertices.place().video_share + indices.place().video_share + target.place().video_share, 0);
+
+    const auto view = view_of(program, target);
+    const VkRenderingAttachmentInfo color{VK_STRUCTURE_TYPE_RENDERING_ATTACHMENT_INFO, nullptr,
+                                          view, target.layout};
+    const VkRenderingInfo pass{
+        VK_STRUCTURE_TYPE_RENDERING_INFO, nullptr, 0, {{}, {8, 8}}, 1, 0, 1, &color};
+    const Commands frame = program.record([&](VkCommandBuffer commands) {
+        const VkDeviceSize start = 0;
+        vkCmdBeginRendering(commands, &pass);
+        vkCmdBindVertexBuffers(commands, 0, 1, &vertices.handle.handle, &start);
+        vkCmdBindIndexBuffer(commands, indices.handle, start, VK_INDEX_TYPE_UINT32);
+        vkCmdEndRendering(commands);
+    });
+    const auto draw = [&] { program.run(frame); };
+    EXPECT_TRUE(comes_in(target, draw) && is_intact(program, target));
+    EXPECT_TRUE(comes_in(vertices, draw) && is_intact(program, vertices));
+    EXPECT_TRUE(comes_in(indices, draw) && is_intact(program, indices));
+}
+
+// This driver pages by priorities, and the program sets none.
+TEST(LayerHeat, BecomesPrioritiesWhereNothingMoves) {
+    const Program program({.paging = "spill", .profile = "nvidia-bar"});
+    Buffer first = filled(program, buffer_info(kMiB));
+    Buffer second = filled(program, buffer_info(kMiB));
+    for (const auto& [hot, cold] : {std::pair(&first, &second), std::pair(&second, &first)}) {
+        Stepper stepper(program, *hot);
+        for (int i = 0; i < 2000 && hot->place().priority <= cold->place().priority; ++i)
+            stepper.run();
+        EXPECT_GT(hot->place().priority, cold->place().priority);
+    }
+}
+
 TEST(LayerHeat, ACommandBufferForgetsWhatItUsedBefore) {
     const Program program(kCrowded);
     const auto cold = crowd(program);

@@ -167,6 +167,39 @@ TEST(LayerMemory, FreedMemoryServesTheNextAllocation) {
     EXPECT_EQ(read_stats().spilled_bytes, 0);
 }
 
+TEST(LayerMemory, GivesBackWhatItTakesFromTheProgramsAllocator) {
+    const Program program(kStress);
+    int blocks = 0;
+    const VkAllocationCallbacks counted{
+        .pUserData = &blocks,
+        .pfnAllocation =
+            [](void* count, size_t size, size_t alignment, VkSystemAllocationScope) {
+                ++*static_cast<int*>(count);
+                return aligned_alloc(alignment, devices::round_up(size, alignment));
+            },
+        .pfnReallocation = [](void*, void* block, size_t size, size_t,
+                              VkSystemAllocationScope) { return realloc(block, size); },
+        .pfnFree =
+            [](void* count, void* block) {
+                *static_cast<int*>(count) -= block != nullptr ? 1 : 0;
+                free(block);
+            }};
+    for (const uint64_t size : {kKiB, 2 * kMiB}) {
+        const VkBufferCreateInfo info = buffer_info(size);
+        const VkMemoryAllocateInfo allocation{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, size,
+                                              program.memory_type(kVideo)};
+        Buffer buffer{.size = size};
+        check(vkCreateBuffer(program.handle, &info, &counted, &buffer.handle.handle));
+        check(vkAllocateMemory(program.handle, &allocation, &counted, &buffer.memory.handle));
+        bind(program, buffer, buffer.memory);
+        fill(program, buffer);
+        EXPECT_TRUE(is_intact(program, buffer));
+        vkDestroyBuffer(program.handle, buffer.handle, &counted);
+        vkFreeMemory(program.handle, buffer.memory, &counted);
+        EXPECT_EQ(blocks, 0);
+    }
+}
+
 // Calls `touch` with a handle that has no memory yet, then plain memory, then pages.
 void expect_handles_to_take(const Device& device, const std::function<void(const Memory&)>& touch) {
     for (const uint64_t size : {kKiB, 2 * kMiB}) {

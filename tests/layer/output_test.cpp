@@ -28,6 +28,12 @@ void do_some_work(const Device& device, void (*finish)()) {
     finish();
 }
 
+void expect_to_replay(const std::filesystem::path& trace) {
+    setenv("TOOL", VIDMM_TOOL, 1);
+    setenv("TRACE", trace.c_str(), 1);
+    EXPECT_EQ(std::system(R"("$TOOL" replay "$TRACE" --device host --verify >/dev/null)"), 0);
+}
+
 void expect_trace_of_that_work(const char* name) {
     const std::filesystem::path trace = test_folder() / name;
     uint64_t buffer = 0;
@@ -49,10 +55,7 @@ void expect_trace_of_that_work(const char* name) {
     }
     EXPECT_EQ(images, 2);
     EXPECT_GE(uses, kSteps);
-
-    setenv("TOOL", VIDMM_TOOL, 1);
-    setenv("TRACE", trace.c_str(), 1);
-    EXPECT_EQ(std::system(R"("$TOOL" replay "$TRACE" --device host --verify >/dev/null)"), 0);
+    expect_to_replay(trace);
 }
 
 TEST(LayerOutput, TheTraceReplays) {
@@ -61,6 +64,39 @@ TEST(LayerOutput, TheTraceReplays) {
         expect_trace_of_that_work("trace.jsonl");
         EXPECT_EQ(read_stats().submissions, 3 + kSteps);
     }
+}
+
+TEST(LayerOutput, EachKindOfImageReplays) {
+    const Program program(recording("all"));
+    std::vector infos(5, image_info(64, 0, VK_FORMAT_R8G8B8A8_UNORM));
+    infos[0].imageType = VK_IMAGE_TYPE_1D;
+    infos[0].extent.height = 1;
+    infos[1].imageType = VK_IMAGE_TYPE_3D;
+    infos[1].extent.depth = 8;
+    infos[2].samples = VK_SAMPLE_COUNT_4_BIT;
+    infos[3].tiling = VK_IMAGE_TILING_LINEAR;
+    infos[4].format = VK_FORMAT_G8_B8R8_2PLANE_420_UNORM;
+    VkFormatProperties planar;
+    vkGetPhysicalDeviceFormatProperties(program.physical, infos[4].format, &planar);
+    if (planar.optimalTilingFeatures == 0) infos.pop_back();
+    for (const VkImageCreateInfo& info : infos) {
+        Image image = bound(program, info);
+        program.run_empty(1);
+        image.memory = {};
+    }
+    program.run_empty(1);
+    expect_to_replay(test_folder() / "trace.jsonl");
+}
+
+TEST(LayerOutput, ADeviceClosesItsFiles) {
+    const auto open_files = [] {
+        return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
+    };
+    const Stack stack(recording("all"));
+    Device(stack).run_empty(1);
+    const auto before = open_files();
+    Device(stack).run_empty(1);
+    EXPECT_EQ(open_files(), before);
 }
 
 TEST(LayerOutput, BothFilesOutliveACrash) {

@@ -38,6 +38,25 @@ TEST(LayerPinning, MappableVideoMemorySpills) {
     EXPECT_EQ(read_stats().moved_bytes(), 0);
 }
 
+// A range may end at the end of the memory, though that is not the end of an atom.
+TEST(LayerPinning, ANoncoherentMappingIsFlushedToItsEnd) {
+    const Program program({.stress = true, .profile = "noncoherent"});
+    for (const uint64_t extra : {4, 256}) {
+        Buffer buffer = create(program, buffer_info(2 * kMiB));
+        const uint64_t size = buffer.requirements.size + extra;
+        bind(program, buffer, program.allocate(size, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT));
+        buffer.pattern = Pattern::fresh();
+        void* bytes = program.map(buffer.memory);
+        buffer.pattern.write(bytes, buffer.size);
+        const VkMappedMemoryRange all{VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, nullptr, buffer.memory,
+                                      0, size};
+        check(vkFlushMappedMemoryRanges(program.handle, 1, &all));
+        Stepper(program, buffer).run(2);
+        check(vkInvalidateMappedMemoryRanges(program.handle, 1, &all));
+        EXPECT_TRUE(buffer.pattern.matches(bytes, buffer.size));
+    }
+}
+
 TEST(LayerPinning, ALinearImageIsReadThroughItsMapping) {
     const Program program(kStress);
     VkImageCreateInfo info = image_info(256, 0);

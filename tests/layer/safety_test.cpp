@@ -41,6 +41,25 @@ TEST_P(LayerSafety, AliasedAttachmentsTakeTheirMemoryOnce) {
     EXPECT_TRUE(is_intact(program, buffer));
 }
 
+TEST_P(LayerSafety, DepthJoinsAnAllocationOfOtherResources) {
+    const Program program(settings());
+    const Memory memory = program.allocate(15 * kMiB);
+    Buffer large = create(program, buffer_info(4 * kMiB));
+    Buffer small = create(program, buffer_info(kKiB));
+    Image texture = create(program, image_info(512));
+    Image depth = create(program, depth_info(2048));
+    bind(program, large, memory);
+    fill(program, large);
+    bind(program, small, memory, 4 * kMiB);
+    bind(program, texture, memory, 5 * kMiB);
+    bind(program, depth, memory, 7 * kMiB);
+    fill(program, texture);
+    fill(program, depth);
+    EXPECT_TRUE(is_intact(program, large));
+    EXPECT_TRUE(is_intact(program, texture));
+    EXPECT_TRUE(is_intact(program, depth));
+}
+
 TEST_P(LayerSafety, FreedMemoryComesBackWithoutASubmit) {
     const Program program(settings());
     for (int round = 0; round < 4; ++round) {

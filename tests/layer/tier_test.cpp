@@ -101,6 +101,17 @@ TEST_P(LayerTier, SpillsToTheTypeThatTheResourceTakes) {
     EXPECT_GE(read_stats().spilled_bytes, 12 * kMiB);
 }
 
+// Mappable video memory is a heap of its own there.
+TEST(LayerRoom, TheBudgetCoversBothVideoHeaps) {
+    const uint64_t budget = 12 * kMiB;
+    const Program program({.budget = budget, .profile = "small-bar"});
+    std::vector<Buffer> buffers;
+    for (const VkMemoryPropertyFlags flags : {kMappable, 0U, 0U, 0U, kMappable, kMappable})
+        buffers.push_back(filled(program, buffer_info(4 * kMiB), kVideo | flags));
+    EXPECT_TRUE(is_intact(program, buffers));
+    EXPECT_LE(witness::usage_of(program.handle).peak_video_bytes, budget);
+}
+
 TEST(LayerOff, OnlyObserves) {
     const Program program({.paging = "off", .video_memory = kSmallHeap});
     const auto buffers = several_filled(program, 3, buffer_info(4 * kMiB));
