@@ -71,6 +71,23 @@ TEST_P(LayerSafety, FreedMemoryComesBackWithoutASubmit) {
     for (const Image& depth : depths) EXPECT_EQ(depth.place().video_share, 1);
 }
 
+// Vulkan does not promise it, but drivers do it and programs count on it.
+TEST_P(LayerSafety, NewMemoryIsZero) {
+    const Program program(settings());
+    const Buffer lasting = filled(program, buffer_info(2 * kMiB));
+    const Buffer readback = bound(program, buffer_info(2 * kMiB), kMappable);
+    const auto* words = static_cast<const uint32_t*>(program.map(readback.memory));
+    for (const uint64_t size : {2 * kMiB, 2 * kMiB, kMiB, kMiB}) {
+        Buffer buffer = bound(program, buffer_info(size));
+        const VkBufferCopy all{0, 0, size};
+        program.run([&](VkCommandBuffer commands) {
+            vkCmdCopyBuffer(commands, buffer.handle, readback.handle, 1, &all);
+        });
+        EXPECT_EQ(std::count(words, words + size / 4, 0), size / 4);
+        fill(program, buffer);
+    }
+}
+
 // No page can move while a queue waits for the host.
 TEST_P(LayerSafety, ABufferJoinsAnotherWhileAQueueIsHeld) {
     const Program program({.paging = GetParam(), .profile = "nvidia-bar", .has_host_signals = true},

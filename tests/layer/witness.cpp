@@ -44,7 +44,7 @@ struct DeviceState {
     Usage usage;
 };
 
-// Guards the tables. The validation layer below never hands out a handle twice.
+// Guards the tables. Within an instance, validation never hands out a handle twice.
 std::mutex mutex;
 std::map<void*, std::pair<VkInstance, PFN_vkGetInstanceProcAddr>> instances;
 std::map<void*, DeviceState> device_states;
@@ -66,6 +66,7 @@ VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCal
     const VkResult result = reinterpret_cast<PFN_vkCreateInstance>(
         get(nullptr, "vkCreateInstance"))(info, allocator, out);
     const std::lock_guard lock(mutex);
+    resources.clear();
     if (result == VK_SUCCESS) instances[dispatch_key(*out)] = {*out, get};
     return result;
 }
