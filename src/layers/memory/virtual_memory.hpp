@@ -47,7 +47,9 @@ private:
                             uint32_t accepted_types, bool is_optional, const Attempt& attempt);
     [[nodiscard]] static std::vector<Resource*> overlapping(const Resource& resource);
     // Moves pages into the pinned storage, with all that is bound to them. False if it cannot.
-    bool pin_pages(Allocation& allocation, const Pinned& whole, const Attempt& attempt);
+    // If it `is_needed`, another thread is given time to release a queue that is held.
+    bool pin_pages(Allocation& allocation, const Pinned& whole, const Attempt& attempt,
+                   bool is_needed = false);
     bool pin_own_pages(Resource& resource, const Pinned& whole, const Attempt& attempt);
     [[nodiscard]] bool can_drain(const Pinned& whole, uint32_t accepted_types, uint64_t made_at,
                                  const Attempt& attempt) const;

@@ -52,13 +52,14 @@ bool VirtualMemory::can_drain(const Pinned& whole, uint32_t accepted_types, uint
     return attempt.is_paused;
 }
 
-bool VirtualMemory::pin_pages(Allocation& allocation, const Pinned& whole, const Attempt& attempt) {
+bool VirtualMemory::pin_pages(Allocation& allocation, const Pinned& whole, const Attempt& attempt,
+                              bool is_needed) {
     if (allocation.pages == 0) return true;
     // A later try would overwrite what has been bound there meanwhile.
     if (allocation.is_split ||
         !can_drain(whole, allocation.page_types, allocation.pages_made_at, attempt)) {
         if (attempt.may_retry && !attempt.is_paused && !allocation.is_split &&
-            ordering_->will_finish())
+            (is_needed || ordering_->will_finish()))
             throw Retry{};
         allocation.is_split = true;
         return false;
@@ -134,8 +135,12 @@ Target VirtualMemory::place_overlapping(Resource& resource, const Attempt& attem
     Allocation& allocation = *resource.allocation;
     const Pinned* whole = whole_for(allocation, &resource, resource.needs.memoryTypeBits,
                                     !resource.can_alias, attempt);
-    const bool has_pinned_pages = whole != nullptr && pin_pages(allocation, *whole, attempt);
-    for (Resource* other : overlapping(resource)) {
+    const std::vector<Resource*> others = overlapping(resource);
+    const bool shares_data =
+        resource.can_alias && std::ranges::any_of(others, &Resource::can_alias);
+    const bool has_pinned_pages =
+        whole != nullptr && pin_pages(allocation, *whole, attempt, shares_data);
+    for (Resource* other : others) {
         const bool is_there =
             whole != nullptr && (other->owns_pages      ? pin_own_pages(*other, *whole, attempt)
                                  : other->is_on_pages() ? has_pinned_pages
