@@ -31,6 +31,7 @@ vidmm_add_tests(layer_tests
     creation_test.cpp
     heat_test.cpp
     image_test.cpp
+    limit_test.cpp
     memory_test.cpp
     order_test.cpp
     output_test.cpp

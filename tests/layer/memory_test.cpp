@@ -167,6 +167,23 @@ TEST(LayerMemory, FreedMemoryServesTheNextAllocation) {
     EXPECT_EQ(read_stats().spilled_bytes, 0);
 }
 
+// Vulkan does not promise it, but drivers do it and programs count on it.
+TEST(LayerMemory, NewMemoryIsZero) {
+    const Program program({.paging = "all"});
+    const Buffer lasting = filled(program, buffer_info(2 * kMiB));
+    const Buffer readback = bound(program, buffer_info(2 * kMiB), kMappable);
+    const auto* words = static_cast<const uint32_t*>(program.map(readback.memory));
+    for (const uint64_t size : {2 * kMiB, 2 * kMiB, kMiB, kMiB}) {
+        Buffer buffer = bound(program, buffer_info(size));
+        const VkBufferCopy all{0, 0, size};
+        program.run([&](VkCommandBuffer commands) {
+            vkCmdCopyBuffer(commands, buffer.handle, readback.handle, 1, &all);
+        });
+        EXPECT_EQ(std::count(words, words + size / 4, 0), size / 4);
+        fill(program, buffer);
+    }
+}
+
 TEST(LayerMemory, GivesBackWhatItTakesFromTheProgramsAllocator) {
     const Program program(kStress);
     int blocks = 0;
