@@ -125,8 +125,8 @@ struct Parts {
     Creation creation{memory,
                       {device, events, transfers, ranking, blocks, allocations, resources, backings,
                        reservations, placer, mover, room_finder, pager, rings, resource_calls}};
-    StableMemory stable_memory{{device, timelines, transfers, blocks, resources, references, placer,
-                                mover, evictor, resource_calls, creation}};
+    StableMemory stable_memory{{device, events, timelines, transfers, blocks, resources, references,
+                                placer, mover, evictor, resource_calls, creation}};
     Maintenance maintenance{{config,     status,       events,    timelines,    transfers,
                              ranking,    budget,       blocks,    allocations,  resources,
                              references, reservations, purge,     placer,       background,

@@ -42,6 +42,9 @@ void StableMemory::drain(Resource& memory, Resource& pinned, uint64_t offset) {
             transfers_.push(queue, copy, timelines_.join(page->last_use, pinned.last_use));
         page->last_use = pinned.last_use =
             bind_page(transfers_, *page, table.objects, target, copied);
+        if (page->in_video() == pinned.in_video()) continue;
+        events_.note_move(pinned.in_video() ? VIDMM_EVENT_PAGED_IN : VIDMM_EVENT_PAGED_OUT,
+                          {VIDMM_REASON_NEEDED}, page->for_event());
     }
     resource_calls_.destroy(memory);
 }

@@ -9,6 +9,7 @@ namespace vidmm::core {
 
 struct StableMemoryParts {
     Device& device_;
+    Events& events_;
     Timelines& timelines_;
     TransferQueues& transfers_;
     Blocks& blocks_;

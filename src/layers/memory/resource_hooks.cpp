@@ -52,7 +52,7 @@ Resource describe(Device& device, const VkImageCreateInfo& info) {
 
 template <class Info>
 bool is_candidate(const Device& device, const Info& sparse, const VkMemoryRequirements& plain) {
-    if (!is_worth_paging(device.context, kIsImage<Info>, plain)) return false;
+    if (!is_worth_paging(device.context, plain)) return false;
     if constexpr (kIsImage<Info>) return is_supported(device.context, sparse);
     return true;
 }

@@ -67,9 +67,9 @@ std::optional<VkImageCreateInfo> sparse_form(const Context& context,
     return sparse;
 }
 
-bool is_worth_paging(const Context& context, bool is_image, const VkMemoryRequirements& plain) {
-    return plain.size >=
-           (is_image || context.options().is_stressed ? kUsualSparseBlock : core::kPageSize);
+bool is_worth_paging(const Context& context, const VkMemoryRequirements& plain) {
+    const bool moves_all = context.tier == Tier::all || context.options().is_stressed;
+    return plain.size >= (moves_all ? kUsualSparseBlock : core::kPageSize);
 }
 
 bool is_as_good(const Context& context, const core::Topology& topology,

@@ -12,7 +12,7 @@ std::optional<VkBufferCreateInfo> sparse_form(const Context& context,
 std::optional<VkImageCreateInfo> sparse_form(const Context& context, const VkImageCreateInfo& info);
 
 // Whether a resource with these requirements is large enough for it.
-bool is_worth_paging(const Context& context, bool is_image, const VkMemoryRequirements& plain);
+bool is_worth_paging(const Context& context, const VkMemoryRequirements& plain);
 // Whether the program can do all with the sparse form that it could with the plain one, and its
 // pages have somewhere to go.
 bool is_as_good(const Context& context, const core::Topology& topology,

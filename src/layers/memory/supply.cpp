@@ -142,7 +142,10 @@ void Supply::destroy_pages(vidmm_resource pages) {
 }
 
 void Supply::drain_pages(vidmm_resource pages, const Pinned& into, uint64_t offset) {
+    // Whether this needs a pause is the caller's to say.
+    const bool had_moves = backend_->has_moves;
     backend_->core().drain_pages(pages, into.resource, offset);
+    backend_->has_moves = had_moves;
     --paged_count_;
 }
 

@@ -19,6 +19,12 @@ bool fits(const Resource& resource, const Pinned& whole) {
            (!resource.is_sparse || resource.offset + resource.needs.size <= whole.size);
 }
 
+// A second handle for the very same bytes, as zink makes for another usage, is no second resource.
+bool is_same_buffer(const Resource& resource, const Resource& paged) {
+    return !resource.is_image && !paged.is_image && resource.is_sparse && paged.is_on_pages() &&
+           !paged.owns_pages && resource.offset == paged.offset && resource.size == paged.size;
+}
+
 [[noreturn]] void refuse_bind(const Resource& resource, const char* reason) {
     say(std::string("cannot bind ") + (resource.is_image ? "an image" : "a buffer") +
         " at offset " + std::to_string(resource.offset) + ", since " + reason +
@@ -208,7 +214,11 @@ Target VirtualMemory::bind(Resource& resource, const Attempt& attempt) {
         return bind_to(resource, whole, resource.offset);
     }
     if (ordering_ == nullptr) return place(resource, attempt);
-    if (!overlapping(resource).empty()) return place_overlapping(resource, attempt);
+    if (const std::vector<Resource*> others = overlapping(resource); !others.empty()) {
+        const bool has_joined =
+            is_same_buffer(resource, *others[0]) && bind_to_shared_pages(resource, attempt);
+        return has_joined ? Target{} : place_overlapping(resource, attempt);
+    }
     const Target target = place(resource, attempt);
     allocation.bound[resource.offset] = &resource;
     return target;
