@@ -65,7 +65,7 @@ void Backend::note(const vidmm_event& event) {
         }
         return;
     }
-        has_moves = true;
+    has_moves = true;
     if (event.kind == VIDMM_EVENT_PAGED_IN) statistics.paged_in_bytes += event.bytes;
     if (event.kind == VIDMM_EVENT_PAGED_OUT) statistics.paged_out_bytes += event.bytes;
 }

@@ -22,6 +22,7 @@ Heat::Heat(const Context& context, const DevicePlan& plan, Records& records, Bac
 void Heat::add(Resource& resource) {
     if (!context_.gpu.is_video_type(resource.allocation->type)) return;
     if (trace_) trace_->add(resource);
+    resource.bound_at = context_.statistics.submissions;
     resource.is_watched = trace_ || priorities_ || resource.is_on_pages();
     uses.watched_count += resource.is_watched ? 1 : 0;
 }
@@ -51,6 +52,11 @@ void Heat::note_reachable(const Use& use) {
 void Heat::count(Resource& resource, const Use& use) {
     if (trace_) trace_->use(resource, use.is_write);
     if (priorities_ && !resource.allocation->is_freed) priorities_->note_use(resource.allocation);
+    // Filling a new resource is no reason to write another back.
+    constexpr uint64_t kSubmissionsToFill = 8;
+    if (use.is_transfer && use.is_write &&
+        context_.statistics.submissions - resource.bound_at <= kSubmissionsToFill)
+        return;
     const uint64_t begin = use.begin * Use::kUnit;
     const uint64_t end = std::min(use.end * Use::kUnit, resource.size);
     if (resource.is_on_pages() && begin < end)

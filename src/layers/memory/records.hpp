@@ -77,6 +77,7 @@ struct Resource {
     uint64_t pages_made_at = 0;
 
     // For its heat.
+    uint64_t bound_at = 0;  // In submissions.
     bool is_watched = false;
     bool is_named = false;  // By a descriptor or a draw.
     // For the trace.
