@@ -175,6 +175,7 @@ TEST(LayerOrder, EachThreadHasAQueue) {
 // The layer shares the one queue, and must not hold it against the thread that will signal.
 TEST(LayerOrder, AThreadBindsWhileAnotherWaitsForTheQueue) {
     const Program program(gated(kStress));
+    program.skip_unless_threads_may_signal();
     Buffer buffer = filled(program, buffer_info(2 * kMiB));
     Stepper stepper(program, buffer);
     const auto gate = program.timeline();

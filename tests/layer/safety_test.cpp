@@ -87,6 +87,7 @@ TEST_P(LayerSafety, OneBufferTellsTheAlignmentOfAll) {
 TEST_P(LayerSafety, ABufferJoinsAnotherOnceAHeldQueueGoesOn) {
     const Program program({.paging = GetParam(), .profile = "nvidia-bar", .has_host_signals = true},
                           {.queues = {0, 0}});
+    program.skip_unless_threads_may_signal();
     const Buffer whole = filled(program, buffer_info(4 * kMiB));
     Buffer part = create(program, buffer_info(4 * kKiB));
     part.pattern = whole.pattern.from(kMiB);

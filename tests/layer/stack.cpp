@@ -162,6 +162,15 @@ Stack::~Stack() {
     alarm(0);
 }
 
+void Stack::skip_unless_threads_may_signal() const {
+    for (const auto& layer :
+         devices::ask_list<VkLayerProperties>(vkEnumerateInstanceLayerProperties)) {
+        if (layer.layerName == std::string_view("VK_LAYER_KHRONOS_validation") &&
+            layer.specVersion < VK_MAKE_API_VERSION(0, 1, 4, 0))
+            skip("validation before 1.4 loses a signal from another thread");
+    }
+}
+
 std::vector<std::string> Stack::take_lines() {
     const std::lock_guard lock(printed_mutex);
     std::istringstream text(std::exchange(printed, ""));

@@ -68,6 +68,9 @@ public:
     // What the layers have printed since the last call.
     std::vector<std::string> take_lines();
 
+    // Older validation layers time out if one thread signals what another is looking at.
+    void skip_unless_threads_may_signal() const;
+
     const uint32_t api;
     VkInstance instance = VK_NULL_HANDLE;  // Null if a layer refused it.
     VkPhysicalDevice physical = VK_NULL_HANDLE;
