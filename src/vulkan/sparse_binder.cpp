@@ -27,7 +27,10 @@ void SparseBinder::stage(std::span<const core::Transfer> transfers) {
     std::ranges::sort(sorted, {}, [&](const core::Transfer* one) {
         return std::pair(range_of(one), transfers.data() - one);
     });
-    sorted.erase(std::ranges::unique(sorted, {}, range_of).begin(), sorted.end());
+    const auto is_same_range = [&](const auto* a, const auto* b) {
+        return range_of(a) == range_of(b);
+    };
+    sorted.erase(std::unique(sorted.begin(), sorted.end(), is_same_range), sorted.end());
 
     binds_.clear();
     for (const core::Transfer* one : sorted) {
