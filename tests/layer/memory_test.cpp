@@ -23,7 +23,8 @@ TEST(LayerMemory, ResourcesShareAnAllocationAndItsPages) {
     std::vector<Buffer> buffers;
     std::vector<Image> images;
     for (uint32_t i = 0; i < 6; ++i) {
-        buffers.push_back(suballocated(program, buffer_info(300'004 * (i + 1)), memory, end));
+        buffers.push_back(
+            suballocated(program, buffer_info(uint64_t{300'004} * (i + 1)), memory, end));
         images.push_back(suballocated(program, image_info(150 + 30 * i), memory, end));
     }
     buffers.erase(buffers.begin() + 2);
@@ -110,7 +111,7 @@ TEST(LayerMemory, EachQueryGivesTheSameRequirements) {
         EXPECT_EQ(bits, expected.memoryTypeBits);
     };
     const uint32_t bits = create(program, buffer_info(4)).requirements.memoryTypeBits;
-    for (const uint32_t side : {10, 1000}) {
+    for (const uint32_t side : {10U, 1000U}) {
         const VkBufferCreateInfo info = buffer_info(uint64_t{4} * side * side);
         const Buffer buffer = create(program, info);
         EXPECT_EQ(buffer.requirements.memoryTypeBits, bits);

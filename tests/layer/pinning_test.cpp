@@ -41,7 +41,7 @@ TEST(LayerPinning, MappableVideoMemorySpills) {
 // A range may end at the end of the memory, though that is not the end of an atom.
 TEST(LayerPinning, ANoncoherentMappingIsFlushedToItsEnd) {
     const Program program({.stress = true, .profile = "noncoherent"});
-    for (const uint64_t extra : {4, 256}) {
+    for (const uint64_t extra : {4U, 256U}) {
         Buffer buffer = create(program, buffer_info(2 * kMiB));
         const uint64_t size = buffer.requirements.size + extra;
         bind(program, buffer, program.allocate(size, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT));
