@@ -30,7 +30,7 @@ TEST_P(LayerTier, HoldsMoreThanTheHeap) {
     EXPECT_LE(stats.peak_local_bytes, kSmallHeap);
     EXPECT_EQ(buffers[0].place().is_sparse, GetParam() != "spill");
     EXPECT_EQ(images[0].place().is_sparse, GetParam() == "all");
-    EXPECT_FALSE(small[0].place().is_sparse);
+    EXPECT_EQ(small[0].place().is_sparse, GetParam() == "all");
     if (GetParam() == "spill") {
         EXPECT_EQ(stats.moved_bytes(), 0);
     }
