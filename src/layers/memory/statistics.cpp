@@ -38,11 +38,13 @@ void Statistics::note_spilled(uint64_t bytes) {
 
 void Statistics::write(Tier tier) noexcept {
     using core::ull;
-    if (!is_wanted()) return;
+    const std::array state{submissions,    peak_local_,     peak_spilled_,
+                           paged_in_bytes, paged_out_bytes, static_cast<uint64_t>(tier)};
+    if (!is_wanted() || state == written_) return;
     // A device that a program only probes adds nothing to a sum.
     const bool is_used = submissions + peak_local_ + peak_spilled_ != 0;
     const std::string_view name = kTierNames[static_cast<size_t>(tier)];
-    decltype(written_) text{};
+    std::array<char, 384> text{};
     // It never gets shorter, so one write replaces it.
     const int length = std::snprintf(
         text.data(), text.size(),
@@ -52,9 +54,8 @@ void Statistics::write(Tier tier) noexcept {
         ull(submissions), ull(is_used ? budget_ : 0), ull(peak_local_), ull(peak_spilled_),
         ull(paged_in_bytes), ull(paged_out_bytes), static_cast<int>(7 - name.size()), "",
         name.data());
-    if (text != written_ &&
-        ::pwrite(file_.get(), text.data(), static_cast<size_t>(length), 0) == length)
-        written_ = text;
+    if (::pwrite(file_.get(), text.data(), static_cast<size_t>(length), 0) == length)
+        written_ = state;
 }
 
 }  // namespace vidmm::layers::memory

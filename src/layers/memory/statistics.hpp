@@ -34,7 +34,7 @@ private:
     uint64_t local_ = 0;
     uint64_t peak_local_ = 0;
     uint64_t peak_spilled_ = 0;
-    std::array<char, 384> written_{};
+    std::optional<std::array<uint64_t, 6>> written_;
 };
 
 }  // namespace vidmm::layers::memory

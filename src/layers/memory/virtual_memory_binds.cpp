@@ -168,7 +168,8 @@ Target VirtualMemory::place_image(Resource& image, const Attempt& attempt) {
     // Where images can move, storage for all of the allocation would mostly lie unused. Elsewhere
     // the program then takes no more memory than it asked for.
     const bool wants_whole =
-        !image.is_sparse && (context_.tier < Tier::all || 4 * image.size >= allocation.size);
+        !image.is_sparse &&
+        (context_.tier < Tier::all || image.size >= std::max(allocation.size / 4, core::kPageSize));
     if (wants_whole && allocation.whole.empty())
         whole_for(allocation, &image, types, true, attempt);
     for (const Pinned& whole : allocation.whole) {
