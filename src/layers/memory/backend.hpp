@@ -38,6 +38,10 @@ public:
     // `bytes` wraps around to take some away.
     void add_outside(uint64_t bytes);
     void count_spilled();
+    // Whether something has had to leave video memory, or soon may.
+    [[nodiscard]] bool is_short() const {
+        return system_blocks_ != 0 || context_.statistics.has_used_half();
+    }
 
     // Pages have moved since the last flush.
     bool has_moves = false;

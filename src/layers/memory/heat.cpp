@@ -65,7 +65,8 @@ void Heat::count(Resource& resource, const Use& use) {
 }
 
 void Heat::note_submission(std::span<const VkCommandBuffer> commands) {
-    if (uses.is_needed()) {
+    // With ample memory, heat would decide nothing.
+    if (uses.is_needed() && (trace_ || priorities_ || backend_->is_short())) {
         found_.clear();
         touched_.clear();
         for (VkCommandBuffer one : commands)

@@ -21,6 +21,7 @@ public:
     [[nodiscard]] bool is_wanted() const { return file_.get() >= 0; }
     // `bytes` wraps around to take some away.
     void add_local(uint64_t bytes);
+    [[nodiscard]] bool has_used_half() const { return local_ > budget_ / 2; }
     void note_spilled(uint64_t bytes);
     void write(Tier tier) noexcept;
 
