@@ -125,5 +125,23 @@ TEST(LayerAliasing, AnImageAndABufferTakeTurns) {
     }
 }
 
+// The image cannot come into the allocation's pinned memory while a queue is held.
+TEST(LayerAliasing, AnImageDoesNotLandOnTheBufferThatTookItsPlace) {
+    const Program program({.paging = "all", .profile = "nvidia-bar", .has_host_signals = true},
+                          {.queues = {0, 0}});
+    const Image image = filled(program, image_info(256));
+    const auto gate = program.timeline();
+    program.submit(VK_NULL_HANDLE, {.queue = 1, .wait = {gate, 1}, .signal = {gate, 2}});
+    Buffer first = create(program, buffer_info(kTiny));
+    bind(program, first, image.memory);
+    program.signal({gate, 1});
+    program.wait({gate, 2});
+    fill(program, first);
+
+    Buffer second = create(program, buffer_info(kTiny));
+    bind(program, second, image.memory, 64 * kKiB);
+    EXPECT_TRUE(is_intact(program, first));
+}
+
 }  // namespace
 }  // namespace vidmm::test

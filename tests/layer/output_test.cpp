@@ -1,6 +1,8 @@
 // The trace and the statistics.
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <simdjson.h>
+#include <unistd.h>
 
 #include <fstream>
 
@@ -107,6 +109,25 @@ TEST(LayerOutput, BothFilesOutliveACrash) {
     expect_trace_of_that_work("trace.jsonl");
     EXPECT_EQ(read_stats().submissions, 3 + kSteps);
     EXPECT_GE(read_stats().peak_local_bytes, 3 * kMiB);
+}
+
+TEST(LayerOutput, AFullDiskEndsTheTraceWithOneLine) {
+    Program program(recording("off"));
+    const int full = open("/dev/full", O_WRONLY | O_CLOEXEC);
+    for (const auto& file : std::filesystem::directory_iterator("/proc/self/fd")) {
+        std::error_code is_not_a_file;
+        if (equivalent(file, test_folder() / "trace.jsonl", is_not_a_file))
+            dup2(full, std::stoi(file.path().filename()));
+    }
+    close(full);
+    // These make more lines than the recorder holds back.
+    const Memory memory = program.allocate(kMiB);
+    for (int i = 0; i < 1500; ++i) {
+        Buffer buffer = create(program, buffer_info(kKiB));
+        bind(program, buffer, memory);
+    }
+    EXPECT_TRUE(is_intact(program, filled(program, buffer_info(kKiB))));
+    EXPECT_THAT(program.take_lines(), testing::ElementsAre(testing::HasSubstr("the trace ends")));
 }
 
 TEST(LayerOutput, NoFileIsOverwritten) {

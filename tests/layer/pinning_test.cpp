@@ -107,6 +107,95 @@ TEST(LayerPinning, AnImportedPointerStaysInUse) {
     EXPECT_TRUE(buffer.pattern.matches(bytes.get(), buffer.size));
 }
 
+// The structures of VK_EXT_host_image_copy, which older headers lack.
+struct HostCopyFeatures {
+    uint32_t type = 1000270000;
+    void* next = nullptr;
+    VkBool32 is_enabled = VK_TRUE;
+};
+
+struct HostTransition {
+    uint32_t type = 1000270006;
+    const void* next = nullptr;
+    VkImage image;
+    VkImageLayout from;
+    VkImageLayout to;
+    VkImageSubresourceRange range;
+};
+
+struct HostRegion {
+    uint32_t type = 1000270002;
+    const void* next = nullptr;
+    const void* bytes;
+    uint32_t row_length = 0;
+    uint32_t height = 0;
+    VkImageSubresourceLayers layers{VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
+    VkOffset3D offset{};
+    VkExtent3D extent;
+};
+
+struct HostCopy {
+    uint32_t type = 1000270005;
+    const void* next = nullptr;
+    VkFlags flags = 0;
+    VkImage image;
+    VkImageLayout layout;
+    uint32_t region_count = 1;
+    const HostRegion* regions;
+};
+
+void fill_from_host(const Device& device, Image& image) {
+    const auto call = [&](const char* name, auto... arguments) {
+        using Function = VkResult (*)(VkDevice, decltype(arguments)...);
+        const auto function = reinterpret_cast<Function>(vkGetDeviceProcAddr(device.handle, name));
+        check(function(device.handle, arguments...));
+    };
+    const HostTransition transition{.image = image.handle,
+                                    .from = image.layout,
+                                    .to = VK_IMAGE_LAYOUT_GENERAL,
+                                    .range = image.whole()};
+    call("vkTransitionImageLayoutEXT", 1U, &transition);
+    image.layout = transition.to;
+    std::vector<std::byte> bytes(image.size);
+    image.pattern = Pattern::fresh();
+    image.pattern.write(bytes.data(), image.size);
+    const HostRegion region{.bytes = bytes.data(), .extent = image.info.extent};
+    const HostCopy copy{.image = image.handle, .layout = image.layout, .regions = &region};
+    call("vkCopyMemoryToImageEXT", &copy);
+}
+
+// The host does not wait for the layer's copies and clears, which go ahead of the next submit.
+TEST(LayerPinning, WhatTheHostCopiesToAnImageStays) {
+    constexpr VkImageUsageFlags kHostTransfer = 0x400000;
+    for (const char* paging : {"buffers", "all"}) {
+        HostCopyFeatures features;
+        const Program program({.paging = paging},
+                              {.extensions = {"VK_EXT_host_image_copy"}, .chain = &features});
+        Buffer buffer = create(program, buffer_info(3 * kMiB));
+        bind(program, buffer, program.allocate(4 * kMiB));
+        // It leaves used memory behind.
+        filled(program, buffer_info(2 * kMiB));
+        Image image = create(program, image_info(256, kHostTransfer));
+        bind(program, image, buffer.memory, 3 * kMiB);
+        fill_from_host(program, image);
+        EXPECT_TRUE(is_intact(program, image));
+    }
+}
+
+// A device mask keeps the memory real, and a sparse buffer can have none that is dedicated.
+TEST(LayerPinning, DedicatedMemoryWithADeviceMaskStays) {
+    const Program program(kStress);
+    Buffer buffer = create(program, buffer_info(2 * kMiB));
+    const VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, nullptr,
+                                          VK_MEMORY_ALLOCATE_DEVICE_MASK_BIT, 1};
+    const VkMemoryDedicatedAllocateInfo dedicated{VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO,
+                                                  &flags, VK_NULL_HANDLE, buffer.handle};
+    bind(program, buffer, program.allocate(buffer.requirements.size, kVideo, ~0U, &dedicated));
+    fill(program, buffer);
+    expect_to_stay(program, buffer);
+    EXPECT_TRUE(is_intact(program, buffer));
+}
+
 TEST(LayerPinning, ATransientAttachmentStays) {
     const Program program(kStress);
     VkImageCreateInfo info = image_info(512);

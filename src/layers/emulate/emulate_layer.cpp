@@ -8,6 +8,7 @@
 #include "devices/emulate/layer.hpp"
 #include "layers/environment.hpp"
 #include "layers/loader.hpp"
+#include "layers/output_file.hpp"
 
 namespace vidmm::layers {
 namespace {
@@ -52,24 +53,22 @@ public:
                                         ",\"system_bytes\":", traffic.system_bytes,
                                         ",\"paged_in_bytes\":", traffic.paged_in_bytes,
                                         ",\"paged_out_bytes\":", traffic.paged_out_bytes, "}\n");
-        if (std::fputs(line.c_str(), file_.get()) < 0 || std::fflush(file_.get()) != 0) give_up();
+        if (std::fputs(line.c_str(), file_.get()) < 0 || std::fflush(file_.get()) != 0)
+            give_up(errno);
     }
 
 private:
     void open(const std::filesystem::path& wanted) {
-        std::filesystem::path path = wanted;
-        for (int number = 2;; ++number) {
-            if (std::FILE* file = std::fopen(path.c_str(), "wxe"))
-                return file_.reset(file, std::fclose);
-            if (errno != EEXIST) return give_up();
-            path = std::filesystem::path(wanted).replace_extension(
-                concat(".", number, wanted.extension().string()));
+        try {
+            file_ = create_output(wanted);
+        } catch (const std::system_error& error) {
+            give_up(error.code().value());
         }
     }
 
-    void give_up() {
+    void give_up(int cause) {
         say(concat("the file of ", kTrafficVariable,
-                   " cannot be written: ", std::generic_category().message(errno)));
+                   " cannot be written: ", std::generic_category().message(cause)));
         file_.reset();
     }
 

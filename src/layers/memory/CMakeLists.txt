@@ -1,5 +1,6 @@
 vidmm_add_layer(memory "Pages video memory, so that a program runs on a card that is too small for it"
   backend.cpp
+  bind_probe.cpp
   device.cpp
   device_plan.cpp
   entry.cpp

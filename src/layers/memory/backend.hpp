@@ -15,6 +15,7 @@ struct Context {
     VkDevice device;
     const NextDevice next;
     PFN_vkSetDeviceLoaderData set_loader_data;
+    const bool may_place_mappings;
     // It falls to `spill` if binds are slow. Objects that are sparse by then stay so.
     std::atomic<Tier> tier;
     Statistics statistics;

@@ -1,5 +1,9 @@
 #include "layers/memory/device.hpp"
 
+#include <thread>
+
+#include "layers/memory/bind_probe.hpp"
+
 namespace vidmm::layers::memory {
 namespace {
 
@@ -33,31 +37,13 @@ Statistics make_statistics(const Gpu& gpu) {
 
 }  // namespace
 
-VkResult result_of_exception() noexcept {
-    try {
-        throw;
-    } catch (const Failure& failure) {
-        return failure.result;
-    } catch (const std::bad_alloc&) {
-        return VK_ERROR_OUT_OF_HOST_MEMORY;
-    } catch (const core::Error& error) {
-        if (error.code == VIDMM_ERROR_DEVICE_LOST) return VK_ERROR_DEVICE_LOST;
-        if (error.code == VIDMM_ERROR_OUT_OF_HOST_MEMORY) return VK_ERROR_OUT_OF_HOST_MEMORY;
-        std::fprintf(stderr, "vidmm: %s\n", error.what());
-        return VK_ERROR_OUT_OF_DEVICE_MEMORY;
-    } catch (const std::exception& error) {
-        std::fprintf(stderr, "vidmm: %s\n", error.what());
-    } catch (...) {
-    }
-    return VK_ERROR_INITIALIZATION_FAILED;
-}
-
 Device::Device(const Gpu& gpu, VkDevice handle, const DevicePlan& plan,
                PFN_vkGetDeviceProcAddr next_proc_addr, PFN_vkSetDeviceLoaderData set_loader_data)
     : context{gpu,
               handle,
               {next_proc_addr, handle},
               set_loader_data,
+              plan.may_place_mappings,
               plan.tier,
               make_statistics(gpu)},
       backend(make_backend(plan)),
@@ -85,10 +71,31 @@ std::unique_ptr<Backend> Device::make_backend(const DevicePlan& plan) {
 
 std::unique_ptr<Ordering> Device::make_ordering(const DevicePlan& plan) {
     if (plan.tier < Tier::buffers) return nullptr;
-    auto made = std::make_unique<Ordering>(context, *backend, plan);
-    if (context.options().tier || made->probe_binds(plan)) return made;
+    if (context.options().tier || are_binds_fast(context, backend->topology(), plan))
+        return std::make_unique<Ordering>(context, *backend, plan);
     context.tier = Tier::spill;
     return nullptr;
+}
+
+Attempt Device::begin_attempt(std::optional<Ordering::Pause>& pause, bool may_wait,
+                              Clock::duration waited) {
+    using namespace std::chrono_literals;
+    if (ordering == nullptr) return {};
+    // What the program has freed may lie behind binds that nobody has sent.
+    waited == Clock::duration{} ? ordering->run_ready_actions() : ordering->catch_up();
+    if (supply.has_pages()) pause.emplace(*ordering);
+    // Work that will finish is waited for, even if another thread holds its queue meanwhile. There
+    // is a limit, since the GPU may be waiting for an event that this very thread is going to set.
+    const bool is_patient = may_wait && waited < 20s && ordering->will_finish();
+    const bool is_paused = pause && pause->is_held();
+    return {.is_paused = is_paused,
+            .may_evict = is_paused && is_patient,
+            .may_retry = is_patient || (may_wait && waited < 1s)};
+}
+
+void Device::await_paging() const {
+    if (backend->core().wait(0, VIDMM_NO_LIMIT, 20'000'000) == VIDMM_OK)
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
 }
 
 void Device::prepare_submit(Queue* queue, std::span<const VkCommandBuffer> commands) {

@@ -2,51 +2,16 @@
 #pragma once
 
 #include <chrono>
-#include <thread>
 
 #include "layers/environment.hpp"
 #include "layers/loader.hpp"
+#include "layers/memory/by_dispatch_key.hpp"
+#include "layers/memory/guards.hpp"
 #include "layers/memory/heat.hpp"
 #include "layers/memory/imageless.hpp"
 #include "layers/memory/virtual_memory.hpp"
 
 namespace vidmm::layers::memory {
-
-// Finds an object by the loader's dispatch key, without a lock.
-template <class T>
-class Registry {
-public:
-    // False if it is full.
-    bool add(void* key, T* object) {
-        for (Slot& slot : slots_) {
-            if (T* none = nullptr; !slot.object.compare_exchange_strong(none, object)) continue;
-            slot.key = key;
-            return true;
-        }
-        return false;
-    }
-    [[nodiscard]] T* find(void* key) const {
-        for (const Slot& slot : slots_) {
-            if (slot.key.load(std::memory_order_acquire) == key)
-                return slot.object.load(std::memory_order_relaxed);
-        }
-        return nullptr;
-    }
-    void remove(void* key) {
-        for (Slot& slot : slots_) {
-            if (slot.key != key) continue;
-            slot.key = nullptr;
-            slot.object = nullptr;
-        }
-    }
-
-private:
-    struct Slot {
-        std::atomic<void*> key{nullptr};
-        std::atomic<T*> object{nullptr};
-    };
-    std::array<Slot, 256> slots_;
-};
 
 struct Device {
     Device(const Gpu& gpu, VkDevice handle, const DevicePlan& plan,
@@ -82,53 +47,29 @@ struct Device {
     ImagelessFramebuffers imageless{context};
 
 private:
+    using Clock = std::chrono::steady_clock;
+
+    // `waited` is 0 on the first.
+    Attempt begin_attempt(std::optional<Ordering::Pause>& pause, bool may_wait,
+                          Clock::duration waited);
+    // Without the lock, and only briefly.
+    void await_paging() const;
     std::unique_ptr<Backend> make_backend(const DevicePlan& plan);
     std::unique_ptr<Ordering> make_ordering(const DevicePlan& plan);
 };
 
-// To be called in a catch block.
-VkResult result_of_exception() noexcept;
-
-template <class Body>
-VkResult guarded(Body body) noexcept {
-    try {
-        return body();
-    } catch (...) {
-        return result_of_exception();
-    }
-}
-
-// For a call that cannot fail. What the layer then forgets to do costs memory or speed.
-template <class Body>
-void quietly(Body body) noexcept {
-    try {
-        body();
-    } catch (...) {
-        result_of_exception();
-    }
-}
-
 template <class Step>
 void Device::attempt(Step step, bool may_wait) {
-    using namespace std::chrono_literals;
-    const auto start = std::chrono::steady_clock::now();
-    for (std::chrono::steady_clock::duration waited{};;
-         waited = std::chrono::steady_clock::now() - start) {
+    const Clock::time_point start = Clock::now();
+    for (Clock::duration waited{};; waited = Clock::now() - start) {
         try {
             const std::lock_guard lock(mutex);
-            if (ordering != nullptr) ordering->run_ready_actions();
             std::optional<Ordering::Pause> pause;
-            if (ordering != nullptr && supply.has_pages()) pause.emplace(*ordering);
-            Attempt now{.is_paused = pause && pause->is_held()};
-            // The GPU may be waiting for an event that this very thread is going to set.
-            now.may_evict = now.is_paused && may_wait && waited < 20s && ordering->will_finish();
-            now.may_retry = may_wait && waited < 1s;
-            step(now);
+            step(begin_attempt(pause, may_wait, waited));
             context.statistics.write(context.tier);
             return;
         } catch (const Retry&) {
-            if (backend->core().wait(0, VIDMM_NO_LIMIT, 20'000'000) == VIDMM_OK)
-                std::this_thread::sleep_for(100us);
+            await_paging();
         }
     }
 }

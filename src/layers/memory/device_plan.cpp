@@ -74,6 +74,7 @@ DevicePlan::DevicePlan(const Gpu& gpu, const VkDeviceCreateInfo& given)
                   given.ppEnabledExtensionNames + given.enabledExtensionCount),
       queue_infos_(given.pQueueCreateInfos, given.pQueueCreateInfos + given.queueCreateInfoCount) {
     may_present = is_enabled(VK_KHR_SWAPCHAIN_EXTENSION_NAME);
+    may_place_mappings = is_enabled("VK_EXT_map_memory_placed");
     for (const VkDeviceQueueCreateInfo& family : queue_infos_) {
         for (uint32_t index = 0; index < family.queueCount; ++index)
             queues.push_back({family.queueFamilyIndex, index, family.flags});
@@ -93,7 +94,10 @@ DevicePlan::DevicePlan(const Gpu& gpu, const VkDeviceCreateInfo& given)
     // Where `auto` finds no sparse binding, spilling is simply its choice.
     if (const std::string& reason = asked ? limit_reason_ : unsafe; !reason.empty())
         say("paging is `" + name_of(tier) + "`, since " + reason);
-    if (tier != Tier::off) enable_features();
+    if (tier == Tier::off) return;
+    copy_chain();
+    enable_features();
+    enable_priorities();
 }
 
 void DevicePlan::limit(Tier most, const std::string& reason) {
@@ -216,15 +220,17 @@ void DevicePlan::prepend(Structure& structure) {
     structure.pNext = const_cast<void*>(std::exchange(info.pNext, &structure));
 }
 
-void DevicePlan::enable_features() {
-    // The program's chain is constant.
+// The program's chain is constant.
+void DevicePlan::copy_chain() {
     const void** link = &info.pNext;
     for (const VkBaseInStructure* structure : head_of_chain(info.pNext)) {
         const size_t size = size_in_device_chain(structure->sType);
         void* copy = std::memcpy(copies_.emplace_back((size + 7) / 8).data(), structure, size);
         *std::exchange(link, static_cast<const void**>(copy) + 1) = copy;
     }
+}
 
+void DevicePlan::enable_features() {
     auto* vulkan12 = writable<VkPhysicalDeviceVulkan12Features>(
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
     constexpr auto kTimelines = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES;
@@ -253,7 +259,9 @@ void DevicePlan::enable_features() {
             info.pEnabledFeatures = &core_features_;
         }
     }
+}
 
+void DevicePlan::enable_priorities() {
     constexpr auto kPriorities = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PRIORITY_FEATURES_EXT;
     constexpr auto kPageable =
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PAGEABLE_DEVICE_LOCAL_MEMORY_FEATURES_EXT;

@@ -26,6 +26,7 @@ public:
     Tier tier;
     uint32_t features = 0;  // vidmm_feature_bits
     bool may_present = false;
+    bool may_place_mappings = false;
     // The driver pages by priorities, and the program sets none.
     bool sets_priorities = false;
     std::vector<QueueId> queues;  // The program's.
@@ -45,7 +46,9 @@ private:
     template <class Suits>
     [[nodiscard]] std::optional<QueueId> spare_queue(Suits suits) const;
     void add_queue(QueueId queue);
+    void copy_chain();
     void enable_features();
+    void enable_priorities();
     // The structure in our copy of the chain; null if the program has none.
     template <class Structure>
     Structure* writable(VkStructureType type);

@@ -81,10 +81,10 @@ public:
     // Runs `action` once the binds and moves so far are done, since they may name what it destroys.
     void after_pending(std::function<void()> action);
     void run_ready_actions();
+    // The same, after a flush if the paging queue is free.
+    void catch_up();
     [[nodiscard]] bool has_actions() const { return !actions_.empty(); }
 
-    // Whether a bind takes less time than a frame can spare. It waits for some, on an idle device.
-    [[nodiscard]] bool probe_binds(const DevicePlan& plan) const;
     [[nodiscard]] bool have_binds_slowed() const { return slow_flushes_ >= 3; }
 
 private:

@@ -47,9 +47,11 @@ struct Allocation {
     // It has both, since `whole` was needed when the pages could not be moved there.
     bool is_split = false;
     bool has_left_contents = false;  // A resource that was on the pages has been destroyed.
+    bool has_had_pages = false;      // Its own, or those of a resource.
 
     // By offset: live resources that overlap none before them.
     std::map<uint64_t, Resource*> bound;
+    core::ByteRange overlaps{UINT64_MAX, 0};  // Spans the others that were ever bound to `whole`.
     std::map<VkPrivateDataSlot, uint64_t> private_data;
     uint32_t heat_id = core::kNone;  // See Priorities.
 };
@@ -61,8 +63,10 @@ struct Resource {
     // Another resource on the same bytes reads the same data. An optimal image does not.
     bool can_alias = true;
     bool is_attachment = false;
-    uint64_t size =
-        0;  // Without the padding of a buffer. That of an image is known once it is bound.
+    // The host writes it directly, so nothing orders that after the layer's copies and clears.
+    bool is_host_copied = false;
+    // Without the padding of a buffer. That of an image is known once it is bound.
+    uint64_t size = 0;
     uint64_t sparse_size = 0;
 
     std::shared_ptr<Allocation> allocation;

@@ -39,12 +39,14 @@ Resource describe(const Device&, const VkBufferCreateInfo& info) {
 Resource describe(Device& device, const VkImageCreateInfo& info) {
     constexpr VkImageUsageFlags kAttachment =
         VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT;
+    constexpr VkImageUsageFlags kHostTransfer = 0x400000;  // Older headers lack it.
     Resource image{.is_image = true,
                    .can_alias = info.tiling != VK_IMAGE_TILING_OPTIMAL ||
                                 (info.flags & VK_IMAGE_CREATE_ALIAS_BIT) != 0 ||
                                 info.initialLayout != VK_IMAGE_LAYOUT_UNDEFINED,
                    // Translators of older APIs give every texture the usage of an attachment.
-                   .is_attachment = (info.usage & kAttachment) != 0 && info.mipLevels == 1};
+                   .is_attachment = (info.usage & kAttachment) != 0 && info.mipLevels == 1,
+                   .is_host_copied = (info.usage & kHostTransfer) != 0};
     if (device.heat.trace() != nullptr)
         image.image_info = std::make_unique<VkImageCreateInfo>(info);
     return image;

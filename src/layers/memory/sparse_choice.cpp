@@ -5,8 +5,6 @@
 namespace vidmm::layers::memory {
 namespace {
 
-constexpr uint64_t kUsualSparseBlock = 64 * core::kKiB;
-
 // Some programs chain the structure for external memory to every resource, with no handle type.
 bool is_plain_chain(const void* chain) {
     bool is_plain = true;

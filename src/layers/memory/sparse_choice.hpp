@@ -6,6 +6,8 @@
 
 namespace vidmm::layers::memory {
 
+constexpr uint64_t kUsualSparseBlock = 64 * core::kKiB;
+
 // The creation info with sparse binding, if the tier and the specification allow that.
 std::optional<VkBufferCreateInfo> sparse_form(const Context& context,
                                               const VkBufferCreateInfo& info);

@@ -1,31 +1,16 @@
 #include "layers/memory/statistics.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
-#include <filesystem>
-#include <system_error>
 
 #include "core/base/error.hpp"
 
 namespace vidmm::layers::memory {
 
-os::Descriptor create_output(const std::string& path) {
-    for (uint32_t number = 1;; ++number) {
-        std::filesystem::path own = path;
-        if (number > 1) own.replace_extension(std::to_string(number) + own.extension().string());
-        const int file = ::open(own.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (file >= 0) return os::Descriptor(file);
-        if (errno != EEXIST)
-            throw std::system_error(errno, std::generic_category(), "cannot write " + own.string());
-    }
-}
-
 Statistics::Statistics(const std::string& path, uint64_t budget)
-    : file_(path.empty() ? os::Descriptor() : create_output(path)), budget_(budget) {}
+    : file_(path.empty() ? nullptr : create_output(path)), budget_(budget) {}
 
 void Statistics::add_local(uint64_t bytes) {
     local_ += bytes;
@@ -54,7 +39,7 @@ void Statistics::write(Tier tier) noexcept {
         ull(submissions), ull(is_used ? budget_ : 0), ull(peak_local_), ull(peak_spilled_),
         ull(paged_in_bytes), ull(paged_out_bytes), static_cast<int>(7 - name.size()), "",
         name.data());
-    if (::pwrite(file_.get(), text.data(), static_cast<size_t>(length), 0) == length)
+    if (::pwrite(::fileno(file_.get()), text.data(), static_cast<size_t>(length), 0) == length)
         written_ = state;
 }
 

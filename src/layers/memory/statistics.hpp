@@ -5,20 +5,16 @@
 #include <string>
 
 #include "layers/memory/options.hpp"
-#include "os/descriptor.hpp"
+#include "layers/output_file.hpp"
 
 namespace vidmm::layers::memory {
 
-// A file that is new: `path`, or else that with a number before its extension, since every device
-// of every process has the same environment. Throws if none can be made.
-os::Descriptor create_output(const std::string& path);
-
 class Statistics {
 public:
-    // An empty path is no file.
+    // An empty path is no file. Throws if the file cannot be made.
     Statistics(const std::string& path, uint64_t budget);
 
-    [[nodiscard]] bool is_wanted() const { return file_.get() >= 0; }
+    [[nodiscard]] bool is_wanted() const { return file_ != nullptr; }
     // `bytes` wraps around to take some away.
     void add_local(uint64_t bytes);
     [[nodiscard]] bool has_used_half() const { return local_ > budget_ / 2; }
@@ -30,7 +26,7 @@ public:
     uint64_t paged_out_bytes = 0;
 
 private:
-    os::Descriptor file_;
+    OutputFile file_;
     uint64_t budget_;
     uint64_t local_ = 0;
     uint64_t peak_local_ = 0;

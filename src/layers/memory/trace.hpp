@@ -23,18 +23,20 @@ public:
     void present();
 
 private:
+    template <class Step>
+    void try_to(Step step);
+    void add_event(const vidmm_event& event);
     // Resources are written late, since a program names them after it has bound them.
     void write_new();
     void write_out();
 
     record::TraceFile file_;
-    record::TraceRecorder recorder_;
+    std::optional<record::TraceRecorder> recorder_;  // Until the first failure.
     const bool may_present_;
     std::vector<Resource*> new_;
     uint64_t last_id_ = 0;
     uint64_t submissions_ = 0;
     uint64_t submissions_in_frame_ = 0;
-    bool has_failed_ = false;
 };
 
 }  // namespace vidmm::layers::memory

@@ -1,26 +1,33 @@
 // The part of VirtualMemory that allocates and frees.
 #include "layers/memory/virtual_memory.hpp"
 
+#include "layers/memory/sparse_choice.hpp"
+
 namespace vidmm::layers::memory {
 namespace {
 
 constexpr auto kDedicatedType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO;
+constexpr auto kFlagsType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO;
 constexpr auto kPriorityType = VK_STRUCTURE_TYPE_MEMORY_PRIORITY_ALLOCATE_INFO_EXT;
 
-// Whether the layer can give the memory all that the chain asks for, without the chain.
-bool is_simple(const void* chain) {
+// Whether SimpleChain and the flags can stand in for the chain.
+bool can_rebuild(const void* chain) {
     bool is_known = true;
     vulkan::for_chain(chain, [&](VkStructureType type, const void* structure) {
-        if (type == VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO) {
-            is_known &= (static_cast<const VkMemoryAllocateFlagsInfo*>(structure)->flags &
-                         ~VkMemoryAllocateFlags{VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT}) == 0;
-        } else if (type == VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO) {
+        if (type == VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO) {
             is_known &= static_cast<const VkExportMemoryAllocateInfo*>(structure)->handleTypes == 0;
         } else {
-            is_known &= type == kDedicatedType || type == kPriorityType;
+            is_known &= type == kDedicatedType || type == kFlagsType || type == kPriorityType;
         }
     });
     return is_known;
+}
+
+// Whether the layer can give the memory all that the chain asks for, without the chain.
+bool is_simple(const void* chain) {
+    constexpr VkMemoryAllocateFlags kAlwaysGiven = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT;
+    const auto* flags = find_in<VkMemoryAllocateFlagsInfo>(chain, kFlagsType);
+    return can_rebuild(chain) && (flags == nullptr || (flags->flags & ~kAlwaysGiven) == 0);
 }
 
 bool is_imported(const void* chain) {
@@ -71,11 +78,10 @@ bool VirtualMemory::can_be_virtual(const VkMemoryAllocateInfo& info) const {
 }
 
 // A sparse resource takes whole blocks, which a program that did not ask has not allowed for.
-uint64_t VirtualMemory::padded_size(const Allocation& allocation) const {
-    constexpr uint64_t kBlock = 64 * core::kKiB;
-    return ordering_ != nullptr && allocation.size > kBlock
-               ? core::align_up(allocation.size, kBlock)
-               : allocation.size;
+uint64_t VirtualMemory::padded_size(uint64_t size) const {
+    return ordering_ != nullptr && size > kUsualSparseBlock
+               ? core::align_up(size, kUsualSparseBlock)
+               : size;
 }
 
 Pinned VirtualMemory::allocate_real(const VkMemoryAllocateInfo& given, const Attempt& attempt) {
@@ -85,19 +91,19 @@ Pinned VirtualMemory::allocate_real(const VkMemoryAllocateInfo& given, const Att
     const bool is_free_to_change = is_simple(info.pNext);
     SimpleChain chain(priority_in(info.pNext), owner);
     VkMemoryAllocateFlagsInfo flags{};
-    if (is_free_to_change && owner != nullptr && owner->is_sparse) {
+    if (owner != nullptr && owner->is_sparse && can_rebuild(given.pNext)) {
         info.pNext = chain.first;
-        if (const auto* own = find_in<VkMemoryAllocateFlagsInfo>(
-                given.pNext, VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO)) {
-            flags = {own->sType, chain.first, own->flags};
-            info.pNext = &flags;
+        if (const auto* own = find_in<VkMemoryAllocateFlagsInfo>(given.pNext, kFlagsType)) {
+            flags = *own;
+            flags.pNext = std::exchange(info.pNext, &flags);
         }
         owner = nullptr;
     }
-    // A flush may end at the end of the memory, or else only at the end of an atom.
-    if (is_free_to_change && owner == nullptr &&
+    // A flush may end at the end of the memory, or else only at the end of an atom. A placed
+    // mapping of all of it would run past the addresses that the program has set aside.
+    if (is_free_to_change && owner == nullptr && !context_.may_place_mappings &&
         info.allocationSize % context_.gpu.properties.limits.nonCoherentAtomSize == 0)
-        info.allocationSize = padded_size({.size = info.allocationSize});
+        info.allocationSize = padded_size(info.allocationSize);
     if (!context_.gpu.is_video_type(info.memoryTypeIndex)) return supply_.take_from_driver(info);
 
     // Mapped memory may spill to where any buffer or linear image can follow. What is exported has
@@ -164,7 +170,7 @@ const Pinned* VirtualMemory::whole_for(Allocation& allocation, const Resource* r
     if (allocation.pages != 0 && (accepted_types & allocation.page_types) != 0)
         accepted_types &= allocation.page_types;
     const Need need{
-        .size = is_owner && !resource->is_sparse ? allocation.size : padded_size(allocation),
+        .size = is_owner && !resource->is_sparse ? allocation.size : padded_size(allocation.size),
         .type = allocation.type,
         .accepted_types = accepted_types,
         .is_attachment =

@@ -41,7 +41,7 @@ public:
 private:
     [[nodiscard]] bool can_be_virtual(const VkMemoryAllocateInfo& info) const;
     Pinned allocate_real(const VkMemoryAllocateInfo& given, const Attempt& attempt);
-    [[nodiscard]] uint64_t padded_size(const Allocation& allocation) const;
+    [[nodiscard]] uint64_t padded_size(uint64_t size) const;
     // Null if it has none of these types and, with `is_optional`, there is no room for one.
     const Pinned* whole_for(Allocation& allocation, const Resource* resource,
                             uint32_t accepted_types, bool is_optional, const Attempt& attempt);
@@ -55,6 +55,7 @@ private:
                                  const Attempt& attempt) const;
 
     Target place(Resource& resource, const Attempt& attempt);
+    Target place_in_real(Resource& resource, const Attempt& attempt);
     Target place_image(Resource& image, const Attempt& attempt);
     Target place_overlapping(Resource& resource, const Attempt& attempt);
     bool bind_to_shared_pages(Resource& resource, const Attempt& attempt);

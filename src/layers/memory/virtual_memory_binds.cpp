@@ -77,6 +77,9 @@ bool VirtualMemory::pin_pages(Allocation& allocation, const Pinned& whole, const
 }
 
 bool VirtualMemory::pin_own_pages(Resource& resource, const Pinned& whole, const Attempt& attempt) {
+    // What overlaps it may have data there already.
+    const auto [begin, end] = resource.allocation->overlaps;
+    if (begin < resource.offset + resource.needs.size && resource.offset < end) return false;
     if (!fits(resource, whole) ||
         !can_drain(whole, resource.needs.memoryTypeBits, resource.pages_made_at, attempt))
         return false;
@@ -96,23 +99,26 @@ Target VirtualMemory::bind_to(Resource& resource, const Pinned& pinned, uint64_t
 }
 
 Target VirtualMemory::bind_apart(Resource& resource, const Attempt& attempt) {
-    const Allocation& allocation = *resource.allocation;
+    Allocation& allocation = *resource.allocation;
     const VkMemoryRequirements& needs = resource.needs;
     if (resource.is_sparse && allocation.is_virtual) {
         // Pages from an earlier try stay.
         if (resource.pages == 0) {
             resource.pages = supply_.make_pages(needs.size, needs.alignment,
                                                 supply_.page_types(allocation.type, needs));
-            resource.owns_pages = true;
+            resource.owns_pages = allocation.has_had_pages = true;
             resource.pages_made_at = context_.statistics.submissions;
         }
         if (supply_.bind_to_pages(resource.pages, sparse_object(resource, 0), attempt)) return {};
         supply_.destroy_pages(std::exchange(resource.pages, 0));
         resource.owns_pages = false;
     }
-    resource.own = supply_.take_or_exceed({needs.size, needs.alignment, allocation.type,
-                                           needs.memoryTypeBits, resource.is_attachment},
-                                          attempt);
+    // Only fresh memory is sure to have no transfer pending.
+    const uint64_t alignment =
+        resource.is_host_copied && ordering_ != nullptr ? 0 : needs.alignment;
+    resource.own = supply_.take_or_exceed(
+        {needs.size, alignment, allocation.type, needs.memoryTypeBits, resource.is_attachment},
+        attempt);
     return bind_to(resource, resource.own, 0);
 }
 
@@ -126,6 +132,7 @@ bool VirtualMemory::bind_to_shared_pages(Resource& resource, const Attempt& atte
         if (!core::has_bit(allocation.page_types, allocation.type)) return false;
         allocation.pages =
             supply_.make_pages(allocation.size, needs.alignment, allocation.page_types);
+        allocation.has_had_pages = true;
     }
     if ((allocation.page_types & ~needs.memoryTypeBits) != 0 ||
         needs.alignment != allocation.page_alignment ||
@@ -153,10 +160,11 @@ Target VirtualMemory::place_overlapping(Resource& resource, const Attempt& attem
                                                         : other->own.size == 0);
         if (!resource.can_alias || !other->can_alias || (is_there && fits(resource, *whole)))
             continue;
-        if (attempt.may_retry && !attempt.is_paused) throw Retry{};
         refuse_bind(resource, "it overlaps another that cannot be brought to the same memory");
     }
     if (whole == nullptr || !fits(resource, *whole)) return bind_apart(resource, attempt);
+    allocation.overlaps = {std::min(allocation.overlaps.begin, resource.offset),
+                           std::max(allocation.overlaps.end, resource.offset + resource.size)};
     return bind_to(resource, *whole, resource.offset);
 }
 
@@ -168,8 +176,8 @@ Target VirtualMemory::place_image(Resource& image, const Attempt& attempt) {
     // Where images can move, storage for all of the allocation would mostly lie unused. Elsewhere
     // the program then takes no more memory than it asked for.
     const bool wants_whole =
-        !image.is_sparse &&
-        (context_.tier < Tier::all || image.size >= std::max(allocation.size / 4, core::kPageSize));
+        !image.is_sparse && (context_.tier < Tier::all || image.is_host_copied ||
+                             image.size >= std::max(allocation.size / 4, core::kPageSize));
     if (wants_whole && allocation.whole.empty())
         whole_for(allocation, &image, types, true, attempt);
     for (const Pinned& whole : allocation.whole) {
@@ -201,20 +209,26 @@ Target VirtualMemory::place(Resource& resource, const Attempt& attempt) {
     return bind_to(resource, whole, resource.offset);
 }
 
+Target VirtualMemory::place_in_real(Resource& resource, const Attempt& attempt) {
+    const Pinned& whole = resource.allocation->whole[0];
+    // Where the layer has changed nothing, the bind is between the program and the driver.
+    const bool is_as_asked = !resource.is_sparse && whole.type == resource.allocation->type;
+    if (is_as_asked || fits(resource, whole)) return bind_to(resource, whole, resource.offset);
+    if (!resource.can_alias) return bind_apart(resource, attempt);
+    if (resource.is_sparse)
+        refuse_bind(
+            resource,
+            "paging has made it sparse, and that needs an offset and a size in whole blocks");
+    return bind_to(resource, whole, resource.offset);
+}
+
 Target VirtualMemory::bind(Resource& resource, const Attempt& attempt) {
     Allocation& allocation = *resource.allocation;
-    if (!allocation.is_virtual) {
-        const Pinned& whole = allocation.whole[0];
-        if (fits(resource, whole) || backend_ == nullptr)
-            return bind_to(resource, whole, resource.offset);
-        if (!resource.can_alias) return bind_apart(resource, attempt);
-        if (resource.is_sparse)
-            refuse_bind(
-                resource,
-                "paging has made it sparse, and that needs an offset and a size in whole blocks");
-        return bind_to(resource, whole, resource.offset);
-    }
+    if (!allocation.is_virtual) return place_in_real(resource, attempt);
     if (ordering_ == nullptr) return place(resource, attempt);
+    // Pages that come into `whole` could land on what the host has written meanwhile.
+    if (resource.is_host_copied && !resource.can_alias && allocation.has_had_pages)
+        return bind_apart(resource, attempt);
     if (const std::vector<Resource*> others = overlapping(resource); !others.empty()) {
         const bool has_joined =
             is_same_buffer(resource, *others[0]) && bind_to_shared_pages(resource, attempt);
