@@ -125,6 +125,24 @@ TEST(LayerAliasing, AnImageAndABufferTakeTurns) {
     }
 }
 
+TEST(LayerAliasing, AnImageThatCameWhileAQueueWasHeldStopsNoAlias) {
+    const Program program({.paging = "buffers", .profile = "nvidia-bar", .has_host_signals = true},
+                          {.queues = {0, 0}});
+    Buffer whole = create(program, buffer_info(2 * kMiB));
+    bind(program, whole, program.allocate(kLarge));
+    fill(program, whole);
+    const auto gate = program.timeline();
+    program.submit(VK_NULL_HANDLE, {.queue = 1, .wait = {gate, 1}, .signal = {gate, 2}});
+    Image image = create(program, image_info(256));
+    bind(program, image, whole.memory, 2 * kMiB);
+    program.signal({gate, 1});
+    program.wait({gate, 2});
+    fill(program, image);
+
+    EXPECT_TRUE(is_intact(program, alias_of(program, whole, kMiB, kTiny)));
+    EXPECT_TRUE(is_intact(program, image));
+}
+
 // The image cannot come into the allocation's pinned memory while a queue is held.
 TEST(LayerAliasing, AnImageDoesNotLandOnTheBufferThatTookItsPlace) {
     const Program program({.paging = "all", .profile = "nvidia-bar", .has_host_signals = true},

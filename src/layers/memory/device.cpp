@@ -93,8 +93,12 @@ Attempt Device::begin_attempt(std::optional<Ordering::Pause>& pause, bool may_wa
             .may_retry = is_patient || (may_wait && waited < 1s)};
 }
 
-void Device::await_paging() const {
-    if (backend->core().wait(0, VIDMM_NO_LIMIT, 20'000'000) == VIDMM_OK)
+// The core's own wait would free blocks, and tell the backend so without the lock.
+void Device::await_paging() {
+    std::unique_lock lock(mutex);
+    const core::TimelineValues sent{ordering->last_ticket()};
+    lock.unlock();
+    if (backend->device().wait(sent, 20'000'000))
         std::this_thread::sleep_for(std::chrono::microseconds(100));
 }
 

@@ -53,7 +53,7 @@ private:
     Attempt begin_attempt(std::optional<Ordering::Pause>& pause, bool may_wait,
                           Clock::duration waited);
     // Without the lock, and only briefly.
-    void await_paging() const;
+    void await_paging();
     std::unique_ptr<Backend> make_backend(const DevicePlan& plan);
     std::unique_ptr<Ordering> make_ordering(const DevicePlan& plan);
 };

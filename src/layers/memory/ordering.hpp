@@ -78,6 +78,7 @@ public:
     }
     // Submits what is pending. There are no moves among it outside a pause.
     void flush();
+    [[nodiscard]] uint64_t last_ticket() const { return last_ticket_; }
     // Runs `action` once the binds and moves so far are done, since they may name what it destroys.
     void after_pending(std::function<void()> action);
     void run_ready_actions();

@@ -54,6 +54,7 @@ private:
     [[nodiscard]] bool can_drain(const Pinned& whole, uint32_t accepted_types, uint64_t made_at,
                                  const Attempt& attempt) const;
 
+    [[nodiscard]] bool must_stay_apart(const Resource& resource, const Attempt& attempt) const;
     Target place(Resource& resource, const Attempt& attempt);
     Target place_in_real(Resource& resource, const Attempt& attempt);
     Target place_image(Resource& image, const Attempt& attempt);

@@ -209,6 +209,16 @@ Target VirtualMemory::place(Resource& resource, const Attempt& attempt) {
     return bind_to(resource, whole, resource.offset);
 }
 
+bool VirtualMemory::must_stay_apart(const Resource& resource, const Attempt& attempt) const {
+    const Allocation& allocation = *resource.allocation;
+    if (resource.can_alias) return false;
+    // Pages that come into `whole` could land on what the host has written meanwhile.
+    if (resource.is_host_copied) return allocation.has_had_pages;
+    // It would split the allocation for good, and no buffer could alias those on the pages.
+    return allocation.pages != 0 && !allocation.is_split && !attempt.is_paused &&
+           allocation.pages_made_at != context_.statistics.submissions && !ordering_->will_finish();
+}
+
 Target VirtualMemory::place_in_real(Resource& resource, const Attempt& attempt) {
     const Pinned& whole = resource.allocation->whole[0];
     // Where the layer has changed nothing, the bind is between the program and the driver.
@@ -226,9 +236,7 @@ Target VirtualMemory::bind(Resource& resource, const Attempt& attempt) {
     Allocation& allocation = *resource.allocation;
     if (!allocation.is_virtual) return place_in_real(resource, attempt);
     if (ordering_ == nullptr) return place(resource, attempt);
-    // Pages that come into `whole` could land on what the host has written meanwhile.
-    if (resource.is_host_copied && !resource.can_alias && allocation.has_had_pages)
-        return bind_apart(resource, attempt);
+    if (must_stay_apart(resource, attempt)) return bind_apart(resource, attempt);
     if (const std::vector<Resource*> others = overlapping(resource); !others.empty()) {
         const bool has_joined =
             is_same_buffer(resource, *others[0]) && bind_to_shared_pages(resource, attempt);
