@@ -68,6 +68,7 @@ Exit run(int argc, char** argv) {
     app.allow_windows_style_options(false);  // Under Wine a path can start with a slash.
 
     std::string hint = "Run with --help for usage.";
+    bool lacks_program = false;
     const std::vector<Command> commands = all_commands();
     for (const Command& command : commands) {
         CLI::App* subcommand = app.add_subcommand(command.name, command.summary);
@@ -78,6 +79,7 @@ Exit run(int argc, char** argv) {
                            "\nThe exit status is the program's.");
         hint = "Usage: " + usage;
         argc = take_program(*command.program, argc, argv);
+        lacks_program = command.program->empty();
     }
 
     try {
@@ -89,6 +91,11 @@ Exit run(int argc, char** argv) {
         if (app.get_subcommands().empty() && argc > 1 && argv[1][0] != '-') {
             throw UsageError("there is no subcommand " + trace::excerpt(argv[1]) + "\n" +
                              app.help());
+        }
+        const std::vector<std::string> extras = app.remaining(true);
+        if (lacks_program && !extras.empty() && !extras[0].starts_with('-')) {
+            throw UsageError("put -- before the program, " + trace::excerpt(extras[0]) + "\n" +
+                             hint);
         }
         throw UsageError(std::string(error.what()) + "\n" + hint);
     }

@@ -76,7 +76,8 @@ test_RefusesBadUsageBeforeTheProgramStarts() {
     local start=(-- touch started)
     refuses 2 'a program is needed'
     refuses 2 'a program is needed' --stress --
-    refuses 2 '-- PROGRAM' touch started
+    refuses 2 'put -- before the program, "touch"' --stress touch started
+    refuses 2 'not expected: --stres' --stres
     refuses 2 '--budget must be a size' --budget 50% "${start[@]}"
     refuses 2 '--budget must be a size' --budget 0 "${start[@]}"
     refuses 2 '--budget' --budget "${start[@]}"
@@ -91,6 +92,13 @@ test_RefusesBadUsageBeforeTheProgramStarts() {
     done
     refuses 2 'name the same file' --stats same --record ./same "${start[@]}"
     refuses 2 'would replace the program' --record game -- ./game
+}
+
+test_SaysThatStressNeedsATierThatMoves() {
+    ends 0 --stress --paging spill -- bash -c 'fake_device 1 1'
+    grep -qF 'moves nothing under --paging spill' err
+    ends 0 --stress --paging buffers -- bash -c 'fake_device 1 1'
+    [[ ! -s err ]]
 }
 
 test_SaysWhyAProgramCannotStart() {

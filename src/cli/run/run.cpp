@@ -60,6 +60,9 @@ Exit run_program(const RunArguments& arguments) {
     const RunOutputs& outputs = arguments.outputs;
     outputs.check(arguments.program[0]);
     enable_layers(emulates);
+    if (arguments.stress && (arguments.paging == "off" || arguments.paging == "spill")) {
+        fmt::print(stderr, "vidmm: --stress moves nothing under --paging {}\n", arguments.paging);
+    }
 
     int status = 0;
     bool written = false;
