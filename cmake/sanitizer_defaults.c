@@ -13,6 +13,7 @@ const char* __lsan_default_options(void) {
 
 const char* __tsan_default_suppressions(void) {
     return "race:libvulkan_lvp.so\n"
+           "race:libLLVM\n"
            "race:libVkLayer_khronos_validation.so\n"
            /* An emulated cache is written back while another thread writes through its lock. */
            "race:flush_open_writes\n"
