@@ -95,6 +95,21 @@ TEST(LayerPinning, ExportedMemoryStaysShared) {
     EXPECT_TRUE(is_intact(program, other));
 }
 
+TEST(LayerPinning, ExportableMemorySpillsInPlaceOfFailing) {
+    const auto type = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT;
+    const Program program({.paging = "spill", .video_memory = 3 * kMiB},
+                          {.extensions = {VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME}});
+    const VkExportMemoryAllocateInfo exported{VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
+                                              nullptr, type};
+    Buffer first = external_buffer(program, type, kVideo, &exported);
+    Buffer second = external_buffer(program, type, kVideo, &exported);
+    for (Buffer* buffer : {&first, &second}) fill(program, *buffer);
+    EXPECT_EQ(first.place().video_share, 1);
+    EXPECT_EQ(second.place().video_share, 0);
+    EXPECT_TRUE(is_intact(program, first));
+    EXPECT_TRUE(is_intact(program, second));
+}
+
 TEST(LayerPinning, AnImportedPointerStaysInUse) {
     const auto type = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
     const std::unique_ptr<void, decltype(&free)> bytes(aligned_alloc(64 * kKiB, 2 * kMiB), free);

@@ -90,6 +90,17 @@ TEST_P(LayerTier, KeepsRoomForAttachments) {
     EXPECT_TRUE(is_intact(program, textures));
 }
 
+TEST_P(LayerTier, KeepsRoomForALateDepthBuffer) {
+    const Program program({.paging = GetParam(), .video_memory = kSmallHeap});
+    const Image first = filled(program, depth_info(256));
+    const auto targets =
+        several_filled(program, 20, image_info(512, VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT));
+    const Image late = filled(program, depth_info(1024));
+    EXPECT_TRUE(is_intact(program, first));
+    EXPECT_TRUE(is_intact(program, targets));
+    EXPECT_TRUE(is_intact(program, late));
+}
+
 // Each kind of image has system types of its own there, and none of them can be mapped.
 TEST_P(LayerTier, SpillsToTheTypeThatTheResourceTakes) {
     const Program program(

@@ -203,14 +203,23 @@ Outcome Pager::allocate(Placement& placement, const Resource& owner, const Restr
         const uint64_t limit = budget_.of_heap(heap);
         const uint64_t pinned = budget_.usage(heap).fixed + own.requirements.size;
         // Pinned data stays for good, and render targets often come last and are used most.
-        const uint64_t kept = minus(std::min(limit / 8, 512 * kMiB), restraint.attachment_bytes);
-        const bool is_urgent = system == 0 || (restraint.is_attachment && !own.is_pageable());
-        if (is_urgent || own.is_pageable() || pinned + kept <= limit) {
+        const uint64_t for_attachments =
+            minus(std::min(limit / 8, 512 * kMiB), restraint.attachment_bytes);
+        const bool has_own_room =
+            restraint.is_attachment && own.requirements.size <= for_attachments;
+        uint64_t kept = restraint.is_attachment ? 0 : for_attachments;
+        // Without room, the next of these would fail, and not just be slow.
+        if (restraint.expects_video_only) kept += std::min(limit / 8 * 3, 32 * kMiB);
+        const bool leaves_room =
+            system == 0 || own.is_pageable() || has_own_room || pinned + kept <= limit;
+        const bool is_urgent = system == 0 || (restraint.is_attachment && leaves_room);
+        if (leaves_room) {
             range = placer_.take_unused(placement, video,
                                         is_urgent ? Growth::needed : Growth::optional, context);
         }
         // Beyond half, cold pinned data would keep hot pages out.
-        const bool is_worth_it = is_urgent || (!own.is_pageable() && pinned <= limit / 2);
+        const bool is_worth_it =
+            is_urgent || (!own.is_pageable() && leaves_room && pinned <= limit / 2);
         if (range == kNone && restraint.may_move && is_worth_it) {
             CallContext own_context = context.unpaced();
             const Outcome found = room_finder_.find_room(placement, request, own_context, range);

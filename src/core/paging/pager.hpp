@@ -14,6 +14,8 @@ struct Restraint {
     uint64_t attachment_bytes = 0;  // Those that are in video memory already.
     // Memory from a driver is zeroed, and programs count on it. It needs sparse binding.
     bool wants_zeros = false;
+    // The program makes attachments that fit no system memory, as depth buffers may not.
+    bool expects_video_only = false;
 };
 
 struct PagerParts {

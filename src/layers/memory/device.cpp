@@ -25,8 +25,10 @@ VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL proc_addr_for_core(VkDevice device, con
 
 Statistics make_statistics(const Gpu& gpu) {
     const Options& options = gpu.instance.options;
-    const uint64_t heap = gpu.memory.memoryHeaps[gpu.video_heap()].size;
-    const uint64_t budget = options.budget != 0 ? std::min(options.budget, heap) : heap;
+    uint64_t budget = 0;
+    for (uint32_t heap = 0; heap < gpu.memory.memoryHeapCount; ++heap)
+        budget += gpu.is_video_heap(heap) ? gpu.memory.memoryHeaps[heap].size : 0;
+    if (options.budget != 0) budget = std::min(budget, options.budget);
     try {
         return {options.stats_path, budget};
     } catch (const std::system_error& error) {

@@ -49,7 +49,7 @@ std::optional<Pinned> Supply::take_in(uint32_t types, const Need& need, const At
                                      .accepted_types = types},
                     .memory_chain = need.chain};
     spec.restraint = {attempt.may_evict && has_pages(), need.is_attachment, attachment_bytes_,
-                      ordering_ != nullptr};
+                      ordering_ != nullptr, has_video_only_};
     Pinned pinned{.size = need.size};
     if (!succeeds(attempt, [&] { return backend_->core().try_create(spec, pinned.resource); }))
         return {};
@@ -66,6 +66,7 @@ std::optional<Pinned> Supply::take_in(uint32_t types, const Need& need, const At
 std::optional<Pinned> Supply::take(const Need& need, const Attempt& attempt) {
     const uint32_t own = need.accepted_types & 1U << need.type;
     const uint32_t system = system_types(need);
+    has_video_only_ |= need.is_attachment && system == 0;
     // The core keeps a small window for mapping from whatever could do without it.
     if (own != 0 && (backend_->topology().types_for(VIDMM_INTENT_GPU, own | system) & own) == 0) {
         if (const std::optional<Pinned> pinned = take_in(own, need, {})) return pinned;
@@ -73,21 +74,38 @@ std::optional<Pinned> Supply::take(const Need& need, const Attempt& attempt) {
     return take_in(own | system, need, attempt);
 }
 
-Pinned Supply::take_or_exceed(const Need& need, const Attempt& attempt) {
-    if (const std::optional<Pinned> pinned = take(need, attempt)) return *pinned;
+std::optional<Pinned> Supply::exceed(const Need& need) {
     VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, need.chain, need.size,
                               need.type};
     const VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, need.chain,
                                           VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     if (has_addresses_ && !vulkan::chain_has(need.chain, flags.sType)) info.pNext = &flags;
     const VkPhysicalDeviceMemoryProperties& memory = context_.gpu.memory;
-    if (need.size > memory.memoryHeaps[memory.memoryTypes[need.type].heapIndex].size)
-        throw Failure{VK_ERROR_OUT_OF_DEVICE_MEMORY};
-    const Pinned pinned = take_from_driver(info);
-    if (context_.options().budget != 0 && !std::exchange(has_exceeded_, true))
-        say("the budget is exceeded, since " + std::to_string(need.size) +
-            " bytes can go nowhere but to video memory");
-    return pinned;
+    if (need.size > memory.memoryHeaps[memory.memoryTypes[need.type].heapIndex].size) return {};
+    try {
+        return take_from_driver(info);
+    } catch (const Failure& failure) {
+        if (failure.result != VK_ERROR_OUT_OF_DEVICE_MEMORY) throw;
+        return {};
+    }
+}
+
+Pinned Supply::take_or_exceed(const Need& need, const Attempt& attempt) {
+    if (const std::optional<Pinned> pinned = take(need, attempt)) return *pinned;
+    const std::string bytes = std::to_string(need.size) + " bytes";
+    if (const std::optional<Pinned> pinned = exceed(need)) {
+        if (context_.options().budget != 0 && !std::exchange(has_exceeded_, true))
+            say("the budget is exceeded, since " + bytes + " can go nowhere but to video memory");
+        return *pinned;
+    }
+    const uint32_t types =
+        system_types({.type = need.type, .accepted_types = need.last_resort_types});
+    if (const std::optional<Pinned> pinned = types != 0 ? take_in(types, need, {}) : std::nullopt)
+        return *pinned;
+    if (!std::exchange(has_failed_, true))
+        say("out of memory: no memory that the program's " + bytes +
+            " can be in has room, and nothing more can move");
+    throw Failure{VK_ERROR_OUT_OF_DEVICE_MEMORY};
 }
 
 Pinned Supply::take_from_driver(const VkMemoryAllocateInfo& info) {

@@ -24,6 +24,7 @@ struct Need {
     uint32_t accepted_types = 0;
     bool is_attachment = false;
     const void* chain = nullptr;
+    uint32_t last_resort_types = 0;  // Only for when the driver refuses.
 };
 
 class Supply {
@@ -56,6 +57,7 @@ private:
     // False if there is no room. It throws Retry if there may be some later.
     template <class Call>
     bool succeeds(const Attempt& attempt, Call call);
+    std::optional<Pinned> exceed(const Need& need);
     std::optional<Pinned> take_in(uint32_t types, const Need& need, const Attempt& attempt);
 
     Context& context_;
@@ -64,7 +66,9 @@ private:
     const bool has_addresses_;
     uint64_t attachment_bytes_ = 0;  // Of those that are pinned in video memory.
     uint64_t paged_count_ = 0;
+    bool has_video_only_ = false;
     bool has_exceeded_ = false;
+    bool has_failed_ = false;
 };
 
 }  // namespace vidmm::layers::memory

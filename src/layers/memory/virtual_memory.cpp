@@ -106,19 +106,21 @@ Pinned VirtualMemory::allocate_real(const VkMemoryAllocateInfo& given, const Att
         info.allocationSize = padded_size(info.allocationSize);
     if (!context_.gpu.is_video_type(info.memoryTypeIndex)) return supply_.take_from_driver(info);
 
-    // Mapped memory may spill to where any buffer or linear image can follow. What is exported has
-    // to be of the type that its importer is told.
+    // Mapped memory may spill to where any buffer or linear image can follow. What is exported
+    // should be of the type that its importer is told, but many programs never hand it to one.
     const VkMemoryPropertyFlags properties =
         context_.gpu.memory.memoryTypes[info.memoryTypeIndex].propertyFlags;
     const bool may_spill =
         is_free_to_change && (properties & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT) != 0;
-    uint32_t types = may_spill ? backend_->topology().slice_types : 0;
-    if (owner != nullptr) types &= requirements_of(context_, *owner).memoryTypeBits;
-    return supply_.take_or_exceed({.size = info.allocationSize,
-                                   .type = info.memoryTypeIndex,
-                                   .accepted_types = types | 1U << info.memoryTypeIndex,
-                                   .chain = info.pNext},
-                                  attempt);
+    const uint32_t types = owner != nullptr ? requirements_of(context_, *owner).memoryTypeBits
+                                            : backend_->topology().slice_types;
+    return supply_.take_or_exceed(
+        {.size = info.allocationSize,
+         .type = info.memoryTypeIndex,
+         .accepted_types = (may_spill ? types : 0) | 1U << info.memoryTypeIndex,
+         .chain = info.pNext,
+         .last_resort_types = types},
+        attempt);
 }
 
 VkDeviceMemory VirtualMemory::allocate(const VkMemoryAllocateInfo& info, const Attempt& attempt) {
