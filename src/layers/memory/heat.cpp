@@ -65,8 +65,9 @@ void Heat::count(Resource& resource, const Use& use) {
 }
 
 void Heat::note_submission(std::span<const VkCommandBuffer> commands) {
-    // With ample memory, heat would decide nothing.
-    if (uses.is_needed() && (trace_ || priorities_ || backend_->is_short())) {
+    const bool is_ample = !trace_ && !priorities_ && (backend_ == nullptr || !backend_->is_short());
+    uses.is_memory_ample.store(is_ample, std::memory_order_relaxed);
+    if (uses.is_needed() && !is_ample) {
         found_.clear();
         touched_.clear();
         for (VkCommandBuffer one : commands)

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -50,7 +51,7 @@ struct Allocation {
     bool has_had_pages = false;      // Its own, or those of a resource.
 
     // By offset: live resources that overlap none before them.
-    std::map<uint64_t, Resource*> bound;
+    std::pmr::map<uint64_t, Resource*> bound;
     core::ByteRange overlaps{UINT64_MAX, 0};  // Spans the others that were ever bound to `whole`.
     std::map<VkPrivateDataSlot, uint64_t> private_data;
     uint32_t heat_id = core::kNone;  // See Priorities.
@@ -105,8 +106,13 @@ struct Records {
         return found != allocations.end() ? found->second : nullptr;
     }
 
+    // Programs make buffers by the thousand on one thread and destroy them on another, which is the
+    // C library's slowest case.
+    std::pmr::unsynchronized_pool_resource pool;
     std::unordered_map<VkDeviceMemory, std::shared_ptr<Allocation>> allocations;
-    std::array<std::unordered_map<uint64_t, Resource>, 2> resources;  // Buffers, then images.
+    using Resources = std::pmr::unordered_map<uint64_t, Resource>;
+    std::array<Resources, 2> resources{Resources(&pool),
+                                       Resources(&pool)};  // Buffers, then images.
 };
 
 }  // namespace vidmm::layers::memory

@@ -14,8 +14,12 @@ template <class... Arguments, void (VKAPI_PTR* NextDevice::*kNext)(VkCommandBuff
 struct Command<kNext, kNote> {
     static VKAPI_ATTR void VKAPI_CALL call(VkCommandBuffer commands, Arguments... arguments) {
         Device& device = Device::of(commands);
-        if (Uses& uses = device.heat.uses; uses.is_needed())
-            quietly([&] { kNote(uses, uses.list_of(commands), arguments...); });
+        if (Uses& uses = device.heat.uses; uses.is_needed()) {
+            quietly([&] {
+                if (UseList& list = uses.list_of(commands); list.is_wanted)
+                    kNote(uses, list, arguments...);
+            });
+        }
         (device.next.*kNext)(commands, arguments...);
     }
 };
@@ -289,6 +293,8 @@ VKAPI_ATTR VkResult VKAPI_CALL BeginCommandBuffer(VkCommandBuffer commands,
     quietly([&] {
         UseList& list = device.heat.uses.list_of(commands);
         list.clear();
+        list.is_wanted = (info->flags & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT) == 0 ||
+                         !device.heat.uses.is_memory_ample.load(std::memory_order_relaxed);
         is_secondary = list.is_secondary;
     });
     // Which variant of an imageless framebuffer it will run in is not known yet, and it need not

@@ -55,6 +55,7 @@ public:
     void clear() { uses_.clear(); }
     [[nodiscard]] std::span<const Use> all() const { return uses_; }
 
+    bool is_wanted = true;
     bool is_secondary = false;  // Its command buffer.
 
 private:

@@ -22,6 +22,8 @@ public:
         return watched_count.load(std::memory_order_relaxed) != 0;
     }
     std::atomic<uint64_t> watched_count{0};
+    // Heat would decide nothing, so a command buffer that runs only once needs no list.
+    std::atomic<bool> is_memory_ample{false};
 
     void add_commands(VkCommandPool pool, std::span<const VkCommandBuffer> all, bool are_secondary);
     void remove_commands(VkCommandPool pool, std::span<const VkCommandBuffer> all);

@@ -124,10 +124,12 @@ Pinned VirtualMemory::allocate_real(const VkMemoryAllocateInfo& given, const Att
 }
 
 VkDeviceMemory VirtualMemory::allocate(const VkMemoryAllocateInfo& info, const Attempt& attempt) {
-    auto allocation = std::make_shared<Allocation>(Allocation{.is_virtual = can_be_virtual(info),
-                                                              .type = info.memoryTypeIndex,
-                                                              .size = info.allocationSize,
-                                                              .priority = priority_in(info.pNext)});
+    auto allocation = std::make_shared<Allocation>(
+        Allocation{.is_virtual = can_be_virtual(info),
+                   .type = info.memoryTypeIndex,
+                   .size = info.allocationSize,
+                   .priority = priority_in(info.pNext),
+                   .bound = decltype(Allocation::bound)(&records_.pool)});
     auto handle = as<VkDeviceMemory>(reinterpret_cast<uintptr_t>(allocation.get()));
     if (allocation->is_virtual) {
         // A program that allocates until it fails still comes to an end.

@@ -35,7 +35,7 @@ bool is_same_buffer(const Resource& resource, const Resource& paged) {
 }  // namespace
 
 std::vector<Resource*> VirtualMemory::overlapping(const Resource& resource) {
-    const std::map<uint64_t, Resource*>& bound = resource.allocation->bound;
+    const auto& bound = resource.allocation->bound;
     std::vector<Resource*> found;
     auto at = bound.upper_bound(resource.offset);
     if (at != bound.begin()) --at;
@@ -258,7 +258,7 @@ VkDeviceMemory VirtualMemory::real_memory(VkDeviceMemory memory, uint32_t accept
 
 Pinned VirtualMemory::unbind(Resource& resource) {
     if (resource.allocation == nullptr) return {};
-    std::map<uint64_t, Resource*>& bound = resource.allocation->bound;
+    auto& bound = resource.allocation->bound;
     if (const auto own = bound.find(resource.offset);
         own != bound.end() && own->second == &resource)
         bound.erase(own);
