@@ -758,8 +758,8 @@ TEST_ON_BOTH(Stable, ItOutlivesItsHandleForOpenAndRunningWork) {
 }
 
 TEST(Stable, TheProgramSeesTheBufferAndNeverItsPages) {
+    std::set<std::string> names;  // The rig's end sends events too.
     Rig rig(with_sparse_binding({.budget = 2 * kStablePage, .events = VIDMM_EVENTS_ALL}));
-    std::set<std::string> names;
     rig.on_event = [&](const vidmm_event& event) {
         if (event.resource != 0) names.insert(event.name);
     };

@@ -73,7 +73,7 @@ struct ImageKind {
 
 enum class Storage { plain, sparse, sparse_without_copy };
 
-// Fills an image, draws into it, moves its pages, and blits or resolves it into another.
+// Fills an image, draws into it, moves its pages, and blits, copies or resolves it into another.
 class Picture {
 public:
     Picture(SparseRig& rig, const ImageKind& kind, Storage storage)
@@ -117,6 +117,10 @@ public:
         rig_.run([&](VkCommandBuffer commands) {
             if (is_multisampled) {
                 rig_.vk.vkCmdResolveImage(commands, image, kAnyUse, target, kAnyUse, 1, &resolve);
+            } else if (is_depth_) {
+                // Not every driver blits depth.
+                const VkImageCopy all{part_, {}, to, {}, kind_.extent};
+                rig_.vk.vkCmdCopyImage(commands, image, kAnyUse, target, kAnyUse, 1, &all);
             } else {
                 VIDMM_DEVICE_FUNCTION(rig_, vkCmdBlitImage)
                 (commands, image, kAnyUse, target, kAnyUse, 1, &mirror, VK_FILTER_NEAREST);
