@@ -170,8 +170,10 @@ suite('The page', () => {
     await page.tabTo('#charts');
     await page.press('+');
     assert.notEqual((await place()).axis, whole.axis);
-    await page.press('-', 'ArrowLeft');
-    assert.deepEqual(await place(), {...whole, frame: String(whole.frame - 1)});
+    // The page opens at the costliest frame, which may be the first.
+    const step = whole.frame === '0' ? 1 : -1;
+    await page.press('-', step > 0 ? 'ArrowRight' : 'ArrowLeft');
+    assert.deepEqual(await place(), {...whole, frame: String(Number(whole.frame) + step)});
 
     await page.tabTo('#costliest button:nth-of-type(2)');
     const frame = await focusedText();
