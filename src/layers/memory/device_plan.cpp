@@ -8,6 +8,7 @@
 #include <span>
 
 #include "layers/environment.hpp"
+#include "vulkan/transfer_encoder.hpp"
 
 namespace vidmm::layers::memory {
 namespace {
@@ -56,12 +57,8 @@ std::vector<const VkBaseInStructure*> head_of_chain(const void* chain) {
     return head;
 }
 
-bool can_transfer(VkQueueFlags flags) {
-    return (flags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT)) != 0;
-}
-
-bool can_bind(VkQueueFlags flags) {
-    return (flags & VK_QUEUE_SPARSE_BINDING_BIT) != 0;
+bool can_bind(const VkQueueFamilyProperties& family) {
+    return (family.queueFlags & VK_QUEUE_SPARSE_BINDING_BIT) != 0;
 }
 
 }  // namespace
@@ -148,7 +145,7 @@ void DevicePlan::check_chain() {
 template <class Suits>
 std::optional<QueueId> DevicePlan::spare_queue(Suits suits) const {
     for (uint32_t family = 0; family < families_.size(); ++family) {
-        if (!suits(families_[family].queueFlags) ||
+        if (!suits(families_[family]) ||
             std::ranges::count(queues, family, &QueueId::family) >= families_[family].queueCount)
             continue;
         const auto index = std::ranges::count_if(
@@ -191,15 +188,15 @@ void DevicePlan::choose_queues() {
     // One of several queues may be waiting for a signal that another has yet to submit, and a bind
     // behind that wait would hold the other up for ever.
     const auto find = [&](auto suits) {
-        const bool is_shared = queues.size() == 1 && suits(families_[queues[0].family].queueFlags);
+        const bool is_shared = queues.size() == 1 && suits(families_[queues[0].family]);
         return is_shared ? queues[0] : spare_queue(suits);
     };
     std::optional<QueueId> paging =
-        find([](VkQueueFlags flags) { return can_transfer(flags) && can_bind(flags); });
+        find([](const auto& family) { return vulkan::can_transfer(family) && can_bind(family); });
     if (!paging) {
-        sparse_queue =
-            spare_queue([](VkQueueFlags flags) { return !can_transfer(flags) && can_bind(flags); });
-        if (sparse_queue) paging = find(can_transfer);
+        sparse_queue = spare_queue(
+            [](const auto& family) { return !vulkan::can_transfer(family) && can_bind(family); });
+        if (sparse_queue) paging = find(vulkan::can_transfer);
     }
     if (!paging) {
         sparse_queue.reset();

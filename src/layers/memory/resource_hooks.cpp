@@ -165,25 +165,15 @@ Target place(Device& device, bool is_image, uint64_t object, Target asked) {
     return target;
 }
 
-VKAPI_ATTR VkResult VKAPI_CALL BindBufferMemory(VkDevice handle, VkBuffer buffer,
-                                                VkDeviceMemory memory, VkDeviceSize offset) {
+template <bool kImage, auto kNext, class Object>
+VKAPI_ATTR VkResult VKAPI_CALL bind_one(VkDevice handle, Object object, VkDeviceMemory memory,
+                                        VkDeviceSize offset) {
     Device& device = Device::of(handle);
     return guarded([&] {
-        const Target target = place(device, false, bits_of(buffer), {memory, offset});
+        const Target target = place(device, kImage, bits_of(object), {memory, offset});
         return target.memory == VK_NULL_HANDLE
                    ? VK_SUCCESS
-                   : device.next.BindBufferMemory(handle, buffer, target.memory, target.offset);
-    });
-}
-
-VKAPI_ATTR VkResult VKAPI_CALL BindImageMemory(VkDevice handle, VkImage image,
-                                               VkDeviceMemory memory, VkDeviceSize offset) {
-    Device& device = Device::of(handle);
-    return guarded([&] {
-        const Target target = place(device, true, bits_of(image), {memory, offset});
-        return target.memory == VK_NULL_HANDLE
-                   ? VK_SUCCESS
-                   : device.next.BindImageMemory(handle, image, target.memory, target.offset);
+                   : (device.next.*kNext)(handle, object, target.memory, target.offset);
     });
 }
 
@@ -249,6 +239,8 @@ constexpr auto GetDeviceBufferMemoryRequirements =
 constexpr auto GetDeviceImageMemoryRequirements =
     requirements_without_object<&NextDevice::GetDeviceImageMemoryRequirements,
                                 VkDeviceImageMemoryRequirements>;
+constexpr auto BindBufferMemory = bind_one<false, &NextDevice::BindBufferMemory, VkBuffer>;
+constexpr auto BindImageMemory = bind_one<true, &NextDevice::BindImageMemory, VkImage>;
 constexpr auto BindBufferMemory2 =
     bind_each<&NextDevice::BindBufferMemory2, VkBindBufferMemoryInfo>;
 constexpr auto BindImageMemory2 = bind_each<&NextDevice::BindImageMemory2, VkBindImageMemoryInfo>;
