@@ -11,7 +11,8 @@
 
 /* Each lists the members of vidmm_event that it sets, besides those of its resource. */
 typedef enum vidmm_event_kind {
-    /* Copies, when they are queued; those on the paging queue when they take effect: `reason`,
+    /* Copies, when they are queued; those on the paging queue when they take effect, and
+     * relocations when their batch is submitted: `reason`,
      * `cause`. A stable buffer sends one for each page, with that page's `bytes`. */
     VIDMM_EVENT_PAGED_IN = 1,
     VIDMM_EVENT_PAGED_OUT = 2, /* `bytes` is 0 if it had a clean copy, so that nothing is copied. */
@@ -52,9 +53,14 @@ typedef enum vidmm_event_kind {
     /* A batch referenced it: `batch`, `queue`, `access`. A set is followed by each of its members.
      */
     VIDMM_EVENT_USED = 19,
-    /* An upload, or a lock for writing: `region` with its defaults filled in, its size in `bytes`,
-     * and `lock_flags`. A discard lock's VIDMM_EVENT_RENAMED comes after this. */
+    /* Each subresource of an upload or a stream, or a lock for writing: `region` with its defaults
+     * filled in, its size in `bytes`, and `lock_flags`. A discard lock's VIDMM_EVENT_RENAMED comes
+     * after this. */
     VIDMM_EVENT_WRITTEN = 20,
+    VIDMM_EVENT_TOUCHED = 22,
+    VIDMM_EVENT_PREFETCHED = 23,
+    VIDMM_EVENT_PINNED = 24,   /* At its first pin. */
+    VIDMM_EVENT_UNPINNED = 25, /* At its last unpin. */
     VIDMM_EVENT_MAX_ENUM = 0x7FFFFFFF
 } vidmm_event_kind;
 

@@ -5,8 +5,9 @@
  *    members of version 1. Every other member that is 0 takes its default.
  *  - Any function may be called from any thread. One batch belongs to one thread at a time.
  *  - A call that does not return VIDMM_OK changes no resource's contents or validity.
- *  - The manager starts no thread. It submits to the caller's queues only in vidmm_submit and
- *    vidmm_flush, and binds the pages of stable buffers there and in vidmm_close.
+ *  - The manager starts no thread. It submits to the caller's queues only in vidmm_submit,
+ *    vidmm_queue_submit and vidmm_flush, and binds the pages of stable buffers there and in
+ *    vidmm_close.
  */
 #ifndef VIDMM_VIDMM_H
 #define VIDMM_VIDMM_H
@@ -37,8 +38,8 @@ typedef enum vidmm_result {
     /* The call would have had to wait, and was told not to. */
     VIDMM_STILL_DRAWING = 2,
     VIDMM_TIMEOUT = 3,
-    /* Members of a set are in the way, and they move only in vidmm_maintain. Submit the open
-     * batches before that call, since some members cannot move under them. */
+    /* Members of a set or movable raw memory are in the way, and they move only in vidmm_maintain.
+     * Submit the open batches before that call, and answer its relocations after it. */
     VIDMM_MAINTAIN_FIRST = 4,
     VIDMM_ABANDONED = 5, /* The one result that is not for calling again: see sharing.h. */
 
@@ -79,8 +80,12 @@ typedef enum vidmm_result {
     VIDMM_ERROR_NOT_ACQUIRED = -35, /* The view does not hold its keyed mutex. */
     VIDMM_ERROR_ACQUIRED = -36,
     VIDMM_ERROR_BAD_RECORD = -37,
-    VIDMM_ERROR_OTHER_DEVICE = -38,   /* The record is from another device or driver. */
-    VIDMM_ERROR_UNKNOWN_LAYOUT = -39, /* See vidmm_get_image. */
+    VIDMM_ERROR_OTHER_DEVICE = -38,    /* The record is from another device or driver. */
+    VIDMM_ERROR_UNKNOWN_LAYOUT = -39,  /* See vidmm_get_image. */
+    VIDMM_ERROR_NOT_PROPOSED = -40,    /* The memory has no relocation that awaits an answer. */
+    VIDMM_ERROR_PINNED = -41,          /* Not allowed before vidmm_unpin. */
+    VIDMM_ERROR_NOT_REFERENCED = -42,  /* The batch has to use the resource first. */
+    VIDMM_ERROR_LAYOUT_MISMATCH = -43, /* See vidmm_declare_layout. */
     VIDMM_RESULT_MAX_ENUM = 0x7FFFFFFF
 } vidmm_result;
 
@@ -267,7 +272,12 @@ typedef enum vidmm_create_flag_bits {
     VIDMM_CREATE_VIDEO_MEMORY_ONLY = 64,
     /* A pinned buffer or image that gets no transfer usage added, as for an imageless framebuffer.
      * Copies that its own usage does not allow give VIDMM_ERROR_NOT_LOCKABLE. */
-    VIDMM_CREATE_EXACT_USAGE = 128
+    VIDMM_CREATE_EXACT_USAGE = 128,
+    /* Raw memory that is paged and compacted as a preferred resource is, by relocations which the
+     * caller carries out: see vidmm_get_notices. It has its storage on return, in system memory if
+     * video memory is full. With VIDMM_CREATE_VIDEO_MEMORY_ONLY, or if it accepts no system memory,
+     * it is only compacted. It cannot have `allocate_next`, or be in a set. */
+    VIDMM_CREATE_MOVABLE = 256
 } vidmm_create_flag_bits;
 
 typedef struct vidmm_buffer_desc {
@@ -296,9 +306,9 @@ typedef struct vidmm_image_desc {
     const VkImageCreateInfo* info;
     vidmm_residence residence;
     vidmm_priority priority;
-    /* The layout of every subresource when a submission starts and ends. Default: GENERAL with
-     * storage usage, else SHADER_READ_ONLY_OPTIMAL if sampled, else that of its kind of
-     * attachment, else GENERAL. */
+    /* The layout of every subresource when a batch starts and ends, unless the batch declares
+     * others. Default: GENERAL with storage usage, else SHADER_READ_ONLY_OPTIMAL if sampled, else
+     * that of its kind of attachment, else GENERAL. */
     VkImageLayout resting_layout;
     /* Its family owns the image whenever a submission starts and ends, and carries its copies. One
      * that it cannot make, such as of depth without graphics, gives VIDMM_ERROR_BAD_QUEUE. */
@@ -309,10 +319,10 @@ typedef struct vidmm_image_desc {
     uint64_t tag;
 } vidmm_image_desc;
 
-/* Pinned memory for objects that the caller makes and binds. */
+/* Memory for objects that the caller makes and binds. */
 typedef struct vidmm_memory_desc {
     uint32_t struct_size;
-    uint32_t flags; /* VIDMM_CREATE_DEDICATED, _LINEAR, _VIDEO_MEMORY_ONLY */
+    uint32_t flags; /* VIDMM_CREATE_DEDICATED, _LINEAR, _VIDEO_MEMORY_ONLY, _MOVABLE */
     VkMemoryRequirements requirements;
     vidmm_intent intent;
     vidmm_priority priority;
@@ -395,8 +405,10 @@ typedef struct vidmm_memory_range {
 } vidmm_memory_range;
 
 /* Lasting handles, pointers and addresses. Those of a pinned or stable resource hold until it is
- * destroyed or an offer of it is discarded; those of a set's member until vidmm_maintain lists it.
- * Any other resource gives VIDMM_ERROR_NOT_PINNED. A batch must still name what its commands touch.
+ * destroyed or an offer of it is discarded; those of a set's member until vidmm_maintain lists it;
+ * those of movable raw memory until a relocation is accepted; and any until vidmm_unpin, after
+ * vidmm_pin. Any other resource gives VIDMM_ERROR_NOT_PINNED. A batch must still name what its
+ * commands touch.
  *
  * No call returns a pointer while a copy of the manager's to or from those bytes is pending: it
  * gives VIDMM_SUBMIT_FIRST, or waits. */
@@ -481,6 +493,11 @@ typedef struct vidmm_resource_info {
     /* Of `size`, in video memory. Only a stable buffer can be there in part, and it has no `memory`
      * or `memory_type`. */
     uint64_t video_bytes;
+    /* Whether it has had an upload, a write lock, a vidmm_flush_mapped, or a reference with
+     * VIDMM_WRITE by a batch that was not abandoned, since its creation or a discarded offer. */
+    VkBool32 is_written;
+    uint32_t pin_count; /* Of vidmm_pin. */
+    uint64_t streams;   /* Calls of vidmm_stream whose copy has not run yet. */
 } vidmm_resource_info;
 
 /* Does not count as a use. */
@@ -563,8 +580,8 @@ VIDMM_API vidmm_result vidmm_submitted(vidmm_manager* mm, const vidmm_ticket* ti
                                        VkResult result);
 
 /* Closes, submits and reports. `commands` and `value`, the timeline value that the submission
- * signals, may be null. Unless the result is VIDMM_OK the batch stays open. These two functions
- * take turns on a queue; the caller keeps other users of the VkQueue away meanwhile. */
+ * signals, may be null. Unless the result is VIDMM_OK the batch stays open. The functions that
+ * submit take turns on a queue; the caller keeps other users of the VkQueue away meanwhile. */
 VIDMM_API vidmm_result vidmm_submit(vidmm_batch batch, VkCommandBuffer commands, uint64_t* value);
 /* Submits the pending moves and uploads of the queue's family, if it has any. VIDMM_ALL_QUEUES does
  * so for each queue that was given a VkQueue. */
@@ -579,6 +596,10 @@ VIDMM_API vidmm_result vidmm_wait(vidmm_manager* mm, uint32_t queue, uint64_t va
                                   uint64_t timeout_ns);
 
 /* ---- CPU access ----------------------------------------------------------------------------- */
+
+/* As the `mip` or the `layer` of an upload or a stream, or both: each of them, whole. The data goes
+ * mip by mip from the largest, each with its layers. */
+#define VIDMM_ALL 0xFFFFFFFFu
 
 /* Part of a resource. All zero is a whole buffer, or the whole first subresource of an image. */
 typedef struct vidmm_region {
@@ -654,7 +675,12 @@ VIDMM_API vidmm_result vidmm_abandon_rename(vidmm_manager* mm, vidmm_resource re
  * it waits for earlier copies, or gives VIDMM_SUBMIT_FIRST if they have not been submitted. Mapped
  * memory is written in place: a busy buffer is waited for, unless it is replaced whole and can
  * move, or another thread keeps it busy. Then the GPU copies. Unwritten bytes of a dynamic buffer
- * are written at once; see vidmm_lock. */
+ * are written at once; see vidmm_lock.
+ *
+ * Where frames overlap, so that a resource is still referenced when all the batches that put an
+ * upload off have ended, uploads to resources of GPU intent are taken from then on. Each runs
+ * behind the open batches that have referenced its resource, and ahead of those that do so later.
+ */
 VIDMM_API vidmm_result vidmm_upload(vidmm_manager* mm, vidmm_resource resource,
                                     const vidmm_region* region, const void* data, uint64_t size);
 /* Copies the region out, after the GPU's writes, and leaves the resource unlocked. A call that is
@@ -742,10 +768,12 @@ typedef struct vidmm_change {
  *
  * Lists the members of sets that moved, even when it returns an error; the list is valid until the
  * next call. Batches opened earlier keep the old storage, and later ones must use rewritten
- * descriptors. Members that the GPU can write, and images that several queues can use, move only
- * while no batch is open. Mapped members are copied by the CPU, once the GPU has finished writing
- * them. This call waits for that after VIDMM_MAINTAIN_FIRST, or once they have kept video memory
- * over the budget for 8 frames. */
+ * descriptors. An earlier batch that goes on to name a moved member or its set with VIDMM_WRITE
+ * gets VIDMM_SUBMIT_FIRST, and a member stays while an open batch has done so. Mapped members are
+ * copied by the CPU, once the GPU has finished writing them. This call waits for that after
+ * VIDMM_MAINTAIN_FIRST, or once they have kept video memory over the budget for 8 frames.
+ *
+ * vidmm_get_notices then gives the relocations that it proposes, and the keys that have ended. */
 VIDMM_API vidmm_result vidmm_maintain(vidmm_manager* mm, uint32_t queue, uint32_t* change_count,
                                       const vidmm_change** changes);
 
@@ -768,6 +796,7 @@ VIDMM_API vidmm_result vidmm_set_budget(vidmm_manager* mm, uint64_t bytes);
 }
 #endif
 
+#include <vidmm/engine.h>
 #include <vidmm/events.h>
 #include <vidmm/sharing.h>
 #include <vidmm/stats.h>

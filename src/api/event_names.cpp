@@ -23,6 +23,10 @@ const char* vidmm_event_name(vidmm_event_kind kind) {
         case VIDMM_EVENT_SPILLED: return "spilled";
         case VIDMM_EVENT_USED: return "used";
         case VIDMM_EVENT_WRITTEN: return "written";
+        case VIDMM_EVENT_TOUCHED: return "touched";
+        case VIDMM_EVENT_PREFETCHED: return "prefetched";
+        case VIDMM_EVENT_PINNED: return "pinned";
+        case VIDMM_EVENT_UNPINNED: return "unpinned";
         case VIDMM_EVENT_MAX_ENUM: break;
     }
     return "unknown event";
