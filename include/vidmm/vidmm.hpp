@@ -129,6 +129,28 @@ private:
     detail::Owner<State> owner_;
 };
 
+// Unpins. It must end before its resource does.
+class Pin {
+public:
+    Pin() = default;
+    Pin(vidmm_manager* mm, vidmm_resource resource) noexcept : owner_(State{mm, resource}) {}
+
+    explicit operator bool() const noexcept { return owner_->resource != 0; }
+    vidmm_resource release() noexcept { return owner_.take().resource; }
+    vidmm_result unpin() noexcept { return owner_.take().end(); }
+
+private:
+    struct State {
+        vidmm_manager* mm;
+        vidmm_resource resource;
+
+        vidmm_result end() const noexcept {
+            return resource != 0 ? vidmm_unpin(mm, resource) : VIDMM_OK;
+        }
+    };
+    detail::Owner<State> owner_;
+};
+
 // Abandons a batch that has not been submitted.
 class Batch {
 public:
@@ -163,6 +185,13 @@ public:
     }
     Result<vidmm_buffer_range> discard(vidmm_resource buffer) const noexcept {
         return detail::fetch<vidmm_buffer_range>(vidmm_discard, get(), buffer);
+    }
+    [[nodiscard]] vidmm_result declare_layout(vidmm_resource image, VkImageLayout found,
+                                              VkImageLayout left) const noexcept {
+        return vidmm_declare_layout(get(), image, found, left);
+    }
+    [[nodiscard]] vidmm_result accept(vidmm_resource memory) const noexcept {
+        return vidmm_accept(get(), memory);
     }
 
     // Gives the timeline value to wait for. The batch stays open unless the result is VIDMM_OK.
@@ -241,6 +270,12 @@ private:
     vidmm_share share_{};
 };
 
+// The lists of vidmm_notices, which are valid until the next maintain() or get_notices().
+struct Notices {
+    std::span<const vidmm_relocation> relocations;
+    std::span<const uint64_t> ended_keys;
+};
+
 class Manager {
 public:
     Manager() = default;
@@ -303,6 +338,13 @@ public:
                                  const VkImageViewCreateInfo* info = nullptr) const noexcept {
         return detail::fetch<VkImageView>(vidmm_get_view, get(), image, info);
     }
+    Result<VkBufferView> get_buffer_view(vidmm_resource buffer,
+                                         const VkBufferViewCreateInfo& info) const noexcept {
+        return detail::fetch<VkBufferView>(vidmm_get_buffer_view, get(), buffer, &info);
+    }
+    Result<uint64_t> get_key(vidmm_resource resource) const noexcept {
+        return detail::fetch<uint64_t>(vidmm_get_key, get(), resource);
+    }
     Result<vidmm_resource_info> query(vidmm_resource resource) const noexcept {
         vidmm_resource_info info{};
         info.struct_size = sizeof info;
@@ -325,6 +367,10 @@ public:
     [[nodiscard]] vidmm_result hand_over(vidmm_resource resource, uint32_t queue) const noexcept {
         return vidmm_hand_over(get(), resource, queue);
     }
+    Result<Pin> pin(vidmm_resource resource) const noexcept {
+        const vidmm_result code = vidmm_pin(get(), resource);
+        return {code, code == VIDMM_OK ? Pin(get(), resource) : Pin()};
+    }
 
     // ---- Batches
 
@@ -333,12 +379,25 @@ public:
         return {code, Batch(batch)};
     }
     Result<Ticket> close(uint32_t queue, std::span<Batch> batches = {}) const noexcept {
-        std::array<vidmm_batch, VIDMM_MAX_OPEN_BATCHES> handles{};
-        if (batches.size() > handles.size()) return {VIDMM_ERROR_TOO_MANY};
-        for (size_t i = 0; i < batches.size(); ++i) handles[i] = batches[i].get();
+        if (batches.size() > VIDMM_MAX_OPEN_BATCHES) return {VIDMM_ERROR_TOO_MANY};
+        const auto handles = handles_of(batches);
         const auto [code, ticket] = detail::fetch<vidmm_ticket>(
             vidmm_close, get(), queue, detail::count(batches), handles.data());
         return {code, code == VIDMM_OK ? Ticket(get(), ticket, batches) : Ticket()};
+    }
+    // Gives the timeline value to wait for. The batches stay open unless the result is VIDMM_OK.
+    Result<uint64_t> queue_submit(uint32_t queue, std::span<Batch> batches,
+                                  std::span<const VkSubmitInfo> submits = {},
+                                  VkFence fence = VK_NULL_HANDLE) const noexcept {
+        if (batches.size() > VIDMM_MAX_OPEN_BATCHES) return {VIDMM_ERROR_TOO_MANY};
+        const auto handles = handles_of(batches);
+        const auto submitted =
+            detail::fetch<uint64_t>(vidmm_queue_submit, get(), queue, detail::count(batches),
+                                    handles.data(), detail::count(submits), submits.data(), fence);
+        if (submitted) {
+            for (Batch& batch : batches) batch.release();
+        }
+        return submitted;
     }
     [[nodiscard]] vidmm_result flush(uint32_t queue = 0) const noexcept {
         return vidmm_flush(get(), queue);
@@ -366,6 +425,11 @@ public:
     [[nodiscard]] vidmm_result upload(vidmm_resource resource, std::span<const std::byte> data,
                                       const vidmm_region& region = {}) const noexcept {
         return vidmm_upload(get(), resource, &region, data.data(), data.size());
+    }
+    [[nodiscard]] vidmm_result stream(uint32_t queue, vidmm_resource resource,
+                                      std::span<const std::byte> data,
+                                      const vidmm_region& region = {}) const noexcept {
+        return vidmm_stream(get(), queue, resource, &region, data.data(), data.size());
     }
     [[nodiscard]] vidmm_result download(vidmm_resource resource, std::span<std::byte> data,
                                         const vidmm_region& region = {}) const noexcept {
@@ -426,12 +490,26 @@ public:
     [[nodiscard]] vidmm_result touch(std::span<const vidmm_resource> resources) const noexcept {
         return vidmm_touch(get(), detail::count(resources), resources.data());
     }
+    [[nodiscard]] vidmm_result prefetch(std::span<const vidmm_resource> resources) const noexcept {
+        return vidmm_prefetch(get(), detail::count(resources), resources.data());
+    }
     // Alone among these functions, it gives its value with an error too.
     Result<std::span<const vidmm_change>> maintain(uint32_t queue = 0) const noexcept {
         uint32_t count = 0;
         const vidmm_change* changes = nullptr;
         const vidmm_result code = vidmm_maintain(get(), queue, &count, &changes);
         return {code, {changes, count}};
+    }
+    Result<Notices> get_notices() const noexcept {
+        vidmm_notices notices{};
+        notices.struct_size = sizeof notices;
+        const vidmm_result code = vidmm_get_notices(get(), &notices);
+        return {code,
+                {{notices.relocations, notices.relocation_count},
+                 {notices.ended_keys, notices.ended_key_count}}};
+    }
+    [[nodiscard]] vidmm_result decline(vidmm_resource memory) const noexcept {
+        return vidmm_decline(get(), memory);
     }
     [[nodiscard]] vidmm_result trim(uint32_t queue = 0, uint32_t flags = 0) const noexcept {
         return vidmm_trim(get(), queue, flags);
@@ -482,6 +560,14 @@ public:
     }
 
 private:
+    using BatchHandles = std::array<vidmm_batch, VIDMM_MAX_OPEN_BATCHES>;
+
+    static BatchHandles handles_of(std::span<const Batch> batches) noexcept {
+        BatchHandles handles{};
+        for (size_t i = 0; i < batches.size(); ++i) handles[i] = batches[i].get();
+        return handles;
+    }
+
     template <class Function, class Desc>
     Result<Resource> own(Function function, const Desc& desc) const noexcept {
         const auto [code, handle] = detail::fetch<vidmm_resource>(function, get(), &desc);
