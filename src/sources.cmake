@@ -30,6 +30,7 @@ set(vidmm_sources
   core/paging/placer.cpp
   core/paging/promotion.cpp
   core/paging/purge.cpp
+  core/paging/relocations.cpp
   core/paging/reservations.cpp
   core/paging/reserver.cpp
   core/paging/room_finder.cpp
@@ -38,14 +39,18 @@ set(vidmm_sources
   core/calls/copies.cpp
   core/calls/creation.cpp
   core/calls/creation_of_pages.cpp
+  core/calls/declared_layouts.cpp
   core/calls/downloads.cpp
   core/calls/dynamic.cpp
+  core/calls/footprints.cpp
+  core/calls/late_uploads.cpp
   core/calls/layouts.cpp
   core/calls/locks.cpp
   core/calls/maintenance.cpp
   core/calls/mappings.cpp
   core/calls/offers.cpp
   core/calls/ownership.cpp
+  core/calls/pins.cpp
   core/calls/preconditions.cpp
   core/calls/readbacks.cpp
   core/calls/resources.cpp
@@ -54,9 +59,12 @@ set(vidmm_sources
   core/calls/sharing.cpp
   core/calls/stable_memory.cpp
   core/calls/staging.cpp
+  core/calls/streams.cpp
   core/calls/tickets.cpp
   core/calls/uploads.cpp
+  core/calls/uploads_streamed.cpp
   core/manager.cpp
+  core/manager_engine.cpp
   core/manager_sparse.cpp
   core/manager_waits.cpp
   core/validate.cpp
@@ -80,6 +88,7 @@ set(vidmm_sources
   vulkan/views.cpp
   api/batch_api.cpp
   api/creation.cpp
+  api/engine_api.cpp
   api/entry.cpp
   api/event_names.cpp
   api/lock_api.cpp

@@ -132,6 +132,30 @@ bool try_use_all(Batch& batch, std::span<const vidmm_use_item> items, vidmm_bind
     return true;
 }
 
+// The caller's batches for one ticket, checked.
+class TicketBatches {
+public:
+    TicketBatches(const vidmm_manager& mm, uint32_t queue, uint32_t count,
+                  const vidmm_batch* batches) {
+        for (const vidmm_batch handle : array_of(batches, count, "batches")) {
+            Batch& batch = open_batch(handle);
+            if (batch.owner != &mm)
+                fail(VIDMM_ERROR_FOREIGN_HANDLE, "batch %zu belongs to another manager", count_);
+            if (batch.queue != queue)
+                fail(VIDMM_ERROR_BAD_QUEUE, "batch %zu is for queue %u, not %u", count_,
+                     batch.queue, queue);
+            if (std::ranges::find(open_, &batch) != open_.end())
+                fail(VIDMM_ERROR_STALE_HANDLE, "batch %zu is listed twice", count_);
+            open_[count_++] = &batch;
+        }
+    }
+    [[nodiscard]] std::span<Batch* const> all() const { return {open_.data(), count_}; }
+
+private:
+    std::array<Batch*, VIDMM_MAX_OPEN_BATCHES> open_{};
+    size_t count_ = 0;
+};
+
 }  // namespace
 
 vidmm_result vidmm_begin(vidmm_manager* mm, uint32_t queue, vidmm_batch* batch) {
@@ -192,6 +216,17 @@ vidmm_result vidmm_use_view(vidmm_batch batch, vidmm_resource image, uint32_t ac
     return discard_locked(batch, first, buffer, range);
 }
 
+vidmm_result vidmm_accept(vidmm_batch batch, vidmm_resource memory) {
+    return with_batch(batch, [&](vidmm_manager& mm, Batch& open) { mm.core.accept(open, memory); });
+}
+
+vidmm_result vidmm_declare_layout(vidmm_batch batch, vidmm_resource image, VkImageLayout found,
+                                  VkImageLayout left) {
+    return with_batch(batch, [&](vidmm_manager& mm, Batch& open) {
+        mm.core.declare_layout(open, image, {found, left});
+    });
+}
+
 vidmm_result vidmm_abandon(vidmm_batch batch) {
     return with_batch(batch, [](vidmm_manager& mm, Batch& open) { mm.core.abandon(open); });
 }
@@ -201,20 +236,7 @@ vidmm_result vidmm_close(vidmm_manager* mm, uint32_t queue, uint32_t count,
     return guarded(mm, [&] {
         checked_queue(*mm, queue);
         required(ticket, "ticket");
-        std::array<Batch*, VIDMM_MAX_OPEN_BATCHES> open{};
-        size_t listed = 0;
-        for (const vidmm_batch handle : array_of(batches, count, "batches")) {
-            Batch& batch = open_batch(handle);
-            if (batch.owner != mm)
-                fail(VIDMM_ERROR_FOREIGN_HANDLE, "batch %zu belongs to another manager", listed);
-            if (batch.queue != queue)
-                fail(VIDMM_ERROR_BAD_QUEUE, "batch %zu is for queue %u, not %u", listed,
-                     batch.queue, queue);
-            if (std::ranges::find(open, &batch) != open.end())
-                fail(VIDMM_ERROR_STALE_HANDLE, "batch %zu is listed twice", listed);
-            open[listed++] = &batch;
-        }
-        return mm->core.close(queue, {open.data(), listed}, *ticket);
+        return mm->core.close(queue, TicketBatches(*mm, queue, count, batches).all(), *ticket);
     });
 }
 
@@ -232,8 +254,22 @@ vidmm_result vidmm_submitted(vidmm_manager* mm, const vidmm_ticket* ticket, VkRe
 
 vidmm_result vidmm_submit(vidmm_batch batch, VkCommandBuffer commands, uint64_t* value) {
     return with_batch(batch, [&](vidmm_manager& mm, Batch& open) {
-        const vidmm_result result = mm.core.submit(open.queue, std::array{&open}, commands, value);
+        const vidmm_result result =
+            mm.core.submit(open.queue, std::array{&open}, {.commands = commands}, value);
         mm.announce_loss();
+        return result;
+    });
+}
+
+vidmm_result vidmm_queue_submit(vidmm_manager* mm, uint32_t queue, uint32_t batch_count,
+                                const vidmm_batch* batches, uint32_t submit_count,
+                                const VkSubmitInfo* submits, VkFence fence, uint64_t* value) {
+    return guarded(mm, [&] {
+        const TicketBatches open(*mm, checked_queue(*mm, queue), batch_count, batches);
+        const vidmm_result result = mm->core.submit(
+            queue, open.all(),
+            {.submits = array_of(submits, submit_count, "submits"), .fence = fence}, value);
+        mm->announce_loss();
         return result;
     });
 }

@@ -279,13 +279,21 @@ core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc
                                                     vidmm_resource* memory) {
     return guarded(mm, [&] {
         required(memory, "memory") = 0;
-        core::Spec spec = flagged_spec(
-            descriptor(desc, "the memory's descriptor"), VIDMM_KIND_MEMORY,
-            VIDMM_CREATE_DEDICATED | VIDMM_CREATE_LINEAR | VIDMM_CREATE_VIDEO_MEMORY_ONLY);
+        core::Spec spec =
+            flagged_spec(descriptor(desc, "the memory's descriptor"), VIDMM_KIND_MEMORY,
+                         VIDMM_CREATE_DEDICATED | VIDMM_CREATE_LINEAR |
+                             VIDMM_CREATE_VIDEO_MEMORY_ONLY | VIDMM_CREATE_MOVABLE);
         spec.intent =
             checked_in(spec, desc->intent, VIDMM_INTENT_GPU, VIDMM_INTENT_STREAM, "intent");
         set_size(spec, desc->requirements.size, desc->requirements.alignment);
         spec.requirements.accepted_types = desc->requirements.memoryTypeBits;
+        if ((spec.flags & VIDMM_CREATE_MOVABLE) != 0) {
+            if (desc->allocate_next != nullptr)
+                refuse_spec(spec, VIDMM_ERROR_NOT_MOVABLE,
+                            "has allocate_next, which new memory could not be given");
+            spec.residence = VIDMM_PREFERRED;
+            spec.requirements.is_relocatable = true;
+        }
         spec.memory_chain = desc->allocate_next;
         if (desc->allocate_next != nullptr) spec.flags |= VIDMM_CREATE_DEDICATED;
         if ((spec.flags & (VIDMM_CREATE_LINEAR | VIDMM_CREATE_DEDICATED)) == 0) {

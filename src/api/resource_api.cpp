@@ -47,8 +47,10 @@ vidmm_result vidmm_query(vidmm_manager* mm, vidmm_resource resource, vidmm_resou
     return guarded(mm, [&] {
         constexpr size_t kFirstSize = offsetof(vidmm_resource_info, usage);
         constexpr size_t kSecondSize = offsetof(vidmm_resource_info, video_bytes);
+        constexpr size_t kThirdSize = offsetof(vidmm_resource_info, is_written);
         vidmm_resource_info whole{
-            .struct_size = descriptor(info, "info", kFirstSize, kSecondSize).struct_size};
+            .struct_size =
+                descriptor(info, "info", kFirstSize, kSecondSize, kThirdSize).struct_size};
         mm->core.query(resource, whole);
         std::memcpy(info, &whole, std::max<size_t>(whole.struct_size, kFirstSize));
     });

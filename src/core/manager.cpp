@@ -86,9 +86,7 @@ vidmm_result Manager::get_memory(vidmm_resource handle, vidmm_memory_range& rang
         if (resource.is(state::kStable))
             fail_on(resource, VIDMM_ERROR_NOT_PINNED, "is stable: its pages lie in no one memory");
         VIDMM_TRY(parts_.locks.make_lasting(resource, context));
-        const Block& block = *resource.allocation->block;
-        range = {std::bit_cast<VkDeviceMemory>(block.memory), resource.allocation->offset,
-                 resource.size(), resource.handles(resource.bits()).data, block.type};
+        range = resource.memory_range(*resource.allocation);
         return Outcome{};
     });
 }
@@ -131,12 +129,22 @@ void Manager::set_priority(vidmm_resource handle, vidmm_priority priority) {
     parts_.resource_calls.set_priority(parts_.resources.resolve(handle), priority);
 }
 
-void Manager::touch(std::span<const vidmm_resource> handles) {
+void Manager::touch(std::span<const vidmm_resource> handles, bool is_prefetch) {
     const Call call(parts_);
+    Promotion& promotion = parts_.promotion;
+    size_t count = 0;
+    for (const vidmm_resource handle : handles)
+        count += 1 + parts_.resources.resolve(handle).pages().size();
+    if (is_prefetch) promotion.reserve(count);
+    const auto heat = [&](Resource& one) {
+        is_prefetch ? promotion.prefetch(one) : promotion.touch(one);
+    };
+    const vidmm_event_kind kind = is_prefetch ? VIDMM_EVENT_PREFETCHED : VIDMM_EVENT_TOUCHED;
     for (const vidmm_resource handle : handles) {
-        Resource& resource = parts_.resources.resolve(handle);
-        if (resource.description.is_pageable()) parts_.promotion.touch(resource);
-        for (Resource* page : resource.pages()) parts_.promotion.touch(*page);
+        Resource& resource = parts_.resources[index_of(handle)];
+        if (resource.description.is_pageable()) heat(resource);
+        for (Resource* page : resource.pages()) heat(*page);
+        if (parts_.events.wants(kind)) parts_.events.emit({.kind = kind}, resource.for_event());
     }
 }
 
@@ -247,11 +255,11 @@ void Manager::submit_paging(const Call& call) {
     const uint32_t queue = paging_queue_of(parts_.config);
     if (queue == kNone || !parts_.transfers.has_pending(parts_.transfers.paging())) return;
     // After a failure the copies stay queued for the next try.
-    call.unlocked([&] { parts_.status.attempt([&] { submit(queue, {}, nullptr, nullptr); }); });
+    call.unlocked([&] { parts_.status.attempt([&] { submit(queue, {}, {}, nullptr); }); });
 }
 
 vidmm_result Manager::submit(uint32_t queue, std::span<Batch* const> batches,
-                             VkCommandBuffer commands, uint64_t* value) {
+                             const CallersWork& work, uint64_t* value) {
     if (!parts_.device.can_submit(queue))
         fail(VIDMM_ERROR_BAD_QUEUE, "queue %u was given no VkQueue", queue);
     const std::lock_guard lock(submit_mutexes_[queue]);
@@ -259,7 +267,7 @@ vidmm_result Manager::submit(uint32_t queue, std::span<Batch* const> batches,
     if (const vidmm_result closed = close(queue, batches, ticket); closed != VIDMM_OK)
         return closed;
     try {
-        parts_.device.submit(ticket, commands);
+        parts_.device.submit(ticket, work);
     } catch (...) {
         report(queue, ticket.signal_value, false);
         throw;
@@ -272,7 +280,7 @@ vidmm_result Manager::submit(uint32_t queue, std::span<Batch* const> batches,
 vidmm_result Manager::flush(uint32_t queue) {
     parts_.status.require_usable();
     const auto flush_one = [this](uint32_t one) {
-        return has_bit(queues_with_transfers(), one) ? submit(one, {}, nullptr, nullptr) : VIDMM_OK;
+        return has_bit(queues_with_transfers(), one) ? submit(one, {}, {}, nullptr) : VIDMM_OK;
     };
     if (queue != VIDMM_ALL_QUEUES) return flush_one(queue);
     vidmm_result result = VIDMM_OK;
@@ -295,7 +303,11 @@ uint32_t Manager::pending_queues() {
 
 uint32_t Manager::queues_with_transfers() {
     const Call call(parts_);
-    parts_.status.attempt([this] { parts_.ownership.queue_acquisitions(); });
+    parts_.status.attempt([this] {
+        parts_.ownership.queue_acquisitions();
+        parts_.streams.land_finished();
+        static_cast<void>(parts_.late_uploads.queue_due());
+    });
     uint32_t mask = 0;
     for (uint32_t queue = 0; queue < parts_.config.queue_count; ++queue) {
         if (parts_.transfers.has_pending(parts_.transfers.of_queue(queue))) mask |= 1U << queue;
@@ -473,6 +485,7 @@ void Manager::maintain(uint32_t queue, std::span<const vidmm_change>& changes) {
     const Call call(parts_);
     parts_.status.require_usable();
     parts_.maintenance.begin_frame();
+    parts_.allocations.keys().list_ended();
     if (parts_.config.move_limit == 0) work_off_excess();
     uint64_t excess = 0;
     try {

@@ -44,7 +44,7 @@ public:
                           VkImageView& view);
     void query(vidmm_resource handle, vidmm_resource_info& info);
     void set_priority(vidmm_resource handle, vidmm_priority priority);
-    void touch(std::span<const vidmm_resource> handles);
+    void touch(std::span<const vidmm_resource> handles, bool is_prefetch = false);
     vidmm_result hand_over(vidmm_resource handle, uint32_t queue);
 
     // `owner` is kept in the batch.
@@ -62,7 +62,7 @@ public:
     void abandon(Batch& batch);
     vidmm_result close(uint32_t queue, std::span<Batch* const> batches, vidmm_ticket& ticket);
     void report(uint32_t queue, uint64_t value, bool is_submitted);
-    vidmm_result submit(uint32_t queue, std::span<Batch* const> batches, VkCommandBuffer commands,
+    vidmm_result submit(uint32_t queue, std::span<Batch* const> batches, const CallersWork& work,
                         uint64_t* value);
     // `queue` may be VIDMM_ALL_QUEUES.
     vidmm_result flush(uint32_t queue);
@@ -100,6 +100,18 @@ public:
     void set_budget(uint64_t bytes);
     void get_stats(vidmm_stats& stats);
     void get_frame_stats(vidmm_frame_stats& stats);
+
+    void get_notices(vidmm_notices& notices);
+    void accept(Batch& batch, vidmm_resource memory);
+    void decline(vidmm_resource memory);
+    uint64_t key_of(vidmm_resource handle);
+    vidmm_result get_buffer_view(vidmm_resource handle, const VkBufferViewCreateInfo& info,
+                                 VkBufferView& view);
+    void declare_layout(Batch& batch, vidmm_resource image, Declaration declaration);
+    vidmm_result pin(vidmm_resource handle);
+    void unpin(vidmm_resource handle);
+    vidmm_result stream(uint32_t queue, vidmm_resource handle, const vidmm_region& region,
+                        const void* data, uint64_t size);
 
     // For the layer. See StableMemory. None waits: the answer is then VIDMM_STILL_DRAWING.
     struct TouchedRange {

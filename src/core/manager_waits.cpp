@@ -58,6 +58,7 @@ vidmm_result Manager::follow_up(const Call& call, Outcome outcome, const WaitOpt
         return needs_submit ? VIDMM_SUBMIT_FIRST : VIDMM_MAINTAIN_FIRST;
     }
     parts_.allocations.collect();
+    parts_.streams.land_finished();
     free_released(parts_);
     if (!outcome.waits_for_thread && parts_.timelines.passed(outcome.fence)) return VIDMM_OK;
     if (!options.may_wait) return VIDMM_STILL_DRAWING;
@@ -95,6 +96,7 @@ vidmm_result Manager::block(const Call& call, Fence fence, uint64_t timeout_ns, 
         call.unlocked([&] { parts_.device.wait(points, std::min(left, kWaitSliceNs)); });
         parts_.status.require_usable();
         parts_.allocations.collect();
+        parts_.streams.land_finished();
         free_released(parts_);
         if (reached() != before) {
             last_progress = std::chrono::steady_clock::now();

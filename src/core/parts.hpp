@@ -4,6 +4,7 @@
 #include "core/calls/creation.hpp"
 #include "core/calls/locks.hpp"
 #include "core/calls/maintenance.hpp"
+#include "core/calls/pins.hpp"
 #include "core/calls/sharing.hpp"
 #include "core/calls/stable_memory.hpp"
 #include "core/calls/tickets.hpp"
@@ -49,9 +50,11 @@ struct Parts {
     Purge purge{memory, {events, budget, blocks, resources, references, backings}};
     Placer placer{{device, timelines, transfers, budget, blocks, allocations, clean_copies,
                    reservations, purge}};
+    Relocations relocations{memory,
+                            {events, timelines, allocations, resources, references, backings}};
     Mover mover{memory,
                 {device, events, timelines, transfers, blocks, allocations, resources, references,
-                 clean_copies, backings, purge, placer}};
+                 clean_copies, backings, purge, placer, relocations}};
     BackgroundMoves background{memory,
                                {timelines, transfers, blocks, allocations, resources, references,
                                 clean_copies, placer, mover}};
@@ -79,21 +82,27 @@ struct Parts {
     Pager pager{memory,
                 {device, events, transfers, ranking, budget, blocks, backings, reservations, placer,
                  mover, evictor, reserver, room_finder}};
-    Promotion promotion{memory,
-                        {device, status, transfers, ranking, budget, blocks, resources, references,
-                         backings, reservations, placer, mover, background, reserver, pager}};
+    Promotion promotion{
+        memory,
+        {device, status, transfers, ranking, budget, blocks, allocations, resources, references,
+         backings, reservations, placer, mover, background, evictor, reserver, pager}};
     Defragmenter defragmenter{
         memory,
         {timelines, transfers, budget, blocks, allocations, resources, placer, mover, planner}};
 
     // calls
     Layouts layouts{{timelines, transfers, resources, references, mover}};
+    Streams streams{memory, {timelines, transfers, resources, references}};
+    DeclaredLayouts declared_layouts{memory,
+                                     {timelines, transfers, resources, references, streams}};
     Staging staging{{config, mutex, device, timelines, allocations, pager}};
     Mappings mappings{memory, {device, allocations, resources, staging}};
-    Preconditions preconditions{{transfers, backings, background, pager, layouts, mappings}};
+    Preconditions preconditions{
+        {transfers, backings, background, pager, layouts, streams, mappings}};
     Readbacks readbacks{memory, {timelines, resources, references, staging}};
     Copies copies{{device, timelines, transfers, blocks, allocations, references, clean_copies,
                    layouts, staging, mappings, readbacks}};
+    LateUploads late_uploads{memory, {timelines, resources, references, staging, copies}};
     Rings rings{memory,
                 {config, device, timelines, allocations, resources, references, backings, placer,
                  mover, pager}};
@@ -102,36 +111,40 @@ struct Parts {
                      mover, pager, preconditions, rings}};
     Downloads downloads{{device, timelines, allocations, resources, references, mover, layouts,
                          staging, mappings, preconditions, readbacks, copies}};
-    Uploads uploads{{device, status, events, timelines, resources, references, placer, mover,
-                     layouts, staging, preconditions, copies, dynamic}};
+    Uploads uploads{
+        memory,
+        {device, status, events, timelines, transfers, resources, references, placer, mover, pager,
+         streams, layouts, staging, preconditions, copies, dynamic, late_uploads}};
     Locks locks{{device, status, events, timelines, transfers, allocations, references, backings,
                  pager, layouts, staging, mappings, preconditions, copies, dynamic, downloads}};
     Ownership ownership{memory,
                         {timelines, transfers, resources, references, clean_copies, mover, mappings,
                          preconditions, readbacks}};
+    Pins pins{{events, resources, clean_copies, backings, pager, layouts, preconditions}};
     Offers offers{{config, events, resources, backings, purge, mappings, readbacks}};
     Sets sets{{timelines, budget, resources, references, clean_copies, backings, pager, layouts,
-               mappings, preconditions, readbacks, copies}};
+               streams, declared_layouts, mappings, preconditions, readbacks, copies}};
     Sharing sharing{
         {timelines, transfers, resources, references, preconditions, readbacks, offers}};
-    Batches batches{memory,
-                    {status, events, timelines, allocations, resources, references, backings, pager,
-                     promotion, layouts, preconditions, copies, rings}};
-    Tickets tickets{{config, device, events, timelines, transfers, resources, references, mappings,
-                     rings, batches}};
+    Batches batches{
+        memory,
+        {status, events, timelines, allocations, resources, references, backings, relocations,
+         pager, promotion, layouts, declared_layouts, preconditions, copies, late_uploads, rings}};
+    Tickets tickets{{config, device, events, timelines, transfers, resources, references, streams,
+                     declared_layouts, mappings, late_uploads, rings, batches}};
     ResourceCalls resource_calls{{device.topology(), events, timelines, ranking, blocks,
-                                  allocations, resources, references, backings, mappings, readbacks,
-                                  offers, sets}};
+                                  allocations, resources, references, backings, relocations,
+                                  mappings, readbacks, offers, sets}};
     Creation creation{memory,
                       {device, events, transfers, ranking, blocks, allocations, resources, backings,
                        reservations, placer, mover, room_finder, pager, rings, resource_calls}};
     StableMemory stable_memory{{device, events, timelines, transfers, blocks, resources, references,
                                 placer, mover, evictor, resource_calls, creation}};
-    Maintenance maintenance{{config,     status,       events,    timelines,    transfers,
-                             ranking,    budget,       blocks,    allocations,  resources,
-                             references, reservations, purge,     placer,       background,
-                             evacuator,  reserver,     promotion, defragmenter, readbacks,
-                             rings,      downloads,    ownership}};
+    Maintenance maintenance{{config,     status,       events,   timelines,   transfers,
+                             ranking,    budget,       blocks,   allocations, resources,
+                             references, reservations, purge,    placer,      relocations,
+                             background, evacuator,    reserver, promotion,   defragmenter,
+                             streams,    readbacks,    rings,    downloads,   ownership}};
 };
 
 }  // namespace vidmm::core

@@ -36,6 +36,7 @@ void validate_blocks(const Parts& parts) {
             validate_ranges(parts, *block);
             VIDMM_CHECK(block->pool == pool && parts.blocks.find(block->id) == block);
             VIDMM_CHECK(block->evacuation != Evacuation::reservation || block->reservation != 0);
+            VIDMM_CHECK(!pool->is_relocatable || block->hazard == Fence{});
             VIDMM_CHECK(block->reservation == 0 ||
                         parts.reservations.get(block->reservation).holds_room);
             capacity += block->takes_ranges() ? block->size : 0;
@@ -103,8 +104,7 @@ void validate_resource(const Parts& parts, const Resource& resource) {
     }
     if (own.is_pageable()) {
         // The policy has all that could be evicted, but for what a search has suspended for now.
-        const bool is_evictable =
-            resource.in_video() && resource.offer == 0 && !resource.must_stay();
+        const bool is_evictable = resource.is_evictable();
         const bool may_be_suspended =
             is_evictable && (resource.reservation != 0 ||
                              resource.allocation->block->evacuation != Evacuation::none ||
@@ -112,6 +112,10 @@ void validate_resource(const Parts& parts, const Resource& resource) {
         VIDMM_CHECK(parts.ranking.is_candidate(resource.index) == is_evictable || may_be_suspended);
     }
     if (resource.extra == nullptr) return;
+    VIDMM_CHECK(!resource.is_pinned() ||
+                (resource.is_resident() && resource.allocation->is_pinned()));
+    VIDMM_CHECK(!resource.has_proposal() || own.is_relocatable());
+    VIDMM_CHECK((resource.extra->late_batches & ~parts.references.open_batches()) == 0);
     VIDMM_CHECK(!resource.is_member() || resource.is_resident());
     VIDMM_CHECK((resource.extra->outdated_references & ~parts.references.open_batches()) == 0);
     for (const Membership& set : resource.extra->sets) {

@@ -142,6 +142,7 @@ void VulkanCreationInfo::describe_image(const Dispatch& vk) {
     layout = key.resting_layout;
     const bool has_one_plane = texel_block(key.format, aspects & (0 - aspects)).bytes != 0;
     has_view = has_one_plane && (view_usage(vk, key, key.format) & kViewUsage) != 0;
+    mip_count = key.mips;
     subresource_count = key.mips * key.layers;
     if ((key.flags & (VK_IMAGE_CREATE_SPARSE_BINDING_BIT | VK_IMAGE_CREATE_DISJOINT_BIT)) != 0) {
         refusal = "is sparse or disjoint; bind raw memory to it instead";

@@ -30,13 +30,19 @@ public:
                      const char* name) noexcept override;
     uint64_t create_whole_view(const core::CreationInfo& info, uint64_t image) override;
     void destroy_view(uint64_t view) noexcept override;
-    uint64_t view(const core::CreationInfo& info, uint64_t image,
+    uint64_t view(uint32_t owner, const core::TexelRange& texels) override {
+        return bits_of(views_.get(owner, texels));
+    }
+    [[nodiscard]] core::Refusal refusal(const core::TexelRange& texels) const override {
+        return views_.refusal(texels, limits_);
+    }
+    uint64_t view(uint32_t owner, const core::CreationInfo& info, uint64_t image,
                   const VkImageViewCreateInfo& view_info) override;
     [[nodiscard]] std::optional<VkStructureType> unknown_view_structure(
         const void* chain) const override {
         return Views::unknown_structure(chain);
     }
-    void destroy_views(uint64_t image) noexcept override;
+    void destroy_views(uint32_t owner) noexcept override { views_.destroy(owner); }
     [[nodiscard]] const char* refusal(uint32_t family,
                                       const core::Transfer& transfer) const override;
     [[nodiscard]] VkSemaphore semaphore(uint32_t queue) const override {
@@ -51,8 +57,8 @@ public:
     [[nodiscard]] bool can_submit(uint32_t queue) const override {
         return queues_[queue]->can_submit();
     }
-    void submit(const vidmm_ticket& ticket, VkCommandBuffer commands) override {
-        queues_[ticket.queue]->submit(ticket, commands);
+    void submit(const vidmm_ticket& ticket, const core::CallersWork& work) override {
+        queues_[ticket.queue]->submit(ticket, work);
     }
 
     void stage_binds(uint32_t queue, std::span<const core::Transfer> transfers,

@@ -24,6 +24,8 @@ namespace vidmm::vulkan {
     X(vkDestroyBuffer) \
     X(vkGetBufferMemoryRequirements2) \
     X(vkBindBufferMemory) \
+    X(vkCreateBufferView) \
+    X(vkDestroyBufferView) \
     X(vkCreateImage) \
     X(vkDestroyImage) \
     X(vkGetImageMemoryRequirements2) \

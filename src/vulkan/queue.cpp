@@ -54,12 +54,12 @@ VkCommandBuffer Queue::record(std::span<const core::Transfer> transfers, uint64_
     return free->commands;
 }
 
-void Queue::submit(const vidmm_ticket& ticket, VkCommandBuffer commands) const {
+void Queue::submit(const vidmm_ticket& ticket, const core::CallersWork& work) const {
     std::array<VkPipelineStageFlags, VIDMM_MAX_QUEUES> stages{};
     stages.fill(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
     std::array<VkCommandBuffer, 2> buffers{};
     uint32_t count = 0;
-    for (VkCommandBuffer buffer : {ticket.paging, commands}) {
+    for (VkCommandBuffer buffer : {ticket.paging, work.commands}) {
         if (buffer != nullptr) buffers[count++] = buffer;
     }
     const VkTimelineSemaphoreSubmitInfo values{
@@ -77,7 +77,30 @@ void Queue::submit(const vidmm_ticket& ticket, VkCommandBuffer commands) const {
                             .pCommandBuffers = buffers.data(),
                             .signalSemaphoreCount = 1,
                             .pSignalSemaphores = &ticket.signal_semaphore};
-    check(vk_.vkQueueSubmit(desc_.queue, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
+    if (work.submits.empty())
+        return check(vk_.vkQueueSubmit(desc_.queue, 1, &info, work.fence), "vkQueueSubmit");
+
+    // A wait holds up all that comes later on the queue, and a signal follows all that came
+    // earlier. So the caller's structures go unchanged between the two halves of the ticket.
+    VkTimelineSemaphoreSubmitInfo waits = values;
+    VkTimelineSemaphoreSubmitInfo signal = values;
+    waits.signalSemaphoreValueCount = signal.waitSemaphoreValueCount = 0;
+    VkSubmitInfo before = info;
+    VkSubmitInfo after = info;
+    before.pNext = &waits;
+    after.pNext = &signal;
+    before.signalSemaphoreCount = after.waitSemaphoreCount = after.commandBufferCount = 0;
+
+    std::array<std::byte, 16 * sizeof(VkSubmitInfo)> on_stack;
+    std::pmr::monotonic_buffer_resource scratch(on_stack.data(), on_stack.size(),
+                                                recordings_.get_allocator().resource());
+    core::Vector<VkSubmitInfo> all(&scratch);
+    all.reserve(work.submits.size() + 2);
+    if (count != 0 || ticket.wait_count != 0) all.push_back(before);
+    all.insert(all.end(), work.submits.begin(), work.submits.end());
+    all.push_back(after);
+    check(vk_.vkQueueSubmit(desc_.queue, static_cast<uint32_t>(all.size()), all.data(), work.fence),
+          "vkQueueSubmit");
 }
 
 }  // namespace vidmm::vulkan

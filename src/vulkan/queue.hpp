@@ -23,7 +23,7 @@ public:
     VkCommandBuffer record(std::span<const core::Transfer> transfers, uint64_t value,
                            uint64_t completed_value);
     // One call at a time.
-    void submit(const vidmm_ticket& ticket, VkCommandBuffer commands) const;
+    void submit(const vidmm_ticket& ticket, const core::CallersWork& work) const;
 
 private:
     struct Recording {

@@ -223,13 +223,9 @@ void VulkanDevice::destroy_view(uint64_t view) noexcept {
     vk_.vkDestroyImageView(vk_.device, as<VkImageView>(view), vk_.allocator);
 }
 
-uint64_t VulkanDevice::view(const core::CreationInfo& info, uint64_t image,
+uint64_t VulkanDevice::view(uint32_t owner, const core::CreationInfo& info, uint64_t image,
                             const VkImageViewCreateInfo& view_info) {
-    return bits_of(views_.get(own(info), as<VkImage>(image), view_info));
-}
-
-void VulkanDevice::destroy_views(uint64_t image) noexcept {
-    views_.destroy(as<VkImage>(image));
+    return bits_of(views_.get(owner, own(info), as<VkImage>(image), view_info));
 }
 
 }  // namespace vidmm::vulkan

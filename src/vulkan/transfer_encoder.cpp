@@ -32,6 +32,9 @@ public:
             case Transfer::Kind::initialize:
                 return transition(transfer.to, image->key.initial_layout, image->layout,
                                   image->whole_range());
+            case Transfer::Kind::transition:
+                return transition(transfer.to, transfer.layout, transfer.new_layout,
+                                  image->whole_range());
             case Transfer::Kind::release:
             case Transfer::Kind::acquire: return change_owner(transfer, image);
             default: break;
@@ -41,9 +44,9 @@ public:
         // What is overwritten in full may be in any layout, or in none yet.
         const bool is_replaced = transfer.kind == Transfer::Kind::move ||
                                  image->subresource_filled_by(transfer.footprint) != core::kNone;
-        transition(transfer.from, image->layout, kSource, range);
-        transition(transfer.to, is_replaced ? VK_IMAGE_LAYOUT_UNDEFINED : image->layout, kTarget,
-                   range);
+        transition(transfer.from, layout_of(transfer), kSource, range);
+        transition(transfer.to, is_replaced ? VK_IMAGE_LAYOUT_UNDEFINED : layout_of(transfer),
+                   kTarget, range);
     }
 
     // The transitions after a copy.
@@ -51,9 +54,11 @@ public:
         const auto* image = static_cast<const VulkanCreationInfo*>(transfer.image);
         if (image == nullptr || !is_copy(transfer)) return;
         const VkImageSubresourceRange range = range_of(transfer, *image);
+        const VkImageLayout left =
+            transfer.kind == Transfer::Kind::move ? image->layout : layout_of(transfer);
         // Batches that were open before a member of a set moved still read the old image.
-        transition(transfer.from, kSource, image->layout, range);
-        transition(transfer.to, kTarget, image->layout, range);
+        transition(transfer.from, kSource, left, range);
+        transition(transfer.to, kTarget, left, range);
     }
 
     // Its stages are those that a family without transfers has too.
@@ -73,11 +78,27 @@ public:
     }
 
 private:
-    static VkImageSubresourceRange range_of(const Transfer& copy, const VulkanCreationInfo& image) {
-        if (copy.kind == Transfer::Kind::move) return image.whole_range();
-        const vidmm_region& box = copy.footprint.region;
-        return {image.aspects, box.mip, 1, box.layer,
-                image.key.layers == 1 ? VK_REMAINING_ARRAY_LAYERS : 1};
+    static VkImageLayout layout_of(const Transfer& transfer) {
+        return transfer.layout != VK_IMAGE_LAYOUT_UNDEFINED ? transfer.layout
+                                                            : transfer.image->layout;
+    }
+    static bool has_region(const Transfer& transfer) {
+        return transfer.kind != Transfer::Kind::move && transfer.footprint.size != 0;
+    }
+    static VkImageSubresourceRange range_of(const Transfer& transfer,
+                                            const VulkanCreationInfo& image) {
+        VkImageSubresourceRange range = image.whole_range();
+        if (!has_region(transfer)) return range;
+        const vidmm_region& box = transfer.footprint.region;
+        if (box.mip != VIDMM_ALL) {
+            range.baseMipLevel = box.mip;
+            range.levelCount = 1;
+        }
+        if (box.layer != VIDMM_ALL && image.key.layers != 1) {
+            range.baseArrayLayer = box.layer;
+            range.layerCount = 1;
+        }
+        return range;
     }
 
     // Does nothing to a buffer.
@@ -104,12 +125,15 @@ private:
             barrier.dstQueueFamilyIndex = transfer.to_family;
         };
         if (transfer.to.is_image) {
-            transition(transfer.to, image->layout, image->layout, image->whole_range());
+            transition(transfer.to, layout_of(transfer), layout_of(transfer),
+                       range_of(transfer, *image));
             make_half(images_.back());
         } else {
-            buffers_.push_back({.sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
-                                .buffer = as<VkBuffer>(transfer.to.object),
-                                .size = VK_WHOLE_SIZE});
+            buffers_.push_back(
+                {.sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
+                 .buffer = as<VkBuffer>(transfer.to.object),
+                 .offset = transfer.footprint.region.offset,
+                 .size = has_region(transfer) ? transfer.footprint.size : VK_WHOLE_SIZE});
             make_half(buffers_.back());
         }
     }

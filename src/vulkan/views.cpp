@@ -1,6 +1,7 @@
 #include "vulkan/views.hpp"
 
 #include "vulkan/chain.hpp"
+#include "vulkan/format.hpp"
 
 namespace vidmm::vulkan {
 namespace {
@@ -120,13 +121,13 @@ VkImageView Views::create_whole(const VulkanCreationInfo& creation, VkImage imag
     return create(creation, image, whole_view(creation));
 }
 
-VkImageView Views::get(const VulkanCreationInfo& creation, VkImage image,
+VkImageView Views::get(uint32_t owner, const VulkanCreationInfo& creation, VkImage image,
                        const VkImageViewCreateInfo& info) {
     const Key key(info);
-    for (auto [known, end] = views_.equal_range(bits_of(image)); known != end; ++known) {
+    for (auto [known, end] = views_.equal_range(owner); known != end; ++known) {
         if (known->second.key == key) return known->second.view;
     }
-    const auto added = views_.emplace(bits_of(image), Cached{key, VK_NULL_HANDLE});
+    const auto added = views_.emplace(owner, Cached{key, VK_NULL_HANDLE});
     try {
         return added->second.view = create(creation, image, info);
     } catch (...) {
@@ -135,8 +136,56 @@ VkImageView Views::get(const VulkanCreationInfo& creation, VkImage image,
     }
 }
 
-void Views::destroy(VkImage image) noexcept {
-    const auto [first, end] = views_.equal_range(bits_of(image));
+core::Refusal Views::refusal(const core::TexelRange& texels,
+                             const VkPhysicalDeviceLimits& limits) const {
+    VkFormatFeatureFlags needed = 0;
+    if ((texels.usage & VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT) != 0)
+        needed |= VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT;
+    if ((texels.usage & VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT) != 0)
+        needed |= VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT;
+    if (needed == 0) return {VIDMM_ERROR_NOT_SUPPORTED, "it has no texel usage"};
+    const uint64_t texel = texel_block(texels.format, VK_IMAGE_ASPECT_COLOR_BIT).bytes;
+    VkFormatProperties properties{};
+    if (texel != 0)
+        vk_.vkGetPhysicalDeviceFormatProperties(vk_.physical_device, texels.format, &properties);
+    if ((properties.bufferFeatures & needed) != needed)
+        return {VIDMM_ERROR_NOT_SUPPORTED,
+                "the format lacks its texel usage, of which a slice has both kinds"};
+    if (texels.offset % limits.minTexelBufferOffsetAlignment != 0)
+        return {VIDMM_ERROR_BAD_REGION,
+                "the offset is no multiple of minTexelBufferOffsetAlignment"};
+    if (texels.size < texel || (!texels.is_rest && texels.size % texel != 0))
+        return {VIDMM_ERROR_BAD_REGION, "the range is no whole number of texels"};
+    if (texels.size / texel > limits.maxTexelBufferElements)
+        return {VIDMM_ERROR_BAD_SIZE, "the range has more than maxTexelBufferElements"};
+    return {};
+}
+
+VkBufferView Views::get(uint32_t owner, const core::TexelRange& texels) {
+    const uint64_t size =
+        texels.size - texels.size % texel_block(texels.format, VK_IMAGE_ASPECT_COLOR_BIT).bytes;
+    const auto [cached, is_new] =
+        texel_views_.try_emplace({owner, texels.offset, size, texels.format});
+    if (!is_new) return cached->second;
+    const VkBufferViewCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
+                                      .buffer = as<VkBuffer>(texels.buffer),
+                                      .format = texels.format,
+                                      .offset = texels.offset,
+                                      .range = size};
+    const VkResult result =
+        vk_.vkCreateBufferView(vk_.device, &info, vk_.allocator, &cached->second);
+    if (result != VK_SUCCESS) texel_views_.erase(cached);
+    check(result, "vkCreateBufferView");
+    return cached->second;
+}
+
+void Views::destroy(uint32_t owner) noexcept {
+    for (auto known = texel_views_.lower_bound({owner, 0, 0, VK_FORMAT_UNDEFINED});
+         known != texel_views_.end() && std::get<0>(known->first) == owner;
+         known = texel_views_.erase(known)) {
+        vk_.vkDestroyBufferView(vk_.device, known->second, vk_.allocator);
+    }
+    const auto [first, end] = views_.equal_range(owner);
     for (auto known = first; known != end; ++known) {
         vk_.vkDestroyImageView(vk_.device, known->second.view, vk_.allocator);
     }

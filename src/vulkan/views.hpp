@@ -1,6 +1,7 @@
-// The views of images, each made once for its storage. Under the manager's lock.
+// The views of images and buffers, each made once for its storage. Under the manager's lock.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <unordered_map>
 
@@ -13,16 +14,22 @@ VkImageUsageFlags view_usage(const Dispatch& vk, const CreationKey& image, VkFor
 
 class Views {
 public:
-    Views(core::HostMemory* memory, const Dispatch& vk) : vk_(vk), views_(memory) {}
+    Views(core::HostMemory* memory, const Dispatch& vk)
+        : vk_(vk), views_(memory), texel_views_(memory) {}
 
     // The type of a chained structure by which views could not be told apart, if there is one.
     [[nodiscard]] static std::optional<VkStructureType> unknown_structure(const void* chain);
 
     // This one is not cached, and is the caller's to destroy.
     VkImageView create_whole(const VulkanCreationInfo& creation, VkImage image) const;
-    VkImageView get(const VulkanCreationInfo& creation, VkImage image,
+    // `owner` stands for the storage.
+    VkImageView get(uint32_t owner, const VulkanCreationInfo& creation, VkImage image,
                     const VkImageViewCreateInfo& info);
-    void destroy(VkImage image) noexcept;
+    VkBufferView get(uint32_t owner, const core::TexelRange& texels);
+    void destroy(uint32_t owner) noexcept;
+
+    [[nodiscard]] core::Refusal refusal(const core::TexelRange& texels,
+                                        const VkPhysicalDeviceLimits& limits) const;
 
 private:
     static constexpr size_t kStructures = 5;
@@ -42,7 +49,9 @@ private:
                        VkImageViewCreateInfo wanted) const;
 
     const Dispatch& vk_;
-    std::pmr::unordered_multimap<uint64_t, Cached> views_;  // By image.
+    std::pmr::unordered_multimap<uint32_t, Cached> views_;  // By owner.
+    // By owner, offset, size and format. A ring block can have thousands.
+    std::pmr::map<std::tuple<uint32_t, uint64_t, uint64_t, VkFormat>, VkBufferView> texel_views_;
 };
 
 }  // namespace vidmm::vulkan

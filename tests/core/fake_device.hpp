@@ -57,14 +57,16 @@ public:
     void name_object(const CreationInfo&, uint64_t, const char*) noexcept override {}
     uint64_t create_whole_view(const CreationInfo&, uint64_t) override { unsupported(); }
     void destroy_view(uint64_t) noexcept override {}
-    uint64_t view(const CreationInfo&, uint64_t, const VkImageViewCreateInfo&) override {
+    uint64_t view(uint32_t, const TexelRange&) override { unsupported(); }
+    [[nodiscard]] Refusal refusal(const TexelRange&) const override { return {}; }
+    uint64_t view(uint32_t, const CreationInfo&, uint64_t, const VkImageViewCreateInfo&) override {
         unsupported();
     }
     [[nodiscard]] std::optional<VkStructureType> unknown_view_structure(
         const void*) const override {
         return {};
     }
-    void destroy_views(uint64_t) noexcept override {}
+    void destroy_views(uint32_t) noexcept override {}
 
     [[nodiscard]] const char* refusal(uint32_t, const Transfer&) const override { return nullptr; }
     [[nodiscard]] VkSemaphore semaphore(uint32_t) const override { return {}; }
@@ -77,7 +79,7 @@ public:
     void stage_binds(uint32_t, std::span<const Transfer>, const TimelineValues&) override {}
     void submit_binds(vidmm_ticket&) override {}
     bool wait_for_binds(uint64_t) override { return true; }
-    void submit(const vidmm_ticket&, VkCommandBuffer) override { unsupported(); }
+    void submit(const vidmm_ticket&, const CallersWork&) override { unsupported(); }
 
     Topology& shape = topology_;
     std::array<HeapReport, 2> reports;

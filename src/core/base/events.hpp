@@ -25,6 +25,11 @@ struct EventResource {
     uint64_t size = 0;
 };
 
+constexpr vidmm_event_kind move_event(bool was_in_video, bool is_in_video) {
+    if (was_in_video == is_in_video) return VIDMM_EVENT_COMPACTED;
+    return was_in_video ? VIDMM_EVENT_PAGED_OUT : VIDMM_EVENT_PAGED_IN;
+}
+
 class Events {
 public:
     explicit Events(const vidmm_manager_desc& config)

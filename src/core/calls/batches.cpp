@@ -51,6 +51,15 @@ void Batches::add_pages(Batch& batch, const Resource& whole, uint8_t flags,
     }
 }
 
+// Whether the batch began before something that this use has to follow: an upload that runs behind
+// the batch, or a move that would leave its writes in the old storage.
+bool Batches::is_too_early(const Batch& batch, const Resource& resource, uint32_t access) noexcept {
+    Extra& extra = *resource.extra;
+    if (references_.begun_before(extra.outdated_before) == 0) extra.outdated_before = 0;
+    return has_bit(extra.late_batches, batch.number) ||
+           ((access & VIDMM_WRITE) != 0 && batch.begun_as < extra.outdated_before);
+}
+
 Outcome Batches::prepare_uses(Batch& batch, std::span<const vidmm_use_item> items, uint64_t kind,
                               bool gives_pointers, const CallContext& context, ByteRange bytes) {
     if (used_.size() < items.size()) grow_used(items.size());
@@ -63,6 +72,8 @@ Outcome Batches::prepare_uses(Batch& batch, std::span<const vidmm_use_item> item
                     "is not of a kind that this call can reference");
         }
         VIDMM_TRY(preconditions_.check_use(resource));
+        if (resource.extra != nullptr && is_too_early(batch, resource, item.access))
+            return Outcome::submit_first().with_reason(VIDMM_REASON_BUSY, item.resource);
         *next++ = &resource;
         all_bits |= resource.bits();
     }
@@ -165,16 +176,20 @@ void Batches::end_reference(Batch& batch, Resource& resource, const Submission* 
         if (resource.allocation != nullptr) resource.allocation->has_contents = true;
     }
     if ((flags & kRenamed) != 0) note_rename(renames, resource);
-    if (flags != VIDMM_READ && is_alive) copies_.note_write(resource, &batch);
+    const bool is_write = (flags & (VIDMM_WRITE | kRenamed)) != 0;
+    if (is_write && is_alive) copies_.note_write(resource, &batch);
+    if (is_write && submission != nullptr) resource.was_written = true;
     if (submission == nullptr || !is_alive) {
         after_release(resource);
     } else if ((bits & state::kPageable) != 0) {
-        promotion_.note_use(resource.index, flags != VIDMM_READ);
+        promotion_.note_use(resource.index, is_write);
     }
 }
 
 void Batches::end(Batch& batch, const Submission* submission) noexcept {
     batch.serial.store(0, std::memory_order_relaxed);
+    declared_layouts_.batch_ended(batch, submission);
+    relocations_.batch_ended(batch, submission);
     references_.release_holds(batch, [&](Resource& resource) {
         const bool is_write = resource.extra->is_held_for_writing;
         if (submission != nullptr) record_use(resource, *submission, is_write);
@@ -201,6 +216,7 @@ void Batches::end(Batch& batch, const Submission* submission) noexcept {
     rings_.batch_ended(batch, renames.readers, renames.last_read);
     allocations_.batch_ended(batch.number, submission);
     references_.end_batch(batch);
+    late_uploads_.batch_ended(batch);
 }
 
 }  // namespace vidmm::core

@@ -2,7 +2,8 @@
 // manager's lock.
 #pragma once
 
-#include "core/calls/copies.hpp"
+#include "core/calls/declared_layouts.hpp"
+#include "core/calls/late_uploads.hpp"
 #include "core/calls/rings.hpp"
 #include "core/paging/promotion.hpp"
 
@@ -16,11 +17,14 @@ struct BatchesParts {
     ResourceTable& resources_;
     References& references_;
     Backings& backings_;
+    Relocations& relocations_;
     Pager& pager_;
     Promotion& promotion_;
     Layouts& layouts_;
+    DeclaredLayouts& declared_layouts_;
     Preconditions& preconditions_;
     Copies& copies_;
+    LateUploads& late_uploads_;
     Rings& rings_;
 };
 
@@ -51,6 +55,8 @@ private:
         Fence last_read;
     };
 
+    [[gnu::noinline]] bool is_too_early(const Batch& batch, const Resource& resource,
+                                        uint32_t access) noexcept;
     void record_use(Resource& resource, const Submission& submission, bool is_write) noexcept;
     [[gnu::noinline]] void end_reference(Batch& batch, Resource& resource,
                                          const Submission* submission, Renames& renames) noexcept;

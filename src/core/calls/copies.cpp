@@ -2,36 +2,6 @@
 
 namespace vidmm::core {
 
-CopyFootprint measure(const Resource& resource, const vidmm_region& region) {
-    const Description& own = resource.description;
-    if (!own.has_storage()) fail_on(resource, VIDMM_ERROR_WRONG_KIND, "has no contents");
-    if (own.is_image() ? own.info->copy_access == 0
-                       : own.kind == VIDMM_KIND_MEMORY && !own.is_mapped()) {
-        fail_on(resource, VIDMM_ERROR_NOT_LOCKABLE,
-                "is neither mapped nor can be copied to a buffer");
-    }
-    CopyFootprint footprint{.region = region};
-    if (own.is_image()) {
-        if (const char* problem = own.info->measure(region, footprint)) {
-            fail(VIDMM_ERROR_BAD_REGION, "%s: %s", describe(resource).data(), problem);
-        }
-        return footprint;
-    }
-    if (region.offset >= own.size || region.size > own.size - region.offset) {
-        fail(VIDMM_ERROR_BAD_REGION, "%s has %llu bytes; the region is %llu bytes at offset %llu",
-             describe(resource).data(), ull(own.size), ull(region.size), ull(region.offset));
-    }
-    footprint.size = footprint.region.size =
-        region.size != 0 ? region.size : own.size - region.offset;
-    return footprint;
-}
-
-void require_size(const Resource& resource, const CopyFootprint& footprint, uint64_t size) {
-    if (size == footprint.size) return;
-    fail(VIDMM_ERROR_BAD_SIZE, "%s: the region has %llu bytes, and the data %llu",
-         describe(resource).data(), ull(footprint.size), ull(size));
-}
-
 bool Copies::has_usage(const Resource& resource, uint32_t access) const {
     const Description& own = resource.description;
     if (own.info != nullptr) return (own.info->copy_access & access) == access;
@@ -43,22 +13,28 @@ bool Copies::has_usage(const Resource& resource, uint32_t access) const {
            block.size <= topology.max_buffer_size;
 }
 
-const char* Copies::queue_refusal(const Resource& resource, const CopyFootprint& footprint) const {
+const char* Copies::queue_refusal(const Resource& resource, const CopyFootprint& footprint,
+                                  uint32_t transfer_queue) const {
     const Transfer transfer{.kind = Transfer::Kind::read,
                             .image = resource.description.image_info(),
                             .from = {.is_image = resource.is_image()},
                             .footprint = footprint};
-    return device_.refusal(transfers_.family(resource.description.transfer_queue), transfer);
+    return device_.refusal(transfers_.family(transfer_queue), transfer);
+}
+
+void Copies::require_usage(const Resource& resource, uint32_t access) const {
+    if (!has_usage(resource, access))
+        fail_on(resource, VIDMM_ERROR_NOT_LOCKABLE,
+                "lacks the transfer usage that this copy needs");
 }
 
 void Copies::require_possible(const Resource& resource, const CopyFootprint& footprint,
                               uint32_t access) const {
-    if (!has_usage(resource, access))
-        fail_on(resource, VIDMM_ERROR_NOT_LOCKABLE,
-                "lacks the transfer usage that this copy needs");
+    require_usage(resource, access);
     // The call is deferred until its new family has it, and asks again then.
     if (resource.is_changing_family) return;
-    if (const char* lack = queue_refusal(resource, footprint)) {
+    if (const char* lack =
+            queue_refusal(resource, footprint, resource.description.transfer_queue)) {
         fail(VIDMM_ERROR_BAD_QUEUE, "%s belongs to queue family %u, which %s; hand it over first",
              describe(resource).data(), transfers_.family(resource.description.transfer_queue),
              lack);
@@ -95,16 +71,17 @@ Outcome Copies::make_staging_room(const Resource& resource, uint64_t bytes, uint
     return {};
 }
 
-Fence Copies::push(const Description& description, Location storage, uint32_t access,
+Fence Copies::push(uint32_t transfer_queue, const Target& target, uint32_t access,
                    const CopyFootprint& footprint, Location packed, Fence after) noexcept {
     const bool is_write = access == VIDMM_WRITE;
-    const Endpoint own = storage.at(footprint.region.offset).endpoint();
+    const Endpoint own = target.storage.at(footprint.region.offset).endpoint();
     const Transfer transfer{.kind = is_write ? Transfer::Kind::write : Transfer::Kind::read,
-                            .image = description.image_info(),
+                            .layout = target.layout,
+                            .image = target.image,
                             .from = is_write ? packed.endpoint() : own,
                             .to = is_write ? own : packed.endpoint(),
                             .footprint = footprint};
-    const Fence copy = transfers_.push(description.transfer_queue, transfer, after);
+    const Fence copy = transfers_.push(transfer_queue, transfer, after);
     packed->last_use = timelines_.join(packed->last_use, copy);
     return copy;
 }
@@ -142,10 +119,10 @@ Fence Copies::queue(Resource& resource, uint32_t access, const CopyFootprint& fo
         blocks_.make_spanning_buffer(*resource.allocation->block);
     layouts_.prepare_for_copy(resource, access, footprint);
     const Fence after = timelines_.join(references_.last_use(resource), packed_after);
-    const Fence copy =
-        resource.is(state::kStable)
-            ? queue_by_pages(resource, access, footprint, packed, after)
-            : push(resource.description, resource.backing(), access, footprint, packed, after);
+    const Fence copy = resource.is(state::kStable)
+                           ? queue_by_pages(resource, access, footprint, packed, after)
+                           : push(resource.description.transfer_queue, Target::of(resource), access,
+                                  footprint, packed, after);
     if (access == VIDMM_WRITE) {
         record_write(resource, copy);
         note_write(resource);
@@ -156,11 +133,19 @@ Fence Copies::queue(Resource& resource, uint32_t access, const CopyFootprint& fo
     return copy;
 }
 
+void Copies::queue(Resource& resource, const Upload& upload, Location staging) {
+    // Only the first part can fail then.
+    transfers_.reserve(resource.description.transfer_queue, upload.parts().size() + 2);
+    for (const Upload::Part& part : upload.parts())
+        queue(resource, VIDMM_WRITE, part.footprint, staging.at(part.staged_at));
+}
+
 void Copies::queue_into_version(const Description& image, Allocation& version,
                                 const CopyFootprint& footprint, Location packed) {
     transfers_.reserve(image.transfer_queue, 2);
     layouts_.initialize(image, version);
-    version.last_use = push(image, {&version}, VIDMM_WRITE, footprint, packed, version.last_use);
+    version.last_use = push(image.transfer_queue, {{&version}, image.info}, VIDMM_WRITE, footprint,
+                            packed, version.last_use);
 }
 
 void Copies::invalidate(const Resource& resource, uint64_t offset, uint64_t size) const {

@@ -2,14 +2,11 @@
 // work. Under the manager's lock.
 #pragma once
 
+#include "core/calls/footprints.hpp"
 #include "core/calls/preconditions.hpp"
 #include "core/calls/readbacks.hpp"
 
 namespace vidmm::core {
-
-// Checks the region, and fills in its defaults.
-CopyFootprint measure(const Resource& resource, const vidmm_region& region);
-void require_size(const Resource& resource, const CopyFootprint& footprint, uint64_t size);
 
 struct CopiesParts {
     Device& device_;
@@ -28,15 +25,32 @@ struct CopiesParts {
 // An `access` is VIDMM_WRITE for a copy into the resource, and VIDMM_READ for one out of it.
 class Copies : CopiesParts {
 public:
+    // The storage that a copy reads or writes.
+    struct Target {
+        Location storage;
+        const CreationInfo* image = nullptr;
+        VkImageLayout layout = VK_IMAGE_LAYOUT_UNDEFINED;  // As in Transfer.
+
+        static Target of(const Resource& resource) {
+            return {resource.backing(), resource.description.image_info(), resource.layout()};
+        }
+    };
+
     explicit Copies(const CopiesParts& parts) : CopiesParts(parts) {}
 
     // Whether the resource and its queue family allow such a copy at all.
     [[nodiscard]] bool is_possible(const Resource& resource, const CopyFootprint& footprint,
                                    uint32_t access) const {
-        return has_usage(resource, access) && queue_refusal(resource, footprint) == nullptr;
+        return has_usage(resource, access) &&
+               queue_refusal(resource, footprint, resource.description.transfer_queue) == nullptr;
     }
     void require_possible(const Resource& resource, const CopyFootprint& footprint,
                           uint32_t access) const;
+    // The two halves of that. The second gives what the transfer queue's family lacks, or null.
+    void require_usage(const Resource& resource, uint32_t access) const;
+    [[nodiscard]] const char* queue_refusal(const Resource& resource,
+                                            const CopyFootprint& footprint,
+                                            uint32_t transfer_queue) const;
     // Whether its transfer queue can take a copy now; and whether no open batch is in the way
     // either.
     Outcome can_queue(const Resource& resource) const;
@@ -51,6 +65,10 @@ public:
 
     Fence queue(Resource& resource, uint32_t access, const CopyFootprint& footprint,
                 Location packed, Fence packed_after = {});
+    void queue(Resource& resource, const Upload& upload, Location staging);
+    // Only the transfer, for which the queue has room. The resource's fences are left alone.
+    Fence push(uint32_t transfer_queue, const Target& target, uint32_t access,
+               const CopyFootprint& footprint, Location packed, Fence after) noexcept;
     // Into a version that is not current yet.
     void queue_into_version(const Description& image, Allocation& version,
                             const CopyFootprint& footprint, Location packed);
@@ -59,6 +77,7 @@ public:
 
     // Drops the copies of a resource that a write outdates. Null `batch` is the calling thread's.
     void note_write(Resource& resource, const Batch* batch = nullptr) noexcept {
+        if (batch == nullptr) resource.was_written = true;
         clean_copies_.drop(resource);
         readbacks_.note_write(resource, batch);
     }
@@ -73,13 +92,9 @@ public:
 private:
     [[gnu::noinline]] Outcome prepare_pointer(Resource& resource);
     [[nodiscard]] bool has_usage(const Resource& resource, uint32_t access) const;
-    [[nodiscard]] const char* queue_refusal(const Resource& resource,
-                                            const CopyFootprint& footprint) const;
     [[gnu::noinline]] Fence queue_by_pages(const Resource& whole, uint32_t access,
                                            const CopyFootprint& footprint, Location packed,
                                            Fence after);
-    Fence push(const Description& description, Location storage, uint32_t access,
-               const CopyFootprint& footprint, Location packed, Fence after) noexcept;
 };
 
 }  // namespace vidmm::core

@@ -63,7 +63,7 @@ void Creation::check_storage(const Spec& spec, const Resource& resource) const {
         fail_on(resource, VIDMM_ERROR_NOT_SUPPORTED,
                 "is required in video memory, but its intent keeps it out of there on this device");
     }
-    if (!own.is_pageable()) return;
+    if (!own.is_pageable() || own.is_relocatable()) return;
     if (const char* lack = mover_.refusal(own, own.transfer_queue)) {
         fail(VIDMM_ERROR_NOT_MOVABLE, "%s must be pinned, since the family of its queue %s",
              describe(resource).data(), lack);
@@ -94,7 +94,8 @@ Outcome Creation::allocate(const Spec& spec, const Resource& resource, Placement
         allocation = wrap(spec, resource, placement);
     } else if (spec.restraint) {
         return allocate_restrained(*spec.restraint, resource, placement, context, allocation);
-    } else if (!resource.description.is_pageable() || spec.whole != nullptr) {
+    } else if (!resource.description.is_pageable() || spec.whole != nullptr ||
+               spec.kind == VIDMM_KIND_MEMORY) {
         return pager_.allocate(placement, resource, context, allocation);
     } else if (const uint32_t range = pager_.take_free(placement, context); range != kNone) {
         // Otherwise it gets its storage when it is first needed.
@@ -177,6 +178,7 @@ Outcome Creation::create(const Spec& spec, Placement& placement, vidmm_resource&
         return {};
     }
     ResourceTable::make_alive(resource, first_flags(spec, resource));
+    if (own.is_relocatable()) backings_.refresh(resource);
     if (events_.wants_any()) announce(spec, resource);
     return {};
 }
@@ -192,7 +194,9 @@ uint64_t Creation::first_flags(const Spec& spec, const Resource& resource) const
         return flags;
     if (!own.is_pageable()) return flags | state::kPublished;
     // A pointer can give it contents long before the batch ends.
-    return resource.in_video() && !own.is_mapped() ? state::kPublished | state::kEmpty : 0;
+    return resource.in_video() && !own.is_mapped() && !own.is_relocatable()
+               ? state::kPublished | state::kEmpty
+               : 0;
 }
 
 void Creation::announce(const Spec& spec, const Resource& resource) const noexcept {

@@ -30,6 +30,12 @@ public:
     // Before a copy to it, for VIDMM_WRITE, or from it.
     void prepare_for_copy(Resource& resource, uint32_t access, const CopyFootprint& footprint);
 
+    // After copies that have left all of it in its layout.
+    static void note_filled(Resource& resource) noexcept {
+        if (resource.has_contents()) return;
+        resource.allocation->has_contents = true;
+        resource.is_exposed = false;
+    }
     // Before the caller gets an image's handle, or a view, outside a batch.
     Outcome expose_image(Resource& image);
     void expose_view(Resource& image);

@@ -183,9 +183,11 @@ void Locks::end_rename(Resource& resource, uint64_t cookie, bool takes_effect) {
 Outcome Locks::make_lasting(Resource& resource, const CallContext& context) {
     if (resource.description.is_dynamic)
         fail_on(resource, VIDMM_ERROR_NOT_PINNED, "is dynamic: its handles last only for a batch");
-    if (resource.description.is_pageable() && !resource.is_member()) {
-        fail_on(resource, VIDMM_ERROR_NOT_PINNED,
-                "is movable and in no set: its handles and address last only for a batch");
+    if (resource.description.is_pageable() && !resource.moves_in_maintain() &&
+        !resource.is_pinned()) {
+        fail_on(
+            resource, VIDMM_ERROR_NOT_PINNED,
+            "is movable, in no set and not pinned: its handles and address last only for a batch");
     }
     require_not_offered(resource);
     VIDMM_TRY(pager_.ensure_storage(resource, context));

@@ -67,6 +67,7 @@ void Maintenance::after_submission() noexcept {
         MoveBudget moves = has_move_limit() ? MoveBudget{} : kUsualMoveBudget;
         const CallContext context{.move_budget = &moves, .may_lag = true};
         allocations_.collect();
+        streams_.land_finished();
         background_.finish_ready(context);
         ownership_.queue_acquisitions();
         reserver_.advance_all(context);
@@ -102,7 +103,9 @@ Outcome Maintenance::wait_for_members() const {
 
 void Maintenance::begin_frame() {
     events_.end_frame();
+    relocations_.begin_frame();
     allocations_.collect();
+    streams_.land_finished();
     ownership_.queue_acquisitions();
     next_frame({});
 }

@@ -25,11 +25,13 @@ struct MaintenanceParts {
     Reservations& reservations_;
     Purge& purge_;
     Placer& placer_;
+    Relocations& relocations_;
     BackgroundMoves& background_;
     Evacuator& evacuator_;
     Reserver& reserver_;
     Promotion& promotion_;
     Defragmenter& defragmenter_;
+    Streams& streams_;
     Readbacks& readbacks_;
     Rings& rings_;
     Downloads& downloads_;

@@ -2,7 +2,7 @@
 
 namespace vidmm::core {
 
-Offers::Refusal Offers::refusal(const Resource& resource) const {
+Refusal Offers::refusal(const Resource& resource) const {
     const uint8_t kind = resource.description.kind;
     if (kind == VIDMM_KIND_MEMORY)
         return {VIDMM_ERROR_NOT_OFFERABLE, "is raw memory, which cannot be offered"};
@@ -15,6 +15,7 @@ Offers::Refusal Offers::refusal(const Resource& resource) const {
     }
     if (resource.is_member())
         return {VIDMM_ERROR_SET_MEMBER, "is a member of a set, and cannot be offered"};
+    if (resource.is_pinned()) return {VIDMM_ERROR_PINNED, "is pinned, and cannot be offered"};
     if (resource.locks != 0 || mappings_.newest_rename(resource) != nullptr) {
         return {VIDMM_ERROR_LOCKED, "is locked or has a rename outstanding, and cannot be offered"};
     }
@@ -41,6 +42,7 @@ vidmm_contents Offers::verdict(const Resource& resource) const {
 }
 
 void Offers::end(Resource& resource) noexcept {
+    if (verdict(resource) == VIDMM_DISCARDED) resource.was_written = false;
     resource.offer = 0;
     resource.was_purged = resource.was_offered_in_background = false;
     backings_.refresh(resource);

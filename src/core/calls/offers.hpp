@@ -48,11 +48,6 @@ public:
     }
 
 private:
-    struct Refusal {
-        vidmm_result code = VIDMM_OK;
-        const char* reason = nullptr;
-    };
-
     [[nodiscard]] Refusal refusal(const Resource& resource) const;
     void begin(Resource& resource, vidmm_offer_priority priority) noexcept;
     [[nodiscard]] vidmm_contents verdict(const Resource& resource) const;

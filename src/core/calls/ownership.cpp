@@ -7,7 +7,7 @@ Outcome Ownership::hand_over(Resource& resource, uint32_t queue) {
     if (own.kind != VIDMM_KIND_BUFFER && !own.is_image())
         fail_on(resource, VIDMM_ERROR_WRONG_KIND, "belongs to no queue family");
     if (resource.is_changing_family) queue_acquisitions();
-    const Outcome accessible = preconditions_.check_access(resource);
+    const Outcome accessible = preconditions_.check_transfer(resource);
     Layouts::require_known(resource);
     if (resource.is_member()) fail_on(resource, VIDMM_ERROR_SET_MEMBER, "is a member of a set");
     if (resource.locks != 0 || mappings_.newest_rename(resource) != nullptr) {

@@ -40,6 +40,7 @@ void require_acquired_root(const Resource& resource) {
 void Preconditions::change_family(Resource& resource, Transfer::Kind half, uint32_t queue,
                                   uint32_t from_family, uint32_t to_family) noexcept {
     const Transfer barrier{.kind = half,
+                           .layout = resource.layout(),
                            .image = resource.description.image_info(),
                            .to = resource.backing().endpoint(),
                            .from_family = from_family,
@@ -76,11 +77,18 @@ Outcome Preconditions::check_use(Resource& resource) {
     mappings_.require_usable(resource);
     Layouts::require_known(resource);
     background_.prepare_use(resource);
+    // It is about to be paged in.
+    if (resource.extra != nullptr && !resource.is_resident()) VIDMM_TRY(streams_.land(resource));
     return accessible;
 }
 
-Outcome Preconditions::reach(Resource& resource, const CallContext& context) {
+Outcome Preconditions::check_transfer(Resource& resource) {
     VIDMM_TRY(check_access(resource));
+    return resource.has_late_uploads() ? Outcome::submit_first() : streams_.land(resource);
+}
+
+Outcome Preconditions::reach(Resource& resource, const CallContext& context) {
+    VIDMM_TRY(check_transfer(resource));
     return pager_.ensure_storage(resource, context);
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/calls/layouts.hpp"
 #include "core/calls/mappings.hpp"
+#include "core/calls/streams.hpp"
 
 namespace vidmm::core {
 
@@ -48,6 +49,7 @@ struct PreconditionsParts {
     BackgroundMoves& background_;
     Pager& pager_;
     Layouts& layouts_;
+    Streams& streams_;
     const Mappings& mappings_;
 };
 
@@ -59,7 +61,8 @@ public:
     Outcome check_access(Resource& resource);
     // For a batch.
     Outcome check_use(Resource& resource);
-    // For the CPU and for the manager's transfers. It gives the resource storage.
+    // For the CPU and for the manager's transfers. The second also gives the resource storage.
+    Outcome check_transfer(Resource& resource);
     Outcome reach(Resource& resource, const CallContext& context);
     // Queues one half of a queue family ownership transfer on `queue`, which has room for it.
     void change_family(Resource& resource, Transfer::Kind half, uint32_t queue,

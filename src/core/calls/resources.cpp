@@ -32,6 +32,7 @@ void ResourceCalls::end_relations(Resource& resource) noexcept {
     resources_.remove_from_parent(resource);
     mappings_.remove_all(resource);
     readbacks_.forget(resource);
+    relocations_.withdraw(resource);
     sets_.dissolve(resource);
     resource.extra->share.reset();
     destroy_pages(resource);
@@ -115,7 +116,13 @@ void ResourceCalls::query(Resource& root, vidmm_resource_info& info) {
             .usage = own.info != nullptr ? own.info->usage
                      : own.is_slice()    ? topology_.slice_usage
                                          : 0,
-            .video_bytes = video_bytes};
+            .video_bytes = video_bytes,
+            .is_written = root.was_written ||
+                          references_.batches_referencing(root.index, VIDMM_WRITE | kRenamed) != 0,
+            .pin_count = root.pin_count()};
+    if (root.extra == nullptr) return;
+    for (const Stream& stream : root.extra->streams)
+        info.streams += !stream.has_landed && !timelines_.passed(stream.fence);
 }
 
 void ResourceCalls::set_priority(Resource& root, vidmm_priority priority) {

@@ -17,6 +17,7 @@ struct ResourceCallsParts {
     ResourceTable& resources_;
     const References& references_;
     Backings& backings_;
+    Relocations& relocations_;
     Mappings& mappings_;
     Readbacks& readbacks_;
     Offers& offers_;

@@ -13,7 +13,7 @@ void require_set(const Resource& resource) {
 Outcome Sets::add(Resource& set, Resource& member, const CallContext& context) {
     require_set(set);
     const Description& own = member.description;
-    if (!own.has_storage() || own.is_dynamic)
+    if (!own.has_storage() || own.is_dynamic || own.is_relocatable())
         fail_on(member, VIDMM_ERROR_WRONG_KIND, "has no lasting storage, so it cannot be in a set");
     if (References::find_membership(set, member) != nullptr)
         fail_on(member, VIDMM_ERROR_SET_MEMBER, "is in this set already");
@@ -33,7 +33,9 @@ Outcome Sets::add(Resource& set, Resource& member, const CallContext& context) {
     reserve_more(resources_.extra(member).sets);
     for (const Resource* page : member.pages()) reserve_more(page->extra->sets);
     reserve_more(set.extra->members, 1 + member.pages().size());
+    if (!member.is_resident()) VIDMM_TRY(streams_.land(member));
     VIDMM_TRY(pager_.make_resident(std::array{&member}, context));
+    VIDMM_TRY(declared_layouts_.return_to_rest(member));
     VIDMM_TRY(pager_.make_resident(member.pages(), context));
     VIDMM_TRY(copies_.await_copy(member));
     layouts_.prepare_for_use(member);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/calls/copies.hpp"
+#include "core/calls/declared_layouts.hpp"
 
 namespace vidmm::core {
 
@@ -15,6 +16,8 @@ struct SetsParts {
     Backings& backings_;
     Pager& pager_;
     Layouts& layouts_;
+    Streams& streams_;
+    DeclaredLayouts& declared_layouts_;
     const Mappings& mappings_;
     Preconditions& preconditions_;
     Readbacks& readbacks_;

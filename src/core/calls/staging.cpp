@@ -1,7 +1,5 @@
 #include "core/calls/staging.hpp"
 
-#include <cstring>
-
 namespace vidmm::core {
 
 Outcome Staging::wait_for_retiring() const {
@@ -37,19 +35,6 @@ Outcome Staging::take(const Resource& resource, const CopyFootprint& footprint, 
 void Staging::release(Location staging) noexcept {
     timelines_.raise(retiring_, staging->last_use);
     allocations_.unpin(*staging.allocation);
-}
-
-bool Staging::copy(void* to, const void* from, uint64_t size) {
-    constexpr uint64_t kLongCopy = 64 * kKiB;
-    // A stream of new copies would keep a waiter waiting.
-    if (size < kLongCopy || copy_waiters_ != 0) {
-        std::memcpy(to, from, size);
-        return false;
-    }
-    ++copies_;
-    mutex_.unlocked([&] { std::memcpy(to, from, size); });
-    --copies_;
-    return true;
 }
 
 bool Staging::wait_for_copies() {

@@ -1,6 +1,8 @@
 // Mapped storage for bytes on their way between the CPU and a resource. Under the manager's lock.
 #pragma once
 
+#include <cstring>
+
 #include "core/base/mutex.hpp"
 #include "core/paging/pager.hpp"
 
@@ -57,7 +59,22 @@ public:
 
     // A long copy is made without the lock, so that a loading thread does not hold up the frame.
     // The caller keeps both ends alive. True if the lock was released.
-    bool copy(void* to, const void* from, uint64_t size);
+    template <class Copy>
+    bool copy(uint64_t size, Copy copy_bytes) {
+        constexpr uint64_t kLongCopy = 64 * kKiB;
+        // A stream of new copies would keep a waiter waiting.
+        if (size < kLongCopy || copy_waiters_ != 0) {
+            copy_bytes();
+            return false;
+        }
+        ++copies_;
+        mutex_.unlocked(copy_bytes);
+        --copies_;
+        return true;
+    }
+    bool copy(void* to, const void* from, uint64_t size) {
+        return copy(size, [&] { std::memcpy(to, from, size); });
+    }
     // Those copies have no fence to wait for. If there are any, this waits without the lock until
     // there are none, and returns true: the step must start again.
     bool wait_for_copies();

@@ -5,6 +5,12 @@ namespace vidmm::core {
 Outcome Tickets::close(uint32_t queue, std::span<Batch* const> batches, vidmm_ticket& ticket) {
     if (tickets_[queue].is_unreported)
         fail(VIDMM_ERROR_TICKET_PENDING, "queue %u has a ticket that has not been reported", queue);
+    uint64_t closing = 0;
+    for (const Batch* batch : batches) closing |= batch->bit();
+    streams_.land_finished();
+    VIDMM_TRY(late_uploads_.queue_due(closing));
+    VIDMM_TRY(declared_layouts_.prepare(batches));
+
     const uint32_t transfer_queue = transfers_.of_queue(queue);
     const std::span<const Transfer> transfers = transfers_.available(transfer_queue);
 
@@ -14,6 +20,7 @@ Outcome Tickets::close(uint32_t queue, std::span<Batch* const> batches, vidmm_ti
         after = timelines_.submitted();
     } else {
         TimelineValues overwritten{};
+        if (closing != 0) timelines_.raise(after, streams_.last_acquire(transfer_queue));
         for (const Batch* batch : batches) {
             timelines_.raise(after, batch->after);
             for (const uint32_t index : batch->referenced) {
@@ -55,17 +62,14 @@ Outcome Tickets::close(uint32_t queue, std::span<Batch* const> batches, vidmm_ti
         timelines_.add_submissions(before_binds);
         device_.stage_binds(queue, transfers, before_binds);
     }
-    Ticket& record =
-        tickets_[queue] = {.is_unreported = true, .submission = {{queue, value}, after}};
+    Ticket& record = tickets_[queue] = {
+        .is_unreported = true, .batches = closing, .submission = {{queue, value}, after}};
     record.submission.covers[queue] = value;
     if (!transfers.empty()) {
         record.transfers = transfers_.take(transfer_queue);
         timelines_.raise(record.submission.covers, record.transfers);
     }
-    for (Batch* batch : batches) {
-        record.batches |= batch->bit();
-        batch->serial.store(0, std::memory_order_relaxed);
-    }
+    for (Batch* batch : batches) batch->serial.store(0, std::memory_order_relaxed);
     references_.set_closed(record.batches, true);
     return {};
 }

@@ -14,7 +14,10 @@ struct TicketsParts {
     TransferQueues& transfers_;
     const ResourceTable& resources_;
     References& references_;
+    Streams& streams_;
+    DeclaredLayouts& declared_layouts_;
     const Mappings& mappings_;
+    LateUploads& late_uploads_;
     const Rings& rings_;
     Batches& batches_;
 };

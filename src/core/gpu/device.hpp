@@ -69,7 +69,8 @@ struct MemoryRequirements {
     Alignment alignment;
     bool is_optimal = false;  // Must not share a granularity page with linear data.
     Dedication dedication = Dedication::none;
-    bool fills_alignment = false;  // Its end is aligned too.
+    bool fills_alignment : 1 = false;  // Its end is aligned too.
+    bool is_relocatable : 1 = false;   // Raw memory that the program moves.
     uint32_t accepted_types = 0;
 };
 
@@ -105,6 +106,7 @@ public:
     // Copies to and from a buffer that it allows: VIDMM_READ is out of it, and VIDMM_WRITE into it.
     uint32_t copy_access = 0;
     uint64_t concurrent_families = 0;  // A mask; 0 if it is exclusive to one queue family.
+    uint32_t mip_count = 0;
     uint32_t subresource_count = 0;
     uint64_t usage = 0;  // As its objects have it.
     VkImageLayout layout = VK_IMAGE_LAYOUT_UNDEFINED;
@@ -152,11 +154,12 @@ struct Transfer {
     enum class Kind : uint8_t {
         barrier,     // Only orders later work behind earlier work.
         initialize,  // Brings `to` from no layout to its resting layout.
-        move,        // All of a resource.
+        transition,  // Brings `to` from `layout` to `new_layout`.
+        move,        // All of a resource. Both ends are left in the resting layout.
         write,       // Packed bytes at `from` into a region of `to`.
         read,        // A region of `from` into packed bytes at `to`.
         clear,       // Zeros into `to`, which is a buffer.
-        release,     // The two halves of giving `to` to another family.
+        release,     // The two halves of giving `to`, or a region of it, to another family.
         acquire,
         // Of `to`, which is sparse, to the memory that is the object of `from`. It is no command,
         // and runs ahead of all those of its ticket.
@@ -165,12 +168,37 @@ struct Transfer {
     Kind kind = Kind::barrier;
     // Depends on a transfer that may be in the same command buffer. If none does, all run at once.
     bool follows_previous = false;
+    VkImageLayout layout =
+        VK_IMAGE_LAYOUT_UNDEFINED;  // That the image is in, if not the resting one.
+    VkImageLayout new_layout = VK_IMAGE_LAYOUT_UNDEFINED;
     const CreationInfo* image = nullptr;  // Null for buffers. Its endpoint may be a linear buffer.
     Endpoint from;
     Endpoint to;
     CopyFootprint footprint;
     uint32_t from_family = 0;
     uint32_t to_family = 0;
+};
+
+// The bytes of a texel view, in its VkBuffer.
+struct TexelRange {
+    uint64_t buffer = 0;
+    uint64_t usage = 0;
+    VkFormat format = VK_FORMAT_UNDEFINED;
+    uint64_t offset = 0;
+    uint64_t size = 0;
+    bool is_rest = false;  // The size may be rounded down to whole texels.
+};
+
+struct Refusal {
+    vidmm_result code = VIDMM_OK;
+    const char* reason = nullptr;
+};
+
+// What a submission of the manager's runs after its ticket's commands.
+struct CallersWork {
+    VkCommandBuffer commands = nullptr;
+    std::span<const VkSubmitInfo> submits;
+    VkFence fence = VK_NULL_HANDLE;
 };
 
 // Failures are thrown. Calls on objects and mapped ranges may come from any thread; the others,
@@ -206,13 +234,15 @@ public:
     // The view of all of an image is the caller's to keep and destroy.
     virtual uint64_t create_whole_view(const CreationInfo& info, uint64_t image) = 0;
     virtual void destroy_view(uint64_t view) noexcept = 0;
-    // Any other is cached until `destroy_views`.
-    virtual uint64_t view(const CreationInfo& info, uint64_t image,
+    // Any other is cached until `destroy_views` for its owner, which is an allocation's index.
+    virtual uint64_t view(uint32_t owner, const CreationInfo& info, uint64_t image,
                           const VkImageViewCreateInfo& view_info) = 0;
+    virtual uint64_t view(uint32_t owner, const TexelRange& texels) = 0;
+    [[nodiscard]] virtual Refusal refusal(const TexelRange& texels) const = 0;
     // The type of a chained structure by which views could not be told apart, if there is one.
     [[nodiscard]] virtual std::optional<VkStructureType> unknown_view_structure(
         const void* chain) const = 0;
-    virtual void destroy_views(uint64_t image) noexcept = 0;
+    virtual void destroy_views(uint32_t owner) noexcept = 0;
 
     // What a queue of the family lacks to record the transfer, or null.
     [[nodiscard]] virtual const char* refusal(uint32_t family, const Transfer& transfer) const = 0;
@@ -227,7 +257,7 @@ public:
     // Whether the caller gave the manager this queue's VkQueue.
     [[nodiscard]] virtual bool can_submit(uint32_t queue) const = 0;
     // One call at a time for each queue.
-    virtual void submit(const vidmm_ticket& ticket, VkCommandBuffer commands) = 0;
+    virtual void submit(const vidmm_ticket& ticket, const CallersWork& work) = 0;
     // With sparse binding, for each ticket that has transfers: takes their binds, which follow the
     // queues' values in `after`; and then, without the lock, submits them ahead of the ticket.
     virtual void stage_binds(uint32_t queue, std::span<const Transfer> transfers,

@@ -46,7 +46,7 @@ void Allocations::transition(Allocation& allocation, Event event) noexcept {
 }
 
 Allocations::Allocations(HostMemory* memory, AllocationsParts parts)
-    : AllocationsParts(parts), table_(memory) {
+    : AllocationsParts(parts), table_(memory), keys_(memory) {
     for (auto& timeline : buckets_) timeline.fill(kNone);
     recently_retiring_.fill(kNone);
 }
@@ -251,14 +251,13 @@ bool Allocations::keep(Allocation& allocation) noexcept {
         spare_bytes_ += size;
         if (const CreationInfo* info = allocation.info;
             info != nullptr && info->is_reusable && info->spare_requirements.size != 0) {
-            // Such views may refer to objects of the caller's.
-            if (allocation.has_views) device_.destroy_views(allocation.object);
-            allocation.has_views = false;
             info->spare_count.store(info->spare_count + 1, std::memory_order_release);
         } else {
             destroy_objects(allocation);
         }
     }
+    // Views may refer to objects of the caller's, and a key is never reused.
+    if (allocation.has_dependents) end_dependents(allocation);
     transition(allocation, Event::keep);
     allocation.first_frame = static_cast<uint16_t>(timelines_.frame());
     spares_.add(table_, spare_key(allocation.info, *allocation.block->pool, size),
@@ -324,14 +323,19 @@ void Allocations::age_spares(uint64_t most_bytes) noexcept {
     spares_.for_each_in_part(table_, timelines_.frame() % SpareTable::kParts, free_if_old);
 }
 
+void Allocations::end_dependents(Allocation& allocation) noexcept {
+    device_.destroy_views(allocation.index);
+    keys_.end(allocation.index);
+    allocation.has_dependents = false;
+}
+
 void Allocations::destroy_objects(Allocation& allocation) noexcept {
+    if (allocation.has_dependents) end_dependents(allocation);
     if (allocation.info == nullptr) return;
-    if (allocation.has_views) device_.destroy_views(allocation.object);
     if (allocation.info->is_image && allocation.view != 0) device_.destroy_view(allocation.view);
     if (allocation.object != 0) device_.destroy_object(*allocation.info, allocation.object);
     std::exchange(allocation.info, nullptr)->let_go();
     allocation.object = allocation.address = 0;
-    allocation.has_views = false;
 }
 
 void Allocations::free(Allocation& allocation, Event event) noexcept {

@@ -5,6 +5,7 @@
 #include "core/base/index_list.hpp"
 #include "core/memory/blocks.hpp"
 #include "core/memory/spare_table.hpp"
+#include "core/memory/storage_keys.hpp"
 
 namespace vidmm::core {
 
@@ -32,6 +33,10 @@ public:
     [[nodiscard]] State state() const { return state_; }
     [[nodiscard]] bool is_attached() const {
         return state_ == State::live || state_ == State::purgeable;
+    }
+    // It is the target of a relocation that awaits its answer.
+    [[nodiscard]] bool is_proposed() const {
+        return state_ == State::live && users.empty() && block->pool->is_relocatable;
     }
     [[nodiscard]] bool is_pinned() const { return pins_ != 0; }
     [[nodiscard]] uint32_t pins() const { return pins_; }
@@ -74,8 +79,8 @@ public:
     uint16_t first_frame = 0;
     bool has_contents : 1 = false;  // That must be kept. An image is then in its resting layout.
     bool is_swapped_out : 1 =
-        false;                   // Its resource's bytes lie packed, where the GPU cannot use them.
-    bool has_views : 1 = false;  // Besides `view`.
+        false;  // Its resource's bytes lie packed, where the GPU cannot use them.
+    bool has_dependents : 1 = false;  // A key, or views besides `view`.
     bool may_become_spare : 1 = false;
 
 private:
@@ -178,6 +183,12 @@ public:
         return bytes_[static_cast<size_t>(purpose)];
     }
 
+    uint64_t key_of(Allocation& allocation) {
+        allocation.has_dependents = true;
+        return keys_.of(allocation.index);
+    }
+    StorageKeys& keys() { return keys_; }
+
     // Takes over a taken range, also if it fails. Its last use is the hazard of the block.
     HeldAllocation reserve(uint32_t range, Purpose purpose, uint64_t bytes);
     // A further hold. The first makes a reserved allocation live.
@@ -257,6 +268,7 @@ private:
     [[noreturn, gnu::cold, gnu::noinline]] static void fail_as_full();
     void count_bytes(const Allocation& allocation, bool adds) noexcept;
     Allocation& take_record(uint32_t range);
+    [[gnu::noinline]] void end_dependents(Allocation& allocation) noexcept;
     void destroy_objects(Allocation& allocation) noexcept;
     [[nodiscard]] static uint64_t spare_key(const CreationInfo* image, const Pool& pool,
                                             uint64_t size) {
@@ -277,6 +289,7 @@ private:
     void free(Allocation& allocation, Event event) noexcept;
 
     RecordTable<Allocation> table_;
+    StorageKeys keys_;
     std::array<uint64_t, 4> bytes_{};
     // An allocation with open batches is listed under one of them. Each list has a mask of all the
     // batches that its allocations wait for, so the end of a batch skips the other lists.

@@ -87,6 +87,7 @@ struct Pool {
     uint32_t heap = 0;
     int priority = 0;
     PoolClass pool_class = PoolClass::pinned;
+    bool is_relocatable = false;  // It is movable, but by the program. See Relocations.
     // These two count the blocks that take ranges, and the third the others.
     uint64_t capacity = 0;
     uint64_t used = 0;
@@ -109,6 +110,7 @@ struct RangeRequest {
     PoolClass pool_class = PoolClass::pinned;
     bool is_exclusive = false;  // A new block for it holds nothing else.
     bool is_dedicated = false;
+    bool is_relocatable = false;
     uint64_t size = 0;
     uint64_t alignment = 0;
 

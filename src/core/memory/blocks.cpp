@@ -53,13 +53,15 @@ RangeRequest Blocks::request_for(const MemoryRequirements& requirements, PoolCla
     // The manager ranks movable resources itself; pinned ones are the driver's to rank.
     const bool is_ranked = topology.has_priorities && pool_class == PoolClass::pinned;
     const auto tier = static_cast<uint32_t>(1 + (is_ranked ? std::clamp(priority, -1, 1) : 0));
+    const uint32_t group = requirements.is_relocatable ? 2 : is_apart;
     RangeRequest request{
-        .pool_key = ((type * kPoolClasses + static_cast<uint32_t>(pool_class)) * 2 + is_apart) *
+        .pool_key = ((type * kPoolClasses + static_cast<uint32_t>(pool_class)) * kGroups + group) *
                         kPriorityTiers +
                     tier,
         .type = type,
         .heap = topology.heap_of_type[type],
         .pool_class = pool_class,
+        .is_relocatable = requirements.is_relocatable,
         .size = align_up(requirements.size, unit),
         .alignment = alignment};
     if (request.size <= kLargestRoundedSize) {
@@ -194,6 +196,7 @@ Pool& Blocks::pool_for(const RangeRequest& request) {
         pool->heap = request.heap;
         pool->priority = static_cast<int>(request.pool_key % kPriorityTiers) - 1;
         pool->pool_class = request.pool_class;
+        pool->is_relocatable = request.is_relocatable;
         pool_list_.push_back(pool.get());
     }
     return *pool;

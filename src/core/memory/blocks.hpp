@@ -121,7 +121,9 @@ public:
 
 private:
     static constexpr uint32_t kPriorityTiers = 3;
-    static constexpr uint32_t kPoolKeys = kMaxTypes * kPoolClasses * 2 * kPriorityTiers;
+    // The usual pool, that of optimal images where they are apart, and that of relocatable memory.
+    static constexpr uint32_t kGroups = 3;
+    static constexpr uint32_t kPoolKeys = kMaxTypes * kPoolClasses * kGroups * kPriorityTiers;
 
     [[nodiscard]] size_t block_count() const { return blocks_.size() - unused_ids_.size(); }
     [[nodiscard]] static FreeBins* bins_of(const Block& block) {

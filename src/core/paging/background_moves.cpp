@@ -16,7 +16,8 @@ bool BackgroundMoves::can_copy(const Resource& resource) const {
                               transfers_.family(own.transfer_queue) == family;
     // No work can sample an image while it is in the layout of a copy.
     const bool is_readable =
-        !own.is_image() || (!resource.is_member() && timelines_.passed(resource.last_use));
+        !own.is_image() || (!resource.is_member() && timelines_.passed(resource.last_use) &&
+                            resource.layout() == own.info->layout);
     return is_reachable && is_readable && mover_.refusal(own, paging) == nullptr;
 }
 

@@ -98,7 +98,8 @@ void Compactor::slide(Block& block, const CallContext& context) {
 uint32_t Compactor::make_hole(const RangeRequest& request, uint32_t transfer_queue,
                               const CallContext& context) {
     const Pool* pool = blocks_.pool(request.pool_key);
-    if (pool == nullptr || request.is_dedicated || !blocks_.may_move()) return kNone;
+    if (pool == nullptr || request.is_dedicated || request.is_relocatable || !blocks_.may_move())
+        return kNone;
     allocations_.free_spares();
     while (context.can_move(request.size)) {
         Block* emptiest = nullptr;

@@ -38,11 +38,11 @@ bool Defragmenter::can_compact(const Block& block, uint32_t queue, uint64_t leas
     bool has_data = false;
     allocations_.for_each_in(block, [&](const Allocation& allocation) {
         has_data = has_data || allocation.is_attached();
-        can = can && allocation.open_batches() == 0 &&
+        can = can && allocation.open_batches() == 0 && !allocation.is_proposed() &&
               (!allocation.is_attached() || allocations_.age(allocation) >= least_age);
         resources_.for_each_user(allocation, [&](const Resource& user) {
             can = can && mover_.busy_reason(user, context) == BusyReason::none &&
-                  (user.description.is_dynamic_buffer() ||
+                  (user.description.is_dynamic_buffer() || user.description.is_relocatable() ||
                    (user.description.transfer_queue == transfer_queue &&
                     timelines_.within(user.last_use, own)));
         });

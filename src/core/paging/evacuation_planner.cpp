@@ -134,7 +134,10 @@ private:
                                     : 0;
     }
     [[nodiscard]] static uint64_t evictable_of(const Survey& survey) {
-        return survey.block->takes_ranges() ? survey.leaving - survey.returning : 0;
+        const Block& block = *survey.block;
+        return block.takes_ranges() && !block.pool->is_relocatable
+                   ? survey.leaving - survey.returning
+                   : 0;
     }
     [[nodiscard]] uint64_t width_of(const Survey& survey) const {
         const Block& block = *survey.block;
@@ -214,6 +217,7 @@ size_t EvacuationPlanner::survey(Survey& survey, const EvacuationRules& rules,
     size_t visits = 1;
     allocations_.for_each_in(block, [&](const Allocation& allocation) {
         if (allocation.open_batches() != 0) survey.busy = std::max(survey.busy, BusyReason::submit);
+        if (allocation.is_proposed()) survey.busy = std::max(survey.busy, BusyReason::answer);
         resources_.for_each_user(
             allocation, [&](const Resource& user) { add_to_survey(survey, user, rules, context); });
         ++visits;
@@ -330,18 +334,20 @@ EvacuationPlan EvacuationPlanner::plan(const EvacuationRules& rules,
         if (next.busy != BusyReason::permanent) bytes += next.block->size;
     }
     for (;;) {
+        const bool is_complete = surveyed == surveys.size();
         for (const BusyReason tolerated :
-             {BusyReason::none, BusyReason::submit, BusyReason::maintain}) {
-            if (rules.is_for_budget && tolerated != BusyReason::maintain) continue;
+             {BusyReason::none, BusyReason::submit, BusyReason::maintain, BusyReason::answer}) {
+            if (rules.is_for_budget && tolerated != BusyReason::answer) continue;
+            // The program may decline, so a call asks it only if nothing else will do.
+            if (!rules.is_for_budget && tolerated == BusyReason::answer && !is_complete) continue;
             EvacuationPlan plan = choose(surveys, tolerated, Order::cheapest_first, rules, context);
-            if (plan.unmet_bytes == 0 || (rules.is_for_budget && surveyed == surveys.size()))
-                return plan;
+            if (plan.unmet_bytes == 0 || (rules.is_for_budget && is_complete)) return plan;
         }
-        if (surveyed == surveys.size()) break;
+        if (is_complete) break;
         while (surveyed < surveys.size()) survey(surveys[surveyed++], rules, context);
     }
     // Small resources may have taken the room in system memory that a large one needs.
-    return choose(surveys, BusyReason::maintain, Order::largest_first, rules, context);
+    return choose(surveys, BusyReason::answer, Order::largest_first, rules, context);
 }
 
 }  // namespace vidmm::core

@@ -264,13 +264,14 @@ Outcome Evacuator::finish_pass(const Pass& pass, bool in_video) {
         last_use = timelines_.join(last_use, block.hazard);
         allocations_.for_each_in(block, [&](const Allocation& allocation) {
             has_users = has_users || allocation.is_attached();
-            if (allocation.open_batches() != 0) busy = BusyReason::submit;
+            if (allocation.open_batches() != 0) busy = std::max(busy, BusyReason::submit);
+            if (mover_.awaits_answer(allocation)) busy = BusyReason::answer;
             last_use = timelines_.join(last_use, allocation.last_use);
         });
     });
     if (!has_blocks) return {};
     if (has_users) busy = std::max(busy, pass.busy);
-    if (busy == BusyReason::maintain) return Outcome::maintain_first();
+    if (busy >= BusyReason::maintain) return Outcome::maintain_first();
     if (has_users) last_use = timelines_.all_submitted();
     if (busy == BusyReason::submit) return Outcome::submit_first();
     if (!timelines_.passed(last_use)) return Outcome::wait_for(last_use);

@@ -28,7 +28,8 @@ Cost EvictionScan::cost_of(const Resource& victim) const {
     if (victim.offer == 0 && (!budget_.can_page(request_.heap) || !own.is_pageable()))
         return kStays;
     // The old storage of a member outlives the batches that are open.
-    if (victim.must_stay() || (victim.is_member() && references_.open_batches() != 0))
+    if (victim.must_stay() ||
+        (victim.is_member() && references_.open_batches() != 0 && !rules_.may_lag))
         return kStays;
     const Cost value = value_of(victim);
     const bool would_move = is_worth_moving(victim, value);

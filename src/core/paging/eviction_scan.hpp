@@ -13,6 +13,8 @@ struct EvictionRules {
     bool is_needed = false;
     // The room is for a resource that could do without, and `value_limit` is its bid.
     bool is_bid = false;
+    // The room need not be free at once, so a victim may leave its storage to open batches.
+    bool may_lag = false;
     Cost value_limit = Cost::unlimited();  // Only what is worth less may be evicted.
     // For a victim that is being moved aside: the run that it is leaving.
     uint32_t outer_block = kNone;

@@ -126,7 +126,8 @@ bool Evictor::page_out_passed_over(uint32_t heap, uint64_t enough, Cost loss,
 
 uint32_t Evictor::evict_for(const RangeRequest& request, const EvictionRules& rules,
                             const CallContext& context) {
-    if (request.pool_class != PoolClass::movable || request.is_dedicated) return kNone;
+    if (request.pool_class != PoolClass::movable || request.is_dedicated || request.is_relocatable)
+        return kNone;
     // Another thread can reference a victim between the search and the claim.
     constexpr int kAttempts = 3;
     // The first attempt is a glance, which serves if it finds about as cheap a run as there can be.
@@ -161,6 +162,54 @@ uint32_t Evictor::evict_for(const RangeRequest& request, const EvictionRules& ru
         if (!has_plan && !has_made_way) break;
     }
     return kNone;
+}
+
+bool Evictor::is_vacating() noexcept {
+    // A batch that stays open must not stop paging.
+    constexpr uint64_t kPatientFrames = 16;
+    if (vacated_frame_ == timelines_.frame()) return false;
+    if (vacated_frame_ + kPatientFrames <= timelines_.frame()) vacated_.clear();
+    for (; !vacated_.empty(); vacated_.pop_back()) {
+        const Allocation& old = allocations_[vacated_.back().allocation];
+        // One that is still live was declined.
+        if (old.serial() == vacated_.back().serial && old.state() != Allocation::State::live)
+            return true;
+    }
+    return false;
+}
+
+bool Evictor::make_way(const RangeRequest& request, uint32_t transfer_queue, Cost bid,
+                       const CallContext& context) {
+    if (request.is_exclusive || !budget_.can_page(request.heap)) return false;
+    if (is_vacating()) return true;
+    const EvictionRules rules{
+        .transfer_queue = transfer_queue, .may_lag = true, .value_limit = bid};
+    const CallContext unpaced = context.unpaced();
+    EvictionScan scan(memory_, scan_parts_, request, rules, unpaced);
+    std::array<uint32_t, kManyCandidates> ids;
+    for (const uint32_t index : std::span(ids).first(ranking_.candidates(ids, true)))
+        scan.search_around(*resources_[index].allocation);
+    if (!scan.plan() || !scan.costs_less_than(bid)) return false;
+
+    Vector<Resource*> victims(memory_);
+    uint64_t bytes = 0;
+    const uint32_t end = blocks_.range(scan.plan().last).after;
+    for (uint32_t at = scan.plan().first; at != end; at = blocks_.range(at).after) {
+        const Allocation* occupant = allocations_.in(blocks_.range(at));
+        if (occupant != nullptr && !occupant->users.empty())
+            bytes += victims.emplace_back(&resources_[occupant->users.first])->size();
+    }
+    // A part of the run would be of no use.
+    if (!context.can_move(bytes)) return true;
+    reserve_more(vacated_, victims.size());
+    vacated_frame_ = timelines_.frame();
+    for (Resource* victim : victims) {
+        const Allocation* old = victim->in_video() && references_.try_claim(*victim)
+                                    ? page_out(*victim, context)
+                                    : nullptr;
+        if (old != nullptr) vacated_.push_back({old->index, old->serial()});
+    }
+    return true;
 }
 
 Allocation* Evictor::remove(Resource& victim, const EvictionScan& scan, EvictionRules aside,
@@ -249,8 +298,9 @@ uint32_t Evictor::clear(const EvictionScan& scan, const RangeRequest& request,
 
 Allocation* Evictor::displace(Resource& resource, const EvictionRules& rules,
                               const CallContext& context) {
-    // The CPU copies a mapped member, and cannot wait for the run to be cleared.
-    if (resource.is_mapped_member()) return nullptr;
+    // The CPU copies a mapped member, and the program its own memory. Neither can wait for the run
+    // to be cleared.
+    if (resource.is_mapped_member() || resource.description.is_relocatable()) return nullptr;
     Placement placement = mover_.placement_like(resource);
     const RangeRequest request = placer_.request_for(placement, resource.allocation->block->type);
     const uint32_t range = evict_for(request, rules, context.promising(resource.size()));

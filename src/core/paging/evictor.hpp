@@ -27,11 +27,17 @@ struct EvictorParts {
 
 class Evictor : EvictorParts {
 public:
-    Evictor(HostMemory* memory, const EvictorParts& parts) : EvictorParts(parts), memory_(memory) {}
+    Evictor(HostMemory* memory, const EvictorParts& parts)
+        : EvictorParts(parts), memory_(memory), vacated_(memory) {}
 
     // Returns a range that is taken, or kNone.
     uint32_t evict_for(const RangeRequest& request, const EvictionRules& rules,
                        const CallContext& context);
+    // In vidmm_maintain, among what leaves its storage only frames later: pages out a run that is
+    // worth less than the bid. False if there is none; true means that room is on its way.
+    bool make_way(const RangeRequest& request, uint32_t transfer_queue, Cost bid,
+                  const CallContext& context);
+
     // These two take a claimed resource, and return its old allocation, or null if there is no
     // room. The first moves it into the place of what the rules let it evict.
     Allocation* displace(Resource& resource, const EvictionRules& rules,
@@ -56,7 +62,17 @@ private:
     Allocation* remove(Resource& victim, const EvictionScan& scan, EvictionRules aside,
                        const CallContext& context);
 
+    // Whether what left in an earlier frame still has its room. Evicting more would be too much.
+    bool is_vacating() noexcept;
+
+    struct Vacated {
+        uint32_t allocation;
+        uint32_t serial;
+    };
+
     HostMemory* memory_;
+    Vector<Vacated> vacated_;  // By `make_way`, all in one frame.
+    uint64_t vacated_frame_ = 0;
     size_t next_block_ = 0;  // Where a search of whole blocks starts.
     Fence stale_eviction_;   // Of the last that left an exclusive block, whose room comes then.
 };

@@ -6,12 +6,36 @@
 
 namespace vidmm::core {
 
+// The copy runs ahead of open batches, so it would miss their writes. A page does not even leave
+// its old storage to those that read it. And the copy of an image changes its layout, which the
+// work of an unreported ticket on another queue is not ordered against.
+bool Mover::is_held_up_by_sets(const Resource& member) const {
+    const uint64_t readers = references_.through_sets(member, VIDMM_READ);
+    if (member.is(state::kPage)) return readers != 0;
+    return references_.through_sets(member, VIDMM_WRITE) != 0 ||
+           (references_.is_image_of_several_queues(member) &&
+            (readers & references_.closed_batches()) != 0);
+}
+
+// What open batches would write through their descriptors from now on would be lost.
+void Mover::outdate_descriptors(const Resource& member) noexcept {
+    if (!member.description.gpu_can_write || references_.open_batches() == 0) return;
+    member.extra->outdated_before = references_.begun_count();
+    for (const Membership& set : member.extra->sets)
+        resources_[set.other].extra->outdated_before = references_.begun_count();
+}
+
 BusyReason Mover::busy_reason(const Resource& resource, const CallContext& context) const {
     const Description& own = resource.description;
     const bool can_move = blocks_.may_move() && Placement::pool_class_of(own) != PoolClass::pinned;
     if (resource.allocation->is_pinned() || resource.locks != 0 ||
         (!can_move && !resource.is_purgeable())) {
         return BusyReason::permanent;
+    }
+    if (own.is_relocatable()) {
+        // It is held by the batch that has accepted its last move.
+        const bool is_free = !resource.has_proposal() && References::held_by(resource) == 0;
+        return context.may_move_members && is_free ? BusyReason::none : BusyReason::answer;
     }
     const bool is_member = resource.is_member();
     if (is_member && !context.may_move_members) return BusyReason::maintain;
@@ -20,17 +44,9 @@ BusyReason Mover::busy_reason(const Resource& resource, const CallContext& conte
         !transfers_.can_follow(own.transfer_queue, resource.last_use)) {
         return BusyReason::submit;
     }
-    if (is_member) {
-        // The copy runs ahead of open batches, so it would miss their writes and upset their
-        // layouts.
-        const bool is_delicate =
-            own.gpu_can_write || references_.is_image_of_several_queues(resource);
-        // Nor does a page leave its old storage to those that only read it.
-        const uint8_t access = resource.is(state::kPage) ? VIDMM_READ : VIDMM_WRITE;
-        const uint64_t in_the_way =
-            is_delicate ? references_.open_batches() : references_.through_sets(resource, access);
-        if (in_the_way != 0) return BusyReason::submit;
-    }
+    if (is_member && is_held_up_by_sets(resource)) return BusyReason::submit;
+    if (resource.is_streaming())
+        return timelines_.is_submitted(resource.last_use) ? BusyReason::gpu : BusyReason::submit;
     // The CPU may have to copy these.
     if (own.is_dynamic_buffer() || resource.is_mapped_member()) {
         const Fence writes = references_.last_write(resource);
@@ -78,8 +94,8 @@ void Mover::label(const Allocation& allocation, const Resource& resource) const 
 uint64_t Mover::view(const Description& image, Allocation& allocation,
                      const VkImageViewCreateInfo* info) {
     if (info != nullptr) {
-        allocation.has_views = true;
-        return device_.view(*image.info, allocation.object, *info);
+        allocation.has_dependents = true;
+        return device_.view(allocation.index, *image.info, allocation.object, *info);
     }
     if (allocation.view == 0) {
         allocation.view = device_.create_whole_view(*image.info, allocation.object);
@@ -113,6 +129,7 @@ HeldAllocation Mover::hold_as_clean_copy(const Resource& resource, const Allocat
 
 Transfer Mover::transfer_to(const Resource& resource, Allocation& fresh) {
     return {.kind = Transfer::Kind::move,
+            .layout = resource.layout(),
             .image = resource.description.image_info(),
             .from = resource.backing().endpoint(),
             .to = Location{&fresh}.endpoint(),
@@ -161,8 +178,10 @@ Allocation* Mover::finish(Resource& resource, Allocation& fresh, Fence ready) no
     }
     fresh.last_use = ready;
     Allocation* old = backings_.replace(resource, {&fresh}, ready);
-    if (resource.is_member() && !resource.is(state::kPage))
+    if (resource.is_member() && !resource.is(state::kPage)) {
         moved_members_.push_back(resource.handle());
+        outdate_descriptors(resource);
+    }
     if (resource.offer != 0) purge_.relist(resource);
     return old;
 }
@@ -192,6 +211,11 @@ Allocation* Mover::switch_to_clean_copy(Resource& resource, const CallContext& c
 Allocation* Mover::move(Resource& resource, Placement& placement, uint32_t range,
                         const CallContext& context) {
     const HeldAllocation fresh = placer_.bind(placement, range);
+    if (resource.description.is_relocatable()) {
+        relocations_.propose(resource, *fresh, context.reason);
+        if (context.move_budget != nullptr) context.move_budget->spend(resource.size());
+        return resource.allocation;
+    }
     prepare(resource, *fresh);
     const Location from = resource.backing();
     HeldAllocation clean_copy = hold_as_clean_copy(resource, *fresh);
@@ -222,9 +246,7 @@ Allocation* Mover::move(Resource& resource, Placement& placement, uint32_t range
     if (context.move_budget != nullptr) context.move_budget->spend(resource.size());
     // Where a version lies is no concern of the program's.
     if (resource.description.is_dynamic_buffer()) return old;
-    events_.note_move(was_in_video == resource.in_video() ? VIDMM_EVENT_COMPACTED
-                      : was_in_video                      ? VIDMM_EVENT_PAGED_OUT
-                                                          : VIDMM_EVENT_PAGED_IN,
+    events_.note_move(move_event(was_in_video, resource.in_video()),
                       resources_.shown(context.reason), resource.for_event());
     return old;
 }

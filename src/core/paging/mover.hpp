@@ -3,11 +3,19 @@
 #pragma once
 
 #include "core/paging/placer.hpp"
+#include "core/paging/relocations.hpp"
 
 namespace vidmm::core {
 
 // What has to happen before storage can move, from the least trouble to the most.
-enum class BusyReason : uint8_t { none, gpu, submit, maintain, permanent };
+enum class BusyReason : uint8_t {
+    none,
+    gpu,
+    submit,
+    maintain,
+    answer,  // To a relocation, which takes a maintain too and may be no.
+    permanent,
+};
 
 struct MoverParts {
     Device& device_;
@@ -22,6 +30,7 @@ struct MoverParts {
     Backings& backings_;
     Purge& purge_;
     Placer& placer_;
+    Relocations& relocations_;
 };
 
 // A resource that is moved has been claimed, or has no storage that a batch could use. Each
@@ -35,6 +44,11 @@ public:
     // Of a resource that has storage. An offer that cannot move can still be purged.
     [[nodiscard]] BusyReason busy_reason(const Resource& resource,
                                          const CallContext& context) const;
+    // Whether it is either end of a relocation that has been proposed.
+    [[nodiscard]] bool awaits_answer(const Allocation& allocation) const {
+        return allocation.users.empty() ? allocation.is_proposed()
+                                        : resources_[allocation.users.first].has_proposal();
+    }
     // What the transfer queue's family lacks to move the resource, or null.
     [[nodiscard]] const char* refusal(const Description& description,
                                       uint32_t transfer_queue) const;
@@ -53,7 +67,8 @@ public:
     [[nodiscard]] Placement placement_like(const Resource& resource) const;
     [[nodiscard]] Placement placement_in_system(const Resource& resource) const;
 
-    // Copies the contents, if there are any. Null if the resource had no storage.
+    // Copies the contents, if there are any. Null if the resource had no storage. The move of
+    // relocatable memory is only proposed, so that keeps its allocation.
     [[gnu::noinline]] Allocation* move(Resource& resource, Placement& placement, uint32_t range,
                                        const CallContext& context);
     // The same, but the contents are lost.
@@ -83,6 +98,8 @@ private:
     [[nodiscard]] bool fits_system(const Description& description) const {
         return placer_.system_types_for(description) != 0;
     }
+    [[nodiscard]] bool is_held_up_by_sets(const Resource& member) const;
+    void outdate_descriptors(const Resource& member) noexcept;
     [[nodiscard]] bool is_copied_by_cpu(const Resource& resource, const Allocation& fresh) const;
     // A hold on the resource's storage if that is to be its clean copy once it has left for
     // `fresh`.

@@ -299,7 +299,8 @@ uint32_t Placer::take_cheaply(const Placement& placement, uint32_t types,
 void Placer::bind_object(Placement& placement, Allocation& allocation) {
     const Description& own = placement.description;
     // What the CPU writes through a pointer goes unseen.
-    allocation.has_contents = !own.is_image() && !own.is_pageable();
+    allocation.has_contents =
+        own.kind == VIDMM_KIND_MEMORY || (!own.is_image() && !own.is_pageable());
     if (own.info != nullptr && allocation.info == nullptr) {
         allocation.info = own.info;
         own.info->hold();

@@ -5,7 +5,6 @@
 namespace vidmm::core {
 namespace {
 
-constexpr size_t kMostPromotionRequests = 1024;
 constexpr size_t kMostBlocked = 8;
 
 }  // namespace
@@ -13,7 +12,7 @@ constexpr size_t kMostBlocked = 8;
 Promotion::Promotion(HostMemory* memory, const PromotionParts& parts)
     : PromotionParts(parts), memory_(memory), requests_(memory), blocked_(memory) {
     blocked_.reserve(kMostBlocked);
-    requests_.reserve(kMostPromotionRequests);
+    requests_.reserve(kMostRequests);
 }
 
 bool Promotion::is_outside(const Resource& resource) const {
@@ -24,7 +23,9 @@ bool Promotion::is_outside(const Resource& resource) const {
 }
 
 void Promotion::ask_for(Resource& resource) noexcept {
-    if (resource.awaits_promotion || requests_.size() == kMostPromotionRequests) return;
+    if (resource.awaits_promotion ||
+        (requests_.size() >= kMostRequests && !ranking_.is_expected(resource.index)))
+        return;
     resource.awaits_promotion = true;
     requests_.push_back(resource.handle());
 }
@@ -38,8 +39,31 @@ void Promotion::note_other_use(Resource& resource) noexcept {
 }
 
 void Promotion::touch(Resource& resource) noexcept {
+    knows_heat_ = knows_heat_ || resource.description.is_relocatable();
     ranking_.note_use(resource.index, false, true);
     if (is_outside(resource)) ask_for(resource);
+}
+
+void Promotion::prefetch(Resource& resource) noexcept {
+    touch(resource);
+    ranking_.expect(resource.index);
+    if (is_outside(resource)) ask_for(resource);
+}
+
+// Nothing else would bring back the memory of a program that tells no uses. One block a frame is
+// looked at.
+void Promotion::ask_for_untouched() noexcept {
+    for (const Pool* pool : blocks_.pools()) {
+        if (!pool->is_relocatable || budget_.is_video(pool->heap) || pool->blocks.empty()) continue;
+        const Block& block = *pool->blocks[next_untouched_block_ % pool->blocks.size()];
+        for (uint32_t at = block.first_range; at != kNone && requests_.size() < kMostRequests;
+             at = blocks_.range(at).after) {
+            const Allocation* occupant = allocations_.in(blocks_.range(at));
+            if (occupant != nullptr && !occupant->users.empty())
+                ask_for(resources_[occupant->users.first]);
+        }
+    }
+    ++next_untouched_block_;
 }
 
 RangeRequest Promotion::request_of(const Resource& resource) const {
@@ -78,24 +102,29 @@ bool Promotion::has_a_chance(const Resource& resource, Cost bid) noexcept {
     return false;
 }
 
-void Promotion::page_in(Resource& resource, Cost bid, const CallContext& context) {
+bool Promotion::page_in(Resource& resource, Cost bid, const CallContext& context) {
     const bool was_published = resource.is(state::kPublished);
-    if (!references_.try_claim(resource)) return;
+    if (!references_.try_claim(resource)) return true;
     Placement placement(device_, resource.description);
     const uint32_t range =
         pager_.take_or_evict_cold(placement, &resource, context.promising(resource.size()));
     if (range != kNone) {
         if (!context.may_lag || !background_.try_start(resource, placement, range, context))
             mover_.move(resource, placement, range, context);
-        return;
+        return true;
     }
     if (was_published) References::publish(resource);
-    if (resource.is_mapped()) return;
+    if (resource.is_mapped()) return true;
+    if (lags(resource) &&
+        evictor_.make_way(request_of(resource), resource.description.transfer_queue, bid,
+                          context.with_reason(VIDMM_REASON_MAKE_ROOM, resource.handle())))
+        return false;
     if (context.batch == kNone && blocked_.size() < kMostBlocked && needs_whole_blocks(resource)) {
         blocked_.push_back(resource.handle());
     } else {
         refusals_.note(resource.size(), bid);
     }
+    return true;
 }
 
 void Promotion::admit_outsiders(std::span<Resource* const> resources,
@@ -161,16 +190,23 @@ void Promotion::make_way_for_blocked(const CallContext& context) {
     plan_backoff_ = is_rested ? 2 : std::min(2 * plan_backoff_ + 2, kLongestBackoff);
     next_plan_tick_ = ranking_.now() + plan_backoff_;
     for (const vidmm_resource handle : blocked_) {
-        if (!reserver_.reserve_to_promote(resources_[index_of(handle)], context)) break;
+        Resource& resource = resources_[index_of(handle)];
+        if (!reserver_.reserve_to_promote(resource, is_behind_hot_data(resource), context)) break;
     }
     pursue_reservations(context);
+}
+
+// Where room lags, hot data cannot step aside into the place of cold data, as in an eviction.
+bool Promotion::is_behind_hot_data(const Resource& resource) noexcept {
+    const Resource* cheapest = cheapest_below(ranking_.bid(resource.index));
+    return cheapest != nullptr && lags(*cheapest);
 }
 
 // Eviction clears runs in the blocks of one pool. It neither makes a larger block, nor takes budget
 // from another pool, nor gathers holes.
 bool Promotion::needs_whole_blocks(const Resource& resource) noexcept {
     const RangeRequest request = request_of(resource);
-    if (!blocks_.is_small_in_pool(request)) return true;
+    if (!blocks_.is_small_in_pool(request) || is_behind_hot_data(resource)) return true;
     const Resource* cheapest = cheapest_below(ranking_.bid(resource.index));
     const Block* block = cheapest != nullptr ? cheapest->allocation->block : nullptr;
     if (block != nullptr &&
@@ -182,16 +218,19 @@ bool Promotion::needs_whole_blocks(const Resource& resource) noexcept {
 bool Promotion::promote(Resource& resource, const CallContext& context) {
     if (!is_outside(resource) || resource.reservation != 0) return true;
     const BusyReason busy = mover_.busy_reason(resource, context);
-    if (busy != BusyReason::none) return busy != BusyReason::maintain;
+    if (busy == BusyReason::maintain || busy == BusyReason::answer) return false;
     const Cost bid = ranking_.bid(resource.index);
-    if (context.can_move(resource.size()) && has_a_chance(resource, bid))
-        page_in(resource, bid, context);
-    return true;
+    if (busy == BusyReason::none && context.can_move(resource.size()) &&
+        has_a_chance(resource, bid) && !page_in(resource, bid, context))
+        return false;
+    // Nothing will ask for it again.
+    return !ranking_.is_expected(resource.index) || !is_outside(resource);
 }
 
 void Promotion::promote(const CallContext& outer) {
     const CallContext context = outer.with_reason(VIDMM_REASON_HOT);
     pursue_reservations(context);
+    if (context.may_move_members && !knows_heat_) ask_for_untouched();
     // Other resources can move now than at the uses.
     refusals_.clear();
     // The largest have the most to gain, and the least choice of room.

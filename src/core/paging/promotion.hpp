@@ -19,6 +19,7 @@ struct PromotionParts {
     Ranking& ranking_;
     const Budget& budget_;
     const Blocks& blocks_;
+    const Allocations& allocations_;
     const ResourceTable& resources_;
     const References& references_;
     Backings& backings_;
@@ -26,6 +27,7 @@ struct PromotionParts {
     const Placer& placer_;
     Mover& mover_;
     BackgroundMoves& background_;
+    Evictor& evictor_;
     Reserver& reserver_;
     Pager& pager_;
 };
@@ -45,22 +47,35 @@ public:
         if (!ranking_.note_use(index, is_write)) note_other_use(resources_[index]);
     }
     void touch(Resource& resource) noexcept;
+    // Makes so many prefetches unable to fail.
+    void reserve(size_t count) { reserve_more(requests_, count + kMostRequests); }
+    void prefetch(Resource& resource) noexcept;
     // Moves what has been asked for.
     void promote(const CallContext& context);
 
 private:
+    static constexpr size_t kMostRequests = 1024;  // Besides prefetches.
+
     [[nodiscard]] bool is_outside(const Resource& resource) const;
     [[gnu::noinline]] void admit_outsiders(std::span<Resource* const> resources,
                                            const CallContext& context) noexcept;
     [[gnu::noinline]] void note_other_use(Resource& resource) noexcept;
     void ask_for(Resource& resource) noexcept;
+    void ask_for_untouched() noexcept;
+    // Whether the room of its like is free only frames after they have left.
+    [[nodiscard]] bool lags(const Resource& resource) const {
+        return resource.description.is_relocatable() ||
+               (resource.is_member() && references_.open_batches() != 0);
+    }
     [[nodiscard]] RangeRequest request_of(const Resource& resource) const;
     [[nodiscard]] uint64_t unneeded_bytes(uint32_t heap) const;
     [[nodiscard]] const Resource* cheapest_below(Cost bid) noexcept;
     [[nodiscard]] bool has_a_chance(const Resource& resource, Cost bid) noexcept;
-    void page_in(Resource& resource, Cost bid, const CallContext& context);
+    // False if room is being made for it.
+    bool page_in(Resource& resource, Cost bid, const CallContext& context);
     // False if it should be tried again.
     bool promote(Resource& resource, const CallContext& context);
+    [[nodiscard]] bool is_behind_hot_data(const Resource& resource) noexcept;
     [[nodiscard]] bool needs_whole_blocks(const Resource& resource) noexcept;
     void make_way_for_blocked(const CallContext& context);
     void pursue_reservations(const CallContext& context);
@@ -70,6 +85,8 @@ private:
     Vector<vidmm_resource> requests_;
     // Of those, the ones for which whole blocks have to be emptied.
     Vector<vidmm_resource> blocked_;
+    bool knows_heat_ = false;  // The program has touched relocatable memory.
+    size_t next_untouched_block_ = 0;
     uint32_t next_plan_tick_ = 0;
     uint32_t plan_backoff_ = 0;  // In ticks.
 };

@@ -25,6 +25,7 @@ Allocation* Purge::purge(Resource& resource, const CallContext& context) noexcep
     Allocation* old = backings_.replace(resource, {});
     relist(resource);
     resource.was_purged = true;
+    resource.was_written = false;
     events_.note_move(VIDMM_EVENT_DISCARDED, resources_.shown(context.reason),
                       resource.for_event());
     return old;

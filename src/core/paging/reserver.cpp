@@ -199,6 +199,8 @@ RoomDemand Reserver::update_demand(Reservation& reservation, const CallContext& 
     for (const vidmm_resource handle : reservation.kept) {
         Resource* resource = resources_.find(handle);
         if (resource == nullptr || resource->offer != 0) continue;
+        // It has its room already.
+        if (resource->has_proposal() && !resource->in_video()) continue;
         const Allocation* allocation = resource->allocation;
         if (!resource->in_video()) {
             absent.push_back(resource);
@@ -318,7 +320,7 @@ Outcome Reserver::keep_clear(const Resource& resource, const CallContext& contex
                : Outcome::submit_first().with_reason(VIDMM_REASON_MAKE_ROOM, reservation.cause);
 }
 
-bool Reserver::reserve_to_promote(Resource& resource, const CallContext& context) {
+bool Reserver::reserve_to_promote(Resource& resource, bool may_repack, const CallContext& context) {
     const std::array resources{&resource};
     const RoomRequest request = RoomRequest::for_resources(resources);
     const RoomDemand demand = estimator_.demand_of(request, context);
@@ -333,7 +335,8 @@ bool Reserver::reserve_to_promote(Resource& resource, const CallContext& context
     const EvacuationRules rules{
         .shortfall = estimator_.shortfall(wanted, context),
         .incoming = &resource,
-        .kept_may_leave = usage.fixed + usage.live + wanted[heap] + limit / 32 <= limit};
+        .kept_may_leave =
+            may_repack || usage.fixed + usage.live + wanted[heap] + limit / 32 <= limit};
     const EvacuationPlan plan = planner_.plan(rules, context);
     if (plan.blocks.empty() || plan.unmet_bytes != 0 ||
         reservations_.find(request.key, true) != nullptr)

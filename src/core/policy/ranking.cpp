@@ -32,6 +32,9 @@ void Ranking::begin_watch(Record& record) noexcept {
 }
 
 float Ranking::amount_of(const Record& record, uint32_t age) const noexcept {
+    // Twice that of what is written in every tick.
+    constexpr float kExpected = 4;
+    if (is_expected(record)) return kExpected;
     if (is_lru_) {
         // It falls steeply, so that a difference in size seldom outweighs one in age.
         const float recency = 1 / (1 + static_cast<float>(age));

@@ -17,7 +17,7 @@ class Ranking {
 public:
     struct Standing {
         int priority = 0;
-        bool is_member = false;     // Of a set.
+        bool is_member = false;     // Of a set, or anything else that moves only in vidmm_maintain.
         bool is_candidate = false;  // For eviction.
     };
 
@@ -34,6 +34,10 @@ public:
 
     // Returns whether it is a candidate. A touch says that a use is about to come.
     bool note_use(uint32_t id, bool is_write, bool is_touch = false) noexcept;
+    // After a touch: until its use it is worth more than anything else of its priority.
+    void expect(uint32_t id) noexcept { records_[id].history.expect(); }
+    [[nodiscard]] bool is_expected(uint32_t id) const noexcept { return is_expected(records_[id]); }
+
     // Time is counted in ticks. Each frame ends one, and so does each submission that used
     // something: uploads come in bursts that would blur the rhythm of the frame.
     void end_submission() noexcept {
@@ -91,6 +95,10 @@ private:
 
     static uint8_t set_of(Standing standing) {
         return static_cast<uint8_t>(2 * priority_rank(standing.priority) + standing.is_member);
+    }
+    [[nodiscard]] bool is_expected(const Record& record) const noexcept {
+        constexpr uint32_t kExpectedTicks = 64;
+        return record.history.is_expected() && now_ - record.history.last_tick() < kExpectedTicks;
     }
     void make_room_for(uint32_t id);
     void tick() noexcept;

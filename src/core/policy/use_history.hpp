@@ -37,7 +37,7 @@ public:
 
     // At most once in a tick.
     void note_use(uint32_t now, bool is_drifting_out) {
-        is_drifting_out_ = is_drifting_out;
+        outlook_ = is_drifting_out ? Outlook::drifting_out : Outlook::usual;
         const uint32_t gap = now - std::exchange(last_tick_, now);
         // The wait for a first use is no gap. As one, it would keep a new level out.
         if (uses_ == kUsesRemembered) [[likely]]
@@ -45,6 +45,10 @@ public:
         if (uses_ != 0) note_gap(gap, std::bit_floor(uses_));
         ++uses_;
     }
+
+    // The program says that a use will come. That lasts until the next one is noted.
+    void expect() { outlook_ = Outlook::expected; }
+    [[nodiscard]] bool is_expected() const { return outlook_ == Outlook::expected; }
 
     [[nodiscard]] bool is_used() const { return uses_ != 0; }
     [[nodiscard]] bool is_used_in(uint32_t tick) const { return last_tick_ == tick && is_used(); }
@@ -62,12 +66,15 @@ public:
             std::min<uint32_t>(mean, std::max(gap_, earlier_gap_)) <= kAboutAFrame;
         if (uses_ == 2 || !is_in_most_frames)
             return static_cast<uint32_t>(std::bit_width(mean * mean / 2));
-        return is_drifting_out_ ? kDriftingOut : kRareGroups + band_of(earlier_gap_) - 1;
+        return outlook_ == Outlook::drifting_out ? kDriftingOut
+                                                 : kRareGroups + band_of(earlier_gap_) - 1;
     }
 
     uint16_t place = 0;  // See FramePosition.
 
 private:
+    enum class Outlook : uint8_t { usual, drifting_out, expected };
+
     static constexpr uint32_t kMeanUnit = 32;
     static constexpr uint8_t kUsesRemembered = 32;
 
@@ -83,7 +90,7 @@ private:
     uint8_t gap_ = 0;
     uint8_t earlier_gap_ = 0;
     uint8_t uses_ = 0;
-    bool is_drifting_out_ = false;
+    Outlook outlook_ = Outlook::usual;
 };
 
 }  // namespace vidmm::core

@@ -28,6 +28,7 @@ Allocation* Backings::unlink(Resource& resource, uint64_t batches) noexcept {
         batches = resource.is_member()
                       ? references_.open_batches()
                       : (batches & ~resource.extra->outdated_references) | resource.extra->held_by;
+        if (resource.extra->pins != 0) allocations_.unpin(*old);
     }
     allocations_.add_open_batches(*old, batches);
     allocations_.set_must_stay(*old, false);
@@ -90,6 +91,10 @@ Allocation* Backings::replace(Resource& resource, Location fresh, Fence ready) n
     if (Extra* extra = resource.extra) {
         extra->uploaded.clear();
         extra->uploaded_count = 0;
+        extra->streams.clear();
+        extra->declared_storage = nullptr;
+        extra->layout = VK_IMAGE_LAYOUT_UNDEFINED;
+        if (extra->pins != 0) allocations_.pin(*fresh.allocation);
         if (resource.description.is_dynamic) extra->outdated_references = batches;
         references_.note_transfer(resource);
     }
@@ -114,16 +119,26 @@ void Backings::sync_suballocated(Resource& resource) noexcept {
 void Backings::rank(const Resource& resource, bool is_candidate) noexcept {
     if (!resource.description.is_pageable()) return;
     ranking_.update(resource.index,
-                    {resource.description.priority, resource.is_member(), is_candidate});
+                    {resource.description.priority, resource.moves_in_maintain(), is_candidate});
 }
 
 void Backings::refresh(const Resource& resource) noexcept {
-    const bool must_stay = resource.must_stay();
     if (resource.allocation != nullptr && resource.allocation->purpose() != Purpose::ring) {
         allocations_.set_purgeable(*resource.allocation, resource.is_purgeable());
-        allocations_.set_must_stay(*resource.allocation, must_stay);
+        allocations_.set_must_stay(*resource.allocation, resource.must_stay());
     }
-    rank(resource, resource.in_video() && resource.offer == 0 && !must_stay);
+    rank(resource, resource.is_evictable());
+}
+
+void Backings::pin(Resource& resource) noexcept {
+    if (resource.extra->pins++ == 0) allocations_.pin(*resource.allocation);
+    refresh(resource);
+}
+
+void Backings::unpin(Resource& resource) noexcept {
+    if (--resource.extra->pins == 0) allocations_.unpin(*resource.allocation);
+    references_.note_release();
+    refresh(resource);
 }
 
 void Backings::refresh_all_in(const Block& block) noexcept {

@@ -39,6 +39,9 @@ public:
     // eviction policy.
     [[gnu::noinline]] void refresh(const Resource& resource) noexcept;
     void refresh_all_in(const Block& block) noexcept;
+    // For a resource that has storage and an Extra. Its pins keep whatever backs it from moving.
+    void pin(Resource& resource) noexcept;
+    void unpin(Resource& resource) noexcept;
     // Keeps a resource that cannot be evicted for now from the policy's candidates, until
     // `refresh`.
     void suspend_candidate(const Resource& resource) noexcept { rank(resource, false); }

@@ -6,8 +6,17 @@
 namespace vidmm::core {
 
 // A batch's access flags for a resource are vidmm_access_bits, of which VIDMM_READ is always set,
-// and this: the batch has made a new version of it.
+// and these: the batch has made a new version of it, or has declared its layout.
 constexpr uint8_t kRenamed = 4;
+constexpr uint8_t kDeclared = 8;
+
+// The layouts in which a batch finds and leaves an image.
+struct Declaration {
+    VkImageLayout found;
+    VkImageLayout left;
+    // Once it is closed: that which the last batch of its ticket leaves.
+    VkImageLayout after_ticket = VK_IMAGE_LAYOUT_UNDEFINED;
+};
 
 // Suballocates a batch's small discards from a ring block, which it holds. It stays for the
 // batch's next life.
@@ -42,7 +51,8 @@ struct Batch {
           allocations(allocation_table),
           access(memory),
           referenced(memory),
-          written(memory) {}
+          written(memory),
+          layouts(memory) {}
 
     // Each of these is false where the call has to be made again under the lock, which first takes
     // back any references that it added.
@@ -74,6 +84,7 @@ struct Batch {
     Vector<uint32_t> referenced;  // The resources that have any.
     std::array<LinearAllocator, 2> allocators;
     Vector<Written> written;
+    std::pmr::unordered_map<uint32_t, Declaration> layouts;  // By resource.
     // Of resources whose backing has been replaced since: the transfers that it must follow, and
     // the work that has read the versions which it made.
     Fence after;
@@ -109,8 +120,9 @@ inline uint64_t Batch::try_use(vidmm_resource handle, uint64_t kind, uint8_t fla
     const uint64_t bits = resource->bits();
     if (!state_is(bits, handle, state::kPublished | kind)) return 0;
     // A reference to a set cannot be taken back, since members that leave meanwhile are held for
-    // it.
-    if (kind == 0 && (bits & state::kSet) != 0 && access_to(index_of(handle)) == 0) return 0;
+    // it. And one for writing keeps members from moving.
+    if (kind == 0 && (bits & state::kSet) != 0 && (access_to(index_of(handle)) & flags) != flags)
+        return 0;
     if (!try_reference(index_of(handle), flags) || resource->state.load() != bits) return 0;
     if ((bits & state::kDynamic) == 0) [[likely]] {
         handles = resource->handles(bits);

@@ -62,7 +62,11 @@ void References::add(Batch& batch, Resource& resource, uint8_t flags) noexcept {
 
 void References::publish(Resource& resource) noexcept {
     // From here on there is no telling which version a batch's reference is to.
-    if (resource.extra != nullptr) resource.extra->outdated_references = 0;
+    if (Extra* extra = resource.extra) {
+        extra->outdated_references = 0;
+        // Some open batches have to be kept from it.
+        if (extra->late_uploads != 0 || extra->outdated_before != 0) return;
+    }
     const bool guards_pointer =
         resource.is_mapped() && (resource.awaits_copy || resource.has_readbacks());
     const bool is_in_the_way =
@@ -72,6 +76,8 @@ void References::publish(Resource& resource) noexcept {
 }
 
 bool References::try_claim(Resource& resource) const noexcept {
+    // Its storage changes only when the program accepts that, in order with its own commands.
+    if (resource.description.is_relocatable()) return true;
     if (is_referenced(resource)) return false;
     unpublish(resource);
     return !is_referenced(resource);
@@ -102,7 +108,8 @@ uint64_t References::conflicting_batches(const Resource& resource, uint32_t acce
     const uint8_t flags = any_conflicts ? VIDMM_READ : VIDMM_WRITE | kRenamed;
     uint64_t held = held_by(resource);
     if (held != 0 && !any_conflicts && !resource.extra->is_held_for_writing) held = 0;
-    return batches_using(resource, flags) | through_sets(resource, flags) | held;
+    return batches_using(resource, flags) | through_sets(resource, flags) | held |
+           closed_declarations(resource);
 }
 
 Fence References::join_with_sets(const Resource& member, uint32_t access, Fence own) const {
@@ -144,15 +151,19 @@ void References::note_read(Resource& resource, Fence copy) noexcept {
 }
 
 void References::hold(Resource& member, const Resource& set) noexcept {
-    const uint64_t batches = batches_referencing(set.index);
+    hold(member, batches_referencing(set.index),
+         member.description.gpu_can_write || batches_referencing(set.index, VIDMM_WRITE) != 0);
+}
+
+void References::hold(Resource& resource, uint64_t batches, bool may_write) noexcept {
     if (batches == 0) return;
-    Extra& extra = *member.extra;
+    Extra& extra = *resource.extra;
     if (extra.held_by == 0) {
-        extra.next_held = std::exchange(first_held_, member.index);
-        extra.is_held_for_writing = member.description.gpu_can_write;
+        extra.next_held = std::exchange(first_held_, resource.index);
+        extra.is_held_for_writing = false;
     }
     extra.held_by |= batches;
-    extra.is_held_for_writing |= batches_referencing(set.index, VIDMM_WRITE) != 0;
+    extra.is_held_for_writing |= may_write;
     holding_ |= batches;
 }
 

@@ -90,7 +90,7 @@ public:
     [[nodiscard]] uint64_t conflicting_batches(const Resource& resource, uint32_t access) const;
     [[nodiscard]] bool has_open_conflict(const Resource& resource, uint32_t access) const {
         return conflicting_batches(resource, access) != 0 ||
-               (access == VIDMM_WRITE && is_being_read(resource));
+               (access == VIDMM_WRITE && (is_being_read(resource) || resource.has_late_uploads()));
     }
     [[nodiscard]] Fence conflicting_work(const Resource& resource, uint32_t access) const {
         const auto fence = access == VIDMM_WRITE ? resource.last_use : resource.last_write;
@@ -105,6 +105,10 @@ public:
     [[nodiscard]] bool is_busy(const Resource& resource) const {
         return has_open_conflict(resource, VIDMM_WRITE) || !timelines_.passed(last_use(resource));
     }
+    // Whether a ticket that may change the image's layout has yet to be reported.
+    [[nodiscard]] bool has_closed_declaration(const Resource& resource) const {
+        return closed_declarations(resource) != 0;
+    }
     // A copy changes an image's layout, which only batches on the same queue are ordered against.
     [[nodiscard]] bool is_image_of_several_queues(const Resource& resource) const;
 
@@ -117,6 +121,8 @@ public:
     void note_read(Resource& resource, Fence copy) noexcept;
     // For a member that leaves this set, which open batches may reference.
     void hold(Resource& member, const Resource& set) noexcept;
+    // For a resource with an Extra that these batches reach without referencing it.
+    void hold(Resource& resource, uint64_t batches, bool may_write) noexcept;
     // Ends a batch's holds, and calls `visit` on each resource.
     template <class Visit>
     void release_holds(const Batch& batch, Visit visit) noexcept;
@@ -131,6 +137,9 @@ private:
     [[nodiscard, gnu::noinline]] Fence join_with_sets(const Resource& member, uint32_t access,
                                                       Fence own) const;
     void join_into_sets(const Resource& resource, Fence Resource::*field, Fence fence) noexcept;
+    [[nodiscard]] uint64_t closed_declarations(const Resource& resource) const {
+        return closed_ != 0 ? batches_referencing(resource.index, kDeclared) & closed_ : 0;
+    }
     [[gnu::noinline]] void grow_access(Batch& batch) const;
     template <class Condition>
     [[nodiscard]] uint64_t open_batches_where(Condition condition) const noexcept {

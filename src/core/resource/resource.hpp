@@ -72,6 +72,7 @@ struct Description {
     }
     [[nodiscard]] bool is_mapped() const { return intent != VIDMM_INTENT_GPU; }
     [[nodiscard]] const CreationInfo* image_info() const { return is_image() ? info : nullptr; }
+    [[nodiscard]] bool is_relocatable() const { return requirements.is_relocatable; }
     [[nodiscard]] bool is_dynamic_buffer() const { return is_dynamic && !is_image(); }
     // Whether the eviction policy decides where it lies. The versions of a dynamic buffer go
     // wherever the CPU can write them, whatever its residence.
@@ -155,9 +156,19 @@ struct Versions {
     Unwritten unwritten;
 };
 
+// See Streams.
+struct Stream {
+    vidmm_region region;
+    uint64_t size;
+    Fence fence;      // Of the copy, and once it has landed of all that this took.
+    uint32_t family;  // That has to give the region back, or kNone.
+    bool has_landed = false;
+};
+
 // What most resources do without.
 struct Extra {
-    explicit Extra(HostMemory* memory) : sets(memory), members(memory), uploaded(memory) {}
+    explicit Extra(HostMemory* memory)
+        : sets(memory), members(memory), uploaded(memory), streams(memory) {}
 
     Label* label = nullptr;
     uint32_t parent = kNone;
@@ -180,6 +191,27 @@ struct Extra {
     Vector<bool> uploaded;  // By subresource, while an image's layout is not yet defined.
     uint32_t uploaded_count = 0;
     bool is_acquired_from_external = false;
+
+    uint32_t pins = 0;  // The program's, and one more while `is_declined`.
+    // See Relocations.
+    uint32_t proposal = kNone;
+    uint8_t declines = 0;  // In a row.
+    bool is_declined = false;
+
+    bool is_streamed = false;  // Streams lists it.
+    Vector<Stream> streams;
+    // See LateUploads: how many wait, and for which open batches.
+    uint32_t late_uploads = 0;
+    uint64_t late_batches = 0;
+    // Of a member that the GPU can write, and of its sets: batches that began before this count may
+    // have the descriptors of storage that it has left.
+    uint64_t outdated_before = 0;
+
+    // See DeclaredLayouts. Both are of storage that a batch has declared a layout for, and outlast
+    // the resource for as long as its record does.
+    Allocation* declared_storage = nullptr;
+    VkImageLayout layout = VK_IMAGE_LAYOUT_UNDEFINED;  // Stands for the resting one.
+
     Owned<Versions> versions;
     Owned<PageTable> page_table;
     // Of a page: its stable resource, and where it lies in that.
@@ -261,6 +293,7 @@ struct ResourceData {
     // The caller got a pinned image's handle before its first transition, and may have filled it.
     bool is_exposed : 1 = false;
     bool was_interrupted : 1 = false;  // Its last background move ended before it took effect.
+    bool was_written : 1 = false;
 };
 
 struct Resource : ResourceHeader, ResourceData {
@@ -296,13 +329,33 @@ struct Resource : ResourceHeader, ResourceData {
     [[nodiscard]] bool is_image() const { return description.is_image(); }
     [[nodiscard]] bool is_mapped() const { return description.is_mapped(); }
     [[nodiscard]] bool is_member() const { return extra != nullptr && !extra->sets.empty(); }
+    [[nodiscard]] bool moves_in_maintain() const {
+        return is_member() || description.is_relocatable();
+    }
+    [[nodiscard]] bool has_proposal() const { return extra != nullptr && extra->proposal != kNone; }
+    // By the program, or for a relocation that it has declined.
+    [[nodiscard]] bool is_pinned() const { return extra != nullptr && extra->pins != 0; }
+    [[nodiscard]] uint32_t pin_count() const {
+        return extra != nullptr ? extra->pins - extra->is_declined : 0;
+    }
+    [[nodiscard]] bool has_late_uploads() const {
+        return extra != nullptr && extra->late_uploads != 0;
+    }
+    [[nodiscard]] bool is_streaming() const {
+        return extra != nullptr && !std::ranges::all_of(extra->streams, &Stream::has_landed);
+    }
+    // Of an image, once all that has been submitted or queued has run.
+    [[nodiscard]] VkImageLayout layout() const {
+        if (extra != nullptr && extra->layout != VK_IMAGE_LAYOUT_UNDEFINED) return extra->layout;
+        return is_image() ? description.info->layout : VK_IMAGE_LAYOUT_UNDEFINED;
+    }
     // The CPU copies these when they move, since their pointers are wanted at once.
     [[nodiscard]] bool is_mapped_member() const { return is_mapped() && is_member(); }
     [[nodiscard]] bool is_shared() const { return extra != nullptr && extra->share != nullptr; }
     [[nodiscard]] bool has_readbacks() const { return extra != nullptr && extra->readbacks != 0; }
     // No batch tells when it is used, and the GPU cannot use it outside video memory.
     [[nodiscard]] bool must_stay() const {
-        return (is_member() || is(state::kPage)) && description.needs_video &&
+        return (moves_in_maintain() || is(state::kPage)) && description.needs_video &&
                description.is_pageable();
     }
     // What another process may need, or what could not be made again, is never purged.
@@ -349,12 +402,20 @@ struct Resource : ResourceHeader, ResourceData {
     [[nodiscard]] bool in_video() const {
         return allocation != nullptr && allocation->block->is_video;
     }
+    // Whether it is among the policy's candidates, unless a search has suspended it.
+    [[nodiscard]] bool is_evictable() const {
+        return in_video() && offer == 0 && !must_stay() && !is_pinned() && !has_proposal();
+    }
     // Whether a batch could use it where it lies.
     [[nodiscard]] bool is_resident() const {
         if (allocation == nullptr) return !description.has_storage();
         return allocation->block->is_video || !description.needs_video;
     }
     [[nodiscard]] vidmm_binding binding() const;
+    [[nodiscard]] vidmm_memory_range memory_range(Allocation& storage) const {
+        return {std::bit_cast<VkDeviceMemory>(storage.block->memory), storage.offset, size(),
+                is_mapped() ? Location{&storage}.pointer() : nullptr, storage.block->type};
+    }
 };
 
 // Windows packs bit fields less tightly.

@@ -134,7 +134,7 @@ void Ordering::flush() {
         const bool had_moves = std::exchange(backend_.has_moves, false);
         const Clock::time_point start = Clock::now();
         try {
-            backend_.core().submit(0, {}, nullptr, &last_ticket_);
+            backend_.core().submit(0, {}, {}, &last_ticket_);
         } catch (...) {
             backend_.has_moves = had_moves;
             throw;

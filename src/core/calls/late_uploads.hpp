@@ -1,0 +1,61 @@
+// Uploads that wait in staging for open batches to end. Under the manager's lock.
+//
+// "Submit first" keeps an upload in order with the commands around it. But where frames overlap,
+// the next batch has referenced the resource before the last one ends, and the retry never
+// succeeds. So one upload that was put off is watched, and once that has happened to it, uploads
+// are taken at once and queued late.
+#pragma once
+
+#include "core/calls/copies.hpp"
+
+namespace vidmm::core {
+
+struct LateUploadsParts {
+    const Timelines& timelines_;
+    const ResourceTable& resources_;
+    const References& references_;
+    Staging& staging_;
+    Copies& copies_;
+};
+
+class LateUploads : LateUploadsParts {
+public:
+    LateUploads(HostMemory* memory, const LateUploadsParts& parts)
+        : LateUploadsParts(parts), uploads_(memory) {}
+
+    // For a resource that open batches or earlier uploads keep busy: whether an upload may wait for
+    // them.
+    bool admits(const Resource& resource, uint64_t staged_bytes);
+    // Takes over the staging.
+    void add(Resource& resource, const Upload& upload, Staging::Scoped& staging);
+
+    // Queues those whose batches have ended, and those that a batch of `closing` has to see.
+    Outcome queue_due(uint64_t closing = 0) {
+        return uploads_.empty() ? Outcome{} : queue_all_due(closing);
+    }
+    // Once it references nothing any more.
+    void batch_ended(const Batch& batch) noexcept {
+        if (watched_ != 0 || !uploads_.empty()) stop_waiting_for(batch);
+    }
+
+private:
+    struct Late {
+        vidmm_resource resource;
+        vidmm_region region;
+        Location staging;
+        uint64_t batches;  // That it runs behind, as a mask.
+    };
+
+    [[gnu::noinline]] Outcome queue_all_due(uint64_t closing);
+    Outcome queue_if_due(Late& late, uint64_t closing);
+    [[gnu::noinline]] void stop_waiting_for(const Batch& batch) noexcept;
+
+    Vector<Late> uploads_;  // Oldest first.
+    // The resource of an upload that was put off, for as long as it stays referenced; and those of
+    // the batches in its way that are still open.
+    vidmm_resource watched_ = 0;
+    uint64_t watched_batches_ = 0;
+    uint64_t watched_frame_ = 0;
+};
+
+}  // namespace vidmm::core
