@@ -37,6 +37,7 @@ vidmm_add_tests(api_tests
     churn_test.cpp
     clean_copy_test.cpp
     cost_test.cpp
+    declared_layout_test.cpp
     description_test.cpp
     device_loss_test.cpp
     discard_test.cpp
@@ -50,20 +51,26 @@ vidmm_add_tests(api_tests
     fit_test.cpp
     growth_test.cpp
     image_layout_test.cpp
+    key_test.cpp
     keyed_mutex_test.cpp
     large_simulation_test.cpp
     lock_test.cpp
     manager_test.cpp
     misuse_test.cpp
     offer_test.cpp
+    overlap_test.cpp
     paging_queue_test.cpp
     paging_test.cpp
+    pin_test.cpp
     placement_test.cpp
     pointer_test.cpp
+    prefetch_test.cpp
     promotion_test.cpp
     queue_family_test.cpp
+    queue_submit_test.cpp
     queue_test.cpp
     race_test.cpp
+    relocation_test.cpp
     resource_test.cpp
     room_test.cpp
     set_test.cpp
@@ -74,10 +81,14 @@ vidmm_add_tests(api_tests
     spare_test.cpp
     stable_test.cpp
     starvation_test.cpp
+    stream_test.cpp
+    texel_view_test.cpp
     transfer_test.cpp
     uncached_test.cpp
     unwritten_test.cpp
     wave_test.cpp
+    whole_upload_test.cpp
+    written_test.cpp
   LIBRARIES vidmm_simulation vidmm_test_support
 )
 

@@ -218,7 +218,7 @@ TEST(Events, AStallNamesItsReasonAndResource) {
 TEST(Events, EveryKindAndReasonHasANameOfItsOwn) {
     std::set<std::string> names{vidmm_event_name(VIDMM_EVENT_MAX_ENUM),
                                 vidmm_reason_name(VIDMM_REASON_MAX_ENUM)};
-    for (int kind = 1; kind <= VIDMM_EVENT_WRITTEN; ++kind) {
+    for (int kind = 1; kind <= VIDMM_EVENT_UNPINNED; ++kind) {
         EXPECT_TRUE(names.insert(vidmm_event_name(static_cast<vidmm_event_kind>(kind))).second);
     }
     for (int reason = 0; reason <= VIDMM_REASON_STAGING_LIMIT; ++reason) {

@@ -1,6 +1,7 @@
 // One scenario that covers the API, run once for each place where something can fail.
 #include <cstdlib>
 
+#include "support/own_objects.hpp"
 #include "support/sharing.hpp"
 #include "support/testing.hpp"
 
@@ -178,6 +179,80 @@ void sweep_stable(Rig& rig) {
     REQUIRE(rig.download(buffer, kEdge) == bytes);
 }
 
+void sweep_relocations(Rig& rig) {
+    OwnObjects own(rig);
+    const Resources all{own.create({.size = 100 * KiB}), own.create({.format = kRgba8})};
+    rig.drain();
+    rig.set_budget(1);
+    own.frame(Answer::abandon);
+    own.settle(12);
+    REQUIRE(rig.count_in_video(all) == 0);
+    rig.set_budget(0);
+    OK(vidmm_prefetch(rig.mm, 2, all.data()));
+    Answer next = Answer::decline;
+    own.frame([&] { return std::exchange(next, Answer::accept); });
+    own.verify();
+}
+
+void sweep_caches(Rig& rig) {
+    const vidmm_resource image = rig.create_filled({.format = kRgba8});
+    const vidmm_resource buffer = rig.create({.usage = VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT});
+    SERVED(vidmm_pin(rig.mm, buffer));
+    const VkBufferViewCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
+                                      .format = kRgba8,
+                                      .range = VK_WHOLE_SIZE};
+    VkBufferView view = VK_NULL_HANDLE;
+    SERVED(vidmm_get_buffer_view(rig.mm, buffer, &info, &view));
+    OK(vidmm_unpin(rig.mm, buffer));
+
+    Work work(rig);
+    vidmm_binding binding = work.use(image);
+    binding.image.layout = VK_IMAGE_LAYOUT_GENERAL;
+    OK(vidmm_declare_layout(work.batch(), image, binding.image.layout, binding.image.layout));
+    work.expect(binding, rig.spec_of(image), image);
+    const std::vector keys{rig.key(image)};
+    work.submit();
+    read_on_gpu(rig, image);
+
+    rig.destroy(image);
+    std::vector<uint64_t> ended;
+    for (int frame = 0; frame < 2; ++frame) {
+        rig.drain();
+        rig.maintain();
+        for (const uint64_t key : rig.notices().ended_keys) ended.push_back(key);
+    }
+    REQUIRE(ended == keys);
+}
+
+void sweep_streams(Rig& rig) {
+    constexpr vidmm_region kAll{.mip = VIDMM_ALL, .layer = VIDMM_ALL};
+    const Spec spec{.format = kRgba8, .width = 16, .height = 16, .mips = 2};
+    const vidmm_resource image = rig.create(spec);
+    for (const uint64_t seed : {1, 2}) {
+        const Bytes bytes = pattern_of_all(seed, spec, kAll);
+        SERVED(vidmm_stream(rig.mm, kTransfer, image, &kAll, bytes.data(), bytes.size()));
+        rig.drain();
+        read_on_gpu(rig, image, seed);
+        rig.drain();
+    }
+}
+
+void sweep_overlap(Rig& rig) {
+    const vidmm_resource buffer = rig.create_filled({});
+    const Bytes bytes = pattern(2, rig.spec_of(buffer), {.size = 4 * KiB});
+    Work first(rig);
+    first.expect(buffer);
+    GIVES(VIDMM_SUBMIT_FIRST, vidmm_upload(rig.mm, buffer, nullptr, bytes.data(), bytes.size()));
+    Work second(rig);
+    second.expect(buffer);
+    first.submit();
+    OK(vidmm_upload(rig.mm, buffer, nullptr, bytes.data(), bytes.size()));
+    Work third(rig);
+    third.expect(buffer, 2);
+    second.submit();
+    third.submit();
+}
+
 // Arms the fault for n = 1, 2, ... until a run ends without reaching it, and returns that n. The
 // rig repeats a call that fails cleanly, and the scenario checks every byte afterwards.
 uint64_t sweep(void (*scenario)(Rig&), void (*arm)(Rig&, uint64_t n)) {
@@ -210,7 +285,8 @@ uint64_t sweep_all(void (*arm)(Rig&, uint64_t n)) {
     const size_t descriptors = open_descriptors();
     for (const auto scenario :
          {sweep_paging, sweep_stock, sweep_locks, sweep_queues, sweep_offers_and_sets,
-          sweep_raw_memory, sweep_sharing, sweep_stable}) {
+          sweep_raw_memory, sweep_sharing, sweep_stable, sweep_relocations, sweep_caches,
+          sweep_streams, sweep_overlap}) {
         places += sweep(scenario, arm);
     }
     EXPECT_EQ(open_descriptors(), descriptors);

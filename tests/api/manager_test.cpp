@@ -8,7 +8,7 @@ namespace {
 
 TEST(Manager, NamesEveryResult) {
     std::set<std::string> names;
-    for (int result = VIDMM_ERROR_OTHER_DEVICE; result <= VIDMM_ABANDONED; ++result) {
+    for (int result = VIDMM_ERROR_LAYOUT_MISMATCH; result <= VIDMM_ABANDONED; ++result) {
         const std::string name = vidmm_result_name(static_cast<vidmm_result>(result));
         EXPECT_TRUE(name.starts_with(result < 0 ? "VIDMM_ERROR_" : "VIDMM_")) << name;
         EXPECT_TRUE(names.insert(name).second) << name;

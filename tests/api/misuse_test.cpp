@@ -28,6 +28,9 @@ void all_calls_give(Rig& rig, vidmm_result expected, vidmm_resource resource) {
     vidmm_shared_info shared_info{};
     vidmm_share share{};
     std::array<uint8_t, 4> bytes{};
+    uint64_t key = 0;
+    const VkBufferViewCreateInfo view_info{.format = kRgba8, .range = VK_WHOLE_SIZE};
+    VkBufferView view = VK_NULL_HANDLE;
     GIVES(expected, vidmm_destroy(mm, resource));
     GIVES(expected, vidmm_get_buffer(mm, resource, &binding.buffer));
     GIVES(expected, vidmm_get_image(mm, resource, &binding.image.image));
@@ -59,6 +62,16 @@ void all_calls_give(Rig& rig, vidmm_result expected, vidmm_resource resource) {
     GIVES(expected, vidmm_set_add(mm, resource, good, nullptr));
     GIVES(expected, vidmm_set_remove(mm, set, resource));
     GIVES(expected, vidmm_touch(mm, 1, &resource));
+    GIVES(expected, vidmm_prefetch(mm, 1, &resource));
+    GIVES(expected, vidmm_accept(work.batch(), resource));
+    GIVES(expected, vidmm_decline(mm, resource));
+    GIVES(expected, vidmm_get_key(mm, resource, &key));
+    GIVES(expected, vidmm_get_buffer_view(mm, resource, &view_info, &view));
+    GIVES(expected, vidmm_declare_layout(work.batch(), resource, VK_IMAGE_LAYOUT_GENERAL,
+                                         VK_IMAGE_LAYOUT_GENERAL));
+    GIVES(expected, vidmm_pin(mm, resource));
+    GIVES(expected, vidmm_unpin(mm, resource));
+    GIVES(expected, vidmm_stream(mm, kTransfer, resource, nullptr, bytes.data(), 4));
     GIVES(expected, vidmm_export_shared(mm, resource, &share));
     GIVES(expected, vidmm_query_shared(mm, resource, &shared_info));
     GIVES(expected, vidmm_acquire_shared(mm, resource, 0, 0));
@@ -95,6 +108,8 @@ TEST(Misuse, AHandleOrBatchOfAnotherManager) {
     const vidmm_batch batch = work.batch();
     vidmm_ticket ticket{};
     GIVES(VIDMM_ERROR_FOREIGN_HANDLE, vidmm_close(rig.mm, kGraphics, 1, &batch, &ticket));
+    GIVES(VIDMM_ERROR_FOREIGN_HANDLE,
+          vidmm_queue_submit(rig.mm, kGraphics, 1, &batch, 0, nullptr, VK_NULL_HANDLE, nullptr));
 }
 
 TEST(Misuse, AHandleWithAnyBitFlipped) {
@@ -111,33 +126,44 @@ TEST(Misuse, ANullManagerOrBatch) {
     vidmm_binding binding{};
     vidmm_mapping mapping{};
     vidmm_stats stats{};
-    for (const vidmm_result result : {vidmm_create_manager(nullptr, nullptr),
-                                      create_resource(nullptr, {}, &resource),
-                                      vidmm_destroy(nullptr, 1),
-                                      vidmm_begin(nullptr, 0, &batch),
-                                      vidmm_device_status(nullptr),
-                                      vidmm_lock(nullptr, 1, nullptr, &mapping),
-                                      vidmm_unlock(nullptr, 1, 1),
-                                      vidmm_rename(nullptr, 1, 1),
-                                      vidmm_flush(nullptr, 0),
-                                      vidmm_wait(nullptr, 0, 0, 0),
-                                      vidmm_trim(nullptr, 0, 0),
-                                      vidmm_set_budget(nullptr, 0),
-                                      vidmm_get_stats(nullptr, &stats),
-                                      vidmm_enter_background(nullptr),
-                                      vidmm_report_device_lost(nullptr),
-                                      vidmm_get_frame_stats(nullptr, nullptr),
-                                      vidmm_create_shared(nullptr, nullptr, &resource),
-                                      vidmm_open_shared(nullptr, nullptr, &resource),
-                                      vidmm_export_shared(nullptr, 1, nullptr),
-                                      vidmm_query_shared(nullptr, 1, nullptr),
-                                      vidmm_acquire_shared(nullptr, 1, 0, 0),
-                                      vidmm_release_shared(nullptr, 1, 0, 0)}) {
+    for (const vidmm_result result :
+         {vidmm_create_manager(nullptr, nullptr),
+          create_resource(nullptr, {}, &resource),
+          vidmm_destroy(nullptr, 1),
+          vidmm_begin(nullptr, 0, &batch),
+          vidmm_device_status(nullptr),
+          vidmm_lock(nullptr, 1, nullptr, &mapping),
+          vidmm_unlock(nullptr, 1, 1),
+          vidmm_rename(nullptr, 1, 1),
+          vidmm_flush(nullptr, 0),
+          vidmm_wait(nullptr, 0, 0, 0),
+          vidmm_trim(nullptr, 0, 0),
+          vidmm_set_budget(nullptr, 0),
+          vidmm_get_stats(nullptr, &stats),
+          vidmm_enter_background(nullptr),
+          vidmm_report_device_lost(nullptr),
+          vidmm_get_frame_stats(nullptr, nullptr),
+          vidmm_get_notices(nullptr, nullptr),
+          vidmm_decline(nullptr, 1),
+          vidmm_get_key(nullptr, 1, &resource),
+          vidmm_get_buffer_view(nullptr, 1, nullptr, nullptr),
+          vidmm_pin(nullptr, 1),
+          vidmm_unpin(nullptr, 1),
+          vidmm_prefetch(nullptr, 0, nullptr),
+          vidmm_queue_submit(nullptr, 0, 0, nullptr, 0, nullptr, VK_NULL_HANDLE, nullptr),
+          vidmm_stream(nullptr, 0, 1, nullptr, &stats, 4),
+          vidmm_create_shared(nullptr, nullptr, &resource),
+          vidmm_open_shared(nullptr, nullptr, &resource),
+          vidmm_export_shared(nullptr, 1, nullptr),
+          vidmm_query_shared(nullptr, 1, nullptr),
+          vidmm_acquire_shared(nullptr, 1, 0, 0),
+          vidmm_release_shared(nullptr, 1, 0, 0)}) {
         EXPECT_EQ(result, VIDMM_ERROR_NULL_ARGUMENT);
     }
     for (const vidmm_result result :
          {vidmm_use(batch, 0, nullptr, nullptr), vidmm_use_buffer(batch, 1, VIDMM_READ, nullptr),
-          vidmm_discard(batch, 1, &binding.buffer), vidmm_abandon(batch),
+          vidmm_discard(batch, 1, &binding.buffer), vidmm_abandon(batch), vidmm_accept(batch, 1),
+          vidmm_declare_layout(batch, 1, VK_IMAGE_LAYOUT_GENERAL, VK_IMAGE_LAYOUT_GENERAL),
           vidmm_submit(batch, VK_NULL_HANDLE, nullptr)}) {
         EXPECT_EQ(result, VIDMM_ERROR_NULL_HANDLE);
     }
@@ -183,6 +209,14 @@ TEST(Misuse, ANullArgument) {
     GIVES(kNull, vidmm_offer(mm, 1, nullptr, VIDMM_OFFER_LOW));
     GIVES(kNull, vidmm_reclaim(mm, 1, nullptr, nullptr));
     GIVES(kNull, vidmm_touch(mm, 1, nullptr));
+    GIVES(kNull, vidmm_prefetch(mm, 1, nullptr));
+    GIVES(kNull, vidmm_get_notices(mm, nullptr));
+    GIVES(kNull, vidmm_get_key(mm, buffer, nullptr));
+    GIVES(kNull, vidmm_stream(mm, kTransfer, buffer, nullptr, nullptr, 4 * KiB));
+    const VkBufferViewCreateInfo view_info{.format = kRgba8, .range = VK_WHOLE_SIZE};
+    VkBufferView view = VK_NULL_HANDLE;
+    GIVES(kNull, vidmm_get_buffer_view(mm, buffer, nullptr, &view));
+    GIVES(kNull, vidmm_get_buffer_view(mm, buffer, &view_info, nullptr));
     GIVES(kNull, vidmm_get_stats(mm, nullptr));
     GIVES(kNull, vidmm_get_frame_stats(mm, nullptr));
     const vidmm_shared_desc no_shared_info{.buffer = &no_buffer_info};
@@ -243,6 +277,8 @@ TEST(Misuse, AWrongDescriptorSize) {
     GIVES(VIDMM_ERROR_STRUCT_SIZE, vidmm_get_stats(rig.mm, &stats));
     GIVES(VIDMM_ERROR_STRUCT_SIZE, rig.try_lock(buffer, {.struct_size = 12}));
 
+    vidmm_notices notices{.struct_size = 12};
+    GIVES(VIDMM_ERROR_STRUCT_SIZE, vidmm_get_notices(rig.mm, &notices));
     vidmm_frame_stats frame_stats{.struct_size = 12};
     vidmm_share share{.struct_size = 12};
     vidmm_shared_info shared_info{.struct_size = 12};

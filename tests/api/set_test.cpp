@@ -103,15 +103,15 @@ TEST(Sets, MembersInTheWayAskForMaintain) {
     table.frame();
 }
 
-TEST(Sets, AMemberThatTheGpuCanWriteMovesOnlyWhileNoBatchIsOpen) {
+TEST(Sets, AMemberThatTheGpuCanWriteStaysWhileAnOpenBatchWritesItsSet) {
     Rig rig;
     const Spec spec{.usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT};
     const vidmm_resource buffer = rig.create_filled(spec);
     Table table(rig, {buffer});
     rig.set_budget(1);
     Work work(rig);
-    EXPECT_EQ(table.maintain(), 0U);
     work.use(table.set, VIDMM_WRITE);
+    EXPECT_EQ(table.maintain(), 0U);
     work.write(table.descriptors[buffer], spec, {}, pattern(2, spec.size));
     work.submit();
     EXPECT_EQ(table.maintain(), 1U);

@@ -1,11 +1,15 @@
 /* The functions of Getting started and of the VMA guide, as the table named by MANUAL. */
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "program.h"
 
-#define vkQueueSubmit queue_submit
+#define vkQueueSubmit vulkan_calls.submit
+#define vkCreateImage vulkan_calls.create_image
+#define vkGetImageMemoryRequirements vulkan_calls.get_requirements
+#define vkBindImageMemory vulkan_calls.bind_image
 #define vidmm_submit(batch, commands, value) submit_either_way(batch, commands)
 #include "pages.inc"
 
@@ -21,6 +25,17 @@ static void draw_in_step(int step, struct KeptTexture texture) {
     if (step == 3) draw_movable(texture.resource);
 }
 
+static OwnTexture* new_own(const VkImageCreateInfo* info) {
+    OwnTexture* texture = malloc(sizeof *texture);
+    *texture = (OwnTexture){.info = *info};
+    allocate_own(texture);
+    return texture;
+}
+
+static struct KeptTexture handles_of(const OwnTexture* texture) {
+    return (struct KeptTexture){texture->memory, texture->image};
+}
+
 const struct Pages MANUAL = {.begin = begin,
                              .submit = submit,
                              .end_frame = end_frame,
@@ -31,4 +46,8 @@ const struct Pages MANUAL = {.begin = begin,
                              .add_texture = add_texture,
                              .draw_from_set = draw_from_set,
                              .load_in_step = load_in_step,
-                             .draw_in_step = draw_in_step};
+                             .draw_in_step = draw_in_step,
+                             .allocate_own = new_own,
+                             .handles_of = handles_of,
+                             .relocate = relocate,
+                             .draw_own = draw_own};

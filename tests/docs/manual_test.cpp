@@ -225,7 +225,35 @@ Resources run_step(Program& program, int step) {
     return program.rig.children(0);
 }
 
+// Loads three times the budget, and draws the textures that found no room, and then all. Returns
+// the share of the former that has come into video memory by then.
+double keep_own_objects(Program& program) {
+    std::vector<const OwnTexture*> textures(3 * kTexturesInBudget);
+    for (const OwnTexture*& texture : textures) texture = program.load_own(kTexture);
+    const std::span hot = std::span(textures).last(kTexturesInBudget / 4);
+    Resources memories;
+    for (const OwnTexture* texture : hot)
+        memories.push_back(program.manual.handles_of(texture).resource);
+    REQUIRE(program.rig.count_in_video(memories) == 0);
+
+    for (int frame = 0; frame < 16; ++frame) {
+        program.manual.relocate();
+        program.draw_own(hot);
+        if (frame % 2 == 1) program.verify();
+    }
+    program.draw_own(textures);
+    program.verify();
+    return static_cast<double>(program.rig.count_in_video(memories)) /
+           static_cast<double>(hot.size());
+}
+
 }  // namespace
+
+TEST_ON_BOTH(Manual, KeepingYourObjectsPagesInWhatIsDrawn) {
+    Program program(kAsPrinted, short_of_memory(driver));
+    EXPECT_EQ(keep_own_objects(program), 1);
+    EXPECT_LE(program.rig.emulation().local_usage().peak, kBudget);
+}
 
 TEST_ON_BOTH(Manual, VmaStep1PinsEverythingAndSubmitsNothing) {
     Program program(kAsPrinted, short_of_memory(driver));
@@ -258,6 +286,17 @@ TEST(ManualWithAFault, DescriptorsThatAreNotRewrittenDrawWrongBytes) {
     Program program(kWithoutChanges, short_of_memory(Driver::host));
     draw_mesh_beside_full_set(program);
     EXPECT_TRUE(has_problem(program, "texture, as drawn"));
+}
+
+TEST(ManualWithAFault, ARelocationThatIsNotCopiedDrawsWrongBytes) {
+    Program program(kWithoutCopying, short_of_memory(Driver::host));
+    keep_own_objects(program);
+    EXPECT_TRUE(has_problem(program, "texture, as drawn"));
+}
+
+TEST(ManualWithAFault, OwnObjectsThatAreNotTouchedStayOutside) {
+    Program program(kWithoutTouching, short_of_memory(Driver::host));
+    EXPECT_EQ(keep_own_objects(program), 0);
 }
 
 TEST(ManualWithAFault, ARetryThatDoesNotFlushNeverEnds) {

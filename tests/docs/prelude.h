@@ -13,7 +13,6 @@
 /* The program's Vulkan objects. */
 extern VkInstance instance;
 extern VkPhysicalDevice physical_device;
-extern VkDevice device;
 extern uint32_t family;
 extern VkCommandBuffer commands;
 extern VkImageCreateInfo info, image_info;
@@ -59,6 +58,17 @@ VkResult submit_with(const vidmm_ticket& ticket);
 
 #ifdef PAGE_devices
 #include "devices/gpu.hpp"
+#endif
+
+#ifdef PAGE_engines
+extern VkSemaphore acquired, rendered;
+extern VkFence frame_fence;
+extern VkCommandBuffer shadows_and_scene[2];
+VkFramebuffer framebuffer_for(uint64_t key, VkImageView view);
+void destroy_framebuffers_of(uint64_t key);
+void record_barrier(VkCommandBuffer commands, VkImage image, VkImageLayout from, VkImageLayout to);
+void wait_for_next_frame(void);
+void tell_renderer(vidmm_resource resource);
 #endif
 
 #ifdef PAGE_from_vma

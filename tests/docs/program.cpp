@@ -1,6 +1,7 @@
 #include "docs/program.hpp"
 
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -30,11 +31,20 @@ Program::Program(const Pages& manual, const RigOptions& options, Submission subm
     running = this;
     ::mm = rig.mm;
     ::queue = rig.gpu.queues()[kGraphics].queue;
+    ::device = rig.gpu.device();
+    const devices::Functions& vk = rig.gpu.vk();
+    ::vulkan_calls = {vk.vkQueueSubmit, vk.vkCreateImage, vk.vkGetImageMemoryRequirements,
+                      vk.vkBindImageMemory};
 }
 
 Program::~Program() {
     rig.gpu.vk().vkDeviceWaitIdle(rig.gpu.device());
     for (Recording& recording : recordings_) rig.test_commands->give_back(std::move(recording));
+    for (OwnTexture* texture : own_textures_) {
+        replaced_images.push_back(manual.handles_of(texture).image);
+        std::free(texture);
+    }
+    for (VkImage image : replaced_images) rig.gpu.vk().vkDestroyImage(::device, image, nullptr);
     running = nullptr;
 }
 
@@ -100,6 +110,27 @@ void Program::draw_in_step(int step, const KeptTexture& texture) {
     REQUIRE(expected_.empty());
 }
 
+const OwnTexture* Program::load_own(const Spec& spec) {
+    VkImageCreateInfo info = image_info(spec);
+    info.usage |= VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+    const OwnTexture* texture = own_textures_.emplace_back(manual.allocate_own(&info));
+    const KeptTexture handles = manual.handles_of(texture);
+    const Bytes bytes = (contents_[handles.resource] = next_contents(spec)).bytes();
+    staged_ = spec;
+    stage(handles.image, bytes.data(), bytes.size());
+    return texture;
+}
+
+void Program::draw_own(std::span<const OwnTexture* const> textures) {
+    VkCommandBuffer commands = begin_commands();
+    for (const OwnTexture* texture : textures) {
+        expected_ = {contents_.at(manual.handles_of(texture).resource)};
+        manual.draw_own(texture, commands);
+        REQUIRE(expected_.empty());
+    }
+    submit_unmanaged();
+}
+
 void Program::verify() {
     REQUIRE(rig.gpu.vk().vkDeviceWaitIdle(rig.gpu.device()) == VK_SUCCESS);
     for (Recording& recording : std::exchange(recordings_, {})) {
@@ -156,6 +187,16 @@ void Program::stage(VkImage image, const void* pixels, uint64_t size) {
     submit_unmanaged();
 }
 
+void Program::copy(VkCommandBuffer commands, VkImage from, VkImage to,
+                   const VkImageCreateInfo& info) {
+    constexpr VkImageSubresourceLayers kFirst{VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
+    const VkImageCopy region{kFirst, {}, kFirst, {}, info.extent};
+    transition(commands, from, kResting, kSource);
+    transition(commands, to, VK_IMAGE_LAYOUT_UNDEFINED, kTarget);
+    rig.gpu.vk().vkCmdCopyImage(commands, from, kSource, to, kTarget, 1, &region);
+    transition(commands, to, kTarget, kResting);
+}
+
 void Program::read(VkCommandBuffer commands, const vidmm_image_handles& image) {
     const Contents contents = take_expected();
     const Scratch scratch = expect_copy(contents);
@@ -203,6 +244,8 @@ void Program::transition(VkCommandBuffer commands, VkImage image, VkImageLayout 
 using vidmm::test::running;
 
 vidmm_manager* mm = nullptr;
+VkDevice device = VK_NULL_HANDLE;
+VulkanCalls vulkan_calls{};
 VkQueue queue = VK_NULL_HANDLE;
 vidmm_resource constants = 0;
 
@@ -242,8 +285,12 @@ void draw_image(VkCommandBuffer commands, VkImage image) {
     running->read(commands, vidmm_image_handles{.image = image, .layout = vidmm::test::kResting});
 }
 
-VkResult queue_submit(VkQueue target, uint32_t count, const VkSubmitInfo* infos, VkFence fence) {
-    return running->rig.gpu.vk().vkQueueSubmit(target, count, infos, fence);
+void copy_image(VkCommandBuffer commands, VkImage from, VkImage to, const VkImageCreateInfo* info) {
+    running->copy(commands, from, to, *info);
+}
+
+void replace_image(VkImage old, VkImage /*replacement*/) {
+    running->replaced_images.push_back(old);
 }
 
 vidmm_result submit_either_way(vidmm_batch batch, VkCommandBuffer commands) {

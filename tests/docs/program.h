@@ -11,6 +11,7 @@ extern "C" {
 /* ---- The reader's side, which program.cpp plays */
 
 extern vidmm_manager* mm;
+extern VkDevice device;
 extern VkQueue queue;
 extern vidmm_resource constants;
 
@@ -23,9 +24,17 @@ void draw(VkCommandBuffer commands, vidmm_image_handles texture, vidmm_buffer_ra
           vidmm_buffer_range uniforms);
 void draw_bindless(VkCommandBuffer commands, uint64_t index, vidmm_buffer_range mesh);
 void draw_image(VkCommandBuffer commands, VkImage image);
+void copy_image(VkCommandBuffer commands, VkImage from, VkImage to, const VkImageCreateInfo* info);
+void replace_image(VkImage old, VkImage replacement);
 
-/* These stand in for vkQueueSubmit and vidmm_submit. */
-VkResult queue_submit(VkQueue target, uint32_t count, const VkSubmitInfo* infos, VkFence fence);
+/* These stand in for Vulkan's functions, and for vidmm_submit. */
+struct VulkanCalls {
+    PFN_vkQueueSubmit submit;
+    PFN_vkCreateImage create_image;
+    PFN_vkGetImageMemoryRequirements get_requirements;
+    PFN_vkBindImageMemory bind_image;
+};
+extern struct VulkanCalls vulkan_calls;
 vidmm_result submit_either_way(vidmm_batch batch, VkCommandBuffer commands);
 
 /* ---- The pages' side, which manual.c gathers */
@@ -34,6 +43,8 @@ struct KeptTexture {
     vidmm_resource resource;
     VkImage image; /* Null if it can move. */
 };
+
+struct OwnTexture;
 
 struct Pages {
     void (*begin)(void);
@@ -51,11 +62,17 @@ struct Pages {
     struct KeptTexture (*load_in_step)(int step, const VkImageCreateInfo* info, const void* pixels,
                                        uint64_t size);
     void (*draw_in_step)(int step, struct KeptTexture texture);
+
+    /* Its "Keep your objects". Textures are allocated with malloc, and freed by the caller. */
+    struct OwnTexture* (*allocate_own)(const VkImageCreateInfo* info);
+    struct KeptTexture (*handles_of)(const struct OwnTexture* texture);
+    void (*relocate)(void);
+    void (*draw_own)(const struct OwnTexture* texture, VkCommandBuffer commands);
 };
 
 /* CMakeLists.txt plants a fault in all but the first. */
 extern const struct Pages kAsPrinted, kWithoutMaintaining, kWithoutChanges, kWithoutFlushing,
-    kWithoutWaits;
+    kWithoutWaits, kWithoutCopying, kWithoutTouching;
 
 #ifdef __cplusplus
 }

@@ -37,6 +37,10 @@ public:
     void draw_from_set(vidmm_resource set, vidmm_resource texture, vidmm_resource mesh);
     KeptTexture load_in_step(int step, const Spec& spec);
     void draw_in_step(int step, const KeptTexture& texture);
+    // The texture lasts as long as the program.
+    const OwnTexture* load_own(const Spec& spec);
+    // In one submission without a ticket.
+    void draw_own(std::span<const OwnTexture* const> textures);
 
     // Waits for the GPU, and compares what it drew. Differences are reported to the rig.
     void verify();
@@ -49,6 +53,7 @@ public:
     void end_commands();
     vidmm_result submit(vidmm_batch batch, VkCommandBuffer commands);
     void stage(VkImage image, const void* pixels, uint64_t size);
+    void copy(VkCommandBuffer commands, VkImage from, VkImage to, const VkImageCreateInfo& info);
     // Each takes the next of what the current draw should see.
     void read(VkCommandBuffer commands, const vidmm_image_handles& image);
     void read(VkCommandBuffer commands, const vidmm_buffer_range& range);
@@ -56,6 +61,7 @@ public:
     const Pages& manual;
     Rig rig;
     std::map<uint64_t, vidmm_image_handles> descriptors;
+    std::vector<VkImage> replaced_images;  // Destroyed with the program.
     int submissions = 0;
     int submissions_put_off = 0;
 
@@ -70,6 +76,7 @@ private:
     std::deque<Recording> recordings_;  // The last is open, if any is.
     std::map<vidmm_resource, Contents> contents_;
     std::deque<Contents> expected_;
+    std::vector<OwnTexture*> own_textures_;
     Spec staged_;
     uint64_t last_seed_ = 0;
     int tries_since_progress_ = 0;

@@ -1,6 +1,7 @@
 add_library(vidmm_test_support STATIC
   batch_program.cpp
   host_allocator.cpp
+  own_objects.cpp
   page_meter.cpp
   rig.cpp
   rig_validate.cpp

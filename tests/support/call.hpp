@@ -61,3 +61,6 @@ private:
     ((__VA_ARGS__) ? void()                                                                 \
                    : throw ::vidmm::test::Failure(__FILE__ ":" + std::to_string(__LINE__) + \
                                                   ": not true: " #__VA_ARGS__))
+
+// For Vulkan calls. An injected fault fires once, and the call that it hits does nothing.
+#define INSIST(call) REQUIRE((call) == VK_SUCCESS || (call) == VK_SUCCESS)

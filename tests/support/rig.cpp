@@ -336,6 +336,12 @@ vidmm_resource_info Rig::query(vidmm_resource resource) {
     return info;
 }
 
+uint64_t Rig::key(vidmm_resource resource) {
+    uint64_t key = 0;
+    expect(VIDMM_OK, CALL(vidmm_get_key(mm, resource, &key)));
+    return key;
+}
+
 bool Rig::in_video(vidmm_resource resource) {
     const vidmm_resource_info info = query(resource);
     const auto memory = emulation().memory_info(info.memory);
@@ -412,6 +418,13 @@ std::vector<vidmm_change> Rig::maintain() {
     const vidmm_change* changes = nullptr;
     expect(VIDMM_OK, CALL(vidmm_maintain(mm, kGraphics, &count, &changes)));
     return {changes, changes + count};
+}
+
+Notices Rig::notices() {
+    vidmm_notices given{.struct_size = sizeof given};
+    expect(VIDMM_OK, CALL(vidmm_get_notices(mm, &given)));
+    return {{given.relocations, given.relocations + given.relocation_count},
+            {given.ended_keys, given.ended_keys + given.ended_key_count}};
 }
 
 void Rig::frames(int count) {

@@ -32,6 +32,12 @@ inline constexpr uint32_t kGraphics = 0;
 inline constexpr uint32_t kTransfer = 1;
 inline constexpr uint32_t kSecondGraphics = 2;
 
+// A copy of vidmm_notices.
+struct Notices {
+    std::vector<vidmm_relocation> relocations;
+    std::vector<uint64_t> ended_keys;
+};
+
 struct RigOptions {
     Driver driver = Driver::host;
     Profile profile = Profile::discrete;
@@ -110,6 +116,7 @@ public:
     vidmm_contents reclaim(vidmm_resource resource);
 
     vidmm_resource_info query(vidmm_resource resource);
+    uint64_t key(vidmm_resource resource);
     // By the device's accounts.
     bool in_video(vidmm_resource resource);
     size_t count_in_video(const Resources& resources);
@@ -128,6 +135,7 @@ public:
     // Flushes, waits for every queue, and runs the checks of finished work.
     void drain();
     std::vector<vidmm_change> maintain();
+    Notices notices();
     // Maintains, then drains.
     void frames(int count);
     void trim();

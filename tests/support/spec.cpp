@@ -1,6 +1,7 @@
 #include "support/spec.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "support/call.hpp"
@@ -33,6 +34,17 @@ uint64_t split_mix(uint64_t& state) {
     return z ^ (z >> 31);
 }
 
+template <class Info>
+Info with_sharing(const Spec& spec, Info info) {
+    static constexpr std::array<uint32_t, 2> kFamilies{0, 1};
+    if (spec.is_concurrent) {
+        info.sharingMode = VK_SHARING_MODE_CONCURRENT;
+        info.queueFamilyIndexCount = kFamilies.size();
+        info.pQueueFamilyIndices = kFamilies.data();
+    }
+    return info;
+}
+
 uint8_t* row_of(const vidmm_mapping& mapping, uint32_t slice, uint32_t row) {
     return static_cast<uint8_t*>(mapping.data) + slice * mapping.slice_pitch +
            row * mapping.row_pitch;
@@ -41,24 +53,28 @@ uint8_t* row_of(const vidmm_mapping& mapping, uint32_t slice, uint32_t row) {
 }  // namespace
 
 VkBufferCreateInfo buffer_info(const Spec& spec) {
-    return {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-            .pNext = spec.next,
-            .size = spec.size,
-            .usage = spec.usage != 0 ? spec.usage : VkFlags{VK_BUFFER_USAGE_VERTEX_BUFFER_BIT}};
+    const VkBufferCreateInfo info{
+        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+        .pNext = spec.next,
+        .size = spec.size,
+        .usage = spec.usage != 0 ? spec.usage : VkFlags{VK_BUFFER_USAGE_VERTEX_BUFFER_BIT}};
+    return with_sharing(spec, info);
 }
 
 VkImageCreateInfo image_info(const Spec& spec) {
-    return {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
-            .pNext = spec.next,
-            .flags = spec.image_flags,
-            .imageType = spec.depth > 1 ? VK_IMAGE_TYPE_3D : VK_IMAGE_TYPE_2D,
-            .format = spec.format,
-            .extent = {spec.width, spec.height, spec.depth},
-            .mipLevels = spec.mips,
-            .arrayLayers = spec.layers,
-            .samples = spec.samples,
-            .tiling = VK_IMAGE_TILING_OPTIMAL,
-            .usage = spec.usage != 0 ? spec.usage : VkFlags{VK_IMAGE_USAGE_SAMPLED_BIT}};
+    const VkImageCreateInfo info{
+        .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+        .pNext = spec.next,
+        .flags = spec.image_flags,
+        .imageType = spec.depth > 1 ? VK_IMAGE_TYPE_3D : VK_IMAGE_TYPE_2D,
+        .format = spec.format,
+        .extent = {spec.width, spec.height, spec.depth},
+        .mipLevels = spec.mips,
+        .arrayLayers = spec.layers,
+        .samples = spec.samples,
+        .tiling = VK_IMAGE_TILING_OPTIMAL,
+        .usage = spec.usage != 0 ? spec.usage : VkFlags{VK_IMAGE_USAGE_SAMPLED_BIT}};
+    return with_sharing(spec, info);
 }
 
 Description::Description(const Spec& spec)
@@ -191,6 +207,24 @@ Bytes pattern(uint64_t seed, const Spec& spec, const vidmm_region& region) {
         for (size_t at = 3; at < bytes.size(); at += 4) bytes[at] = 0x3E;
     }
     return bytes;
+}
+
+Bytes pattern_of_all(uint64_t seed, const Spec& spec, const vidmm_region& region) {
+    std::vector<vidmm_region> parts = parts_of(spec);
+    std::ranges::stable_sort(parts, {}, &vidmm_region::mip);
+    Bytes all;
+    for (const vidmm_region& part : parts) {
+        if (!covers(region, part)) continue;
+        const Bytes bytes = pattern(seed, spec, part);
+        all.insert(all.end(), bytes.begin(), bytes.end());
+    }
+    return all;
+}
+
+bool covers(const vidmm_region& region, const vidmm_region& part) {
+    return (region.mip == VIDMM_ALL || region.mip == part.mip) &&
+           (region.layer == VIDMM_ALL || region.layer == part.layer) &&
+           (region.aspect == 0 || region.aspect == part.aspect);
 }
 
 void write_pattern(void* data, uint64_t seed, uint64_t size) {

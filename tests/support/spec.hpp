@@ -45,6 +45,7 @@ struct Spec {
     vidmm_resource parent = 0;
     const char* name = "unnamed";
     uint64_t tag = 0;
+    bool is_concurrent = false;  // Between families 0 and 1.
 
     [[nodiscard]] std::string label() const { return name != nullptr ? name : "a resource"; }
     [[nodiscard]] bool is_image() const { return format != VK_FORMAT_UNDEFINED; }
@@ -96,6 +97,11 @@ vidmm_mapping window_into(Bytes& part_bytes, const Spec& spec, const vidmm_regio
 Bytes pattern(uint64_t seed, uint64_t size);
 // Valid for the format, and different for each subresource.
 Bytes pattern(uint64_t seed, const Spec& spec, const vidmm_region& region);
+
+// Of a region whose mip or layer may be VIDMM_ALL, in the order in which an upload takes them.
+Bytes pattern_of_all(uint64_t seed, const Spec& spec, const vidmm_region& region);
+// Whether such a region covers one of `parts_of`.
+bool covers(const vidmm_region& region, const vidmm_region& part);
 
 // Of the bytes at a pointer that the library gave.
 void write_pattern(void* data, uint64_t seed, uint64_t size);

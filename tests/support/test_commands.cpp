@@ -6,9 +6,6 @@
 
 #include "support/call.hpp"
 
-// An injected fault fires once, and the call that it hits does nothing.
-#define INSIST(call) REQUIRE((call) == VK_SUCCESS || (call) == VK_SUCCESS)
-
 namespace vidmm::test {
 namespace {
 
@@ -96,6 +93,13 @@ Scratch TestCommands::allocate(Recording& recording, uint64_t size) {
 
 void TestCommands::transition(VkCommandBuffer commands, VkImage image, VkImageAspectFlags aspects,
                               VkImageLayout from, VkImageLayout to) const {
+    transition(commands, image, {aspects, 0, VK_REMAINING_MIP_LEVELS, 0, VK_REMAINING_ARRAY_LAYERS},
+               from, to);
+}
+
+void TestCommands::transition(VkCommandBuffer commands, VkImage image,
+                              const VkImageSubresourceRange& range, VkImageLayout from,
+                              VkImageLayout to) const {
     const VkImageMemoryBarrier barrier{
         .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
         .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
@@ -105,7 +109,7 @@ void TestCommands::transition(VkCommandBuffer commands, VkImage image, VkImageAs
         .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
         .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
         .image = image,
-        .subresourceRange = {aspects, 0, VK_REMAINING_MIP_LEVELS, 0, VK_REMAINING_ARRAY_LAYERS}};
+        .subresourceRange = range};
     vk_.vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
                              VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, nullptr, 0, nullptr, 1,
                              &barrier);

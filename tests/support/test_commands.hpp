@@ -57,6 +57,8 @@ public:
     // Of the whole image, between all earlier work and all later work.
     void transition(VkCommandBuffer commands, VkImage image, VkImageAspectFlags aspects,
                     VkImageLayout from, VkImageLayout to) const;
+    void transition(VkCommandBuffer commands, VkImage image, const VkImageSubresourceRange& range,
+                    VkImageLayout from, VkImageLayout to) const;
 
     void give_back(Recording recording);
     void keep_until(TimelinePoint end, Recording recording);

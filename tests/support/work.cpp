@@ -60,16 +60,23 @@ vidmm_buffer_range Work::discard(vidmm_resource buffer, uint64_t seed) {
 }
 
 const uint8_t* Work::read(const vidmm_binding& from, const Spec& spec, const vidmm_region& region) {
+    return read(from, spec, region, whole_image(aspects_of(spec.format)));
+}
+
+const uint8_t* Work::read(const vidmm_binding& from, const Spec& spec, const vidmm_region& region,
+                          const VkImageSubresourceRange& around) {
     const uint64_t size = packing_of(spec, region).size();
     const Scratch scratch = rig.test_commands->allocate(recording_, size);
     std::memset(scratch.data, 0xEE, size);
     VkCommandBuffer commands = commands_for(spec.is_image());
     if (spec.is_image()) {
         const VkBufferImageCopy copy = image_copy(scratch, region);
-        transition(from.image, aspects_of(spec.format), from.image.layout, kSourceLayout);
+        rig.test_commands->transition(commands, from.image.image, around, from.image.layout,
+                                      kSourceLayout);
         vk_.vkCmdCopyImageToBuffer(commands, from.image.image, kSourceLayout, scratch.buffer, 1,
                                    &copy);
-        transition(from.image, aspects_of(spec.format), kSourceLayout, from.image.layout);
+        rig.test_commands->transition(commands, from.image.image, around, kSourceLayout,
+                                      from.image.layout);
     } else {
         const VkBufferCopy copy{from.buffer.offset + region.offset, scratch.offset, size};
         vk_.vkCmdCopyBuffer(commands, from.buffer.buffer, scratch.buffer, 1, &copy);
@@ -132,11 +139,22 @@ void Work::check_later(std::function<void()> check) {
 
 void Work::expect(const vidmm_binding& binding, const Spec& spec, uint64_t seed) {
     for (const vidmm_region& part : parts_of(spec)) {
-        check_later([&rig = rig, actual = read(binding, spec, part), spec, part, seed] {
-            const std::string wrong = difference(actual, pattern(seed, spec, part));
-            if (!wrong.empty()) rig.report(spec.label() + ", read by the GPU: " + wrong);
-        });
+        compare_later(read(binding, spec, part), spec, part, seed);
     }
+}
+
+void Work::expect_part(const vidmm_binding& binding, const Spec& spec, const vidmm_region& part,
+                       uint64_t seed) {
+    const VkImageSubresourceRange around{aspects_of(spec.format), part.mip, 1, part.layer, 1};
+    compare_later(read(binding, spec, part, around), spec, part, seed);
+}
+
+void Work::compare_later(const uint8_t* actual, const Spec& spec, const vidmm_region& part,
+                         uint64_t seed) {
+    check_later([&rig = rig, actual, spec, part, seed] {
+        const std::string wrong = difference(actual, pattern(seed, spec, part));
+        if (!wrong.empty()) rig.report(spec.label() + ", read by the GPU: " + wrong);
+    });
 }
 
 void Work::expect(vidmm_resource resource, uint64_t seed) {

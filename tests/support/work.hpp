@@ -46,6 +46,9 @@ public:
 
     // The GPU reads all of it, and any other bytes than the seed's are reported to the rig.
     void expect(const vidmm_binding& binding, const Spec& spec, uint64_t seed);
+    // As that, but touches nothing outside `part`, not even with a barrier.
+    void expect_part(const vidmm_binding& binding, const Spec& spec, const vidmm_region& part,
+                     uint64_t seed);
     // These two reference the resource first.
     void expect(vidmm_resource resource, uint64_t seed = 0);
     void overwrite(vidmm_resource resource, uint64_t seed);
@@ -61,6 +64,11 @@ public:
     void mark_submitted(uint64_t value);
 
 private:
+    // `around` is what the barriers of an image cover.
+    const uint8_t* read(const vidmm_binding& from, const Spec& spec, const vidmm_region& region,
+                        const VkImageSubresourceRange& around);
+    void compare_later(const uint8_t* actual, const Spec& spec, const vidmm_region& part,
+                       uint64_t seed);
     void barrier(VkPipelineStageFlags stage, VkAccessFlags access);
     void transition(const vidmm_image_handles& image, VkImageAspectFlags aspects,
                     VkImageLayout from, VkImageLayout to);

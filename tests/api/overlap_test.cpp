@@ -1,0 +1,249 @@
+// Frame N+1 begins before frame N is submitted, so what both name is never free of open batches.
+#include "support/testing.hpp"
+
+namespace vidmm::test {
+namespace {
+
+constexpr Spec kStorageMember{.usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, .name = "member"};
+constexpr Spec kSampledMember{.format = kRgba8, .width = 8, .height = 8, .name = "member"};
+
+// The frames name a set, or each of its resources by itself.
+struct FrameLoop {
+    FrameLoop(Rig& rig, const Resources& resources, bool has_set = true)
+        : rig(rig), set(has_set ? rig.create_set() : 0) {
+        for (const vidmm_resource resource : resources) {
+            seeds[resource] = resource;
+            if (has_set) SERVED(vidmm_set_add(rig.mm, set, resource, &bindings[resource]));
+        }
+        rig.drain();
+        older = begin();
+    }
+
+    // An upload that is taken is what later frames expect.
+    vidmm_result upload(vidmm_resource resource) {
+        const Spec spec = rig.spec_of(resource);
+        const Bytes bytes = pattern(++last_seed, spec, parts_of(spec)[0]);
+        const vidmm_result result =
+            rig.attempt(CALL(vidmm_upload(rig.mm, resource, nullptr, bytes.data(), bytes.size())));
+        if (result == VIDMM_OK) seeds[resource] = last_seed;
+        return result;
+    }
+
+    std::unique_ptr<Work> begin() {
+        auto work = std::make_unique<Work>(rig);
+        if (set != 0) work->use(set);
+        for (const auto& [resource, seed] : seeds) {
+            if (set == 0) bindings[resource] = work->use(resource);
+            if (rig.options.backs_memory)
+                work->expect(bindings[resource], rig.spec_of(resource), seed);
+        }
+        return work;
+    }
+
+    // Records the next frame, submits the older one, and lets the GPU fall two frames behind.
+    void advance() {
+        std::exchange(older, begin())->submit();
+        for (const vidmm_change& change : rig.maintain())
+            bindings.at(change.resource) = change.binding;
+        if (++frames % 2 == 0) rig.drain();
+    }
+
+    // Until uploads to the resource are taken.
+    void warm_up(vidmm_resource resource) {
+        REQUIRE(upload(resource) == VIDMM_SUBMIT_FIRST);
+        advance();
+        REQUIRE(upload(resource) == VIDMM_OK);
+        advance();
+    }
+
+    Rig& rig;
+    vidmm_resource set;
+    std::map<vidmm_resource, vidmm_binding> bindings;
+    std::map<vidmm_resource, uint64_t> seeds;
+    std::unique_ptr<Work> older;
+    uint64_t last_seed = 100;
+    int frames = 0;
+};
+
+TEST_ON_BOTH(OverlappingFrames, EachUploadFallsBetweenTheFrameThatIsOpenAndTheNext) {
+    for (const bool has_set : {true, false}) {
+        Rig rig({.driver = driver});
+        const Resources all{rig.create_filled(kStorageMember), rig.create_filled(kSampledMember)};
+        FrameLoop frames(rig, all, has_set);
+        const size_t count = has_set ? 600 : 60;
+        size_t taken = 0;
+        for (size_t frame = 0; frame < count; ++frame) {
+            taken += frames.upload(all[frame / 3 % 2]) == VIDMM_OK ? 1 : 0;
+            frames.advance();
+        }
+        frames.older->submit();
+        EXPECT_EQ(taken, count - 1);
+        EXPECT_EQ(rig.stats().cpu_waits, 0U);
+        for (const auto& [resource, seed] : frames.seeds) rig.verify(resource, seed);
+    }
+}
+
+TEST(OverlappingFrames, AProgramWhoseFramesTakeTurnsIsStillAskedToSubmitFirst) {
+    Rig rig;
+    const vidmm_resource buffer = rig.create_filled(kStorageMember);
+    const Bytes bytes(kStorageMember.size);
+    for (int frame = 0; frame < 4; ++frame) {
+        Work work(rig);
+        work.use(buffer);
+        for (int call = 0; call < 2; ++call) {
+            GIVES(VIDMM_SUBMIT_FIRST,
+                  vidmm_upload(rig.mm, buffer, nullptr, bytes.data(), bytes.size()));
+        }
+        work.submit();
+        OK(vidmm_upload(rig.mm, buffer, nullptr, bytes.data(), bytes.size()));
+    }
+}
+
+TEST(OverlappingFrames, ABatchThatAnUploadRunsBehindCannotUseTheResourceAgain) {
+    for (const bool has_set : {true, false}) {
+        Rig rig;
+        const vidmm_resource buffer = rig.create_filled(kStorageMember);
+        FrameLoop frames(rig, {buffer}, has_set);
+        frames.warm_up(buffer);
+        ASSERT_EQ(frames.upload(buffer), VIDMM_OK);
+        GIVES(VIDMM_SUBMIT_FIRST, frames.older->try_use(buffer));
+        frames.advance();
+        frames.older->expect(buffer, frames.seeds[buffer]);
+        frames.older->submit();
+    }
+}
+
+TEST(OverlappingFrames, AFlushDoesNotPutAnUploadAheadOfTheOpenFrame) {
+    Rig rig;
+    const vidmm_resource buffer = rig.create_filled(kStorageMember);
+    FrameLoop frames(rig, {buffer});
+    frames.warm_up(buffer);
+    ASSERT_EQ(frames.upload(buffer), VIDMM_OK);
+    rig.drain();
+    rig.draw({rig.create_filled({})});
+    ASSERT_EQ(frames.upload(buffer), VIDMM_OK);
+    frames.advance();
+    frames.older->submit();
+}
+
+TEST_ON_BOTH(OverlappingFrames, ALaterBatchThatIsSubmittedFirstStillSeesTheUpload) {
+    Rig rig({.driver = driver});
+    const vidmm_resource image = rig.create_filled(kSampledMember);
+    FrameLoop frames(rig, {image});
+    frames.warm_up(image);
+    Work overtaken(rig);
+    overtaken.use(frames.set);
+    frames.older->submit();
+    ASSERT_EQ(frames.upload(image), VIDMM_OK);
+    frames.begin()->submit();
+    overtaken.expect(frames.bindings[image], kSampledMember, frames.seeds[image]);
+    overtaken.submit();
+}
+
+TEST(OverlappingFrames, AnUploadOutlivesTheFrameThatItWaitedFor) {
+    enum Ending { kAbandoned, kFailedOnce, kDownloaded, kDestroyed };
+    for (const Ending ending : {kAbandoned, kFailedOnce, kDownloaded, kDestroyed}) {
+        SCOPED_TRACE(ending);
+        Rig rig;
+        const vidmm_resource buffer = rig.create_filled(kStorageMember);
+        FrameLoop frames(rig, {buffer});
+        frames.warm_up(buffer);
+        ASSERT_EQ(frames.upload(buffer), VIDMM_OK);
+        if (ending == kFailedOnce) {
+            rig.emulation().fail_submit();
+            EXPECT_LT(rig.attempt(CALL(frames.older->try_submit())), 0);
+        } else if (ending == kDownloaded) {
+            Bytes bytes(kStorageMember.size);
+            for (int call = 0; call < 3; ++call) {
+                GIVES(VIDMM_SUBMIT_FIRST,
+                      vidmm_download(rig.mm, buffer, nullptr, bytes.data(), bytes.size()));
+                rig.drain();
+            }
+        } else if (ending == kDestroyed) {
+            rig.destroy(buffer);
+        }
+        ending == kAbandoned ? frames.older->abandon() : void(frames.older->submit());
+        if (ending != kDestroyed) rig.verify(buffer, frames.seeds[buffer]);
+        rig.trim();
+        EXPECT_EQ(rig.stats().staging_bytes, 0U);
+    }
+}
+
+TEST(OverlappingFrames, UploadsThatFillTheStagingBehindAnOpenFrameAskForItsSubmission) {
+    Rig rig({.staging_limit = 16 * KiB});
+    const vidmm_resource buffer = rig.create_filled(kStorageMember);
+    FrameLoop frames(rig, {buffer});
+    frames.warm_up(buffer);
+    for (int round = 0; round < 3; ++round) {
+        int taken = 0;
+        while (taken < 100 && frames.upload(buffer) == VIDMM_OK) ++taken;
+        EXPECT_GE(taken, 1);
+        EXPECT_LE(taken, 4);
+        frames.advance();
+        rig.flush();
+    }
+    frames.older->submit();
+}
+
+TEST(OverlappingFrames, MembersThatAreOnlyReadMeetTheBudgetWhateverTheirUsage) {
+    Rig rig({.backs_memory = false});
+    Spec spec = kStorageMember;
+    spec.size = MiB;
+    FrameLoop frames(rig, rig.create_used(128, spec));
+    rig.set_budget(64 * MiB);
+    for (int frame = 0; frame < 10; ++frame) frames.advance();
+    EXPECT_LE(rig.video_committed(), 64 * MiB);
+}
+
+TEST_ON_BOTH(OverlappingFrames, MembersMoveOutAndBackWhileTheyGetUploads) {
+    Rig rig({.driver = driver});
+    Spec storage_image = kSampledMember;
+    storage_image.usage = VK_IMAGE_USAGE_STORAGE_BIT;
+    const Resources all{rig.create_filled(kStorageMember), rig.create_filled(kSampledMember),
+                        rig.create_filled(storage_image)};
+    FrameLoop frames(rig, all);
+    frames.warm_up(all[0]);
+    for (const uint64_t budget : {1, 0, 1, 0}) {
+        rig.set_budget(budget);
+        for (size_t frame = 0; frame < 12; ++frame) {
+            OK(vidmm_touch(rig.mm, 3, all.data()));
+            ASSERT_EQ(frames.upload(all[frame % 3]), VIDMM_OK);
+            frames.advance();
+        }
+        EXPECT_EQ(rig.count_in_video(all), budget == 0 ? 3U : 0U);
+    }
+    frames.older->submit();
+}
+
+TEST_ON_BOTH(OverlappingFrames, AMemberThatAFrameWritesStaysWhileThatIsOpen) {
+    Rig rig({.driver = driver});
+    const Resources two = rig.create_filled(2, kStorageMember);
+    FrameLoop frames(rig, two);
+    frames.older->overwrite(two[0], frames.seeds[two[0]] = 9);
+    rig.set_budget(1);
+    for (const vidmm_change& change : rig.maintain())
+        frames.bindings[change.resource] = change.binding;
+    EXPECT_TRUE(rig.in_video(two[0]));
+    for (int frame = 0; frame < 4; ++frame) frames.advance();
+    EXPECT_EQ(rig.count_in_video(two), 0U);
+    frames.older->submit();
+}
+
+TEST(OverlappingFrames, AFrameThatWasOpenWhenAMemberMovedCannotGoOnToWriteIt) {
+    Rig rig;
+    const vidmm_resource buffer = rig.create_filled(kStorageMember);
+    FrameLoop frames(rig, {buffer});
+    rig.set_budget(1);
+    ASSERT_EQ(rig.maintain().size(), 1U);
+    GIVES(VIDMM_SUBMIT_FIRST, frames.older->try_use(buffer, VIDMM_WRITE));
+    GIVES(VIDMM_SUBMIT_FIRST, frames.older->try_use(frames.set, VIDMM_WRITE));
+    frames.older->submit();
+    Work next(rig);
+    next.use(frames.set, VIDMM_WRITE);
+    next.overwrite(buffer, 9);
+    next.submit();
+    rig.verify(buffer, 9);
+}
+
+}  // namespace
+}  // namespace vidmm::test
