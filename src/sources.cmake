@@ -79,6 +79,7 @@ set(vidmm_sources
   vulkan/external.cpp
   vulkan/format.cpp
   vulkan/memory_types.cpp
+  vulkan/own_objects.cpp
   vulkan/queue.cpp
   vulkan/share_record.cpp
   vulkan/sparse_binder.cpp
@@ -93,6 +94,7 @@ set(vidmm_sources
   api/event_names.cpp
   api/lock_api.cpp
   api/manager_api.cpp
+  api/own_objects_api.cpp
   api/pressure_monitor.cpp
   api/resource_api.cpp
   api/result_name.cpp

@@ -25,7 +25,7 @@ typedef struct vidmm_relocation {
 } vidmm_relocation;
 
 typedef struct vidmm_notices {
-    uint32_t struct_size; /* Set by the caller. */
+    uint32_t struct_size; /* Its size, or 0. */
     /* Those that can still be accepted. The next vidmm_maintain declines what is left. */
     uint32_t relocation_count;
     const vidmm_relocation* relocations;
@@ -41,11 +41,25 @@ VIDMM_API vidmm_result vidmm_get_notices(vidmm_manager* mm, vidmm_notices* notic
 
 /* ---- Objects that the caller owns ----------------------------------------------------------- */
 
+/* vidmm_allocate_memory for the buffer or the image, of which the other is null, and binds it. The
+ * object gives the requirements, and whether the memory is linear or dedicated. Movable memory is
+ * dedicated only by its flag, and is refused to an object that requires that. */
+VIDMM_API vidmm_result vidmm_allocate_for(vidmm_manager* mm, const vidmm_memory_desc* desc,
+                                          VkBuffer buffer, VkImage image, vidmm_resource* memory);
+
 /* The memory lies in the new range from now on. Bind a new object there, and copy the contents in
  * the batch's commands, or in work that its queue gets before them. The old range is freed once the
- * batch has run, and with it all work submitted so far and each batch that references the memory.
- * If the batch is abandoned, the memory is back in the old range. Never defers or waits. */
+ * batch has run, and with it the batches submitted so far and each that references the memory. So
+ * all other work on the old object must reach that queue first, or be waited for by the batch. If
+ * the batch is abandoned, the memory is back in the old range. Never defers or waits. */
 VIDMM_API vidmm_result vidmm_accept(vidmm_batch batch, vidmm_resource memory);
+/* vidmm_accept for memory that holds one image, `from`. It binds `to`, which was made with the same
+ * `info`, and records the copy of every subresource, between barriers against all commands before
+ * and after. `from` is in `layout` then, and both are left in it; with UNDEFINED nothing is
+ * recorded. The images need transfer usage both ways, and one plane. */
+VIDMM_API vidmm_result vidmm_accept_image(vidmm_batch batch, vidmm_resource memory,
+                                          VkCommandBuffer commands, const VkImageCreateInfo* info,
+                                          VkImageLayout layout, VkImage from, VkImage to);
 
 /* The memory stays, and counts as pinned for 8 frames. That doubles with each further decline in a
  * row, up to 1,024. */

@@ -494,7 +494,8 @@ typedef struct vidmm_resource_info {
      * or `memory_type`. */
     uint64_t video_bytes;
     /* Whether it has had an upload, a write lock, a vidmm_flush_mapped, or a reference with
-     * VIDMM_WRITE by a batch that was not abandoned, since its creation or a discarded offer. */
+     * VIDMM_WRITE, since its creation or a discarded offer. References by batches that were
+     * abandoned do not count, nor those to its sets. */
     VkBool32 is_written;
     uint32_t pin_count; /* Of vidmm_pin. */
     uint64_t streams;   /* Calls of vidmm_stream whose copy has not run yet. */

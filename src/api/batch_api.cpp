@@ -1,7 +1,7 @@
 // Entry points for batches and tickets. Uses and discards first try to do without the lock.
 #include <tuple>
 
-#include "api/entry.hpp"
+#include "api/batch_handle.hpp"
 
 using namespace vidmm;
 using namespace vidmm::api;
@@ -9,10 +9,6 @@ using namespace vidmm::api;
 namespace {
 
 using core::Batch;
-
-Batch* state_of(vidmm_batch batch) {
-    return reinterpret_cast<Batch*>(batch.state);
-}
 
 // Null unless the batch is open, and the call can do without the lock.
 Batch* usable(vidmm_batch handle, bool to_discard = false) {
@@ -22,22 +18,6 @@ Batch* usable(vidmm_batch handle, bool to_discard = false) {
                            !(to_discard ? batch->discard_needs_lock : batch->use_needs_lock)
                                 ->load(std::memory_order_relaxed);
     return is_usable ? batch : nullptr;
-}
-
-Batch& open_batch(vidmm_batch handle) {
-    Batch* batch = state_of(handle);
-    if (batch == nullptr) fail(VIDMM_ERROR_NULL_HANDLE, "the batch is null");
-    if (handle.serial == 0 || batch->serial.load(std::memory_order_relaxed) != handle.serial) {
-        fail(VIDMM_ERROR_STALE_HANDLE, "the batch has been closed, submitted or abandoned");
-    }
-    return *batch;
-}
-
-template <class Body>
-vidmm_result with_batch(vidmm_batch handle, Body body) {
-    if (handle.state == nullptr) return VIDMM_ERROR_NULL_HANDLE;
-    auto* mm = static_cast<vidmm_manager*>(state_of(handle)->owner);
-    return guarded(mm, [&] { return body(*mm, open_batch(handle)); });
 }
 
 // For `first`, the number of references that a batch had before a try without the lock.
@@ -214,17 +194,6 @@ vidmm_result vidmm_use_view(vidmm_batch batch, vidmm_resource image, uint32_t ac
         if (open->try_discard(buffer, *range)) return VIDMM_OK;
     }
     return discard_locked(batch, first, buffer, range);
-}
-
-vidmm_result vidmm_accept(vidmm_batch batch, vidmm_resource memory) {
-    return with_batch(batch, [&](vidmm_manager& mm, Batch& open) { mm.core.accept(open, memory); });
-}
-
-vidmm_result vidmm_declare_layout(vidmm_batch batch, vidmm_resource image, VkImageLayout found,
-                                  VkImageLayout left) {
-    return with_batch(batch, [&](vidmm_manager& mm, Batch& open) {
-        mm.core.declare_layout(open, image, {found, left});
-    });
 }
 
 vidmm_result vidmm_abandon(vidmm_batch batch) {

@@ -290,7 +290,8 @@ core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc
         if ((spec.flags & VIDMM_CREATE_MOVABLE) != 0) {
             if (desc->allocate_next != nullptr)
                 refuse_spec(spec, VIDMM_ERROR_NOT_MOVABLE,
-                            "has allocate_next, which new memory could not be given");
+                            "has allocate_next, or an object that needs dedicated memory, so it "
+                            "cannot be movable");
             spec.residence = VIDMM_PREFERRED;
             spec.requirements.is_relocatable = true;
         }

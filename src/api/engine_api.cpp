@@ -1,6 +1,5 @@
-// Entry points for an engine's own objects, caches and queues. Those that take a batch are with the
-// others that do.
-#include "api/entry.hpp"
+// Entry points for an engine's caches, layouts and queues.
+#include "api/batch_handle.hpp"
 
 using namespace vidmm;
 using namespace vidmm::api;
@@ -10,10 +9,6 @@ vidmm_result vidmm_get_notices(vidmm_manager* mm, vidmm_notices* notices) {
         *notices = {.struct_size = descriptor(notices, "notices").struct_size};
         mm->core.get_notices(*notices);
     });
-}
-
-vidmm_result vidmm_decline(vidmm_manager* mm, vidmm_resource memory) {
-    return guarded(mm, [&] { mm->core.decline(memory); });
 }
 
 vidmm_result vidmm_get_key(vidmm_manager* mm, vidmm_resource resource, uint64_t* key) {
@@ -30,6 +25,13 @@ vidmm_result vidmm_get_buffer_view(vidmm_manager* mm, vidmm_resource buffer,
             fail(VIDMM_ERROR_NOT_SUPPORTED,
                  "a buffer view with flags or a pNext chain cannot be cached");
         return mm->core.get_buffer_view(buffer, *info, required(view, "view"));
+    });
+}
+
+vidmm_result vidmm_declare_layout(vidmm_batch batch, vidmm_resource image, VkImageLayout found,
+                                  VkImageLayout left) {
+    return with_batch(batch, [&](vidmm_manager& mm, core::Batch& open) {
+        mm.core.declare_layout(open, image, {found, left});
     });
 }
 

@@ -102,7 +102,7 @@ public:
     void get_frame_stats(vidmm_frame_stats& stats);
 
     void get_notices(vidmm_notices& notices);
-    void accept(Batch& batch, vidmm_resource memory);
+    void accept(Batch& batch, vidmm_resource memory, const Relocations::Prepare& prepare);
     void decline(vidmm_resource memory);
     uint64_t key_of(vidmm_resource handle);
     vidmm_result get_buffer_view(vidmm_resource handle, const VkBufferViewCreateInfo& info,

@@ -11,10 +11,10 @@ void Manager::get_notices(vidmm_notices& notices) {
                static_cast<uint32_t>(keys.size()), keys.data()};
 }
 
-void Manager::accept(Batch& batch, vidmm_resource memory) {
+void Manager::accept(Batch& batch, vidmm_resource memory, const Relocations::Prepare& prepare) {
     const Call call(parts_);
     parts_.status.require_usable();
-    parts_.relocations.accept(batch, parts_.resources.resolve(memory));
+    parts_.relocations.accept(batch, parts_.resources.resolve(memory), prepare);
 }
 
 void Manager::decline(vidmm_resource memory) {

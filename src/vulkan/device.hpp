@@ -67,6 +67,7 @@ public:
     bool wait_for_binds(uint64_t timeout_ns) override;
 
     [[nodiscard]] const Dispatch& dispatch() const { return vk_; }
+    [[nodiscard]] uint32_t family(uint32_t queue) const { return queues_[queue]->desc().family; }
     [[nodiscard]] SparseBinder& binder(uint32_t queue) const;
     [[nodiscard]] bool can_bind_pages(uint32_t queue) const;
     // As a mask; 0 if there is only one.

@@ -212,8 +212,7 @@ Allocation* Mover::move(Resource& resource, Placement& placement, uint32_t range
                         const CallContext& context) {
     const HeldAllocation fresh = placer_.bind(placement, range);
     if (resource.description.is_relocatable()) {
-        relocations_.propose(resource, *fresh, context.reason);
-        if (context.move_budget != nullptr) context.move_budget->spend(resource.size());
+        relocations_.propose(resource, *fresh, context);
         return resource.allocation;
     }
     prepare(resource, *fresh);

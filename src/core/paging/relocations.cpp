@@ -2,14 +2,20 @@
 
 namespace vidmm::core {
 
-void Relocations::propose(Resource& resource, Allocation& target, Reason reason) {
+void Relocations::propose(Resource& resource, Allocation& target, const CallContext& context) {
     Extra& extra = resources_.extra(resource);
     reserve_more(proposals_);
     // Silence declines it, where nothing may fail.
     reserve_more(declined_, proposals_.size() + 1);
     extra.proposal = static_cast<uint32_t>(proposals_.size());
-    proposals_.push_back({resource.handle(), allocations_.hold(target), resources_.shown(reason)});
+    proposals_.push_back(
+        {resource.handle(), allocations_.hold(target), resources_.shown(context.reason)});
     backings_.refresh(resource);
+    if (context.move_budget == nullptr) return;
+    context.move_budget->spend(resource.size());
+    // Each costs the program an object, views and descriptors, however small it is.
+    constexpr size_t kMostInAFrame = 1024;
+    if (proposals_.size() >= kMostInAFrame) context.move_budget->moves = 0;
 }
 
 std::span<const vidmm_relocation> Relocations::list() {
@@ -35,11 +41,12 @@ Relocations::Move& Relocations::proposal_of(const Resource& resource) {
     return proposals_[resource.extra->proposal];
 }
 
-void Relocations::accept(Batch& batch, Resource& resource) {
+void Relocations::accept(Batch& batch, Resource& resource, const Prepare& prepare) {
     Move& proposal = proposal_of(resource);
     if (resource.locks != 0) fail_on(resource, VIDMM_ERROR_LOCKED, "is locked, and cannot move");
     if (resource.is_pinned()) fail_on(resource, VIDMM_ERROR_PINNED, "is pinned, and cannot move");
     reserve_more(accepted_);
+    if (prepare) prepare(resource, resource.memory_range(*proposal.other));
 
     const HeldAllocation target = std::move(proposal.other);
     resource.extra->proposal = kNone;

@@ -5,6 +5,8 @@
 // whatever is placed there is idle.
 #pragma once
 
+#include <functional>
+
 #include "core/resource/backings.hpp"
 
 namespace vidmm::core {
@@ -28,11 +30,13 @@ public:
           listed_(memory) {}
 
     // The target is held until the answer.
-    void propose(Resource& resource, Allocation& target, Reason reason);
+    void propose(Resource& resource, Allocation& target, const CallContext& context);
     // Those that can be accepted.
     std::span<const vidmm_relocation> list();
 
-    void accept(Batch& batch, Resource& resource);
+    // If not empty, it is shown the new range once nothing else can fail, and may throw.
+    using Prepare = std::function<void(const Resource&, const vidmm_memory_range&)>;
+    void accept(Batch& batch, Resource& resource, const Prepare& prepare);
     void decline(Resource& resource);
     // For a resource that is being destroyed.
     void withdraw(Resource& resource) noexcept;
