@@ -70,6 +70,7 @@ vidmm_add_tests(api_tests
     queue_submit_test.cpp
     queue_test.cpp
     race_test.cpp
+    relocation_paging_test.cpp
     relocation_test.cpp
     resource_test.cpp
     room_test.cpp

@@ -50,20 +50,26 @@ void Promotion::prefetch(Resource& resource) noexcept {
     if (is_outside(resource)) ask_for(resource);
 }
 
-// Nothing else would bring back the memory of a program that tells no uses. One block a frame is
-// looked at.
+// Nothing else would bring back the memory of a program that tells no uses. Each frame looks at
+// about as much as it can move, from another block on.
 void Promotion::ask_for_untouched() noexcept {
+    constexpr uint64_t kBytesInAFrame = 128 * kMiB;
+    uint64_t bytes = 0;
     for (const Pool* pool : blocks_.pools()) {
-        if (!pool->is_relocatable || budget_.is_video(pool->heap) || pool->blocks.empty()) continue;
-        const Block& block = *pool->blocks[next_untouched_block_ % pool->blocks.size()];
-        for (uint32_t at = block.first_range; at != kNone && requests_.size() < kMostRequests;
-             at = blocks_.range(at).after) {
-            const Allocation* occupant = allocations_.in(blocks_.range(at));
-            if (occupant != nullptr && !occupant->users.empty())
-                ask_for(resources_[occupant->users.first]);
+        if (!pool->is_relocatable || budget_.is_video(pool->heap)) continue;
+        for (size_t i = 0;
+             i < pool->blocks.size() && bytes < kBytesInAFrame && requests_.size() < kMostRequests;
+             ++i) {
+            const Block& block = *pool->blocks[next_untouched_block_++ % pool->blocks.size()];
+            bytes += block.live;
+            for (uint32_t at = block.first_range; at != kNone && requests_.size() < kMostRequests;
+                 at = blocks_.range(at).after) {
+                const Allocation* occupant = allocations_.in(blocks_.range(at));
+                if (occupant != nullptr && !occupant->users.empty())
+                    ask_for(resources_[occupant->users.first]);
+            }
         }
     }
-    ++next_untouched_block_;
 }
 
 RangeRequest Promotion::request_of(const Resource& resource) const {
@@ -171,7 +177,8 @@ void Promotion::pursue_reservations(const CallContext& context) {
             status_.attempt(
                 [&] { is_over = reserver_.pursue(reservation, nullptr, context).ok(); });
         const Resource* incoming = resources_.find(reservation.cause);
-        if (incoming != nullptr && incoming->in_video()) plan_backoff_ = 0;
+        if (incoming != nullptr && (incoming->in_video() || incoming->has_proposal()))
+            plan_backoff_ = 0;
         // With its room ready, it may still be waiting for its turn to move.
         return incoming == nullptr || incoming->offer != 0 || !reservation.holds_room ||
                (is_over && incoming->in_video());
@@ -185,19 +192,20 @@ void Promotion::make_way_for_blocked(const CallContext& context) {
         return;
     }
     // A search that finds nothing has visited every resource, so it is made less and less often.
-    constexpr uint32_t kLongestBackoff = 512;
+    // Among few resources it is cheap, and the next scene should not have to wait long for one.
+    const uint32_t longest_backoff = std::clamp(resources_.size() / 16, 16U, 512U);
     const bool is_rested = ranking_.now() - next_plan_tick_ > plan_backoff_;
-    plan_backoff_ = is_rested ? 2 : std::min(2 * plan_backoff_ + 2, kLongestBackoff);
+    plan_backoff_ = is_rested ? 2 : std::min(2 * plan_backoff_ + 2, longest_backoff);
     next_plan_tick_ = ranking_.now() + plan_backoff_;
     for (const vidmm_resource handle : blocked_) {
         Resource& resource = resources_[index_of(handle)];
-        if (!reserver_.reserve_to_promote(resource, is_behind_hot_data(resource), context)) break;
+        if (!reserver_.reserve_to_promote(resource, waits_for_room(resource), context)) break;
     }
     pursue_reservations(context);
 }
 
-// Where room lags, hot data cannot step aside into the place of cold data, as in an eviction.
-bool Promotion::is_behind_hot_data(const Resource& resource) noexcept {
+// Whether what it would displace leaves its room only frames later.
+bool Promotion::waits_for_room(const Resource& resource) noexcept {
     const Resource* cheapest = cheapest_below(ranking_.bid(resource.index));
     return cheapest != nullptr && lags(*cheapest);
 }
@@ -206,7 +214,7 @@ bool Promotion::is_behind_hot_data(const Resource& resource) noexcept {
 // from another pool, nor gathers holes.
 bool Promotion::needs_whole_blocks(const Resource& resource) noexcept {
     const RangeRequest request = request_of(resource);
-    if (!blocks_.is_small_in_pool(request) || is_behind_hot_data(resource)) return true;
+    if (!blocks_.is_small_in_pool(request) || waits_for_room(resource)) return true;
     const Resource* cheapest = cheapest_below(ranking_.bid(resource.index));
     const Block* block = cheapest != nullptr ? cheapest->allocation->block : nullptr;
     if (block != nullptr &&
@@ -233,9 +241,10 @@ void Promotion::promote(const CallContext& outer) {
     if (context.may_move_members && !knows_heat_) ask_for_untouched();
     // Other resources can move now than at the uses.
     refusals_.clear();
-    // The largest have the most to gain, and the least choice of room.
+    // Within a priority, the largest have the most to gain, and the least choice of room.
     std::ranges::sort(requests_, std::greater{}, [this](vidmm_resource handle) {
-        return std::pair(resources_[index_of(handle)].size(), index_of(handle));
+        const Resource& resource = resources_[index_of(handle)];
+        return std::tuple(resource.description.priority, resource.size(), index_of(handle));
     });
     std::erase_if(requests_, [&](vidmm_resource handle) {
         Resource* resource = resources_.find(handle);

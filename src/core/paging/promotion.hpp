@@ -75,7 +75,7 @@ private:
     bool page_in(Resource& resource, Cost bid, const CallContext& context);
     // False if it should be tried again.
     bool promote(Resource& resource, const CallContext& context);
-    [[nodiscard]] bool is_behind_hot_data(const Resource& resource) noexcept;
+    [[nodiscard]] bool waits_for_room(const Resource& resource) noexcept;
     [[nodiscard]] bool needs_whole_blocks(const Resource& resource) noexcept;
     void make_way_for_blocked(const CallContext& context);
     void pursue_reservations(const CallContext& context);

@@ -113,6 +113,9 @@ void Relocations::begin_frame() noexcept {
         if (Resource* resource = resources_.find(declined_[0].resource)) {
             resource->extra->is_declined = false;
             backings_.unpin(*resource);
+            // Its block was found stuck for this pin.
+            Block& block = *resource->allocation->block;
+            block.retry_frame = block.stuck_until_frame = 0;
         }
         std::ranges::pop_heap(declined_, std::greater{}, &Declined::until_frame);
         declined_.pop_back();

@@ -320,7 +320,7 @@ Outcome Reserver::keep_clear(const Resource& resource, const CallContext& contex
                : Outcome::submit_first().with_reason(VIDMM_REASON_MAKE_ROOM, reservation.cause);
 }
 
-bool Reserver::reserve_to_promote(Resource& resource, bool may_repack, const CallContext& context) {
+bool Reserver::reserve_to_promote(Resource& resource, bool room_lags, const CallContext& context) {
     const std::array resources{&resource};
     const RoomRequest request = RoomRequest::for_resources(resources);
     const RoomDemand demand = estimator_.demand_of(request, context);
@@ -329,14 +329,17 @@ bool Reserver::reserve_to_promote(Resource& resource, bool may_repack, const Cal
     budget_.add(headroom, heap, placer_.creation_headroom(heap));
     Amounts wanted = demand.absent_bytes;
     budget_.add(wanted, heap, headroom[heap]);
-    // Hot data makes a trip to system memory and back only where holes waste much of the budget.
+    // Hot data makes a trip to system memory and back only where holes waste much of the budget, or
+    // where it cannot step aside into the place of cold data.
     const MemoryUsage usage = budget_.usage(heap);
     const uint64_t limit = budget_.of_heap(heap);
     const EvacuationRules rules{
         .shortfall = estimator_.shortfall(wanted, context),
+        // Uses ask for one resource at a time, so a wave makes room for the next few as well.
+        .surplus = room_lags && !resource.moves_in_maintain() ? std::min(limit / 16, 32 * kMiB) : 0,
         .incoming = &resource,
         .kept_may_leave =
-            may_repack || usage.fixed + usage.live + wanted[heap] + limit / 32 <= limit};
+            room_lags || usage.fixed + usage.live + wanted[heap] + limit / 32 <= limit};
     const EvacuationPlan plan = planner_.plan(rules, context);
     if (plan.blocks.empty() || plan.unmet_bytes != 0 ||
         reservations_.find(request.key, true) != nullptr)

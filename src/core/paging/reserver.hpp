@@ -44,8 +44,8 @@ public:
     Outcome keep_clear(const Resource& resource, const CallContext& context) const;
 
     // Claims room for a preferred resource, if what is cold and what is free can bring it.
-    // With `may_repack`, hot data may leave for a while so that cold data between it can.
-    bool reserve_to_promote(Resource& resource, bool may_repack, const CallContext& context);
+    // `room_lags` if the cold data can leave only in waves, some frames apart.
+    bool reserve_to_promote(Resource& resource, bool room_lags, const CallContext& context);
 
 private:
     void apply_plan(Reservation& reservation, const EvacuationPlan& plan,
