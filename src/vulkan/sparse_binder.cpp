@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "vulkan/device.hpp"
+#include "vulkan/transfer_encoder.hpp"
 
 namespace vidmm::vulkan {
 
@@ -135,9 +136,7 @@ bool VulkanDevice::has_sparse_binding(const Queue& queue) const {
 
 VkQueue VulkanDevice::sparse_only_queue() const {
     for (const auto& queue : queues_) {
-        const VkQueueFlags flags = family_properties_[queue->desc().family].queueFlags;
-        if ((flags & ~VkQueueFlags{VK_QUEUE_PROTECTED_BIT}) == VK_QUEUE_SPARSE_BINDING_BIT &&
-            queue->can_submit())
+        if (only_binds(family_properties_[queue->desc().family]) && queue->can_submit())
             return queue->desc().queue;
     }
     return nullptr;

@@ -6,6 +6,11 @@
 namespace vidmm::vulkan {
 
 bool can_transfer(const VkQueueFamilyProperties& family);
+// It binds sparse memory and does nothing else, so no ticket goes there.
+inline bool only_binds(const VkQueueFamilyProperties& family) {
+    return (family.queueFlags & ~VkQueueFlags{VK_QUEUE_PROTECTED_BIT}) ==
+           VK_QUEUE_SPARSE_BINDING_BIT;
+}
 // What the family lacks for the transfer's commands, or null. Either direction needs the same.
 const char* transfer_refusal(const VkQueueFamilyProperties& family, const core::Transfer& transfer);
 

@@ -194,8 +194,7 @@ void DevicePlan::choose_queues() {
     std::optional<QueueId> paging =
         find([](const auto& family) { return vulkan::can_transfer(family) && can_bind(family); });
     if (!paging) {
-        sparse_queue = spare_queue(
-            [](const auto& family) { return !vulkan::can_transfer(family) && can_bind(family); });
+        sparse_queue = spare_queue(vulkan::only_binds);
         if (sparse_queue) paging = find(vulkan::can_transfer);
     }
     if (!paging) {
