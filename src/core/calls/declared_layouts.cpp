@@ -58,9 +58,7 @@ Outcome DeclaredLayouts::prepare_images(std::span<Batch* const> batches) {
     for (size_t position = 0; const Batch* batch : batches) {
         for (const uint32_t index : batch->referenced) {
             const Resource& image = resources_[index];
-            if (!image.is(state::kImage) || image.extra == nullptr ||
-                image.extra->declared_storage == nullptr)
-                continue;
+            if (image.extra == nullptr || image.extra->declared_storage == nullptr) continue;
             if (references_.has_closed_declaration(image)) return Outcome::submit_first();
             const VkImageLayout resting = image.description.info->layout;
             const Declaration own = (batch->access_to(index) & kDeclared) != 0
