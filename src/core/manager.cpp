@@ -484,6 +484,7 @@ void Manager::maintain(uint32_t queue, std::span<const vidmm_change>& changes) {
     });
     const Call call(parts_);
     parts_.status.require_usable();
+    static_cast<void>(parts_.late_uploads.queue_due());
     parts_.maintenance.begin_frame();
     parts_.allocations.keys().list_ended();
     if (parts_.config.move_limit == 0) work_off_excess();

@@ -44,7 +44,9 @@ BusyReason Mover::busy_reason(const Resource& resource, const CallContext& conte
         !transfers_.can_follow(own.transfer_queue, resource.last_use)) {
         return BusyReason::submit;
     }
-    if (is_member && is_held_up_by_sets(resource)) return BusyReason::submit;
+    // An open batch would keep the old storage, and miss an upload that it is meant to see.
+    if (is_member && (is_held_up_by_sets(resource) || resource.has_late_uploads()))
+        return BusyReason::submit;
     if (resource.is_streaming())
         return timelines_.is_submitted(resource.last_use) ? BusyReason::gpu : BusyReason::submit;
     // The CPU may have to copy these.
