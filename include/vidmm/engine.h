@@ -51,7 +51,8 @@ VIDMM_API vidmm_result vidmm_allocate_for(vidmm_manager* mm, const vidmm_memory_
  * the batch's commands, or in work that its queue gets before them. The old range is freed once the
  * batch has run, and with it the batches submitted so far and each that references the memory. So
  * all other work on the old object must reach that queue first, or be waited for by the batch. If
- * the batch is abandoned, the memory is back in the old range. Never defers or waits. */
+ * the batch is abandoned, the memory is back in the old range, as if declined. Never defers or
+ * waits. */
 VIDMM_API vidmm_result vidmm_accept(vidmm_batch batch, vidmm_resource memory);
 /* vidmm_accept for memory that holds one image, `from`. It binds `to`, which was made with the same
  * `info`, and records the copy of every subresource, between barriers against all commands before

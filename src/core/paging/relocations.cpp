@@ -5,8 +5,8 @@ namespace vidmm::core {
 void Relocations::propose(Resource& resource, Allocation& target, const CallContext& context) {
     Extra& extra = resources_.extra(resource);
     reserve_more(proposals_);
-    // Silence declines it, where nothing may fail.
-    reserve_more(declined_, proposals_.size() + 1);
+    // Silence or an abandoned batch declines it, where nothing may fail.
+    reserve_more(declined_, proposals_.size() + accepted_.size() + 1);
     extra.proposal = static_cast<uint32_t>(proposals_.size());
     proposals_.push_back(
         {resource.handle(), allocations_.hold(target), resources_.shown(context.reason)});
@@ -50,7 +50,6 @@ void Relocations::accept(Batch& batch, Resource& resource, const Prepare& prepar
 
     const HeldAllocation target = std::move(proposal.other);
     resource.extra->proposal = kNone;
-    resource.extra->declines = 0;
     // A reference would count as a use, and bring back what is leaving.
     references_.hold(resource, batch.bit(), true);
     batch.after = timelines_.join(batch.after, resource.ready);
@@ -93,6 +92,7 @@ void Relocations::settle(const Batch& batch, const Submission* submission) noexc
         if (resource == nullptr) continue;
         Allocation& old = *move.other;
         if (submission != nullptr) {
+            resource->extra->declines = 0;
             events_.note_move(move_event(old.block->is_video, resource->in_video()), move.reason,
                               resource->for_event());
             continue;
@@ -100,6 +100,7 @@ void Relocations::settle(const Batch& batch, const Submission* submission) noexc
         allocations_.set_purgeable(old, false);
         resource->last_use = timelines_.join(resource->last_use, timelines_.all_submitted());
         backings_.replace(*resource, {&old});
+        refuse(*resource);
     }
     std::erase_if(accepted_, [&](const Move& move) { return move.batch == batch.number; });
 }
