@@ -252,6 +252,8 @@ TEST(Streams, AreNotLostToACleanCopyOrAMoveOnThePagingQueue) {
             Rig rig({.paging_queue = paging_queue});
             Streamed streamed(rig, spec);
             for (const uint64_t budget : {1, 0, 1, 0}) {
+                SCOPED_TRACE(testing::Message()
+                             << paging_queue << " " << spec.is_image() << " " << budget);
                 rig.set_budget(budget);
                 OK(vidmm_prefetch(rig.mm, 1, &streamed.resource));
                 rig.maintain();
@@ -414,7 +416,7 @@ TEST(Streams, MisuseCopiesNothing) {
     refuses(VIDMM_ERROR_WRONG_KIND, {.intent = VIDMM_INTENT_UPLOAD});
     refuses(VIDMM_ERROR_WRONG_KIND, {.format = kRgba8, .flags = VIDMM_CREATE_DYNAMIC});
     refuses(VIDMM_ERROR_WRONG_KIND, {.residence = VIDMM_STABLE});
-    refuses(VIDMM_ERROR_NOT_SUPPORTED, {.format = VK_FORMAT_D32_SFLOAT_S8_UINT}, kGraphics);
+    refuses(VIDMM_ERROR_BAD_REGION, {.format = VK_FORMAT_D32_SFLOAT_S8_UINT}, kGraphics);
     refuses(VIDMM_ERROR_BAD_QUEUE, {.format = VK_FORMAT_D32_SFLOAT});
     refuses(VIDMM_ERROR_BAD_QUEUE, {.is_concurrent = true}, 2);
     refuses(VIDMM_ERROR_NOT_LOCKABLE,

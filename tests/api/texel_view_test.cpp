@@ -114,7 +114,7 @@ TEST_ON_BOTH(TexelViews, FollowAMoveAndOutliveTheWorkThatUsesThem) {
 }
 
 TEST_ON_BOTH(TexelViews, OfADynamicBufferShowEachVersionAndDoNotPileUp) {
-    for (const uint64_t size : {uint64_t{320}, 2 * MiB}) {
+    for (const uint64_t size : {32 * KiB + 64, 2 * MiB}) {
         Rig rig({.driver = driver, .adjust = ViewSpy::install});
         const vidmm_resource buffer =
             rig.create({.size = size, .usage = kTexels.usage, .flags = VIDMM_CREATE_DYNAMIC});
@@ -129,7 +129,7 @@ TEST_ON_BOTH(TexelViews, OfADynamicBufferShowEachVersionAndDoNotPileUp) {
             work.submit();
             rig.frames(1);
         }
-        EXPECT_LT(texel_views_alive(rig), 300U);
+        EXPECT_LT(texel_views_alive(rig), 100U);
         rig.destroy(buffer);
         rig.trim();
         EXPECT_EQ(texel_views_alive(rig), 0U);
@@ -176,7 +176,7 @@ TEST(TexelViews, MisuseMakesNone) {
     }
     VkBufferViewCreateInfo chained = kAllTexels;
     chained.pNext = &kAllTexels;
-    REFUSED(VIDMM_ERROR_NOT_SUPPORTED, "texels",
+    REFUSED(VIDMM_ERROR_NOT_SUPPORTED, "chain",
             vidmm_get_buffer_view(rig.mm, buffer, &chained, &view));
     EXPECT_EQ(rig.emulation().objects(ObjectKind::buffer_view).created, 0U);
 }
