@@ -6,20 +6,6 @@
 namespace scene {
 namespace {
 
-// Stands in for a map that a material lacks.
-const Texture& white_texture() {
-    static const auto texture = make_texture("white", {1, 1, {255, 255, 255, 255}}, false);
-    return *texture;
-}
-
-const Texture& texture_of(const Map& map) {
-    return map.texture ? *map.texture : white_texture();
-}
-
-uint64_t mesh_bytes(const Mesh& mesh) {
-    return std::span(mesh.vertices).size_bytes() + std::span(mesh.indices).size_bytes();
-}
-
 size_t count_materials(const Gallery& gallery) {
     std::set<const Material*> materials;
     for (const Bay& bay : gallery) {
@@ -30,24 +16,10 @@ size_t count_materials(const Gallery& gallery) {
 
 }  // namespace
 
-uint64_t Assets::bytes_of(const Gallery& gallery) {
-    uint64_t bytes = 0;
-    std::set<const void*> counted;
-    for (const Bay& bay : gallery) {
-        for (const Part& part : bay.parts) {
-            if (counted.insert(part.mesh.get()).second) bytes += mesh_bytes(*part.mesh);
-            for (const Map& map : part.material->maps) {
-                if (!counted.insert(&texture_of(map)).second) continue;
-                for (const Bitmap& mip : texture_of(map).mips) bytes += mip.rgba.size();
-            }
-        }
-    }
-    return bytes;
-}
-
 Assets::Assets(const Device& vk, Memory& memory, VkDescriptorSetLayout layout,
                const Gallery& gallery)
-    : vk_(vk),
+    : samplers(vk),
+      vk_(vk),
       memory_(memory),
       pool_(vk.make_pool(count_materials(gallery) * kFramesInFlight, kMapCount, 0)) {
     memory.on_moved = [this](const vidmm_change& change) { follow(change); };
@@ -61,8 +33,7 @@ Assets::Assets(const Device& vk, Memory& memory, VkDescriptorSetLayout layout,
 
 // Everything here is "preferred": when video memory is short, the GPU uses it from system memory.
 void Assets::add_mesh(const Mesh& mesh) {
-    const VkBufferCreateInfo info = buffer_info(
-        mesh_bytes(mesh), VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_INDEX_BUFFER_BIT);
+    const VkBufferCreateInfo info = mesh_info(mesh);
     const vidmm::Resource& buffer = meshes_[&mesh] = memory_.check(memory_->create_buffer(
         {.info = &info, .residence = VIDMM_PREFERRED, .name = mesh.name.c_str()}));
     vidmm_region region{};
@@ -76,10 +47,7 @@ void Assets::add_mesh(const Mesh& mesh) {
 size_t Assets::image_for(const Texture& texture) {
     const auto [known, is_new] = image_indices_.emplace(&texture, images_.size());
     if (!is_new) return known->second;
-    VkImageCreateInfo info =
-        image_info(texture.is_srgb ? VK_FORMAT_R8G8B8A8_SRGB : VK_FORMAT_R8G8B8A8_UNORM,
-                   {texture.mips[0].width, texture.mips[0].height}, VK_IMAGE_USAGE_SAMPLED_BIT);
-    info.mipLevels = static_cast<uint32_t>(texture.mips.size());
+    const VkImageCreateInfo info = texture_info(texture);
     images_.push_back({memory_.check(memory_->create_image({.info = &info,
                                                             .residence = VIDMM_PREFERRED,
                                                             .name = texture.name.c_str(),
@@ -98,7 +66,7 @@ void Assets::add_material(const Material& material, VkDescriptorSetLayout layout
     for (VkDescriptorSet& handle : descriptors.handles)
         handle = vk_.allocate_set(pool_.get(), layout);
     for (size_t kind = 0; kind < kMapCount; ++kind) {
-        descriptors.samplers[kind] = sampler(material.maps[kind].sampling);
+        descriptors.samplers[kind] = samplers.get(material.maps[kind].sampling);
         descriptors.textures[kind] = image_for(texture_of(material.maps[kind]));
         Image& image = images_[descriptors.textures[kind]];
         // One texture can serve as several maps, and joins the set once.
@@ -109,21 +77,6 @@ void Assets::add_material(const Material& material, VkDescriptorSetLayout layout
                 memory_.check(memory_->set_add(descriptors.set, image.resource)).image.view;
         });
     }
-}
-
-VkSampler Assets::sampler(const Sampling& sampling) {
-    Owned<VkSampler>& known = samplers_[{sampling.filter, sampling.wrap_u, sampling.wrap_v}];
-    if (!known) {
-        known = vk_.make(vk_.vkCreateSampler, vk_.vkDestroySampler,
-                         {.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,
-                          .magFilter = sampling.filter,
-                          .minFilter = VK_FILTER_LINEAR,
-                          .mipmapMode = VK_SAMPLER_MIPMAP_MODE_LINEAR,
-                          .addressModeU = sampling.wrap_u,
-                          .addressModeV = sampling.wrap_v,
-                          .maxLod = VK_LOD_CLAMP_NONE});
-    }
-    return known.get();
 }
 
 // The old view stays valid for the frames that are already submitted.

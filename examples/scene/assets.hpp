@@ -3,9 +3,8 @@
 
 #include <bitset>
 #include <map>
-#include <tuple>
 
-#include "content/gallery.hpp"
+#include "formats.hpp"
 #include "memory.hpp"
 
 namespace scene {
@@ -25,9 +24,6 @@ public:
 
     Assets(const Device& vk, Memory& memory, VkDescriptorSetLayout layout, const Gallery& gallery);
 
-    // Packed, as a trace counts them.
-    static uint64_t bytes_of(const Gallery& gallery);
-
     // Call before recording these parts: marks their textures as hot, and rewrites the descriptors
     // of those that have moved.
     void prepare(const Model& parts, size_t slot);
@@ -39,8 +35,8 @@ public:
     [[nodiscard]] const Descriptors& descriptors(const Part& part) const {
         return materials_.at(part.material.get());
     }
-    VkSampler sampler(const Sampling& sampling);
 
+    Samplers samplers;
     uint64_t moved_textures = 0;
 
 private:
@@ -58,8 +54,6 @@ private:
     const Device& vk_;
     Memory& memory_;
     Owned<VkDescriptorPool> pool_;
-    std::map<std::tuple<VkFilter, VkSamplerAddressMode, VkSamplerAddressMode>, Owned<VkSampler>>
-        samplers_;
     std::vector<Image> images_;  // By tag.
     std::map<const Texture*, size_t> image_indices_;
     std::map<const Mesh*, vidmm::Resource> meshes_;

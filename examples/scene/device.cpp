@@ -13,7 +13,11 @@ void require_success(VkResult result, const char* action) {
 }
 
 Device::Device(const vidmm::devices::Gpu& gpu)
-    : Functions(gpu.vk()), handle(gpu.device()), graphics(gpu.queues()[0]) {
+    : Functions(gpu.vk()),
+      handle(gpu.device()),
+      graphics(gpu.queues()[0]),
+      transfer_index(gpu.queues().size() > 1 ? 1 : 0),
+      transfer(gpu.queues()[transfer_index]) {
 #define SCENE_LOAD(name) name = reinterpret_cast<PFN_##name>(vkGetDeviceProcAddr(handle, #name));
     SCENE_DRAWING_FUNCTIONS(SCENE_LOAD)
 #undef SCENE_LOAD

@@ -17,7 +17,8 @@
     X(vkAllocateDescriptorSets) X(vkUpdateDescriptorSets) \
     X(vkCmdBeginRenderPass) X(vkCmdEndRenderPass) X(vkCmdExecuteCommands) \
     X(vkCmdBindPipeline) X(vkCmdBindDescriptorSets) X(vkCmdBindVertexBuffers) \
-    X(vkCmdBindIndexBuffer) X(vkCmdDrawIndexed)
+    X(vkCmdBindIndexBuffer) X(vkCmdDrawIndexed) \
+    X(vkCreateComputePipelines) X(vkCmdDispatch)
 // clang-format on
 
 namespace scene {
@@ -61,6 +62,8 @@ struct Device : vidmm::devices::Functions {
 
     VkDevice handle;
     vidmm_queue_desc graphics;
+    uint32_t transfer_index;  // Among the manager's queues. It is 0 if there is only one.
+    vidmm_queue_desc transfer;
 #define SCENE_DECLARE(name) PFN_##name name;
     SCENE_DRAWING_FUNCTIONS(SCENE_DECLARE)
 #undef SCENE_DECLARE

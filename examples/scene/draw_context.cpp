@@ -86,17 +86,8 @@ void DrawContext::draw(const vidmm::Batch& batch, const Draw& draw) {
         sets[2] = vk.allocate_set(pools_[slot_].descriptors.get(), pipelines.shadow_layout.get());
         vk.write_image(sets[2], 0, shadow_sampler, bindings[2].image.view);
     }
-
-    VkCommandBuffer commands = pools_[slot_].buffer;
-    vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS,
-                         is_lit ? pipelines.lit_for(part) : pipelines.shadow.get());
-    vk.vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipelines.layout.get(), 0,
-                               is_lit ? 3 : 2, sets.data(), 0, nullptr);
-    vk.vkCmdBindVertexBuffers(commands, 0, 1, &mesh.buffer, &mesh.offset);
-    vk.vkCmdBindIndexBuffer(commands, mesh.buffer,
-                            mesh.offset + std::span(part.mesh->vertices).size_bytes(),
-                            VK_INDEX_TYPE_UINT32);
-    vk.vkCmdDrawIndexed(commands, static_cast<uint32_t>(part.mesh->indices.size()), 1, 0, 0, 0);
+    pipelines.draw(vk, pools_[slot_].buffer, part, std::span(sets).first(is_lit ? 3 : 2),
+                   mesh.buffer, mesh.offset);
 }
 
 }  // namespace scene

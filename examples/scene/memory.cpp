@@ -8,8 +8,6 @@ namespace scene {
 
 Memory::Memory(const Device& vk, vidmm_manager_desc desc, uint64_t budget, vidmm_recorder* recorder)
     : vk_(vk) {
-    desc.queues = &vk.graphics;
-    desc.queue_count = 1;
     desc.budget = budget;
     if (recorder != nullptr) {
         desc.user = recorder;

@@ -15,7 +15,7 @@ namespace scene {
 
 class Memory {
 public:
-    // `budget` may be 0 and `recorder` null.
+    // Queue 0 of `desc` is the graphics queue. `budget` may be 0 and `recorder` null.
     Memory(const Device& vk, vidmm_manager_desc desc, uint64_t budget, vidmm_recorder* recorder);
 
     const vidmm::Manager* operator->() const { return &manager_; }
@@ -51,20 +51,5 @@ private:
     const Device& vk_;
     vidmm::Manager manager_;
 };
-
-inline VkImageCreateInfo image_info(VkFormat format, VkExtent2D extent, VkImageUsageFlags usage) {
-    return {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
-            .imageType = VK_IMAGE_TYPE_2D,
-            .format = format,
-            .extent = {extent.width, extent.height, 1},
-            .mipLevels = 1,
-            .arrayLayers = 1,
-            .samples = VK_SAMPLE_COUNT_1_BIT,
-            .usage = usage};
-}
-
-inline VkBufferCreateInfo buffer_info(uint64_t size, VkBufferUsageFlags usage) {
-    return {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = size, .usage = usage};
-}
 
 }  // namespace scene

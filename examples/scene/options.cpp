@@ -30,7 +30,16 @@ VkExtent2D parse_size(const std::string& text) {
             parse_number(text.substr(cross + 1), 1, kLargest, "--size: the height")};
 }
 
-void apply_option(int letter, const std::string& value, Options& options) {
+size_t parse_choice(const std::string& text, const Choice& choice) {
+    std::string known;
+    for (size_t i = 0; i < choice.values.size(); ++i) {
+        if (text == choice.values[i]) return i;
+        known += (i == 0 ? "" : " or ") + choice.values[i];
+    }
+    throw BadInput(std::string("--") + choice.name + " must be " + known + ", not '" + text + "'");
+}
+
+void apply_option(int letter, const std::string& value, const Choice& choice, Options& options) {
     Settings& settings = options.settings;
     switch (letter) {
         case 'b':
@@ -42,6 +51,7 @@ void apply_option(int letter, const std::string& value, Options& options) {
             settings.emulate = vidmm::devices::parse_profile(value);
             if (settings.emulate) break;
             throw BadInput("--emulate: there is no profile '" + value + "'");
+        case 'c': options.chosen = parse_choice(value, choice); break;
         case 'f': settings.frames = parse_number(value, 1, 100'000, "--frames"); break;
         case 'g': settings.gpu = parse_number(value, 0, 255, "--gpu"); break;
         case 's': settings.extent = parse_size(value); break;
@@ -54,13 +64,10 @@ void apply_option(int letter, const std::string& value, Options& options) {
 
 }  // namespace
 
-const char* const kUsage = R"(Usage: vidmm-scene [MODEL.gltf|MODEL.glb...] [OPTION...]
-
-Draws a gallery of the models, or of generated ones, along a camera path, and saves PNG frames.
-
-  --budget SIZE      Video memory: a size such as 96MiB, or a share of what the scene needs such as
+const char* const kOptionsHelp =
+    R"(  --budget SIZE      Video memory: a size such as 96MiB, or a share of what the scene needs such as
                      25%. Default: what the heaps allow.
-  --out DIR          Where the frames go. Default: frames, or build/scene under ./run.
+  --out DIR          Where the frames go. Default: frames, or a folder in build/ under ./run.
   --record FILE      Write a trace for `vidmm replay`.
   --frames N         Default: 48.
   --size WxH         Default: 960x540.
@@ -70,18 +77,24 @@ Draws a gallery of the models, or of generated ones, along a camera path, and sa
   --validate         Turn on Vulkan's validation layer, and fail if it objects.
 )";
 
-Options parse_options(int argc, char** argv) {
-    const option known[] = {
-        {"budget", required_argument, nullptr, 'b'}, {"emulate", required_argument, nullptr, 'e'},
-        {"frames", required_argument, nullptr, 'f'}, {"gpu", required_argument, nullptr, 'g'},
-        {"size", required_argument, nullptr, 's'},   {"out", required_argument, nullptr, 'o'},
-        {"record", required_argument, nullptr, 'r'}, {"validate", no_argument, nullptr, 'v'},
-        {"help", no_argument, nullptr, 'h'},         {}};
+Options parse_options(int argc, char** argv, const Choice& choice) {
+    // A null name ends the list, so the choice comes last.
+    const option known[] = {{"budget", required_argument, nullptr, 'b'},
+                            {"emulate", required_argument, nullptr, 'e'},
+                            {"frames", required_argument, nullptr, 'f'},
+                            {"gpu", required_argument, nullptr, 'g'},
+                            {"size", required_argument, nullptr, 's'},
+                            {"out", required_argument, nullptr, 'o'},
+                            {"record", required_argument, nullptr, 'r'},
+                            {"validate", no_argument, nullptr, 'v'},
+                            {"help", no_argument, nullptr, 'h'},
+                            {choice.name, required_argument, nullptr, 'c'},
+                            {}};
     Options options;
     for (int letter = 0; (letter = getopt_long(argc, argv, "h", known, nullptr)) != -1;) {
         // getopt_long has said what is wrong.
         if (letter == '?') throw BadInput("--help lists the options");
-        apply_option(letter, optarg != nullptr ? optarg : "", options);
+        apply_option(letter, optarg != nullptr ? optarg : "", choice, options);
     }
     options.models.assign(argv + optind, argv + argc);
     return options;

@@ -35,11 +35,15 @@ VkAttachmentDescription attachment(VkFormat format, VkSampleCountFlagBits sample
 }
 
 // The attachments are a colour image, and then perhaps depth and a resolve target.
-Owned<VkRenderPass> make_pass(const Device& vk,
-                              const std::vector<VkAttachmentDescription>& attachments) {
+Owned<VkRenderPass> make_pass(const Device& vk, Transitions transitions,
+                              std::vector<VkAttachmentDescription> attachments) {
     const VkAttachmentReference colour{0, VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL};
     const VkAttachmentReference depth{1, VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL};
     const VkAttachmentReference resolve{2, VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL};
+    for (size_t i = 0; transitions == Transitions::by_caller && i < attachments.size(); ++i) {
+        attachments[i].initialLayout = attachments[i].finalLayout =
+            i == depth.attachment ? depth.layout : colour.layout;
+    }
     const bool has_depth = attachments.size() > 1;
     const VkSubpassDescription subpass{.colorAttachmentCount = 1,
                                        .pColorAttachments = &colour,
@@ -68,12 +72,6 @@ Owned<VkRenderPass> make_pass(const Device& vk,
                     .pSubpasses = &subpass,
                     .dependencyCount = static_cast<uint32_t>(dependencies.size()),
                     .pDependencies = dependencies.data()});
-}
-
-Owned<VkShaderModule> make_shader(const Device& vk, std::span<const uint32_t> code) {
-    return vk.make(
-        vk.vkCreateShaderModule, vk.vkDestroyShaderModule,
-        {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0, code.size_bytes(), code.data()});
 }
 
 struct PipelineState {
@@ -154,6 +152,12 @@ Owned<VkPipeline> make_pipeline(const Device& vk, VkPipelineLayout layout, const
 
 }  // namespace
 
+Owned<VkShaderModule> make_shader(const Device& vk, std::span<const uint32_t> code) {
+    return vk.make(
+        vk.vkCreateShaderModule, vk.vkDestroyShaderModule,
+        {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0, code.size_bytes(), code.data()});
+}
+
 Owned<VkFramebuffer> Pass::make_framebuffer(const Device& vk,
                                             std::span<const VkImageView> views) const {
     return vk.make(
@@ -173,7 +177,7 @@ void Pass::begin(const Device& vk, VkCommandBuffer commands, VkFramebuffer frame
     vk.vkCmdBeginRenderPass(commands, &info, contents);
 }
 
-Pipelines::Pipelines(const Device& vk, VkExtent2D extent) {
+Pipelines::Pipelines(const Device& vk, VkExtent2D extent, Transitions transitions) {
     constexpr VkDescriptorType kImage = VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
     constants_layout = make_set_layout(vk, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, 1);
     material_layout = make_set_layout(vk, kImage, kMapCount);
@@ -182,8 +186,9 @@ Pipelines::Pipelines(const Device& vk, VkExtent2D extent) {
     layout = vk.make(vk.vkCreatePipelineLayout, vk.vkDestroyPipelineLayout,
                      {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, nullptr, 0, 3, sets.data()});
 
-    shadow_pass = {make_pass(vk, {attachment(kShadowFormat, VK_SAMPLE_COUNT_1_BIT,
-                                             VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL)}),
+    shadow_pass = {make_pass(vk, transitions,
+                             {attachment(kShadowFormat, VK_SAMPLE_COUNT_1_BIT,
+                                         VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL)}),
                    kShadowExtent};
     const VkPipelineColorBlendAttachmentState least{.blendEnable = VK_TRUE,
                                                     .colorBlendOp = VK_BLEND_OP_MIN,
@@ -196,7 +201,7 @@ Pipelines::Pipelines(const Device& vk, VkExtent2D extent) {
     picture.loadOp = VK_ATTACHMENT_LOAD_OP_DONT_CARE;
     main_pass = {
         make_pass(
-            vk,
+            vk, transitions,
             {attachment(kColourFormat, kSamples, VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL),
              attachment(kDepthFormat, kSamples, VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL),
              picture}),
@@ -216,10 +221,20 @@ Pipelines::Pipelines(const Device& vk, VkExtent2D extent) {
     }
 }
 
-VkPipeline Pipelines::lit_for(const Part& part) const {
+void Pipelines::draw(const Device& vk, VkCommandBuffer commands, const Part& part,
+                     std::span<const VkDescriptorSet> sets, VkBuffer mesh,
+                     VkDeviceSize offset) const {
     const bool is_mirrored = glm::determinant(part.transform) < 0;
     const bool culls = !part.material->is_double_sided && !is_mirrored;
-    return lit[part.material->alpha == Alpha::blend][culls].get();
+    const Owned<VkPipeline>& pipeline =
+        sets.size() == 3 ? lit[part.material->alpha == Alpha::blend][culls] : shadow;
+    vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipeline.get());
+    vk.vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, layout.get(), 0,
+                               static_cast<uint32_t>(sets.size()), sets.data(), 0, nullptr);
+    vk.vkCmdBindVertexBuffers(commands, 0, 1, &mesh, &offset);
+    vk.vkCmdBindIndexBuffer(commands, mesh, offset + std::span(part.mesh->vertices).size_bytes(),
+                            VK_INDEX_TYPE_UINT32);
+    vk.vkCmdDrawIndexed(commands, static_cast<uint32_t>(part.mesh->indices.size()), 1, 0, 0, 0);
 }
 
 }  // namespace scene

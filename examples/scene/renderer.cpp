@@ -121,7 +121,7 @@ Renderer::Renderer(const Device& vk, Memory& memory, const Gallery& gallery, VkE
       memory_(memory),
       gallery_(gallery),
       sink_(std::move(sink)),
-      pipelines_(vk, extent),
+      pipelines_(vk, extent, Transitions::by_passes),
       shadows_(memory, gallery.size()) {
     // What can never move is made first, while there is nothing to page out for it.
     create_targets();
@@ -131,7 +131,7 @@ Renderer::Renderer(const Device& vk, Memory& memory, const Gallery& gallery, VkE
     for (const Bay& bay : gallery) most_draws += bay.parts.size();
     constexpr VkSamplerAddressMode kClamp = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE;
     const Shared shared{vk, memory, pipelines_, *assets_,
-                        assets_->sampler({VK_FILTER_NEAREST, kClamp, kClamp})};
+                        assets_->samplers.get({VK_FILTER_NEAREST, kClamp, kClamp})};
     for (size_t i = 0; i < kThreads; ++i) {
         contexts_.emplace_back(shared, VK_COMMAND_BUFFER_LEVEL_SECONDARY, most_draws);
     }
@@ -175,8 +175,7 @@ void Renderer::create_targets() {
 }
 
 uint64_t Renderer::bytes_needed(const Gallery& gallery, VkExtent2D extent) {
-    const uint64_t targets = uint64_t{4} * extent.width * extent.height * (2 * kSamples + 1);
-    return Assets::bytes_of(gallery) + ShadowCache::bytes_of(gallery.size()) + targets +
+    return asset_bytes(gallery) + gallery.size() * kShadowBytes + target_bytes(extent) +
            (kThreads + 1) * sizeof(Constants);
 }
 

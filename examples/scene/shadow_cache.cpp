@@ -1,5 +1,6 @@
 #include "shadow_cache.hpp"
 
+#include "formats.hpp"
 #include "pipelines.hpp"
 
 namespace scene {
@@ -16,10 +17,6 @@ ShadowCache::ShadowCache(const Memory& memory, size_t bays) : memory_(memory), m
                                                               .priority = VIDMM_PRIORITY_HIGH,
                                                               .name = name.c_str()}));
     }
-}
-
-uint64_t ShadowCache::bytes_of(size_t bays) {
-    return bays * kShadowExtent.width * kShadowExtent.height * sizeof(uint16_t);
 }
 
 void ShadowCache::set_visible(size_t bay, bool is_visible) {

@@ -10,8 +10,6 @@ class ShadowCache {
 public:
     ShadowCache(const Memory& memory, size_t bays);
 
-    static uint64_t bytes_of(size_t bays);
-
     // Offers or reclaims the map when this changes.
     void set_visible(size_t bay, bool is_visible);
 
