@@ -62,6 +62,7 @@ Engine::Plan Engine::plan_frame(const scene::Camera& camera, const scene::Camera
     for (size_t bay = 0; bay < bays_.size(); ++bay) {
         const bool is_visible = can_see(camera, gallery_[bay].bounds);
         const bool is_near = is_visible || can_see(soon, gallery_[bay].bounds);
+        if (is_near && !bays_[bay].is_near) prefetch(bay, plan.visible);
         if (is_near != bays_[bay].is_near) set_near(bay, is_near);
         // The first frame draws every map, and most then wait as attachments. The lamps swing, and
         // the maps in sight follow them in turns.
@@ -76,11 +77,18 @@ void Engine::set_near(size_t bay, bool is_near) {
     bays_[bay].is_near = is_near;
     memory_.check(memory_->set_priority(bays_[bay].shadow_map.handle,
                                         is_near ? VIDMM_PRIORITY_HIGH : VIDMM_PRIORITY_NORMAL));
-    if (!is_near) return;
-    std::vector<vidmm_resource> wanted{bays_[bay].shadow_map.handle, bays_[bay].curve.handle};
+}
+
+// A prefetch outranks all use, so it leaves out what the bay shares with those in sight.
+void Engine::prefetch(size_t bay, const Bays& visible) {
+    std::set<vidmm_resource> wanted{bays_[bay].shadow_map.handle, bays_[bay].curve.handle};
     for (const Resource* resource : assets_->resources_of(gallery_[bay]))
-        wanted.push_back(resource->handle);
-    memory_.check(memory_->prefetch(wanted));
+        wanted.insert(resource->handle);
+    for (const size_t other : visible) {
+        for (const Resource* resource : assets_->resources_of(gallery_[other]))
+            wanted.erase(resource->handle);
+    }
+    memory_.check(memory_->prefetch(std::vector(wanted.begin(), wanted.end())));
 }
 
 std::vector<Use> Engine::uses_of(const Plan& plan) {
