@@ -21,7 +21,7 @@ vulkan::InfoRef describe_for_copy(vidmm_manager& mm, VkImageCreateInfo info, VkI
     info.usage = kBothWays;
     info.sharingMode = VK_SHARING_MODE_EXCLUSIVE;
     info.initialLayout = VK_IMAGE_LAYOUT_UNDEFINED;
-    vulkan::InfoRef described = mm.device.creation_infos().for_image(info, layout, true, 0);
+    vulkan::InfoRef described = mm.device.creation_infos().for_image(info, layout);
     if (described->immobility != nullptr)
         fail(VIDMM_ERROR_NOT_MOVABLE, "the image %s by vidmm_accept_image", described->immobility);
     return described;
