@@ -8,8 +8,9 @@ Outcome Tickets::close(uint32_t queue, std::span<Batch* const> batches, vidmm_ti
     uint64_t closing = 0;
     for (const Batch* batch : batches) closing |= batch->bit();
     streams_.land_finished();
-    VIDMM_TRY(late_uploads_.queue_due(closing));
+    // This may refuse the batches, and then no upload may have gone ahead for them.
     VIDMM_TRY(declared_layouts_.prepare(batches));
+    VIDMM_TRY(late_uploads_.queue_due(closing));
 
     const uint32_t transfer_queue = transfers_.of_queue(queue);
     const std::span<const Transfer> transfers = transfers_.available(transfer_queue);
