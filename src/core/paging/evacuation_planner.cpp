@@ -210,6 +210,7 @@ size_t EvacuationPlanner::survey(Survey& survey, const EvacuationRules& rules,
     const Block& block = *survey.block;
     survey = {.block = survey.block, .pool = survey.pool};
     if (blocks_.is_fixed(block) || block.reservation != 0 ||
+        (block.pool->is_relocatable && block.live != 0 && !rules.may_relocate) ||
         (rules.is_for_budget && block.retry_frame > timelines_.frame())) {
         return 1;
     }

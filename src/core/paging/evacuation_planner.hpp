@@ -14,6 +14,7 @@ struct EvacuationRules {
     const Resource* incoming = nullptr;  // If set, what is not cold beside it is kept.
     // Whether what is kept may be paged out for a while. Its room is then needed too.
     bool kept_may_leave = true;
+    bool may_relocate = true;  // Whether blocks that only the program can empty may be chosen.
     // No call is waiting, so busy blocks are put up with, and a part of the shortfall is worth
     // meeting.
     bool is_for_budget = false;

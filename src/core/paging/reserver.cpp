@@ -50,7 +50,7 @@ bool Reserver::claim_system_memory(Reservation& reservation, uint64_t bytes,
         return estimator_.shortfall(reservation.page_out_bytes, context);
     };
     if (shortfall() != Amounts{}) placer_.drop_clean_copies(false);
-    const EvacuationRules rules{.shortfall = shortfall()};
+    const EvacuationRules rules{.shortfall = shortfall(), .may_relocate = false};
     if (rules.shortfall == Amounts{}) return false;
     // Any part of it helps, since some of what leaves finds a hole.
     const EvacuationPlan plan = planner_.plan(rules, context);
@@ -158,7 +158,9 @@ Outcome Reserver::reserve(const RoomRequest& request, const CallContext& outer) 
         // For the small things that come between the rounds.
         .surplus = budget_.can_page(heap) ? placer_.creation_headroom(heap)
                                           : std::min(budget_.of_heap(heap) / 64, 2 * kMiB),
-        .kept_batches = batch != nullptr ? batch->bit() : references_.begun_by(reservation.thread)};
+        .kept_batches = batch != nullptr ? batch->bit() : references_.begun_by(reservation.thread),
+        // The program is not asked for room that another claim may give up.
+        .may_relocate = !has_other_claims};
     // With budget to spare, it is the count of allocations or their mapping that has run out.
     if (rules.shortfall == Amounts{}) return Outcome::no_room(request.is_video);
     // What is left under a limit that a refusal has shown may not exist.
