@@ -36,10 +36,8 @@ const char* Owner::apply(const Claim& claim) {
 }
 
 const char* BufferOwners::apply(const Claim& claim, uint64_t begin, uint64_t end) {
-    // First use takes the whole buffer.
-    if (runs_.empty()) {
-        runs_.push_back({0, claim.kind == Claim::Kind::acquire ? Owner{} : Owner{claim.family}});
-    }
+    // Each range is nobody's until its first use.
+    if (runs_.empty()) runs_.push_back({0, Owner{}});
     const bool transfers = claim.kind == Claim::Kind::release || claim.kind == Claim::Kind::acquire;
     if (!transfers && runs_.size() == 1 && runs_[0].owner == Owner{claim.family}) return nullptr;
 
