@@ -480,6 +480,8 @@ void Manager::maintain(uint32_t queue, std::span<const vidmm_change>& changes) {
     // The result is ignored, since this wait has no timeout.
     bool has_waited = false;
     run([&](const CallContext&) {
+        // Also if this call fails, no key is listed twice.
+        parts_.allocations.keys().clear_list();
         return std::exchange(has_waited, true) ? Outcome{} : parts_.maintenance.wait_for_members();
     });
     const Call call(parts_);

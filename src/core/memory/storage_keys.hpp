@@ -34,6 +34,7 @@ public:
         listed_.assign(ended_.begin(), ended_.end());
         ended_.clear();
     }
+    void clear_list() noexcept { listed_.clear(); }
     [[nodiscard]] std::span<const uint64_t> listed() const { return listed_; }
 
 private:
