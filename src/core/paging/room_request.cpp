@@ -143,8 +143,16 @@ Verdict RoomEstimator::assess(const RoomRequest& request, const RoomDemand& dema
     verdict.shortfall = minus(must_leave, capacity);
     verdict.fits = verdict.shortfall == 0;
     // With video memory to spare, only a resource too large for system memory can be in the way.
+    const auto margin = static_cast<int64_t>(budget_.video_budget(context.limits) / 20 + 4 * kMiB);
+    // Or memory that the program declines to move.
+    int64_t beside_relocatable = beside_batch;
+    blocks_.for_each([&](const Block& block) {
+        if (block.is_video && block.pool->is_relocatable && !blocks_.is_fixed(block))
+            beside_relocatable -= static_cast<int64_t>(block.live != 0 ? block.size : 0);
+    });
     const bool is_in_margin =
-        beside_batch < static_cast<int64_t>(budget_.video_budget(context.limits) / 20 + 4 * kMiB);
+        beside_batch < margin ||
+        beside_relocatable < std::min(margin, static_cast<int64_t>(minus(capacity, must_leave)));
     verdict.lacks_video =
         verdict.is_crowded ||
         (verdict.fits && (is_in_margin || capacity >= budget_.usage(kAllVideo).live));
