@@ -193,6 +193,11 @@ public:
     [[nodiscard]] vidmm_result accept(vidmm_resource memory) const noexcept {
         return vidmm_accept(get(), memory);
     }
+    [[nodiscard]] vidmm_result accept_image(vidmm_resource memory, VkCommandBuffer commands,
+                                            const VkImageCreateInfo& info, VkImageLayout layout,
+                                            VkImage from, VkImage to) const noexcept {
+        return vidmm_accept_image(get(), memory, commands, &info, layout, from, to);
+    }
 
     // Gives the timeline value to wait for. The batch stays open unless the result is VIDMM_OK.
     Result<uint64_t> submit(VkCommandBuffer commands = VK_NULL_HANDLE) noexcept {
@@ -310,6 +315,10 @@ public:
     }
     Result<Resource> allocate_memory(const vidmm_memory_desc& desc) const noexcept {
         return own(vidmm_allocate_memory, desc);
+    }
+    Result<Resource> allocate_for(const vidmm_memory_desc& desc, VkBuffer buffer,
+                                  VkImage image) const noexcept {
+        return own(vidmm_allocate_for, desc, buffer, image);
     }
     Result<Resource> wrap_host_memory(const vidmm_host_memory_desc& desc) const noexcept {
         return own(vidmm_wrap_host_memory, desc);
@@ -568,9 +577,9 @@ private:
         return handles;
     }
 
-    template <class Function, class Desc>
-    Result<Resource> own(Function function, const Desc& desc) const noexcept {
-        const auto [code, handle] = detail::fetch<vidmm_resource>(function, get(), &desc);
+    template <class Function, class Desc, class... More>
+    Result<Resource> own(Function function, const Desc& desc, More... more) const noexcept {
+        const auto [code, handle] = detail::fetch<vidmm_resource>(function, get(), &desc, more...);
         return {code, Resource(get(), handle)};
     }
 

@@ -1,6 +1,6 @@
-# Fails if vidmm.h declares a function that vidmm.hpp does not call.
+# Fails if vidmm.h, or a header that it includes, declares a function that vidmm.hpp does not call.
 file(READ ${HEADERS}/vidmm.h c_api)
-foreach(part IN ITEMS sharing.h stats.h)
+foreach(part IN ITEMS engine.h sharing.h stats.h)
   file(READ ${HEADERS}/${part} more_api)
   string(APPEND c_api "${more_api}")
 endforeach()

@@ -20,7 +20,7 @@ template <class... Owners>
 constexpr bool kMoveOnly = (... && (std::is_nothrow_move_constructible_v<Owners> &&
                                     std::is_nothrow_move_assignable_v<Owners> &&
                                     !std::is_copy_constructible_v<Owners>));
-static_assert(kMoveOnly<Manager, Resource, Batch, Ticket, Lock, Share>);
+static_assert(kMoveOnly<Manager, Resource, Batch, Ticket, Lock, Pin, Share>);
 static_assert(std::is_convertible_v<const Resource&, vidmm_resource>);
 static_assert(!std::is_convertible_v<Resource, vidmm_resource>, "A temporary's handle is stale");
 
@@ -297,6 +297,157 @@ TEST_F(Wrapper, MaintainListsTheMembersThatALowerBudgetMoved) {
     EXPECT_EQ(changes[0].tag, 42U);
     EXPECT_NE(changes[0].binding.buffer.buffer, before);
     EXPECT_EQ(manager.set_remove(set, member), VIDMM_OK);
+}
+
+TEST_F(Wrapper, APinEndsWithItsLastOwner) {
+    const Resource movable = buffer({.residence = VIDMM_PREFERRED});
+    {
+        Pin first = take(manager.pin(movable));
+        Pin second = take(manager.pin(movable));
+        EXPECT_EQ(take(manager.query(movable)).pin_count, 2U);
+        second = std::move(first);
+        EXPECT_EQ(take(manager.query(movable)).pin_count, 1U);
+        EXPECT_EQ(take(manager.get_buffer(movable)).size, kBytes);
+    }
+    EXPECT_EQ(take(manager.query(movable)).pin_count, 0U);
+
+    const auto [code, refused] = manager.pin(0);
+    EXPECT_FALSE(refused);
+    expect_errors({VIDMM_ERROR_NULL_HANDLE});
+}
+
+TEST_F(Wrapper, RelocationsAreAcceptedOrDeclined) {
+    const vidmm_memory_desc movable{.flags = VIDMM_CREATE_MOVABLE | VIDMM_CREATE_DEDICATED,
+                                    .requirements = {kBytes, 256, ~0U}};
+    const std::array memories{take(manager.allocate_memory(movable)),
+                              take(manager.allocate_memory(movable))};
+    EXPECT_EQ(manager.set_budget(1), VIDMM_OK);
+    EXPECT_TRUE(manager.maintain());
+    const auto proposed = take(manager.get_notices()).relocations;
+    ASSERT_EQ(proposed.size(), memories.size());
+    const vidmm_relocation accepted = proposed[0], declined = proposed[1];
+
+    Batch batch = take(manager.begin());
+    EXPECT_EQ(batch.accept(accepted.memory), VIDMM_OK);
+    EXPECT_EQ(manager.decline(declined.memory), VIDMM_OK);
+    EXPECT_TRUE(batch.submit());
+    EXPECT_EQ(take(manager.get_memory(accepted.memory)).memory, accepted.to.memory);
+    EXPECT_EQ(take(manager.get_memory(declined.memory)).memory, declined.from.memory);
+    EXPECT_TRUE(take(manager.get_notices()).relocations.empty());
+}
+
+TEST_F(Wrapper, TheManagerBindsAProgramsImages) {
+    const VkImageCreateInfo info{
+        .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+        .imageType = VK_IMAGE_TYPE_2D,
+        .format = VK_FORMAT_R8G8B8A8_UNORM,
+        .extent = {16, 16, 1},
+        .mipLevels = 1,
+        .arrayLayers = 1,
+        .samples = VK_SAMPLE_COUNT_1_BIT,
+        .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
+    std::array<VkImage, 2> images{};
+    for (VkImage& image : images) gpu.vk().vkCreateImage(gpu.device(), &info, nullptr, &image);
+    const auto is_local = [&](VkImage image) {
+        return gpu.emulation().image_binding(image).value().is_local;
+    };
+
+    const Resource memory =
+        take(manager.allocate_for({.flags = VIDMM_CREATE_MOVABLE}, VK_NULL_HANDLE, images[0]));
+    EXPECT_TRUE(is_local(images[0]));
+    EXPECT_EQ(manager.set_budget(1), VIDMM_OK);
+    EXPECT_TRUE(manager.maintain());
+
+    const VkCommandPoolCreateInfo pool_info{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                            .queueFamilyIndex = gpu.queues()[0].family};
+    VkCommandBufferAllocateInfo allocation{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                           .commandBufferCount = 1};
+    VkCommandBuffer commands = VK_NULL_HANDLE;
+    gpu.vk().vkCreateCommandPool(gpu.device(), &pool_info, nullptr, &allocation.commandPool);
+    gpu.vk().vkAllocateCommandBuffers(gpu.device(), &allocation, &commands);
+    const Batch batch = take(manager.begin());
+    EXPECT_EQ(
+        batch.accept_image(memory, commands, info, VK_IMAGE_LAYOUT_UNDEFINED, images[0], images[1]),
+        VIDMM_OK);
+    EXPECT_FALSE(is_local(images[1]));
+    gpu.vk().vkDestroyCommandPool(gpu.device(), allocation.commandPool, nullptr);
+    for (VkImage image : images) gpu.vk().vkDestroyImage(gpu.device(), image, nullptr);
+}
+
+TEST_F(Wrapper, AKeyIsListedOnceItsStorageHasEnded) {
+    const VkBufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                                  .size = kBytes,
+                                  .usage = VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT};
+    const VkBufferViewCreateInfo texels{.sType = VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
+                                        .format = VK_FORMAT_R32_UINT,
+                                        .range = VK_WHOLE_SIZE};
+    Resource table = take(manager.create_buffer({.info = &info}));
+    const uint64_t key = take(manager.get_key(table));
+    EXPECT_NE(take(manager.get_buffer_view(table, texels)), VK_NULL_HANDLE);
+    EXPECT_EQ(table.destroy(), VIDMM_OK);
+    EXPECT_TRUE(manager.maintain());
+    const auto ended = take(manager.get_notices()).ended_keys;
+    EXPECT_EQ(std::vector(ended.begin(), ended.end()), std::vector{key});
+}
+
+TEST_F(Wrapper, QueueSubmitEmptiesItsBatchesOnlyOnSuccess) {
+    const VkImageCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                                 .imageType = VK_IMAGE_TYPE_2D,
+                                 .format = VK_FORMAT_R8G8B8A8_UNORM,
+                                 .extent = {16, 16, 1},
+                                 .mipLevels = 1,
+                                 .arrayLayers = 1,
+                                 .samples = VK_SAMPLE_COUNT_1_BIT,
+                                 .usage = VK_IMAGE_USAGE_SAMPLED_BIT};
+    constexpr VkImageLayout kDeclared = VK_IMAGE_LAYOUT_GENERAL;
+    const Resource image = take(manager.create_image({.info = &info}));
+    std::array<Batch, 2> batches{take(manager.begin()), take(manager.begin())};
+    for (const Batch& batch : batches) EXPECT_TRUE(batch.use_image(image, VIDMM_READ));
+    const std::array submits{VkSubmitInfo{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO}};
+
+    EXPECT_EQ(batches[0].declare_layout(image, kDeclared, kDeclared), VIDMM_OK);
+    EXPECT_EQ(manager.queue_submit(0, batches, submits).code, VIDMM_ERROR_LAYOUT_MISMATCH);
+    expect_errors({VIDMM_ERROR_LAYOUT_MISMATCH});
+    EXPECT_TRUE(batches[0] && batches[1]);
+
+    EXPECT_EQ(batches[1].declare_layout(image, kDeclared, kDeclared), VIDMM_OK);
+    const uint64_t value = take(manager.queue_submit(0, batches, submits));
+    EXPECT_FALSE(batches[0] || batches[1]);
+    EXPECT_EQ(manager.wait(0, value), VIDMM_OK);
+    std::vector<Batch> too_many(VIDMM_MAX_OPEN_BATCHES + 1);
+    EXPECT_EQ(manager.queue_submit(0, too_many).code, VIDMM_ERROR_TOO_MANY);
+}
+
+TEST_F(Wrapper, StreamedBytesComeBack) {
+    const Resource vertices = buffer();
+    const Bytes sent(64, std::byte{6});
+    const vidmm_region region{.offset = 128, .size = sent.size()};
+    EXPECT_EQ(manager.stream(0, vertices, sent, region), VIDMM_OK);
+    EXPECT_EQ(take(manager.query(vertices)).streams, 1U);
+    EXPECT_EQ(manager.flush(), VIDMM_OK);
+    EXPECT_EQ(manager.wait(), VIDMM_OK);
+    Bytes received(sent.size());
+    EXPECT_EQ(manager.download(vertices, received, region), VIDMM_SUBMIT_FIRST);
+    EXPECT_EQ(manager.flush(), VIDMM_OK);
+    EXPECT_EQ(manager.download(vertices, received, region), VIDMM_OK);
+    EXPECT_EQ(received, sent);
+}
+
+TEST_F(Wrapper, APrefetchBringsAResourceIn) {
+    const Resource mesh = buffer({.residence = VIDMM_PREFERRED});
+    const auto residency_after_a_frame = [&] {
+        EXPECT_TRUE(manager.maintain());
+        EXPECT_EQ(manager.flush(), VIDMM_OK);
+        EXPECT_EQ(manager.wait(), VIDMM_OK);
+        return take(manager.query(mesh)).residency;
+    };
+    EXPECT_EQ(manager.upload(mesh, Bytes(kBytes)), VIDMM_OK);
+    EXPECT_EQ(manager.flush(), VIDMM_OK);
+    EXPECT_EQ(manager.set_budget(1), VIDMM_OK);
+    EXPECT_EQ(residency_after_a_frame(), VIDMM_IN_SYSTEM_MEMORY);
+    EXPECT_EQ(manager.set_budget(0), VIDMM_OK);
+    EXPECT_EQ(manager.prefetch(std::array{mesh.get()}), VIDMM_OK);
+    EXPECT_EQ(residency_after_a_frame(), VIDMM_IN_VIDEO_MEMORY);
 }
 
 TEST_F(Wrapper, AShareOpensAViewAndClosesItsDescriptors) {
