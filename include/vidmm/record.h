@@ -18,9 +18,11 @@ extern "C" {
 typedef struct vidmm_recorder vidmm_recorder;
 
 /* What vidmm_manager_desc.events must include. */
-#define VIDMM_RECORD_EVENTS                                     \
-    (VIDMM_EVENTS_DEFAULT | VIDMM_EVENT_BIT(VIDMM_EVENT_USED) | \
-     VIDMM_EVENT_BIT(VIDMM_EVENT_WRITTEN))
+#define VIDMM_RECORD_EVENTS                                                          \
+    (VIDMM_EVENTS_DEFAULT | VIDMM_EVENT_BIT(VIDMM_EVENT_USED) |                      \
+     VIDMM_EVENT_BIT(VIDMM_EVENT_WRITTEN) | VIDMM_EVENT_BIT(VIDMM_EVENT_TOUCHED) |   \
+     VIDMM_EVENT_BIT(VIDMM_EVENT_PREFETCHED) | VIDMM_EVENT_BIT(VIDMM_EVENT_PINNED) | \
+     VIDMM_EVENT_BIT(VIDMM_EVENT_UNPINNED))
 
 typedef enum vidmm_recorder_flag_bits {
     /* Keeps the calls of vidmm_set_budget. In a replay they override --budget. */
@@ -49,8 +51,8 @@ VIDMM_API void vidmm_record_event(void* recorder, const vidmm_event* event);
 
 /* Completes the trace and frees the recorder, which must get no more events: destroy the manager
  * first. After an error there is no new trace. It is VIDMM_ERROR_SYSTEM if a write failed, and
- * VIDMM_ERROR_BAD_FLAGS if batches ran and the manager never reported a use or a write, as when it
- * lacks VIDMM_RECORD_EVENTS. NULL is ignored. */
+ * VIDMM_ERROR_BAD_FLAGS if batches ran beside buffers or images and the manager never reported a
+ * use or a write, as when it lacks VIDMM_RECORD_EVENTS. NULL is ignored. */
 VIDMM_API vidmm_result vidmm_destroy_recorder(vidmm_recorder* recorder);
 
 /* NOLINTEND(modernize-*) */

@@ -13,6 +13,7 @@ constexpr size_t kMostHeldBytes = size_t{16} << 20;  // Behind a submit that may
 constexpr size_t kLongestName = 4096;
 constexpr uint32_t kLargestExtent = 65536;  // These two are the trace format's.
 constexpr uint64_t kLargestNumber = INT64_MAX;
+constexpr uint64_t kRequestedEvents = VIDMM_RECORD_EVENTS & ~VIDMM_EVENTS_DEFAULT;
 constexpr std::string_view kSubmitLine = "{\"op\":\"submit\"}\n";
 constexpr std::string_view kFrameLine = "{\"op\":\"frame\"}\n";
 
@@ -49,6 +50,15 @@ bool belongs_in_trace(const vidmm_creation& creation) {
            (creation.flags & VIDMM_CREATE_DYNAMIC) != 0;
 }
 
+// Null for the preferred, so that a replay's --residence can change them.
+const char* residence_word(const vidmm_creation& creation) {
+    if ((creation.flags & VIDMM_CREATE_MOVABLE) != 0) {
+        return (creation.flags & VIDMM_CREATE_VIDEO_MEMORY_ONLY) != 0 ? "pinned" : nullptr;
+    }
+    if (creation.residence == VIDMM_PINNED) return "pinned";
+    return creation.residence == VIDMM_REQUIRED ? "required" : nullptr;
+}
+
 const char* priority_word(vidmm_offer_priority priority) {
     if (priority == VIDMM_OFFER_LOW) return "low";
     return priority == VIDMM_OFFER_HIGH ? "high" : "normal";
@@ -62,7 +72,7 @@ TraceRecorder::TraceRecorder(TraceFile& file, uint32_t flags) : file_(file), fla
 }
 
 void TraceRecorder::add(const vidmm_event& event) {
-    has_requested_events_ |= event.kind == VIDMM_EVENT_USED || event.kind == VIDMM_EVENT_WRITTEN;
+    has_requested_events_ |= (VIDMM_EVENT_BIT(event.kind) & kRequestedEvents) != 0;
     switch (event.kind) {
         case VIDMM_EVENT_CREATED: create(event); break;
         case VIDMM_EVENT_SUBMITTED: submit(event); break;
@@ -99,7 +109,9 @@ void TraceRecorder::write_out() {
 void TraceRecorder::create(const vidmm_event& event) {
     const vidmm_creation& creation = *event.creation;
     if (!belongs_in_trace(creation)) return;
-    Resource resource{.id = next_id_++, .bytes = event.bytes};
+    Resource resource{
+        .id = next_id_++, .bytes = event.bytes, .is_raw = creation.kind == VIDMM_KIND_MEMORY};
+    has_objects_ |= !resource.is_raw;
     if (creation.image != nullptr) {
         resource.form = trace_can_describe(*creation.image) ? Form::image : Form::image_as_buffer;
     }
@@ -117,10 +129,7 @@ void TraceRecorder::create(const vidmm_event& event) {
         out.number("size", resource.bytes);
     }
     if (resource.is_dynamic) out.flag("dynamic");
-    // Left out for the preferred, so that a replay's --residence can change them.
-    if (creation.residence == VIDMM_PINNED || creation.residence == VIDMM_REQUIRED) {
-        out.text("residence", creation.residence == VIDMM_PINNED ? "pinned" : "required");
-    }
+    if (const char* residence = residence_word(creation)) out.text("residence", residence);
     const std::string_view name = event.name;
     if (!name.empty()) out.text("name", name.substr(0, kLongestName));
     out.end();
@@ -129,6 +138,12 @@ void TraceRecorder::create(const vidmm_event& event) {
 void TraceRecorder::change(Resource& resource, const vidmm_event& event) {
     switch (event.kind) {
         case VIDMM_EVENT_USED: use(resource, event.access); break;
+        case VIDMM_EVENT_TOUCHED:
+        case VIDMM_EVENT_PREFETCHED:
+            if (resource.is_raw) touch(resource);
+            break;
+        case VIDMM_EVENT_PINNED: pinned_[resource.id] = &resource; break;
+        case VIDMM_EVENT_UNPINNED: pinned_.erase(resource.id); break;
         case VIDMM_EVENT_WRITTEN: note_write(resource, event); break;
         case VIDMM_EVENT_RENAMED:
             // A rename that is still on its way when its resource is offered has nothing to show.
@@ -155,15 +170,27 @@ void TraceRecorder::change(Resource& resource, const vidmm_event& event) {
             break;
         case VIDMM_EVENT_DESTROYED:
             line("destroy").number("id", resource.id).end();
+            pinned_.erase(resource.id);
             resources_.erase(event.resource);
             break;
         default: break;
     }
 }
 
-// One line for each resource: a replay can split its batch only between lines.
 void TraceRecorder::use(Resource& resource, uint32_t access) {
     resource.is_filling = false;
+    reference(resource, access);
+}
+
+void TraceRecorder::touch(Resource& resource) {
+    // Every relocation copies. A replay would keep a clean copy of what is only read.
+    use(resource, VIDMM_WRITE);
+    // The work that it stands for needs no ticket, so the frame has to end after this line.
+    last_submit_.reset();
+}
+
+// One line for each resource: a replay can split its batch only between lines.
+void TraceRecorder::reference(Resource& resource, uint32_t access) {
     if (std::exchange(resource.referenced_in, submission_) != submission_) resource.access = 0;
     access |= VIDMM_READ;
     if ((access & ~resource.access) == 0) return;
@@ -201,11 +228,18 @@ void TraceRecorder::write(Resource& resource, const std::optional<vidmm_region>&
 }
 
 void TraceRecorder::submit(const vidmm_event& event) {
-    has_batches_ |= event.batch != 0 && !resources_.empty();
+    has_batches_ |= event.batch != 0 && has_objects_;
     uint64_t& latest = signal_values_.at(event.queue);
     if (std::exchange(latest, event.signal_value) == event.signal_value) return;
-    last_submit_ = text_.size();
-    text_ += kSubmitLine;
+    end_submission(kSubmitLine);
+    last_submit_ = text_.size() - kSubmitLine.size();
+}
+
+void TraceRecorder::end_submission(std::string_view last_line) {
+    // A trace has no pins, but what a batch references does not move either. These come last, so
+    // that no write has to split the submission for them.
+    for (const auto& [id, resource] : pinned_) reference(*resource, VIDMM_READ);
+    text_ += last_line;
     ++submission_;
 }
 
@@ -214,8 +248,7 @@ void TraceRecorder::end_frame() {
         text_.replace(*last_submit_, kSubmitLine.size(), kFrameLine);
         last_submit_.reset();
     } else {
-        text_ += kFrameLine;
-        ++submission_;
+        end_submission(kFrameLine);
     }
 }
 

@@ -4,6 +4,7 @@
 #include <vidmm/record.h>
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -29,6 +30,7 @@ private:
         uint64_t id = 0;
         uint64_t bytes = 0;
         Form form = Form::buffer;
+        bool is_raw = false;  // Batches need not name it, so its touches stand for its uses.
         bool is_dynamic = false;
         bool is_offered = false;
         // A replay fills a resource that is new or was dropped, so the program's own filling, up to
@@ -44,6 +46,9 @@ private:
     void create(const vidmm_event& event);
     void change(Resource& resource, const vidmm_event& event);
     void use(Resource& resource, uint32_t access);
+    void reference(Resource& resource, uint32_t access);
+    void touch(Resource& resource);
+    void end_submission(std::string_view last_line);
     void note_write(Resource& resource, const vidmm_event& event);
     void write(Resource& resource, const std::optional<vidmm_region>& region, const char* mode);
     void submit(const vidmm_event& event);
@@ -57,9 +62,11 @@ private:
     // Where `text_` has the frame's latest submit. The op `frame` submits too, and takes its place.
     std::optional<size_t> last_submit_;
     std::unordered_map<vidmm_resource, Resource> resources_;
+    std::map<uint64_t, Resource*> pinned_;  // By id.
     std::array<uint64_t, VIDMM_MAX_QUEUES> signal_values_{};
     uint64_t next_id_ = 1;
     uint64_t submission_ = 1;
+    bool has_objects_ = false;  // Buffers or images, which batches have to name.
     bool has_batches_ = false;
     bool has_requested_events_ = false;
 };

@@ -93,6 +93,118 @@ void churn(Rig& rig) {
     for (int i = 0; i < 100; ++i) rig.destroy(rig.create({.name = std::string(999, 'x').c_str()}));
 }
 
+vidmm_resource allocate_movable(Rig& rig, uint64_t size, uint32_t flags = 0) {
+    const vidmm_memory_desc desc{.flags = VIDMM_CREATE_MOVABLE | flags,
+                                 .requirements = {size, 256, ~0U}};
+    vidmm_resource memory = 0;
+    OK(vidmm_allocate_memory(rig.mm, &desc, &memory));
+    return memory;
+}
+
+// Opens a batch only if there are relocations, and returns their number.
+uint32_t maintain_and_accept(Rig& rig) {
+    rig.maintain();
+    vidmm_notices notices{};
+    OK(vidmm_get_notices(rig.mm, &notices));
+    if (notices.relocation_count == 0) return 0;
+    Work work(rig);
+    for (const vidmm_relocation& move : std::span(notices.relocations, notices.relocation_count)) {
+        OK(vidmm_accept(work.batch(), move.memory));
+    }
+    work.submit();
+    rig.drain();
+    return notices.relocation_count;
+}
+
+TEST_F(Record, TouchesAreTheUsesOfRawMemoryAndStayInTheirFrame) {
+    Rig& rig = start();
+    const Resources raw{allocate_movable(rig, MiB), allocate_movable(rig, MiB)};
+    OK(vidmm_touch(rig.mm, 2, raw.data()));
+    OK(vidmm_touch(rig.mm, 1, &raw[0]));
+    rig.set_budget(1);
+    ASSERT_EQ(maintain_and_accept(rig), 2U);
+    OK(vidmm_prefetch(rig.mm, 1, &raw[1]));
+    rig.maintain();
+    OK(vidmm_touch(rig.mm, 1, &raw[0]));
+    rig.maintain();
+    EXPECT_EQ(finish(), (Lines{"buffer id:1 size:1048576", "buffer id:2 size:1048576",
+                               "use write:[1]", "use write:[2]", "frame", "submit", "use write:[2]",
+                               "frame", "use write:[1]", "frame"}));
+}
+
+TEST_F(Record, AProgramThatOnlyRelocatesNeedsNoUses) {
+    Rig& rig = start();
+    allocate_movable(rig, MiB);
+    rig.set_budget(1);
+    ASSERT_EQ(maintain_and_accept(rig), 1U);
+    EXPECT_EQ(finish(), (Lines{"buffer id:1 size:1048576", "frame", "submit"}));
+}
+
+TEST_F(Record, RawMemoryThatStaysInVideoMemoryIsPinned) {
+    allocate_movable(start(), MiB, VIDMM_CREATE_VIDEO_MEMORY_ONLY);
+    EXPECT_EQ(finish(), Lines{"buffer id:1 size:1048576 residence:pinned"});
+}
+
+TEST_F(Record, AnEngineThatOwnsItsObjectsPagesInASmallerReplay) {
+    constexpr uint32_t kRooms = 4;
+    constexpr uint32_t kEach = 8;
+    constexpr uint32_t kFramesInARoom = 10;
+    Rig& rig = start();
+    Resources raw(size_t{kRooms} * kEach);
+    for (vidmm_resource& memory : raw) memory = allocate_movable(rig, 256 * KiB);
+    for (size_t frame = 0; frame < size_t{kRooms} * kFramesInARoom; ++frame) {
+        OK(vidmm_touch(rig.mm, kEach, &raw[frame / kFramesInARoom * kEach]));
+        ASSERT_EQ(maintain_and_accept(rig), 0U);
+    }
+    finish();
+    EXPECT_EQ(replayed.trace.frames, kRooms * kFramesInARoom);
+    EXPECT_EQ(replayed.manager.paged_in_bytes, 0U);
+    const trace::replay::Outcome tight =
+        trace::replay::run({.path = path,
+                            .budget = trace::replay::BudgetChoice{6 * MiB},
+                            .gpu = {Driver::host},
+                            .verify = true});
+    EXPECT_TRUE(tight.passed());
+    EXPECT_GT(tight.manager.paged_in_bytes, 0U);
+}
+
+TEST_F(Record, APinIsAUseInEachSubmissionAndHintsForObjectsAreLeftOut) {
+    Rig& rig = start();
+    const Resources pinned{rig.create({.name = ""}), rig.create({.name = ""})};
+    for (const vidmm_resource each : {pinned[0], pinned[0], pinned[1]}) OK(vidmm_pin(rig.mm, each));
+    rig.maintain();
+    rig.destroy(pinned[1]);
+    OK(vidmm_unpin(rig.mm, pinned[0]));
+    rig.draw({});
+    OK(vidmm_unpin(rig.mm, pinned[0]));
+    OK(vidmm_touch(rig.mm, 1, &pinned[0]));
+    OK(vidmm_prefetch(rig.mm, 1, &pinned[0]));
+    rig.draw({});
+    EXPECT_EQ(finish(),
+              (Lines{"buffer id:1 size:4096", "buffer id:2 size:4096", "use read:[1]",
+                     "use read:[2]", "frame", "destroy id:2", "use read:[1]", "submit", "submit"}));
+}
+
+TEST_F(Record, WholeImageUploadsAndStreamsWriteEachSubresource) {
+    Rig& rig = start();
+    const vidmm_resource image =
+        rig.create({.format = kRgba8, .width = 4, .height = 4, .mips = 2, .layers = 2, .name = ""});
+    rig.draw({image});
+    const Bytes texels(160);
+    const vidmm_region all{.mip = VIDMM_ALL, .layer = VIDMM_ALL};
+    const vidmm_region mip{.mip = 1, .layer = VIDMM_ALL};
+    OK(vidmm_upload(rig.mm, image, &all, texels.data(), texels.size()));
+    rig.drain();
+    OK(vidmm_stream(rig.mm, kTransfer, image, &mip, texels.data(), 32));
+    EXPECT_EQ(
+        finish(),
+        (Lines{"image id:1 format:R8G8B8A8_UNORM width:4 height:4 mips:2 layers:2", "use read:[1]",
+               "submit", "write id:1 box:[0,0,0,4,4,1]", "write id:1 layer:1 box:[0,0,0,4,4,1]",
+               "write id:1 mip:1 box:[0,0,0,2,2,1]", "write id:1 mip:1 layer:1 box:[0,0,0,2,2,1]",
+               "submit", "write id:1 mip:1 box:[0,0,0,2,2,1]",
+               "write id:1 mip:1 layer:1 box:[0,0,0,2,2,1]"}));
+}
+
 TEST_F(Record, AStableBufferIsOnePreferredBuffer) {
     Rig& rig = start();
     const vidmm_resource weights =
