@@ -224,6 +224,8 @@ bool Promotion::needs_whole_blocks(const Resource& resource) noexcept {
 }
 
 bool Promotion::promote(Resource& resource, const CallContext& context) {
+    // A write may yet call a move on the paging queue off.
+    if (resource.is(state::kMoving)) return !ranking_.is_expected(resource.index);
     if (!is_outside(resource) || resource.reservation != 0) return true;
     const BusyReason busy = mover_.busy_reason(resource, context);
     if (busy == BusyReason::maintain || busy == BusyReason::answer) return false;
@@ -232,7 +234,7 @@ bool Promotion::promote(Resource& resource, const CallContext& context) {
         has_a_chance(resource, bid) && !page_in(resource, bid, context))
         return false;
     // Nothing will ask for it again.
-    return !ranking_.is_expected(resource.index) || !is_outside(resource);
+    return !ranking_.is_expected(resource.index) || resource.in_video();
 }
 
 void Promotion::promote(const CallContext& outer) {
