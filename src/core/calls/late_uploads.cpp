@@ -27,7 +27,7 @@ void LateUploads::add(Resource& resource, const Upload& upload, Staging::Scoped&
     References::unpublish(resource);
     const uint64_t batches = references_.conflicting_batches(resource, VIDMM_WRITE);
     uploads_.push_back({resource.handle(), upload.whole.region, staging.keep(), batches});
-    ++extra.late_uploads;
+    if (extra.late_uploads++ == 0) extra.oldest_late_batches = batches;
     extra.late_batches |= batches;
     resource.was_written = true;
 }
@@ -64,8 +64,10 @@ Outcome LateUploads::queue_all_due(uint64_t closing) {
 void LateUploads::stop_waiting_for(const Batch& batch) noexcept {
     for (Late& late : uploads_) {
         late.batches &= ~batch.bit();
-        if (const Resource* resource = resources_.find(late.resource))
+        if (const Resource* resource = resources_.find(late.resource)) {
             resource->extra->late_batches &= ~batch.bit();
+            resource->extra->oldest_late_batches &= ~batch.bit();
+        }
     }
     watched_batches_ &= ~batch.bit();
     const Resource* watched = resources_.find(watched_);

@@ -44,8 +44,10 @@ BusyReason Mover::busy_reason(const Resource& resource, const CallContext& conte
         !transfers_.can_follow(own.transfer_queue, resource.last_use)) {
         return BusyReason::submit;
     }
+    if (is_member && is_held_up_by_sets(resource)) return BusyReason::submit;
     // An open batch would keep the old storage, and miss an upload that it is meant to see.
-    if (is_member && (is_held_up_by_sets(resource) || resource.has_late_uploads()))
+    if (resource.has_late_uploads() && (references_.conflicting_batches(resource, VIDMM_WRITE) &
+                                        ~resource.extra->oldest_late_batches) != 0)
         return BusyReason::submit;
     if (resource.is_streaming())
         return timelines_.is_submitted(resource.last_use) ? BusyReason::gpu : BusyReason::submit;
