@@ -59,6 +59,7 @@ vidmm_add_tests(api_tests
     misuse_test.cpp
     offer_test.cpp
     overlap_test.cpp
+    own_object_test.cpp
     paging_queue_test.cpp
     paging_test.cpp
     pin_test.cpp

@@ -40,11 +40,15 @@ struct FrameLoop {
         return work;
     }
 
+    void maintain() {
+        for (const vidmm_change& change : rig.maintain())
+            bindings.at(change.resource) = change.binding;
+    }
+
     // Records the next frame, submits the older one, and lets the GPU fall two frames behind.
     void advance() {
         std::exchange(older, begin())->submit();
-        for (const vidmm_change& change : rig.maintain())
-            bindings.at(change.resource) = change.binding;
+        maintain();
         if (++frames % 2 == 0) rig.drain();
     }
 
@@ -195,6 +199,51 @@ TEST(OverlappingFrames, MembersThatAreOnlyReadMeetTheBudgetWhateverTheirUsage) {
     EXPECT_LE(rig.video_committed(), 64 * MiB);
 }
 
+TEST(OverlappingFrames, MembersThatAreTouchedTakeThePlaceOfThoseThatAreNot) {
+    for (const uint64_t size : {256 * KiB, 4 * MiB}) {
+        Rig rig({.backs_memory = false, .budget = 64 * MiB});
+        Spec spec = kStorageMember;
+        spec.size = size;
+        const Resources all = rig.create_used(192 * MiB / size, spec);
+        FrameLoop frames(rig, all);
+        for (int scene = 0; scene < 3; ++scene) {
+            Resources hot;
+            for (const vidmm_resource member : all) {
+                if (!rig.in_video(member) && hot.size() < 24 * MiB / size) hot.push_back(member);
+            }
+            for (int frame = 0; frame < 40; ++frame) {
+                OK(vidmm_touch(rig.mm, static_cast<uint32_t>(hot.size()), hot.data()));
+                frames.advance();
+            }
+            EXPECT_EQ(rig.count_in_video(hot), 24 * MiB / size) << "in scene " << scene;
+        }
+        EXPECT_LE(rig.emulation().local_usage().peak, 64 * MiB);
+    }
+}
+
+TEST(OverlappingFrames, AnUploadIsKeptWhereverMaintainFallsInTheFrame) {
+    for (int place = 0; place < 3; ++place) {
+        SCOPED_TRACE(place);
+        Rig rig;
+        const vidmm_resource buffer = rig.create_filled(kStorageMember);
+        FrameLoop frames(rig, {buffer});
+        frames.warm_up(buffer);
+        rig.set_budget(1);
+        for (int frame = 0; frame < 12; ++frame) {
+            ASSERT_EQ(frames.upload(buffer), VIDMM_OK);
+            if (place == 0) frames.maintain();
+            std::unique_ptr<Work> next = frames.begin();
+            if (place == 1) frames.maintain();
+            std::exchange(frames.older, std::move(next))->submit();
+            if (place == 2) frames.maintain();
+            rig.drain();
+        }
+        // Only a frame that is open and has yet to see an upload keeps the member where it is.
+        EXPECT_EQ(rig.in_video(buffer), place == 1);
+        frames.older->submit();
+    }
+}
+
 TEST_ON_BOTH(OverlappingFrames, MembersMoveOutAndBackWhileTheyGetUploads) {
     Rig rig({.driver = driver});
     Spec storage_image = kSampledMember;
@@ -221,8 +270,7 @@ TEST_ON_BOTH(OverlappingFrames, AMemberThatAFrameWritesStaysWhileThatIsOpen) {
     FrameLoop frames(rig, two);
     frames.older->overwrite(two[0], frames.seeds[two[0]] = 9);
     rig.set_budget(1);
-    for (const vidmm_change& change : rig.maintain())
-        frames.bindings[change.resource] = change.binding;
+    frames.maintain();
     EXPECT_TRUE(rig.in_video(two[0]));
     for (int frame = 0; frame < 4; ++frame) frames.advance();
     EXPECT_EQ(rig.count_in_video(two), 0U);

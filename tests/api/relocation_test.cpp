@@ -254,6 +254,19 @@ TEST(Relocations, WithoutALimitABudgetIsMetAtOnceAndTheWayBackIsPaced) {
     EXPECT_EQ(rig.count_in_video(all), all.size());
 }
 
+TEST(Relocations, AFrameProposesAboutAThousandThatCouldWait) {
+    Rig rig({.backs_memory = false, .budget = 1});
+    Resources all(4000);
+    for (vidmm_resource& memory : all) memory = allocate_raw(rig, 4 * KiB);
+    ASSERT_EQ(rig.count_in_video(all), 0U);
+    rig.set_budget(0);
+    for (int frame = 0; frame < 24; ++frame) {
+        OK(vidmm_touch(rig.mm, 4000, all.data()));
+        EXPECT_LE(accept_raw(rig), 1024 * (4 * KiB));
+    }
+    EXPECT_EQ(rig.count_in_video(all), all.size());
+}
+
 TEST(Relocations, AManagerWithoutMovesProposesNone) {
     Rig rig({.flags = VIDMM_MANAGER_NO_MOVES, .budget = 8 * MiB});
     OwnObjects own(rig);
@@ -338,10 +351,10 @@ TEST(Relocations, DestroyingFreesTheRangeAtOnceUnlessABatchHasNamedIt) {
 // ---- Other answers
 
 TEST(Relocations, EachDeclineInARowDoublesThePause) {
-    for (const Answer answer : {Answer::decline, Answer::none}) {
+    for (const Answer answer : {Answer::decline, Answer::none, Answer::abandon}) {
         Leaving leaving;
         Rig& rig = leaving.rig;
-        if (answer == Answer::decline) OK(vidmm_decline(rig.mm, leaving.memory));
+        if (answer != Answer::none) OK(vidmm_decline(rig.mm, leaving.memory));
         for (const int pause : {8, 16, 32, 64, 128, 256, 512, 1024, 1024}) {
             // Silence becomes a decline one frame later.
             const int frames =

@@ -167,12 +167,17 @@ void OwnObjects::verify() {
     rig.drain();
 }
 
+VkImageCreateInfo OwnObjects::info_of(const Spec& image) {
+    VkImageCreateInfo info = image_info(image);
+    info.usage |= VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+    return info;
+}
+
 vidmm_binding OwnObjects::make(const Spec& spec) {
     const devices::Functions& vk = rig.gpu.vk();
     vidmm_binding binding{};
     if (spec.is_image()) {
-        VkImageCreateInfo info = image_info(spec);
-        info.usage |= VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+        const VkImageCreateInfo info = info_of(spec);
         INSIST(vk.vkCreateImage(rig.gpu.device(), &info, nullptr, &binding.image.image));
         binding.image.layout = VK_IMAGE_LAYOUT_GENERAL;
     } else {

@@ -27,6 +27,10 @@ public:
     OwnObjects(const OwnObjects&) = delete;
     OwnObjects& operator=(const OwnObjects&) = delete;
 
+    // An object without memory, which lasts as long as this. An image is meant to be in GENERAL.
+    vidmm_binding make(const Spec& spec);
+    [[nodiscard]] static VkImageCreateInfo info_of(const Spec& image);
+
     // Of the spec's flags, intent, priority, name and tag, with VIDMM_CREATE_MOVABLE added.
     vidmm_resource create(const Spec& spec);
     Resources create(size_t count, const Spec& spec);
@@ -62,7 +66,6 @@ private:
         Object before;
     };
 
-    vidmm_binding make(const Spec& spec);
     void bind(Work& work, const Spec& spec, const Object& object);
     void copy(Work& work, const Spec& spec, const vidmm_binding& from, const vidmm_binding& to);
     void require_free(const vidmm_memory_range& range);
