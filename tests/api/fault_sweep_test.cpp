@@ -185,7 +185,8 @@ void sweep_relocations(Rig& rig) {
     rig.drain();
     rig.set_budget(1);
     own.frame(Answer::abandon);
-    own.settle(12);
+    // After a fault, the next try comes some frames later.
+    for (int frame = 0; frame < 100 && rig.count_in_video(all) != 0; ++frame) own.settle(1);
     REQUIRE(rig.count_in_video(all) == 0);
     rig.set_budget(0);
     OK(vidmm_prefetch(rig.mm, 2, all.data()));

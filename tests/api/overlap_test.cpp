@@ -173,6 +173,23 @@ TEST(OverlappingFrames, AnUploadOutlivesTheFrameThatItWaitedFor) {
     }
 }
 
+TEST_ON_BOTH(OverlappingFrames, TheNextFrameSeesAnUploadToWhatIsDestroyedBeforeEitherIsSubmitted) {
+    for (const bool has_set : {true, false}) {
+        for (const Spec& spec : {kStorageMember, kSampledMember}) {
+            Rig rig({.driver = driver});
+            const vidmm_resource resource = rig.create_filled(spec);
+            FrameLoop frames(rig, {resource}, has_set);
+            frames.warm_up(resource);
+            ASSERT_EQ(frames.upload(resource), VIDMM_OK);
+            const std::unique_ptr<Work> next = frames.begin();
+            rig.destroy(resource);
+            frames.older->submit();
+            rig.frames(1);
+            next->submit();
+        }
+    }
+}
+
 TEST(OverlappingFrames, UploadsThatFillTheStagingBehindAnOpenFrameAskForItsSubmission) {
     Rig rig({.staging_limit = 16 * KiB});
     const vidmm_resource buffer = rig.create_filled(kStorageMember);

@@ -418,7 +418,7 @@ TEST(Streams, MisuseCopiesNothing) {
     refuses(VIDMM_ERROR_WRONG_KIND, {.residence = VIDMM_STABLE});
     refuses(VIDMM_ERROR_BAD_REGION, {.format = VK_FORMAT_D32_SFLOAT_S8_UINT}, kGraphics);
     refuses(VIDMM_ERROR_BAD_QUEUE, {.format = VK_FORMAT_D32_SFLOAT});
-    refuses(VIDMM_ERROR_BAD_QUEUE, {.is_concurrent = true}, 2);
+    refuses(VIDMM_ERROR_BAD_QUEUE, {.is_concurrent = true});  // The transfer family is 2 here.
     refuses(VIDMM_ERROR_NOT_LOCKABLE,
             {.residence = VIDMM_PINNED, .flags = VIDMM_CREATE_EXACT_USAGE});
     EXPECT_EQ(rig.query(image).streams, 0U);

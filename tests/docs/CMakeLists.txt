@@ -70,5 +70,5 @@ add_manual(kWithoutMaintaining "/== VIDMM_MAINTAIN_FIRST. maintain/s/maintain()/
 add_manual(kWithoutChanges "s/i < count/0/")
 add_manual(kWithoutFlushing "s/vidmm_flush(mm, VIDMM_ALL_QUEUES)/VIDMM_OK/")
 add_manual(kWithoutWaits "s/= ticket.wait_count/= 0/")
-add_manual(kWithoutCopying "/^ *copy_image(/d")
+add_manual(kWithoutCopying "s/SHADER_READ_ONLY_OPTIMAL, old/UNDEFINED, old/")
 add_manual(kWithoutTouching "s/vidmm_touch(mm, 1, &texture->memory)/VIDMM_OK/")

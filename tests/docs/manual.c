@@ -8,8 +8,6 @@
 
 #define vkQueueSubmit vulkan_calls.submit
 #define vkCreateImage vulkan_calls.create_image
-#define vkGetImageMemoryRequirements vulkan_calls.get_requirements
-#define vkBindImageMemory vulkan_calls.bind_image
 #define vidmm_submit(batch, commands, value) submit_either_way(batch, commands)
 #include "pages.inc"
 
@@ -50,4 +48,5 @@ const struct Pages MANUAL = {.begin = begin,
                              .allocate_own = new_own,
                              .handles_of = handles_of,
                              .relocate = relocate,
+                             .relocated = relocated,
                              .draw_own = draw_own};

@@ -237,7 +237,6 @@ double keep_own_objects(Program& program) {
     REQUIRE(program.rig.count_in_video(memories) == 0);
 
     for (int frame = 0; frame < 16; ++frame) {
-        program.manual.relocate();
         program.draw_own(hot);
         if (frame % 2 == 1) program.verify();
     }

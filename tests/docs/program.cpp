@@ -33,8 +33,7 @@ Program::Program(const Pages& manual, const RigOptions& options, Submission subm
     ::queue = rig.gpu.queues()[kGraphics].queue;
     ::device = rig.gpu.device();
     const devices::Functions& vk = rig.gpu.vk();
-    ::vulkan_calls = {vk.vkQueueSubmit, vk.vkCreateImage, vk.vkGetImageMemoryRequirements,
-                      vk.vkBindImageMemory};
+    ::vulkan_calls = {vk.vkQueueSubmit, vk.vkCreateImage};
 }
 
 Program::~Program() {
@@ -123,12 +122,14 @@ const OwnTexture* Program::load_own(const Spec& spec) {
 
 void Program::draw_own(std::span<const OwnTexture* const> textures) {
     VkCommandBuffer commands = begin_commands();
+    const vidmm_batch copies = manual.relocate(commands);
     for (const OwnTexture* texture : textures) {
         expected_ = {contents_.at(manual.handles_of(texture).resource)};
         manual.draw_own(texture, commands);
         REQUIRE(expected_.empty());
     }
     submit_unmanaged();
+    manual.relocated(copies);
 }
 
 void Program::verify() {
@@ -185,16 +186,6 @@ void Program::stage(VkImage image, const void* pixels, uint64_t size) {
     rig.gpu.vk().vkCmdCopyBufferToImage(commands, scratch.buffer, image, kTarget, 1, &copy);
     transition(commands, image, kTarget, kResting);
     submit_unmanaged();
-}
-
-void Program::copy(VkCommandBuffer commands, VkImage from, VkImage to,
-                   const VkImageCreateInfo& info) {
-    constexpr VkImageSubresourceLayers kFirst{VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
-    const VkImageCopy region{kFirst, {}, kFirst, {}, info.extent};
-    transition(commands, from, kResting, kSource);
-    transition(commands, to, VK_IMAGE_LAYOUT_UNDEFINED, kTarget);
-    rig.gpu.vk().vkCmdCopyImage(commands, from, kSource, to, kTarget, 1, &region);
-    transition(commands, to, kTarget, kResting);
 }
 
 void Program::read(VkCommandBuffer commands, const vidmm_image_handles& image) {
@@ -283,10 +274,6 @@ void draw_bindless(VkCommandBuffer commands, uint64_t index, vidmm_buffer_range 
 
 void draw_image(VkCommandBuffer commands, VkImage image) {
     running->read(commands, vidmm_image_handles{.image = image, .layout = vidmm::test::kResting});
-}
-
-void copy_image(VkCommandBuffer commands, VkImage from, VkImage to, const VkImageCreateInfo* info) {
-    running->copy(commands, from, to, *info);
 }
 
 void replace_image(VkImage old, VkImage /*replacement*/) {

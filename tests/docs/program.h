@@ -24,15 +24,12 @@ void draw(VkCommandBuffer commands, vidmm_image_handles texture, vidmm_buffer_ra
           vidmm_buffer_range uniforms);
 void draw_bindless(VkCommandBuffer commands, uint64_t index, vidmm_buffer_range mesh);
 void draw_image(VkCommandBuffer commands, VkImage image);
-void copy_image(VkCommandBuffer commands, VkImage from, VkImage to, const VkImageCreateInfo* info);
 void replace_image(VkImage old, VkImage replacement);
 
 /* These stand in for Vulkan's functions, and for vidmm_submit. */
 struct VulkanCalls {
     PFN_vkQueueSubmit submit;
     PFN_vkCreateImage create_image;
-    PFN_vkGetImageMemoryRequirements get_requirements;
-    PFN_vkBindImageMemory bind_image;
 };
 extern struct VulkanCalls vulkan_calls;
 vidmm_result submit_either_way(vidmm_batch batch, VkCommandBuffer commands);
@@ -66,7 +63,8 @@ struct Pages {
     /* Its "Keep your objects". Textures are allocated with malloc, and freed by the caller. */
     struct OwnTexture* (*allocate_own)(const VkImageCreateInfo* info);
     struct KeptTexture (*handles_of)(const struct OwnTexture* texture);
-    void (*relocate)(void);
+    vidmm_batch (*relocate)(VkCommandBuffer commands);
+    void (*relocated)(vidmm_batch copies);
     void (*draw_own)(const struct OwnTexture* texture, VkCommandBuffer commands);
 };
 

@@ -39,7 +39,7 @@ public:
     void draw_in_step(int step, const KeptTexture& texture);
     // The texture lasts as long as the program.
     const OwnTexture* load_own(const Spec& spec);
-    // In one submission without a ticket.
+    // A frame: relocates and draws, in one submission without a ticket.
     void draw_own(std::span<const OwnTexture* const> textures);
 
     // Waits for the GPU, and compares what it drew. Differences are reported to the rig.
@@ -53,7 +53,6 @@ public:
     void end_commands();
     vidmm_result submit(vidmm_batch batch, VkCommandBuffer commands);
     void stage(VkImage image, const void* pixels, uint64_t size);
-    void copy(VkCommandBuffer commands, VkImage from, VkImage to, const VkImageCreateInfo& info);
     // Each takes the next of what the current draw should see.
     void read(VkCommandBuffer commands, const vidmm_image_handles& image);
     void read(VkCommandBuffer commands, const vidmm_buffer_range& range);
