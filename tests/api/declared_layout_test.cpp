@@ -228,6 +228,24 @@ TEST_ON_BOTH(DeclaredLayouts, FramesThatOverlapNeedNoTransition) {
     EXPECT_FALSE(submit_in_one_ticket(rig, {previous.get()}));
 }
 
+TEST_ON_BOTH(DeclaredLayouts, AnUploadBetweenFramesThatOverlapFindsWhatTheFirstLeaves) {
+    Rig rig({.driver = driver});
+    LazyImage image(rig);
+    constexpr vidmm_region kAll{.mip = VIDMM_ALL, .layer = VIDMM_ALL};
+    auto previous = std::make_unique<Work>(rig);
+    image.read(*previous, kDrawnInto);
+    vidmm_result expected = VIDMM_SUBMIT_FIRST;
+    for (const VkImageLayout left : {kAnyUse, kCopiedFrom, kDrawnInto, kSampled, kAnyUse}) {
+        const Bytes bytes = pattern_of_all(image.seed + 1, image.spec, kAll);
+        GIVES(expected, vidmm_upload(rig.mm, image.resource, &kAll, bytes.data(), bytes.size()));
+        if (std::exchange(expected, VIDMM_OK) == VIDMM_OK) ++image.seed;
+        auto next = std::make_unique<Work>(rig);
+        image.read(*next, left);
+        std::exchange(previous, std::move(next))->submit();
+    }
+    previous->submit();
+}
+
 TEST_ON_BOTH(DeclaredLayouts, BatchesThatAreReorderedOrAbandonedStillFindTheirs) {
     Rig rig({.driver = driver});
     LazyImage image(rig);

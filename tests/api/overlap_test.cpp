@@ -190,6 +190,38 @@ TEST_ON_BOTH(OverlappingFrames, TheNextFrameSeesAnUploadToWhatIsDestroyedBeforeE
     }
 }
 
+TEST(OverlappingFrames, AnUploadIsKeptWhateverElseIsDoneToItsResourceMeanwhile) {
+    enum Action { kOffer, kPin, kLeaveSet, kHandOver, kStream, kLock, kTrim, kActions };
+    for (int action = 0; action < kActions; ++action) {
+        SCOPED_TRACE(action);
+        Rig rig;
+        const vidmm_resource image = rig.create_filled(kSampledMember);
+        FrameLoop frames(rig, {image}, action == kLeaveSet);
+        frames.warm_up(image);
+        ASSERT_EQ(frames.upload(image), VIDMM_OK);
+        const std::unique_ptr<Work> next = frames.begin();
+        const Bytes bytes(256);
+        if (action == kOffer) rig.offer({image});
+        if (action == kPin) OK(vidmm_pin(rig.mm, image));
+        if (action == kLeaveSet) OK(vidmm_set_remove(rig.mm, frames.set, image));
+        if (action == kHandOver)
+            GIVES(VIDMM_SUBMIT_FIRST, vidmm_hand_over(rig.mm, image, kTransfer));
+        if (action == kStream)
+            GIVES(VIDMM_SUBMIT_FIRST,
+                  vidmm_stream(rig.mm, kTransfer, image, nullptr, bytes.data(), bytes.size()));
+        if (action == kLock) GIVES(VIDMM_SUBMIT_FIRST, rig.try_lock(image));
+        if (action == kTrim) rig.trim();
+        rig.set_budget(action == kOffer ? 0 : 1);
+        frames.older->submit();
+        rig.frames(1);
+        next->submit();
+        if (action == kOffer) {
+            ASSERT_EQ(rig.reclaim(image), VIDMM_INTACT);
+        }
+        rig.verify(image, frames.seeds[image]);
+    }
+}
+
 TEST(OverlappingFrames, UploadsThatFillTheStagingBehindAnOpenFrameAskForItsSubmission) {
     Rig rig({.staging_limit = 16 * KiB});
     const vidmm_resource buffer = rig.create_filled(kStorageMember);

@@ -584,6 +584,47 @@ TEST(Relocations, AHundredThousandRangesStayApart) {
     }
 }
 
+TEST(Relocations, ALoadingThreadPinsAndDestroysWhileAnotherAnswers) {
+    Rig rig({.execution = Execution::immediate, .backs_memory = false});
+    std::atomic<int> frames = 0;
+    std::atomic<bool> stop = false;
+    const auto load = [&] {
+        for (Resources loaded; frames < 200 && !stop;) {
+            const vidmm_resource memory = loaded.emplace_back(allocate_raw(rig, 64 * KiB));
+            OK(vidmm_pin(rig.mm, memory));
+            const vidmm_memory_range filled = range_of(rig, memory);
+            for (const int frame = frames; frames == frame && frame < 200 && !stop;)
+                std::this_thread::yield();
+            REQUIRE(is_same_range(range_of(rig, memory), filled));
+            OK(vidmm_unpin(rig.mm, memory));
+            if (loaded.size() < 8) continue;
+            rig.destroy(loaded.front());
+            loaded.erase(loaded.begin());
+        }
+    };
+    const auto relocate = [&] {
+        for (; frames < 200 && !stop; ++frames) {
+            rig.set_budget(frames / 10 % 2);
+            rig.maintain();
+            Work work(rig);
+            for (const vidmm_relocation& move : rig.notices().relocations) {
+                const vidmm_result result =
+                    rig.attempt(CALL(vidmm_accept(work.batch(), move.memory)));
+                REQUIRE(result == VIDMM_OK || result == VIDMM_ERROR_PINNED ||
+                        result == VIDMM_ERROR_STALE_HANDLE);
+            }
+            work.submit();
+            std::this_thread::yield();
+        }
+    };
+    const vidmm_resource bystander =
+        allocate_raw(rig, MiB, VIDMM_CREATE_MOVABLE | VIDMM_CREATE_DEDICATED);
+    run_threads({load, relocate}, stop);
+    EXPECT_FALSE(rig.in_video(bystander));
+    for (const vidmm_resource memory : rig.children(0)) rig.destroy(memory);
+    EXPECT_EQ(committed_after_trim(rig), 0U);
+}
+
 // ---- Calls that cannot do without the room
 
 class RelocationsForRoom : public testing::TestWithParam<Answer> {

@@ -75,6 +75,17 @@ TEST(Written, StillAfterALaterBatchWasAbandoned) {
     });
 }
 
+TEST(Written, NotByAUseThatIsRefused) {
+    expect_written_after(false, [](Rig& rig, vidmm_resource resource) {
+        rig.draw({resource});
+        Work work(rig);
+        work.use(resource);
+        const vidmm_use_item items[] = {{resource, VIDMM_WRITE}, {0, VIDMM_READ}};
+        GIVES(VIDMM_ERROR_NULL_HANDLE, vidmm_use(work.batch(), 2, items, nullptr));
+        work.submit();
+    });
+}
+
 TEST(Written, NotByReadingOrByARefusedUpload) {
     expect_written_after(false, [](Rig& rig, vidmm_resource resource) {
         rig.draw({resource});
