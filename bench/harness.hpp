@@ -119,6 +119,7 @@ void set_add_scaling(Run& run);
 void random_discard_scaling(Run& run);
 void pending_offer_scaling(Run& run);
 void budget_halving_scaling(Run& run);
+void relocation_scaling(Run& run);
 void layer_costs(Run& run);
 
 }  // namespace vidmm::bench

@@ -44,6 +44,8 @@ constexpr auto kBenchmarks = std::to_array<Benchmark>({
      "Frames that discard a random tenth of the dynamic buffers", "scaling"},
     {"pending_offers", pending_offer_scaling,
      "Create while all other resources have offers pending", "scaling"},
+    {"relocation", relocation_scaling, "Frames that page movable raw memory; time for a relocation",
+     "scaling"},
     {"halve_budget", budget_halving_scaling, "Halve the budget; time for a resource that leaves",
      "scaling"},
     {"maintain", maintain_spread, "vidmm_maintain among 100,000 buffers, under steady pressure"},

@@ -300,6 +300,48 @@ private:
     Population all_;
 };
 
+// Movable raw memory takes 125% of the budget. A view of 1,000 moves on by 20 in each frame, and
+// the program accepts all that is proposed. The time is the manager's alone: no object is made.
+class Relocations {
+public:
+    Relocations(const Device& device, uint32_t count)
+        : subject_(device, with_budget(device)), memory_(count) {
+        const uint64_t mean = kScalingBudget / count * 5 / 4;
+        std::mt19937 random(1);
+        std::uniform_int_distribution<uint64_t> size(mean / 2, mean * 3 / 2);
+        for (vidmm_resource& each : memory_) {
+            const vidmm_memory_desc desc{.flags = VIDMM_CREATE_MOVABLE | VIDMM_CREATE_LINEAR,
+                                         .requirements = {size(random), 256, UINT32_MAX}};
+            check(vidmm_allocate_memory(subject_.mm, &desc, &each));
+        }
+        memory_ = shuffled(std::move(memory_));
+    }
+
+    void prepare() {}
+
+    uint64_t round() {
+        const auto seen = static_cast<uint32_t>(std::min<size_t>(1000, memory_.size() / 10));
+        uint64_t accepted = 0;
+        for (int frame = 0; frame < 50; ++frame) {
+            first_ = (first_ + std::max(seen / 50, 1U)) % (memory_.size() - seen);
+            check(vidmm_touch(subject_.mm, seen, &memory_[first_]));
+            subject_.end_frame();
+            vidmm_notices notices{};
+            check(vidmm_get_notices(subject_.mm, &notices));
+            for (const vidmm_relocation& move :
+                 std::span(notices.relocations, notices.relocation_count))
+                check(vidmm_accept(subject_.batch(), move.memory));
+            accepted += notices.relocation_count;
+        }
+        return std::max<uint64_t>(accepted, 1);
+    }
+
+private:
+    Subject subject_;
+    Resources memory_;
+    size_t first_ = 0;
+};
+
 template <class Workload>
 Contender among(const Device& device, uint32_t count, const char* variant) {
     const auto work = std::make_shared<Workload>(device, count);
@@ -361,6 +403,10 @@ void random_discard_scaling(Run& run) {
 
 void pending_offer_scaling(Run& run) {
     report_scaling(run, "pending_offers_scaling", {race_sizes<CreatesBesideOffers>(run)});
+}
+
+void relocation_scaling(Run& run) {
+    report_scaling(run, "relocation_scaling", {race_sizes<Relocations>(run)});
 }
 
 void budget_halving_scaling(Run& run) {

@@ -6,7 +6,7 @@ namespace vidmm::core {
 void Manager::get_notices(vidmm_notices& notices) {
     const Call call(parts_);
     const std::span relocations = parts_.relocations.list();
-    const std::span keys = parts_.allocations.keys().listed();
+    const std::span keys = parts_.allocations.keys().read();
     notices = {notices.struct_size, static_cast<uint32_t>(relocations.size()), relocations.data(),
                static_cast<uint32_t>(keys.size()), keys.data()};
 }

@@ -28,14 +28,19 @@ public:
         --live_count_;
     }
 
-    // Once a frame: `listed` then gives those that have ended since the last call.
+    // These two are for each vidmm_maintain, the first also for one that fails. A program that
+    // reads the list at all must miss no key, though it may maintain twice in a row.
+    void clear_list() noexcept {
+        if (std::exchange(is_read_, false) || !was_ever_read_) listed_.clear();
+    }
     void list_ended() {
-        listed_.clear();
-        listed_.assign(ended_.begin(), ended_.end());
+        listed_.insert(listed_.end(), ended_.begin(), ended_.end());
         ended_.clear();
     }
-    void clear_list() noexcept { listed_.clear(); }
-    [[nodiscard]] std::span<const uint64_t> listed() const { return listed_; }
+    std::span<const uint64_t> read() noexcept {
+        is_read_ = was_ever_read_ = true;
+        return listed_;
+    }
 
 private:
     ChunkedArray<uint64_t> keys_;  // By allocation; 0 for none.
@@ -43,6 +48,8 @@ private:
     Vector<uint64_t> listed_;
     size_t live_count_ = 0;
     uint64_t last_key_ = 0;
+    bool is_read_ = false;
+    bool was_ever_read_ = false;
 };
 
 }  // namespace vidmm::core
