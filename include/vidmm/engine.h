@@ -101,8 +101,9 @@ VIDMM_API vidmm_result vidmm_unpin(vidmm_manager* mm, vidmm_resource resource);
 /* ---- Both ----------------------------------------------------------------------------------- */
 
 /* Asks for resources ahead of their use. They come into video memory after the next submissions or
- * in vidmm_maintain, in place of whatever is worth least at their priority or below. Until its use,
- * or for 64 submissions and frames, each is the last of its priority to leave. Never waits. */
+ * in vidmm_maintain, in place of whatever is worth least at their priority or below, but not of raw
+ * memory that is being touched. Until its use, or for 64 submissions and frames, each is the last
+ * of its priority to leave. Never waits. */
 VIDMM_API vidmm_result vidmm_prefetch(vidmm_manager* mm, uint32_t count,
                                       const vidmm_resource* resources);
 

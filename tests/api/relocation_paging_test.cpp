@@ -145,10 +145,27 @@ TEST(RelocationPaging, ACameraThatMovesOnFindsMostOfWhatItSeesInVideoMemory) {
             engine.frame(view);
             share += engine.share_in_video(view) / kFrames;
         }
-        EXPECT_GE(share, 0.85) << budget;
+        EXPECT_GE(share, 0.9) << budget;
         // Each byte has to come in, and another to leave for it.
-        EXPECT_LE(engine.rig.moved_bytes(), 9 * budget) << budget;
+        EXPECT_LE(engine.rig.moved_bytes(), 7 * budget) << budget;
     }
+}
+
+// Few, large textures in a budget that they nearly fill leave little choice of victims.
+TEST(RelocationPaging, WhatEveryFrameTouchesStaysWhileTheRestComesAndGoes) {
+    Relocator engine(64 * MiB);
+    const Resources always = engine.allocate_mixed(16 * MiB, 64 * KiB);
+    const Resources rooms = engine.allocate_mixed(160 * MiB, 64 * KiB);
+    const auto seen = std::ssize(rooms) / 4;
+    constexpr int kFrames = 100;
+    for (int frame = 0; frame < kFrames; ++frame) {
+        const auto first = rooms.begin() + (std::ssize(rooms) - seen) * frame / kFrames;
+        Resources view(first, first + seen);
+        view.insert(view.end(), always.begin(), always.end());
+        engine.frame(view);
+        ASSERT_EQ(engine.share_in_video(always), 1) << frame;
+    }
+    EXPECT_GE(engine.rig.stats().paged_in_bytes, 80 * MiB);
 }
 
 TEST(RelocationPaging, AFallenBudgetIsMetAndTheHotDataEndsUpInIt) {

@@ -179,25 +179,35 @@ bool Evictor::is_vacating() noexcept {
 }
 
 bool Evictor::make_way(const RangeRequest& request, uint32_t transfer_queue, Cost bid,
-                       const CallContext& context) {
-    if (request.is_exclusive || !budget_.can_page(request.heap)) return false;
+                       bool wants_holes, const CallContext& context) {
+    if (!budget_.can_page(request.heap)) return false;
     if (is_vacating()) return true;
     const EvictionRules rules{
         .transfer_queue = transfer_queue, .may_lag = true, .value_limit = bid};
     const CallContext unpaced = context.unpaced();
     EvictionScan scan(memory_, scan_parts_, request, rules, unpaced);
     std::array<uint32_t, kManyCandidates> ids;
-    for (const uint32_t index : std::span(ids).first(ranking_.candidates(ids, true)))
-        scan.search_around(*resources_[index].allocation);
-    if (!scan.plan() || !scan.costs_less_than(bid)) return false;
+    const std::span cheapest = std::span(ids).first(ranking_.candidates(ids, true));
+    for (const uint32_t index : cheapest) scan.search_around(*resources_[index].allocation);
 
     Vector<Resource*> victims(memory_);
     uint64_t bytes = 0;
-    const uint32_t end = blocks_.range(scan.plan().last).after;
-    for (uint32_t at = scan.plan().first; at != end; at = blocks_.range(at).after) {
-        const Allocation* occupant = allocations_.in(blocks_.range(at));
-        if (occupant != nullptr && !occupant->users.empty())
-            bytes += victims.emplace_back(&resources_[occupant->users.first])->size();
+    if (scan.plan() && scan.costs_less_than(bid)) {
+        const uint32_t end = blocks_.range(scan.plan().last).after;
+        for (uint32_t at = scan.plan().first; at != end; at = blocks_.range(at).after) {
+            const Allocation* occupant = allocations_.in(blocks_.range(at));
+            if (occupant != nullptr && !occupant->users.empty())
+                bytes += victims.emplace_back(&resources_[occupant->users.first])->size();
+        }
+    } else {
+        for (const uint32_t index : wants_holes ? cheapest : cheapest.first(0)) {
+            Resource& cold = resources_[index];
+            if (bytes < request.size && ranking_.value(index) < bid &&
+                cold.allocation->block->pool->key == request.pool_key &&
+                mover_.busy_reason(cold, context) == BusyReason::none)
+                bytes += victims.emplace_back(&cold)->size();
+        }
+        if (victims.empty()) return false;
     }
     // A part of the run would be of no use.
     if (!context.can_move(bytes)) return true;

@@ -34,8 +34,9 @@ public:
     uint32_t evict_for(const RangeRequest& request, const EvictionRules& rules,
                        const CallContext& context);
     // In vidmm_maintain, among what leaves its storage only frames later: pages out a run that is
-    // worth less than the bid. False if there is none; true means that room is on its way.
-    bool make_way(const RangeRequest& request, uint32_t transfer_queue, Cost bid,
+    // worth less than the bid. If there is none and `wants_holes`, it pages out as much from
+    // anywhere, so that hot data can step aside later. True means that room is on its way.
+    bool make_way(const RangeRequest& request, uint32_t transfer_queue, Cost bid, bool wants_holes,
                   const CallContext& context);
 
     // These two take a claimed resource, and return its old allocation, or null if there is no

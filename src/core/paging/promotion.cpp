@@ -121,10 +121,13 @@ bool Promotion::page_in(Resource& resource, Cost bid, const CallContext& context
     }
     if (was_published) References::publish(resource);
     if (resource.is_mapped()) return true;
-    if (lags(resource) &&
-        evictor_.make_way(request_of(resource), resource.description.transfer_queue, bid,
-                          context.with_reason(VIDMM_REASON_MAKE_ROOM, resource.handle())))
-        return false;
+    if (lags(resource)) {
+        const RangeRequest request = request_of(resource);
+        if (evictor_.make_way(request, resource.description.transfer_queue, bid,
+                              !has_holes_for(request),
+                              context.with_reason(VIDMM_REASON_MAKE_ROOM, resource.handle())))
+            return false;
+    }
     if (context.batch == kNone && blocked_.size() < kMostBlocked && needs_whole_blocks(resource)) {
         blocked_.push_back(resource.handle());
     } else {
@@ -210,6 +213,11 @@ bool Promotion::waits_for_room(const Resource& resource) noexcept {
     return cheapest != nullptr && lags(*cheapest);
 }
 
+// Whether it is worth gathering them.
+bool Promotion::has_holes_for(const RangeRequest& request) const {
+    return unneeded_bytes(request.heap) >= request.size + budget_.of_heap(request.heap) / 16;
+}
+
 // Eviction clears runs in the blocks of one pool. It neither makes a larger block, nor takes budget
 // from another pool, nor gathers holes.
 bool Promotion::needs_whole_blocks(const Resource& resource) noexcept {
@@ -220,7 +228,7 @@ bool Promotion::needs_whole_blocks(const Resource& resource) noexcept {
     if (block != nullptr &&
         (block->pool->key != request.pool_key || block->is_exclusive || block->size < request.size))
         return true;
-    return unneeded_bytes(request.heap) >= request.size + budget_.of_heap(request.heap) / 16;
+    return has_holes_for(request);
 }
 
 bool Promotion::promote(Resource& resource, const CallContext& context) {

@@ -76,6 +76,7 @@ private:
     // False if it should be tried again.
     bool promote(Resource& resource, const CallContext& context);
     [[nodiscard]] bool waits_for_room(const Resource& resource) noexcept;
+    [[nodiscard]] bool has_holes_for(const RangeRequest& request) const;
     [[nodiscard]] bool needs_whole_blocks(const Resource& resource) noexcept;
     void make_way_for_blocked(const CallContext& context);
     void pursue_reservations(const CallContext& context);

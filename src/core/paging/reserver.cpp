@@ -332,18 +332,23 @@ bool Reserver::reserve_to_promote(Resource& resource, bool room_lags, const Call
     budget_.add(headroom, heap, placer_.creation_headroom(heap));
     Amounts wanted = demand.absent_bytes;
     budget_.add(wanted, heap, headroom[heap]);
-    // Hot data makes a trip to system memory and back only where holes waste much of the budget, or
-    // where it cannot step aside into the place of cold data.
+    // Hot data makes a trip to system memory and back only where holes waste much of the budget. In
+    // waves that trip takes frames, so there it is the last resort.
     const MemoryUsage usage = budget_.usage(heap);
     const uint64_t limit = budget_.of_heap(heap);
-    const EvacuationRules rules{
+    const uint64_t holes = minus(limit, usage.fixed + usage.live + wanted[heap]);
+    const bool in_waves = room_lags || resource.description.is_relocatable();
+    EvacuationRules rules{
         .shortfall = estimator_.shortfall(wanted, context),
         // Uses ask for one resource at a time, so a wave makes room for the next few as well.
         .surplus = room_lags && !resource.moves_in_maintain() ? std::min(limit / 16, 32 * kMiB) : 0,
         .incoming = &resource,
-        .kept_may_leave =
-            room_lags || usage.fixed + usage.live + wanted[heap] + limit / 32 <= limit};
-    const EvacuationPlan plan = planner_.plan(rules, context);
+        .kept_may_leave = !in_waves && holes >= limit / 32};
+    EvacuationPlan plan = planner_.plan(rules, context);
+    if (in_waves && plan.unmet_bytes != 0 && (holes >= limit / 8 || rules.surplus != 0)) {
+        rules.kept_may_leave = true;
+        plan = planner_.plan(rules, context);
+    }
     if (plan.blocks.empty() || plan.unmet_bytes != 0 ||
         reservations_.find(request.key, true) != nullptr)
         return false;

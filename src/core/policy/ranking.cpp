@@ -4,6 +4,13 @@
 
 namespace vidmm::core {
 
+namespace {
+
+// A value that no use reaches: twice that of what is written in every tick.
+constexpr float kExpected = 4;
+
+}  // namespace
+
 void Ranking::make_room_for(uint32_t id) {
     if (!tables_) tables_ = make_owned<Tables>(memory_, now_);
     records_.grow_to(id + 1);
@@ -32,8 +39,6 @@ void Ranking::begin_watch(Record& record) noexcept {
 }
 
 float Ranking::amount_of(const Record& record, uint32_t age) const noexcept {
-    // Twice that of what is written in every tick.
-    constexpr float kExpected = 4;
     if (is_expected(record)) return kExpected;
     if (is_lru_) {
         // It falls steeply, so that a difference in size seldom outweighs one in age.
@@ -48,6 +53,15 @@ float Ranking::amount_of(const Record& record, uint32_t age) const noexcept {
     const float uses = std::max(least, tables_->model.value(record.history.group(), age));
     // What is written has to be copied back as well.
     return record.writes != 0 ? 2 * uses : uses;
+}
+
+float Ranking::worth_of(const Record& record) const noexcept {
+    const uint32_t age = now_ - record.history.last_tick();
+    const float amount = amount_of(record, age);
+    if (!record.is_slow) return amount;
+    // What is in sight would be wanted back before it had left. The rest has to be written back.
+    const bool is_in_sight = record.history.is_used() && age <= now_ - frame_starts_[1];
+    return is_in_sight ? kExpected + amount : 2 * amount;
 }
 
 Cost Ranking::bid(uint32_t id, bool is_used_now) const noexcept {
@@ -72,8 +86,7 @@ bool Ranking::is_idle(uint32_t id) const noexcept {
 
 Shortlist::Key Ranking::key_of(uint32_t id) const noexcept {
     const Record& record = records_[id];
-    return Shortlist::key_of(record.set / 2U, amount_of(record, now_ - record.history.last_tick()),
-                             id);
+    return Shortlist::key_of(record.set / 2U, worth_of(record), id);
 }
 
 void Ranking::search(size_t length, bool members) noexcept {

@@ -19,6 +19,7 @@ public:
         int priority = 0;
         bool is_member = false;     // Of a set, or anything else that moves only in vidmm_maintain.
         bool is_candidate = false;  // For eviction.
+        bool is_slow = false;       // It takes frames to come back, and is copied both ways.
     };
 
     Ranking(HostMemory* memory, vidmm_policy policy)
@@ -46,6 +47,7 @@ public:
     void end_frame() noexcept {
         tick();
         position_.start_frame(now_);
+        frame_starts_ = {now_, frame_starts_[0]};
     }
 
     [[nodiscard]] uint32_t now() const { return now_; }
@@ -58,7 +60,7 @@ public:
     // outside video memory.
     [[nodiscard]] Cost value(uint32_t id) const noexcept {
         const Record& record = records_[id];
-        return {record.level(), amount_of(record, now_ - record.history.last_tick())};
+        return {record.level(), worth_of(record)};
     }
     // What a resource that could do without video memory may displace there: anything of a value
     // below this. `is_used_now` counts a use in this tick that has not been noted yet.
@@ -74,7 +76,8 @@ private:
         uint8_t writes = 0;                  // A bit for each of its last uses.
         uint8_t watched_group = kUnwatched;  // In which the model counts it.
         uint8_t set = 0;                     // Twice its priority's rank, and 1 for a member.
-        bool is_candidate = false;
+        bool is_candidate : 1 = false;
+        bool is_slow : 1 = false;
 
         [[nodiscard]] int level() const { return Cost::kLowestPriority + set / 2; }
     };
@@ -105,6 +108,7 @@ private:
     [[gnu::noinline]] void end_watch(Record& record, bool is_used) noexcept;
     [[gnu::noinline]] void begin_watch(Record& record) noexcept;
     [[nodiscard]] float amount_of(const Record& record, uint32_t age) const noexcept;
+    [[nodiscard]] float worth_of(const Record& record) const noexcept;
     [[nodiscard]] Shortlist::Key key_of(uint32_t id) const noexcept;
     [[nodiscard]] bool is_listable(uint32_t id, bool members) const noexcept {
         return records_[id].is_candidate && (records_[id].set % 2 != 0) == members;
@@ -119,6 +123,7 @@ private:
     FramePosition position_;
     uint32_t id_limit_ = 0;
     uint32_t now_ = 0;
+    std::array<uint32_t, 2> frame_starts_{};  // Ticks: of this frame, and of the one before.
     uint32_t uses_in_tick_ = 0;
     // The model learns from the uses of ids that have these bits in common with `watched_bits_`.
     uint32_t watch_mask_ = 0;
@@ -133,6 +138,7 @@ inline void Ranking::update(uint32_t id, Standing standing) noexcept {
     if (record.is_candidate) sets_.erase(record.set, id);
     record.set = set;
     record.is_candidate = standing.is_candidate;
+    record.is_slow = standing.is_slow;
     if (!standing.is_candidate) return;
     sets_.insert(set, id);
     if (Search& own = tables_->searches[standing.is_member]; own.tick == now_)
@@ -141,7 +147,8 @@ inline void Ranking::update(uint32_t id, Standing standing) noexcept {
 
 inline void Ranking::end(uint32_t id) noexcept {
     Record& record = records_[id];
-    if (std::exchange(record.is_candidate, false)) sets_.erase(record.set, id);
+    if (record.is_candidate) sets_.erase(record.set, id);
+    record.is_candidate = false;
     if (record.watched_group != kUnwatched) end_watch(record, false);
 }
 

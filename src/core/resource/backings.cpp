@@ -118,8 +118,8 @@ void Backings::sync_suballocated(Resource& resource) noexcept {
 
 void Backings::rank(const Resource& resource, bool is_candidate) noexcept {
     if (!resource.description.is_pageable()) return;
-    ranking_.update(resource.index,
-                    {resource.description.priority, resource.moves_in_maintain(), is_candidate});
+    ranking_.update(resource.index, {resource.description.priority, resource.moves_in_maintain(),
+                                     is_candidate, resource.description.is_relocatable()});
 }
 
 void Backings::refresh(const Resource& resource) noexcept {
