@@ -276,7 +276,9 @@ typedef enum vidmm_create_flag_bits {
     /* Raw memory that is paged and compacted as a preferred resource is, by relocations which the
      * caller carries out: see vidmm_get_notices. It has its storage on return, in system memory if
      * video memory is full. With VIDMM_CREATE_VIDEO_MEMORY_ONLY, or if it accepts no system memory,
-     * it is only compacted. It cannot have `allocate_next`, or be in a set. */
+     * it is only compacted. It cannot have `allocate_next`, or be in a set. From the first such
+     * allocation on, a sixteenth of the heap, up to 256 MiB, is left out of the driver's budget,
+     * for other allocators. */
     VIDMM_CREATE_MOVABLE = 256
 } vidmm_create_flag_bits;
 
@@ -679,8 +681,9 @@ VIDMM_API vidmm_result vidmm_abandon_rename(vidmm_manager* mm, vidmm_resource re
  * are written at once; see vidmm_lock.
  *
  * Where frames overlap, so that a resource is still referenced when all the batches that put an
- * upload off have ended, uploads to resources of GPU intent are taken from then on. Each runs
- * behind the open batches that have referenced its resource, and ahead of those that do so later.
+ * upload off have ended, uploads to private resources of GPU intent, neither dynamic nor stable,
+ * are taken from then on. Each runs behind the open batches that have referenced its resource, and
+ * ahead of those that do so later.
  */
 VIDMM_API vidmm_result vidmm_upload(vidmm_manager* mm, vidmm_resource resource,
                                     const vidmm_region* region, const void* data, uint64_t size);

@@ -102,7 +102,8 @@ struct Parts {
     Readbacks readbacks{memory, {timelines, resources, references, staging}};
     Copies copies{{device, timelines, transfers, blocks, allocations, references, clean_copies,
                    layouts, staging, mappings, readbacks}};
-    LateUploads late_uploads{memory, {timelines, resources, references, staging, copies}};
+    LateUploads late_uploads{memory,
+                             {timelines, transfers, resources, references, staging, copies}};
     Rings rings{memory,
                 {config, device, timelines, allocations, resources, references, backings, placer,
                  mover, pager}};
@@ -135,9 +136,10 @@ struct Parts {
     ResourceCalls resource_calls{{device.topology(), events, timelines, ranking, blocks,
                                   allocations, resources, references, backings, relocations,
                                   mappings, readbacks, offers, sets}};
-    Creation creation{memory,
-                      {device, events, transfers, ranking, blocks, allocations, resources, backings,
-                       reservations, placer, mover, room_finder, pager, rings, resource_calls}};
+    Creation creation{
+        memory,
+        {device, events, transfers, ranking, budget, blocks, allocations, resources, backings,
+         reservations, placer, mover, room_finder, pager, rings, resource_calls}};
     StableMemory stable_memory{{device, events, timelines, transfers, blocks, resources, references,
                                 placer, mover, evictor, resource_calls, creation}};
     Maintenance maintenance{{config,     status,       events,   timelines,   transfers,

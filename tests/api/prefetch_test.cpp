@@ -134,7 +134,8 @@ TEST(Prefetches, OfMovableMemoryBecomeRelocations) {
             ASSERT_EQ(rig.count_in_video(next), 0U);
             OK(vidmm_prefetch(rig.mm, 4, next.data()));
         }
-        OK(vidmm_touch(rig.mm, 16, all.data()));
+        // Each is touched in every fourth frame.
+        OK(vidmm_touch(rig.mm, 4, all.data() + frame % 4 * 4));
         own.settle(1);
     }
     EXPECT_EQ(rig.count_in_video(next), 4U);

@@ -10,10 +10,11 @@ namespace {
 // A program that accepts relocations once a frame, with two frames in flight.
 class Relocator {
 public:
-    explicit Relocator(uint64_t budget, Profile profile = Profile::discrete)
+    explicit Relocator(uint64_t budget, Profile profile = Profile::discrete,
+                       uint64_t heap = 8 * GiB)
         : rig({.profile = profile,
                .backs_memory = false,
-               .video_heap = 8192 * MiB,
+               .video_heap = heap,
                .system_heap = 32768 * MiB,
                .budget = budget}) {}
     ~Relocator() { vidmm_destroy(rig.mm, all_); }
@@ -226,6 +227,14 @@ TEST(RelocationPaging, EitherKindOfObjectDisplacesTheOtherWhenItIsHotter) {
         engine.frames(80, own);
         EXPECT_GE(engine.share_in_video(own), 0.95);
     }
+}
+
+TEST(RelocationPaging, ASixteenthOfTheCardStaysFreeForOtherAllocators) {
+    Relocator engine(0, Profile::discrete, 512 * MiB);
+    const Resources all = engine.allocate_mixed(1024 * MiB, 128 * KiB);
+    engine.frames(30, all);
+    EXPECT_LE(engine.rig.video_committed(), 480 * MiB);
+    EXPECT_GE(engine.rig.video_committed(), 460 * MiB);
 }
 
 TEST(RelocationPaging, HolesAreClosedAlsoWhereNothingCanBePagedOut) {

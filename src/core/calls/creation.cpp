@@ -90,6 +90,7 @@ HeldAllocation Creation::wrap(const Spec& spec, const Resource& resource, Placem
 Outcome Creation::allocate(const Spec& spec, const Resource& resource, Placement& placement,
                            const CallContext& context, HeldAllocation& allocation) {
     placement.make_object();
+    if (resource.description.is_relocatable()) budget_.leave_room_for_others();
     if (spec.host_memory != nullptr) {
         allocation = wrap(spec, resource, placement);
     } else if (spec.restraint) {

@@ -52,6 +52,7 @@ struct CreationParts {
     const Events& events_;
     TransferQueues& transfers_;
     Ranking& ranking_;
+    Budget& budget_;
     Blocks& blocks_;
     const Allocations& allocations_;
     ResourceTable& resources_;

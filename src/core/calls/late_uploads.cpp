@@ -4,8 +4,9 @@ namespace vidmm::core {
 
 bool LateUploads::admits(const Resource& resource, uint64_t staged_bytes) {
     // A pointer would not show the bytes meanwhile, nor would another version or process get them.
+    // And pages do not outlast their buffer.
     if (resource.is_mapped() || resource.description.is_dynamic || resource.is_shared() ||
-        References::is_being_read(resource))
+        resource.is(state::kStable) || References::is_being_read(resource))
         return false;
     const uint64_t batches = references_.conflicting_batches(resource, VIDMM_WRITE);
     if (batches == 0 || (watched_ != 0 && watched_batches_ == 0))
@@ -32,18 +33,48 @@ void LateUploads::add(Resource& resource, const Upload& upload, Staging::Scoped&
     resource.was_written = true;
 }
 
+Resource* LateUploads::target_of(const Late& late) const {
+    Resource& record = resources_[index_of(late.resource)];
+    if (record.handle() != late.resource) return nullptr;
+    const bool has_readers =
+        record.is(state::kDestroyed) &&
+        (references_.conflicting_batches(record, VIDMM_WRITE) & ~late.batches) != 0;
+    return record.is(state::kAlive) || has_readers ? &record : nullptr;
+}
+
+Outcome LateUploads::queue_into_destroyed(Resource& record, const Upload& upload, Location staging,
+                                          uint64_t users) {
+    Allocation& storage = *record.extra->last_storage;
+    const uint32_t queue = record.description.transfer_queue;
+    if (!transfers_.can_follow(queue, storage.last_use)) return Outcome::submit_first();
+    transfers_.reserve(queue, upload.parts().size());
+    const Copies::Target target{{&storage}, record.description.image_info(), record.layout()};
+    for (const Upload::Part& part : upload.parts()) {
+        storage.last_use = copies_.push(queue, target, VIDMM_WRITE, part.footprint,
+                                        staging.at(part.staged_at), storage.last_use);
+    }
+    for_each_bit(users, [&](uint32_t number) {
+        Batch& batch = references_.batch(number);
+        batch.after = timelines_.join(batch.after, storage.last_use);
+    });
+    return {};
+}
+
 Outcome LateUploads::queue_if_due(Late& late, uint64_t closing) {
-    if (Resource* resource = resources_.find(late.resource)) {
+    if (Resource* resource = target_of(late)) {
+        const bool is_alive = resource->is(state::kAlive);
         const uint64_t users = references_.conflicting_batches(*resource, VIDMM_WRITE);
         const bool is_needed = (users & closing & ~late.batches) != 0;
-        if (late.batches != 0 && !is_needed) return {};
-        // Work in an unreported ticket has no fence yet.
-        const Outcome possible = (users & references_.closed_batches()) != 0
-                                     ? Outcome::submit_first()
-                                     : copies_.can_queue(*resource);
-        if (!possible.ok()) return is_needed ? possible : Outcome{};
+        if ((late.batches != 0 || !is_alive) && !is_needed) return {};
         const Upload upload(uploads_.get_allocator().resource(), *resource, late.region);
-        copies_.queue(*resource, upload, late.staging);
+        // Work in an unreported ticket has no fence yet.
+        Outcome possible =
+            (users & references_.closed_batches()) != 0 ? Outcome::submit_first() : Outcome{};
+        if (possible.ok())
+            possible = is_alive ? copies_.can_queue(*resource)
+                                : queue_into_destroyed(*resource, upload, late.staging, users);
+        if (!possible.ok()) return is_needed ? possible : Outcome{};
+        if (is_alive) copies_.queue(*resource, upload, late.staging);
         if (--resource->extra->late_uploads == 0) resource->extra->late_batches = 0;
     }
     staging_.release(std::exchange(late.staging, {}));

@@ -11,7 +11,8 @@
 namespace vidmm::core {
 
 struct LateUploadsParts {
-    const Timelines& timelines_;
+    Timelines& timelines_;
+    TransferQueues& transfers_;
     const ResourceTable& resources_;
     const References& references_;
     Staging& staging_;
@@ -47,6 +48,11 @@ private:
     };
 
     [[gnu::noinline]] Outcome queue_all_due(uint64_t closing);
+    // Null unless it is alive, or has been destroyed and a batch that has to see the upload is
+    // open.
+    [[nodiscard]] Resource* target_of(const Late& late) const;
+    Outcome queue_into_destroyed(Resource& record, const Upload& upload, Location staging,
+                                 uint64_t users);
     Outcome queue_if_due(Late& late, uint64_t closing);
     [[gnu::noinline]] void stop_waiting_for(const Batch& batch) noexcept;
 

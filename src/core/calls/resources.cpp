@@ -33,6 +33,7 @@ void ResourceCalls::end_relations(Resource& resource) noexcept {
     mappings_.remove_all(resource);
     readbacks_.forget(resource);
     relocations_.withdraw(resource);
+    resource.extra->last_storage = resource.allocation;
     sets_.dissolve(resource);
     resource.extra->share.reset();
     destroy_pages(resource);

@@ -6,6 +6,8 @@ namespace {
 // Drivers round the usage that they report, and other processes move the budget by a few MiB from
 // one frame to the next. Following that would move a whole block each time.
 constexpr uint64_t kReportNoise = 16 * kMiB;
+// Enough for the render targets of a window that grows.
+constexpr uint64_t kMostLeftForOthers = 256 * kMiB;
 
 }  // namespace
 
@@ -52,7 +54,9 @@ void Budget::read_reports() {
     for (uint32_t heap = 0; heap < topology_.heap_count; ++heap) {
         // Drivers report budgets above the heap, and usage below what we alone hold.
         const uint64_t size = topology_.heap_size[heap];
-        const uint64_t others = minus(reports[heap].usage, heaps_[heap].usage.committed);
+        uint64_t others = minus(reports[heap].usage, heaps_[heap].usage.committed);
+        if (leaves_room_ && can_page(heap) && has_bit(usual_video_heaps_, heap))
+            others += std::min(size / 16, kMostLeftForOthers);
         heaps_[heap].follow(minus(is_told ? std::min(reports[heap].budget, size) : size, others));
     }
 }

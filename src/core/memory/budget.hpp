@@ -71,6 +71,11 @@ public:
 
     void set_callers_limit(uint64_t bytes) { callers_limit_ = bytes == 0 ? kUnlimited : bytes; }
     void read_reports();
+    // For a program with objects of its own, which is likely to have other allocators too. They
+    // cannot ask for room, so from now on a part of the driver's budget stays free for them.
+    void leave_room_for_others() {
+        if (!std::exchange(leaves_room_, true)) read_reports();
+    }
     // The driver has refused a block of this size, so the heap's limit is lower than we thought.
     void note_refusal(uint32_t heap, uint64_t bytes) noexcept;
     [[nodiscard]] bool has_observed_limit(uint32_t heap) const {
@@ -105,6 +110,7 @@ private:
     const uint32_t usual_video_heaps_;
     std::array<Heap, kMaxHeaps> heaps_{};
     uint64_t callers_limit_ = kUnlimited;
+    bool leaves_room_ = false;
 };
 
 inline MemoryUsage& MemoryUsage::operator+=(const MemoryUsage& other) {

@@ -204,6 +204,7 @@ struct Extra {
     uint32_t late_uploads = 0;
     uint64_t late_batches = 0;
     uint64_t oldest_late_batches = 0;  // Those that the first runs behind, or some of them.
+    Allocation* last_storage = nullptr;  // Once it is destroyed. It lasts as long as the record.
     // Of a member that the GPU can write, and of its sets: batches that began before this count may
     // have the descriptors of storage that it has left.
     uint64_t outdated_before = 0;
