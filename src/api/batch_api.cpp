@@ -99,6 +99,11 @@ vidmm_result use_one(vidmm_batch handle, vidmm_resource resource, uint32_t acces
 
 bool try_use_all(Batch& batch, std::span<const vidmm_use_item> items, vidmm_binding* bindings) {
     for (const vidmm_use_item& item : items) {
+        // If a later item failed, there would be no taking back a write that is added to a read.
+        if ((item.access & VIDMM_WRITE) != 0 && &item != &items.back() &&
+            (batch.access_to(core::index_of(item.resource)) & (VIDMM_READ | VIDMM_WRITE)) ==
+                VIDMM_READ)
+            return false;
         core::Handles handles;
         const uint64_t bits = is_access(item.access)
                                   ? batch.try_use(item.resource, 0, flags_for(item.access), handles)
