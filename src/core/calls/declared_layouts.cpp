@@ -37,8 +37,9 @@ Outcome DeclaredLayouts::transition(Resource& image, VkImageLayout layout) {
     const uint32_t queue = image.description.transfer_queue;
     const Fence after = timelines_.join(image.last_use, storage.last_use);
     // Work in an unreported ticket has no fence yet.
-    if ((references_.batches_referencing(image.index) & references_.closed_batches()) != 0 ||
-        !transfers_.can_follow(queue, after)) {
+    const uint64_t users =
+        references_.batches_referencing(image.index) | References::held_by(image);
+    if ((users & references_.closed_batches()) != 0 || !transfers_.can_follow(queue, after)) {
         return Outcome::submit_first();
     }
     transfers_.reserve(queue, 1);
@@ -56,9 +57,19 @@ Outcome DeclaredLayouts::transition(Resource& image, VkImageLayout layout) {
 Outcome DeclaredLayouts::prepare_images(std::span<Batch* const> batches) {
     of_ticket_.clear();
     for (size_t position = 0; const Batch* batch : batches) {
-        for (const uint32_t index : batch->referenced) {
+        images_.clear();
+        const auto add = [this](uint32_t index) {
             const Resource& image = resources_[index];
-            if (image.extra == nullptr || image.extra->declared_storage == nullptr) continue;
+            if (image.extra != nullptr && image.extra->declared_storage != nullptr)
+                images_.push_back(index);
+        };
+        for (const uint32_t index : batch->referenced) add(index);
+        // These have left a set since the batch referenced that.
+        references_.for_each_held(*batch, [&](uint32_t index) {
+            if (batch->access_to(index) == 0) add(index);
+        });
+        for (const uint32_t index : images_) {
+            const Resource& image = resources_[index];
             if (references_.has_closed_declaration(image)) return Outcome::submit_first();
             const VkImageLayout resting = image.description.info->layout;
             const Declaration own = (batch->access_to(index) & kDeclared) != 0

@@ -20,7 +20,7 @@ struct DeclaredLayoutsParts {
 class DeclaredLayouts : DeclaredLayoutsParts {
 public:
     DeclaredLayouts(HostMemory* memory, const DeclaredLayoutsParts& parts)
-        : DeclaredLayoutsParts(parts), of_ticket_(memory) {}
+        : DeclaredLayoutsParts(parts), images_(memory), of_ticket_(memory) {}
 
     void declare(Batch& batch, Resource& image, Declaration declaration);
 
@@ -40,7 +40,8 @@ private:
     [[gnu::noinline]] void apply(Batch& batch, bool has_run) noexcept;
     Outcome transition(Resource& image, VkImageLayout layout);
 
-    bool is_in_use_ = false;  // Until then, a close looks at no image.
+    bool is_in_use_ = false;   // Until then, a close looks at no image.
+    Vector<uint32_t> images_;  // Of one batch, those whose layout some batch has declared.
     std::pmr::unordered_map<uint32_t, Declaration> of_ticket_;  // By resource.
 };
 

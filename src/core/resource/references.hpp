@@ -123,6 +123,13 @@ public:
     void hold(Resource& member, const Resource& set) noexcept;
     // For a resource with an Extra that these batches reach without referencing it.
     void hold(Resource& resource, uint64_t batches, bool may_write) noexcept;
+    template <class Visit>
+    void for_each_held(const Batch& batch, Visit visit) const {
+        if (!has_bit(holding_, batch.number)) return;
+        for (uint32_t at = first_held_; at != kNone; at = resources_[at].extra->next_held) {
+            if (has_bit(resources_[at].extra->held_by, batch.number)) visit(at);
+        }
+    }
     // Ends a batch's holds, and calls `visit` on each resource.
     template <class Visit>
     void release_holds(const Batch& batch, Visit visit) noexcept;
