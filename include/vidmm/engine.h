@@ -100,10 +100,10 @@ VIDMM_API vidmm_result vidmm_unpin(vidmm_manager* mm, vidmm_resource resource);
 
 /* ---- Both ----------------------------------------------------------------------------------- */
 
-/* Asks for resources ahead of their use. They come into video memory after the next submissions or
- * in vidmm_maintain, in place of whatever is worth least at their priority or below, but not of raw
- * memory that is being touched. Until its use, or for 64 submissions and frames, each is the last
- * of its priority to leave. Never waits. */
+/* Asks for resources ahead of their use, with their children and members. They come into video
+ * memory after the next submissions or in vidmm_maintain, in place of whatever is worth least at
+ * their priority or below, but not of raw memory that is being touched. Until its use, or for 64
+ * submissions and frames, each is the last of its priority to leave. Never waits. */
 VIDMM_API vidmm_result vidmm_prefetch(vidmm_manager* mm, uint32_t count,
                                       const vidmm_resource* resources);
 
@@ -118,7 +118,8 @@ VIDMM_API vidmm_result vidmm_queue_submit(vidmm_manager* mm, uint32_t queue, uin
  * none follows it. So no command may be touching the region, or touch it before the copy has run;
  * the rest of the resource stays in use, through sets too. The copy leaves with that family's next
  * ticket. Batches that are closed after vidmm_wait has seen that finish, or after vidmm_query has
- * given 0 `streams`, see the data, and the manager moves the region's ownership for them.
+ * given 0 `streams`, see the data, and the manager moves the region's ownership for them. Through a
+ * set, only those that begin after that are sure to, since earlier ones may have older storage.
  *
  * For buffers of GPU intent and whole subresources of images with one aspect, neither dynamic,
  * stable nor shared. It does follow the manager's own work on the resource, such as a page-in or

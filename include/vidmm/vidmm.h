@@ -680,11 +680,11 @@ VIDMM_API vidmm_result vidmm_abandon_rename(vidmm_manager* mm, vidmm_resource re
  * move, or another thread keeps it busy. Then the GPU copies. Unwritten bytes of a dynamic buffer
  * are written at once; see vidmm_lock.
  *
- * Where frames overlap, so that a resource is still referenced when all the batches that put an
- * upload off have ended, uploads to private resources of GPU intent, neither dynamic nor stable,
- * are taken from then on. Each runs behind the open batches that have referenced its resource, and
- * ahead of those that do so later.
- */
+ * Where frames overlap, a resource or its set is still referenced when all the batches that put an
+ * upload off have ended. For as long as that lasts, uploads are taken if the resource has GPU
+ * intent, is neither dynamic, stable nor shared, and no open batch writes it. Each runs behind the
+ * open batches that have referenced it, and ahead of those that do so later. If one of the later
+ * ones is submitted with them or before, it runs ahead of them all. */
 VIDMM_API vidmm_result vidmm_upload(vidmm_manager* mm, vidmm_resource resource,
                                     const vidmm_region* region, const void* data, uint64_t size);
 /* Copies the region out, after the GPU's writes, and leaves the resource unlocked. A call that is
@@ -771,11 +771,12 @@ typedef struct vidmm_change {
  * It compacts only what the family of `queue` owns and no other queue is using.
  *
  * Lists the members of sets that moved, even when it returns an error; the list is valid until the
- * next call. Batches opened earlier keep the old storage, and later ones must use rewritten
- * descriptors. An earlier batch that goes on to name a moved member or its set with VIDMM_WRITE
- * gets VIDMM_SUBMIT_FIRST, and a member stays while an open batch has done so. Mapped members are
- * copied by the CPU, once the GPU has finished writing them. This call waits for that after
- * VIDMM_MAINTAIN_FIRST, or once they have kept video memory over the budget for 8 frames.
+ * next call. Batches opened earlier keep the old storage, with the contents that it has now, and
+ * later ones must use rewritten descriptors. An earlier batch that goes on to name a moved member
+ * or its set with VIDMM_WRITE gets VIDMM_SUBMIT_FIRST, and a member stays while an open batch has
+ * done so. Mapped members are copied by the CPU, once the GPU has finished writing them. This call
+ * waits for that after VIDMM_MAINTAIN_FIRST, or once they have kept video memory over the budget
+ * for 8 frames.
  *
  * vidmm_get_notices then gives the relocations that it proposes, and the keys that have ended. */
 VIDMM_API vidmm_result vidmm_maintain(vidmm_manager* mm, uint32_t queue, uint32_t* change_count,

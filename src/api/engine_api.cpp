@@ -44,7 +44,7 @@ vidmm_result vidmm_unpin(vidmm_manager* mm, vidmm_resource resource) {
 }
 
 vidmm_result vidmm_prefetch(vidmm_manager* mm, uint32_t count, const vidmm_resource* resources) {
-    return guarded(mm, [&] { mm->core.touch(array_of(resources, count, "resources"), true); });
+    return guarded(mm, [&] { mm->core.prefetch(array_of(resources, count, "resources")); });
 }
 
 vidmm_result vidmm_stream(vidmm_manager* mm, uint32_t queue, vidmm_resource resource,

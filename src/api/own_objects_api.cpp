@@ -1,5 +1,6 @@
 // Entry points for buffers and images that the caller makes, on raw memory.
 #include "api/batch_handle.hpp"
+#include "vulkan/chain.hpp"
 #include "vulkan/own_objects.hpp"
 #include "vulkan/transfer_encoder.hpp"
 
@@ -42,12 +43,13 @@ vidmm_result vidmm_allocate_for(vidmm_manager* mm, const vidmm_memory_desc* desc
         own.requirements = requirements;
         if (buffer != VK_NULL_HANDLE) own.flags |= VIDMM_CREATE_LINEAR;
         const VkMemoryDedicatedAllocateInfo dedicated{
-            VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO, nullptr, image, buffer};
+            VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO, own.allocate_next, image, buffer};
         // Such memory is for one object alone, so the next could not be bound ahead of a copy.
         const bool is_dedicated = (own.flags & VIDMM_CREATE_MOVABLE) != 0
                                       ? dedication == core::Dedication::required
                                       : dedication != core::Dedication::none;
-        if (is_dedicated && own.allocate_next == nullptr) own.allocate_next = &dedicated;
+        if (is_dedicated && !vulkan::chain_has(own.allocate_next, dedicated.sType))
+            own.allocate_next = &dedicated;
 
         if (const vidmm_result result = vidmm_allocate_memory(mm, &own, memory); result != VIDMM_OK)
             return result;
@@ -84,16 +86,17 @@ vidmm_result vidmm_accept_image(vidmm_batch batch, vidmm_resource memory, VkComm
         const vulkan::Dispatch& vk = mm.device.dispatch();
         const vulkan::OwnObject fresh{.image = to};
         const VkMemoryRequirements needed = fresh.requirements(vk).memory;
-        mm.core.accept(open, memory,
-                       [&](const core::Resource& resource, const vidmm_memory_range& range) {
-                           if (needed.size > range.size || range.offset % needed.alignment != 0 ||
-                               !core::has_bit(needed.memoryTypeBits, range.memory_type))
-                               fail_on(resource, VIDMM_ERROR_BAD_SIZE,
-                                       "does not meet the requirements of the new image");
-                           fresh.bind(vk, range);
-                           if (layout != VK_IMAGE_LAYOUT_UNDEFINED)
-                               encode_transfers(&mm.memory, vk, commands, {&copy, 1});
-                       });
+        const auto prepare = [&](const core::Resource& resource, const vidmm_memory_range& range) {
+            if (needed.size > range.size || range.offset % needed.alignment != 0 ||
+                !core::has_bit(needed.memoryTypeBits, range.memory_type))
+                fail_on(resource, VIDMM_ERROR_BAD_SIZE,
+                        "does not meet the requirements of the new image");
+            fresh.bind(vk, range);
+            if (layout != VK_IMAGE_LAYOUT_UNDEFINED)
+                encode_transfers(&mm.memory, vk, commands, {&copy, 1});
+        };
+        // By reference, so that nothing is allocated behind the caller's back.
+        mm.core.accept(open, memory, std::cref(prepare));
     });
 }
 

@@ -35,7 +35,7 @@ void Manager::destroy(vidmm_resource handle) {
     const Call call(parts_);
     Resource& root = parts_.resources.resolve(handle);
     prefetch_all(root.allocation);
-    prefetch(root.extra.label());
+    core::prefetch(root.extra.label());
     if (root.is_shared()) prepare_shared_destroy(root);
     parts_.resource_calls.destroy(root);
 }
@@ -129,22 +129,14 @@ void Manager::set_priority(vidmm_resource handle, vidmm_priority priority) {
     parts_.resource_calls.set_priority(parts_.resources.resolve(handle), priority);
 }
 
-void Manager::touch(std::span<const vidmm_resource> handles, bool is_prefetch) {
+void Manager::touch(std::span<const vidmm_resource> handles) {
     const Call call(parts_);
-    Promotion& promotion = parts_.promotion;
-    size_t count = 0;
-    for (const vidmm_resource handle : handles)
-        count += 1 + parts_.resources.resolve(handle).pages().size();
-    if (is_prefetch) promotion.reserve(count);
-    const auto heat = [&](Resource& one) {
-        is_prefetch ? promotion.prefetch(one) : promotion.touch(one);
-    };
-    const vidmm_event_kind kind = is_prefetch ? VIDMM_EVENT_PREFETCHED : VIDMM_EVENT_TOUCHED;
     for (const vidmm_resource handle : handles) {
-        Resource& resource = parts_.resources[index_of(handle)];
-        if (resource.description.is_pageable()) heat(resource);
-        for (Resource* page : resource.pages()) heat(*page);
-        if (parts_.events.wants(kind)) parts_.events.emit({.kind = kind}, resource.for_event());
+        Resource& resource = parts_.resources.resolve(handle);
+        if (resource.description.is_pageable()) parts_.promotion.touch(resource);
+        for (Resource* page : resource.pages()) parts_.promotion.touch(*page);
+        if (parts_.events.wants(VIDMM_EVENT_TOUCHED))
+            parts_.events.emit({.kind = VIDMM_EVENT_TOUCHED}, resource.for_event());
     }
 }
 

@@ -44,7 +44,7 @@ public:
                           VkImageView& view);
     void query(vidmm_resource handle, vidmm_resource_info& info);
     void set_priority(vidmm_resource handle, vidmm_priority priority);
-    void touch(std::span<const vidmm_resource> handles, bool is_prefetch = false);
+    void touch(std::span<const vidmm_resource> handles);
     vidmm_result hand_over(vidmm_resource handle, uint32_t queue);
 
     // `owner` is kept in the batch.
@@ -108,6 +108,7 @@ public:
     vidmm_result get_buffer_view(vidmm_resource handle, const VkBufferViewCreateInfo& info,
                                  VkBufferView& view);
     void declare_layout(Batch& batch, vidmm_resource image, Declaration declaration);
+    void prefetch(std::span<const vidmm_resource> handles);
     vidmm_result pin(vidmm_resource handle);
     void unpin(vidmm_resource handle);
     vidmm_result stream(uint32_t queue, vidmm_resource handle, const vidmm_region& region,

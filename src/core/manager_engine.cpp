@@ -66,6 +66,31 @@ void Manager::declare_layout(Batch& batch, vidmm_resource image, Declaration dec
     parts_.declared_layouts.declare(batch, parts_.resources.resolve(image), declaration);
 }
 
+void Manager::prefetch(std::span<const vidmm_resource> handles) {
+    const Call call(parts_);
+    const auto for_each_meant = [&](auto visit) {
+        for (const vidmm_resource handle : handles) {
+            parts_.resources.for_tree(parts_.resources.resolve(handle), [&](Resource& one) {
+                visit(one);
+                if (one.description.kind != VIDMM_KIND_SET) return;
+                for (const Membership& entry : one.extra->members) {
+                    if (Resource& member = parts_.resources[entry.other]; !member.is(state::kPage))
+                        visit(member);
+                }
+            });
+        }
+    };
+    size_t count = 0;
+    for_each_meant([&](const Resource& one) { count += 1 + one.pages().size(); });
+    parts_.promotion.reserve(count);
+    for_each_meant([this](Resource& one) {
+        if (one.description.is_pageable()) parts_.promotion.prefetch(one);
+        for (Resource* page : one.pages()) parts_.promotion.prefetch(*page);
+        if (one.description.has_storage())
+            parts_.events.emit({.kind = VIDMM_EVENT_PREFETCHED}, one.for_event());
+    });
+}
+
 vidmm_result Manager::pin(vidmm_resource handle) {
     return run_on(handle, [&](Resource& resource, const CallContext& context) {
         return parts_.pins.pin(resource, context);

@@ -98,7 +98,7 @@ struct Parts {
     Staging staging{{config, mutex, device, timelines, allocations, pager}};
     Mappings mappings{memory, {device, allocations, resources, staging}};
     Preconditions preconditions{
-        {transfers, backings, background, pager, layouts, streams, mappings}};
+        {timelines, transfers, backings, background, pager, layouts, streams, mappings}};
     Readbacks readbacks{memory, {timelines, resources, references, staging}};
     Copies copies{{device, timelines, transfers, blocks, allocations, references, clean_copies,
                    layouts, staging, mappings, readbacks}};

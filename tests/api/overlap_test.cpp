@@ -81,7 +81,8 @@ TEST_ON_BOTH(OverlappingFrames, EachUploadFallsBetweenTheFrameThatIsOpenAndTheNe
             frames.advance();
         }
         frames.older->submit();
-        EXPECT_EQ(taken, count - 1);
+        // The first is put off, for the set or else for each resource.
+        EXPECT_EQ(taken, count - (has_set ? 1 : all.size()));
         EXPECT_EQ(rig.stats().cpu_waits, 0U);
         for (const auto& [resource, seed] : frames.seeds) rig.verify(resource, seed);
     }

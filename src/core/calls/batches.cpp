@@ -52,11 +52,12 @@ void Batches::add_pages(Batch& batch, const Resource& whole, uint8_t flags,
 }
 
 // Whether the batch began before something that this use has to follow: an upload that runs behind
-// the batch, or a move that would leave its writes in the old storage.
+// the batch, or a move after which its descriptors would lose writes or miss them.
 bool Batches::is_too_early(const Batch& batch, const Resource& resource, uint32_t access) noexcept {
     Extra& extra = *resource.extra;
     if (references_.begun_before(extra.outdated_before) == 0) extra.outdated_before = 0;
     return has_bit(extra.late_batches, batch.number) ||
+           (batch.begun_as < extra.stale_before && batch.access_to(resource.index) == 0) ||
            ((access & VIDMM_WRITE) != 0 && batch.begun_as < extra.outdated_before);
 }
 

@@ -77,7 +77,10 @@ public:
 
     // Drops the copies of a resource that a write outdates. Null `batch` is the calling thread's.
     void note_write(Resource& resource, const Batch* batch = nullptr) noexcept {
-        if (batch == nullptr) resource.was_written = true;
+        if (batch == nullptr) {
+            resource.was_written = true;
+            if (resource.is_member()) references_.note_stale_descriptors(resource);
+        }
         clean_copies_.drop(resource);
         readbacks_.note_write(resource, batch);
     }

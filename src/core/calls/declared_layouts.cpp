@@ -24,7 +24,7 @@ void DeclaredLayouts::declare(Batch& batch, Resource& image, Declaration declara
     Extra& extra = resources_.extra(image);
     batch.layouts.try_emplace(image.index, declaration).first->second.left = declaration.left;
     batch.try_reference(image.index, kDeclared);
-    extra.declared_storage = image.allocation;
+    extra.has_declared_layout = true;
     is_in_use_ = true;
 }
 
@@ -33,7 +33,7 @@ Outcome DeclaredLayouts::transition(Resource& image, VkImageLayout layout) {
     if (layout == VK_IMAGE_LAYOUT_UNDEFINED || layout == image.layout()) return {};
     const bool is_alive = image.is(state::kAlive);
     if (is_alive) VIDMM_TRY(streams_.land(image));
-    Allocation& storage = *image.extra->declared_storage;
+    Allocation& storage = image.storage();
     const uint32_t queue = image.description.transfer_queue;
     const Fence after = timelines_.join(image.last_use, storage.last_use);
     // Work in an unreported ticket has no fence yet.
@@ -59,9 +59,7 @@ Outcome DeclaredLayouts::prepare_images(std::span<Batch* const> batches) {
     for (size_t position = 0; const Batch* batch : batches) {
         images_.clear();
         const auto add = [this](uint32_t index) {
-            const Resource& image = resources_[index];
-            if (image.extra != nullptr && image.extra->declared_storage != nullptr)
-                images_.push_back(index);
+            if (resources_[index].has_declared_layout()) images_.push_back(index);
         };
         for (const uint32_t index : batch->referenced) add(index);
         // These have left a set since the batch referenced that.
@@ -101,7 +99,7 @@ void DeclaredLayouts::apply(Batch& batch, bool has_run) noexcept {
 }
 
 Outcome DeclaredLayouts::return_to_rest(Resource& resource) {
-    if (resource.extra == nullptr || resource.extra->declared_storage == nullptr) return {};
+    if (!resource.has_declared_layout()) return {};
     const VkImageLayout resting = resource.description.info->layout;
     if (references_.batches_referencing(resource.index, kDeclared) != 0)
         return Outcome::submit_first();

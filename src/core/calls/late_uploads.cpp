@@ -2,35 +2,50 @@
 
 namespace vidmm::core {
 
-bool LateUploads::admits(const Resource& resource, uint64_t staged_bytes) {
+bool LateUploads::is_never_free(Resource& referenced) {
+    const uint64_t batches = references_.batches_referencing(referenced.index);
+    if (batches == 0) return true;
+    Extra& extra = resources_.extra(referenced);
+    if (extra.put_off_before != 0)
+        return (batches & references_.begun_before(extra.put_off_before)) == 0;
+    watched_.push_back(referenced.handle());
+    extra.put_off_before = references_.begun_count();
+    return false;
+}
+
+bool LateUploads::admits(Resource& resource, uint64_t staged_bytes) {
     // A pointer would not show the bytes meanwhile, nor would another version or process get them.
     // And pages do not outlast their buffer.
     if (resource.is_mapped() || resource.description.is_dynamic || resource.is_shared() ||
         resource.is(state::kStable) || References::is_being_read(resource))
         return false;
-    const uint64_t batches = references_.conflicting_batches(resource, VIDMM_WRITE);
-    if (batches == 0 || (watched_ != 0 && watched_batches_ == 0))
-        return uploads_.empty() || staging_.has_room_for(staged_bytes);
-    // A batch that stays open for long says nothing about frames.
-    constexpr uint64_t kWatchedFrames = 8;
-    if (watched_ == 0 || watched_frame_ + kWatchedFrames <= timelines_.frame()) {
-        watched_ = resource.handle();
-        watched_batches_ = batches;
-        watched_frame_ = timelines_.frame();
+    bool admits = is_never_free(resource);
+    if (resource.is_member()) {
+        for (const Membership& set : resource.extra->sets)
+            admits = is_never_free(resources_[set.other]) && admits;
     }
-    return false;
+    // If a later batch took the upload ahead of one that writes, it would be lost.
+    const uint64_t writers =
+        references_.batches_referencing(resource.index, VIDMM_WRITE) |
+        (resource.description.gpu_can_write ? references_.through_sets(resource, VIDMM_WRITE) : 0);
+    const bool is_draining =
+        resource.extra != nullptr && timelines_.frame() < resource.extra->drain_until_frame;
+    return admits && (writers | References::held_by(resource)) == 0 && !is_draining &&
+           (uploads_.empty() || staging_.has_room_for(staged_bytes));
 }
 
 void LateUploads::add(Resource& resource, const Upload& upload, Staging::Scoped& staging) {
     Extra& extra = resources_.extra(resource);
     reserve_more(uploads_);
-    // From here on, every batch that has referenced it is found.
+    // From here on, every batch that has referenced it is found. It also follows those that its
+    // earlier uploads do, which keeps them in order.
     References::unpublish(resource);
-    const uint64_t batches = references_.conflicting_batches(resource, VIDMM_WRITE);
+    const uint64_t batches =
+        references_.conflicting_batches(resource, VIDMM_WRITE) | extra.late_batches;
     uploads_.push_back({resource.handle(), upload.whole.region, staging.keep(), batches});
     if (extra.late_uploads++ == 0) extra.oldest_late_batches = batches;
     extra.late_batches |= batches;
-    resource.was_written = true;
+    copies_.note_write(resource);
 }
 
 Resource* LateUploads::target_of(const Late& late) const {
@@ -44,7 +59,7 @@ Resource* LateUploads::target_of(const Late& late) const {
 
 Outcome LateUploads::queue_into_destroyed(Resource& record, const Upload& upload, Location staging,
                                           uint64_t users) {
-    Allocation& storage = *record.extra->last_storage;
+    Allocation& storage = record.storage();
     const uint32_t queue = record.description.transfer_queue;
     if (!transfers_.can_follow(queue, storage.last_use)) return Outcome::submit_first();
     transfers_.reserve(queue, upload.parts().size());
@@ -82,8 +97,6 @@ Outcome LateUploads::queue_if_due(Late& late, uint64_t closing) {
 }
 
 Outcome LateUploads::queue_all_due(uint64_t closing) {
-    // An upload waits for no batch that a later one of its resource does not, so they stay in
-    // order.
     Outcome outcome;
     for (Late& late : uploads_) {
         if (outcome.ok() && late.staging) outcome = queue_if_due(late, closing);
@@ -100,10 +113,13 @@ void LateUploads::stop_waiting_for(const Batch& batch) noexcept {
             resource->extra->oldest_late_batches &= ~batch.bit();
         }
     }
-    watched_batches_ &= ~batch.bit();
-    const Resource* watched = resources_.find(watched_);
-    if (watched == nullptr || references_.conflicting_batches(*watched, VIDMM_WRITE) == 0)
-        watched_ = 0;
+    std::erase_if(watched_, [this](vidmm_resource handle) {
+        const Resource* watched = resources_.find(handle);
+        if (watched == nullptr) return true;
+        if (references_.batches_referencing(watched->index) == 0)
+            watched->extra->put_off_before = 0;
+        return watched->extra->put_off_before == 0;
+    });
 }
 
 }  // namespace vidmm::core

@@ -2,8 +2,8 @@
 //
 // "Submit first" keeps an upload in order with the commands around it. But where frames overlap,
 // the next batch has referenced the resource before the last one ends, and the retry never
-// succeeds. So one upload that was put off is watched, and once that has happened to it, uploads
-// are taken at once and queued late.
+// succeeds. So the resource or set that put an upload off is watched. Once that has happened to it,
+// and for as long as it stays referenced, uploads are taken at once and queued late.
 #pragma once
 
 #include "core/calls/copies.hpp"
@@ -22,11 +22,11 @@ struct LateUploadsParts {
 class LateUploads : LateUploadsParts {
 public:
     LateUploads(HostMemory* memory, const LateUploadsParts& parts)
-        : LateUploadsParts(parts), uploads_(memory) {}
+        : LateUploadsParts(parts), uploads_(memory), watched_(memory) {}
 
     // For a resource that open batches or earlier uploads keep busy: whether an upload may wait for
     // them.
-    bool admits(const Resource& resource, uint64_t staged_bytes);
+    bool admits(Resource& resource, uint64_t staged_bytes);
     // Takes over the staging.
     void add(Resource& resource, const Upload& upload, Staging::Scoped& staging);
 
@@ -36,7 +36,7 @@ public:
     }
     // Once it references nothing any more.
     void batch_ended(const Batch& batch) noexcept {
-        if (watched_ != 0 || !uploads_.empty()) stop_waiting_for(batch);
+        if (!watched_.empty() || !uploads_.empty()) stop_waiting_for(batch);
     }
 
 private:
@@ -47,6 +47,8 @@ private:
         uint64_t batches;  // That it runs behind, as a mask.
     };
 
+    // For a resource or set that is in an upload's way. It is watched from now on.
+    bool is_never_free(Resource& referenced);
     [[gnu::noinline]] Outcome queue_all_due(uint64_t closing);
     // Null unless it is alive, or has been destroyed and a batch that has to see the upload is
     // open.
@@ -56,12 +58,8 @@ private:
     Outcome queue_if_due(Late& late, uint64_t closing);
     [[gnu::noinline]] void stop_waiting_for(const Batch& batch) noexcept;
 
-    Vector<Late> uploads_;  // Oldest first.
-    // The resource of an upload that was put off, for as long as it stays referenced; and those of
-    // the batches in its way that are still open.
-    vidmm_resource watched_ = 0;
-    uint64_t watched_batches_ = 0;
-    uint64_t watched_frame_ = 0;
+    Vector<Late> uploads_;            // Oldest first.
+    Vector<vidmm_resource> watched_;  // Those with `Extra::put_off_before`.
 };
 
 }  // namespace vidmm::core

@@ -82,9 +82,19 @@ Outcome Preconditions::check_use(Resource& resource) {
     return accessible;
 }
 
+Outcome Preconditions::await_late_uploads(Resource& resource) {
+    if (resource.extra == nullptr) return {};
+    // The call may never be repeated.
+    constexpr uint64_t kPatientFrames = 8;
+    const bool waits = resource.has_late_uploads();
+    resource.extra->drain_until_frame = waits ? timelines_.frame() + kPatientFrames : 0;
+    return waits ? Outcome::submit_first() : Outcome{};
+}
+
 Outcome Preconditions::check_transfer(Resource& resource) {
     VIDMM_TRY(check_access(resource));
-    return resource.has_late_uploads() ? Outcome::submit_first() : streams_.land(resource);
+    VIDMM_TRY(await_late_uploads(resource));
+    return streams_.land(resource);
 }
 
 Outcome Preconditions::reach(Resource& resource, const CallContext& context) {

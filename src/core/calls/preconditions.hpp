@@ -44,6 +44,7 @@ void require_shared_root(const Resource& resource);
 void require_acquired_root(const Resource& resource);
 
 struct PreconditionsParts {
+    const Timelines& timelines_;
     TransferQueues& transfers_;
     Backings& backings_;
     BackgroundMoves& background_;
@@ -59,6 +60,8 @@ public:
 
     // For any access. Afterwards its backing is its current version.
     Outcome check_access(Resource& resource);
+    // Defers a copy until the late uploads have been queued, and holds further ones off for it.
+    Outcome await_late_uploads(Resource& resource);
     // For a batch.
     Outcome check_use(Resource& resource);
     // For the CPU and for the manager's transfers. The second also gives the resource storage.

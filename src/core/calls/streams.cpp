@@ -18,6 +18,15 @@ Outcome Streams::dependencies(Resource& resource, const vidmm_region& region, Fe
         return overlap(resource, stream.region, region);
     };
     after = {};
+    // Each is compared with the others, so this many are waited for all at once.
+    constexpr size_t kMostStreams = 1024;
+    if (resource.extra != nullptr && resource.extra->streams.size() >= kMostStreams) {
+        VIDMM_TRY(land(resource));
+        for (const Stream& stream : resource.extra->streams)
+            resource.ready = timelines_.join(resource.ready, stream.fence);
+        references_.note_transfer(resource);
+        resource.extra->streams.clear();
+    }
     if (resource.extra != nullptr && std::ranges::any_of(resource.extra->streams, is_in_the_way)) {
         VIDMM_TRY(land(resource));
         for (const Stream& stream : resource.extra->streams) {

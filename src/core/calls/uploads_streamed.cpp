@@ -31,8 +31,9 @@ Outcome Uploads::prepare_stream(Resource& resource, const Upload& upload, uint32
                                 const CallContext& context, Fence& after) {
     require_streamable(resource, upload, transfer_queue);
     VIDMM_TRY(preconditions_.check_access(resource));
-    if (resource.has_late_uploads() || references_.has_closed_declaration(resource) ||
-        References::is_being_read(resource) || transfers_.is_full(transfer_queue))
+    VIDMM_TRY(preconditions_.await_late_uploads(resource));
+    if (references_.has_closed_declaration(resource) || References::is_being_read(resource) ||
+        transfers_.is_full(transfer_queue))
         return Outcome::submit_first();
     VIDMM_TRY(pager_.ensure_storage(resource, context));
     if (!resource.is_image() ||

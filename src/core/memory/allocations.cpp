@@ -256,8 +256,11 @@ bool Allocations::keep(Allocation& allocation) noexcept {
             destroy_objects(allocation);
         }
     }
-    // Views may refer to objects of the caller's, and a key is never reused.
-    if (allocation.has_dependents) end_dependents(allocation);
+    // A key is never reused. Views may refer to objects of the caller's, so only a version keeps
+    // them.
+    if (allocation.has_dependents && allocation.purpose_ == Purpose::resource)
+        end_dependents(allocation);
+    if (allocation.has_dependents) keys_.end(allocation.index);
     transition(allocation, Event::keep);
     allocation.first_frame = static_cast<uint16_t>(timelines_.frame());
     spares_.add(table_, spare_key(allocation.info, *allocation.block->pool, size),

@@ -12,6 +12,10 @@ namespace vidmm::core {
 bool Mover::is_held_up_by_sets(const Resource& member) const {
     const uint64_t readers = references_.through_sets(member, VIDMM_READ);
     if (member.is(state::kPage)) return readers != 0;
+    // What the GPU is writing will be written again, and open batches would not see that.
+    if (member.description.gpu_can_write && references_.open_batches() != 0 &&
+        member.was_last_written_by_batch() && !timelines_.passed(member.last_write))
+        return true;
     return references_.through_sets(member, VIDMM_WRITE) != 0 ||
            (references_.is_image_of_several_queues(member) &&
             (readers & references_.closed_batches()) != 0);
@@ -19,8 +23,9 @@ bool Mover::is_held_up_by_sets(const Resource& member) const {
 
 // What open batches would write through their descriptors from now on would be lost.
 void Mover::outdate_descriptors(const Resource& member) noexcept {
-    if (!member.description.gpu_can_write || references_.open_batches() == 0) return;
+    if (references_.open_batches() == 0) return;
     member.extra->outdated_before = references_.begun_count();
+    if (!member.description.gpu_can_write) return;
     for (const Membership& set : member.extra->sets)
         resources_[set.other].extra->outdated_before = references_.begun_count();
 }

@@ -23,9 +23,7 @@ bool Promotion::is_outside(const Resource& resource) const {
 }
 
 void Promotion::ask_for(Resource& resource) noexcept {
-    if (resource.awaits_promotion ||
-        (requests_.size() >= kMostRequests && !ranking_.is_expected(resource.index)))
-        return;
+    if (resource.awaits_promotion || has_most_requests()) return;
     resource.awaits_promotion = true;
     requests_.push_back(resource.handle());
 }
@@ -45,9 +43,9 @@ void Promotion::touch(Resource& resource) noexcept {
 }
 
 void Promotion::prefetch(Resource& resource) noexcept {
+    prefetches_ += is_outside(resource) && !resource.awaits_promotion;
     touch(resource);
     ranking_.expect(resource.index);
-    if (is_outside(resource)) ask_for(resource);
 }
 
 // Nothing else would bring back the memory of a program that tells no uses. Each frame looks at
@@ -58,11 +56,10 @@ void Promotion::ask_for_untouched() noexcept {
     for (const Pool* pool : blocks_.pools()) {
         if (!pool->is_relocatable || budget_.is_video(pool->heap)) continue;
         for (size_t i = 0;
-             i < pool->blocks.size() && bytes < kBytesInAFrame && requests_.size() < kMostRequests;
-             ++i) {
+             i < pool->blocks.size() && bytes < kBytesInAFrame && !has_most_requests(); ++i) {
             const Block& block = *pool->blocks[next_untouched_block_++ % pool->blocks.size()];
             bytes += block.live;
-            for (uint32_t at = block.first_range; at != kNone && requests_.size() < kMostRequests;
+            for (uint32_t at = block.first_range; at != kNone && !has_most_requests();
                  at = blocks_.range(at).after) {
                 const Allocation* occupant = allocations_.in(blocks_.range(at));
                 if (occupant != nullptr && !occupant->users.empty())
@@ -264,6 +261,12 @@ void Promotion::promote(const CallContext& outer) {
         resource->awaits_promotion = !is_done;
         return is_done;
     });
+    if (prefetches_ != 0) {
+        prefetches_ =
+            static_cast<size_t>(std::ranges::count_if(requests_, [this](vidmm_resource handle) {
+                return ranking_.is_expected(index_of(handle));
+            }));
+    }
     refusals_.clear();
     if (!blocked_.empty()) status_.attempt([&] { make_way_for_blocked(context); });
     blocked_.clear();

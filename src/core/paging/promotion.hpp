@@ -62,6 +62,9 @@ private:
     [[gnu::noinline]] void note_other_use(Resource& resource) noexcept;
     void ask_for(Resource& resource) noexcept;
     void ask_for_untouched() noexcept;
+    [[nodiscard]] bool has_most_requests() const {
+        return requests_.size() >= std::min(kMostRequests + prefetches_, requests_.capacity());
+    }
     // Whether the room of its like is free only frames after they have left.
     [[nodiscard]] bool lags(const Resource& resource) const {
         return resource.description.is_relocatable() ||
@@ -84,6 +87,7 @@ private:
     HostMemory* memory_;
     Refusals refusals_;
     Vector<vidmm_resource> requests_;
+    size_t prefetches_ = 0;  // How many of them do not count against the limit.
     // Of those, the ones for which whole blocks have to be emptied.
     Vector<vidmm_resource> blocked_;
     bool knows_heat_ = false;  // The program has touched relocatable memory.

@@ -160,8 +160,10 @@ Outcome Reserver::reserve(const RoomRequest& request, const CallContext& outer) 
                                           : std::min(budget_.of_heap(heap) / 64, 2 * kMiB),
         .kept_batches = batch != nullptr ? batch->bit() : references_.begun_by(reservation.thread),
         // The program is not asked for room that another claim may give up. If it keeps declining,
-        // the last plans do without it.
-        .may_relocate = !has_other_claims && reservation.plans < kMostPlans / 2};
+        // the last plans do without it. Where nothing can be paged out there is little to gain, and
+        // the driver is asked first.
+        .may_relocate = !has_other_claims && reservation.plans < kMostPlans / 2 &&
+                        (budget_.can_page(heap) || context.limits == Limits::hard)};
     // With budget to spare, it is the count of allocations or their mapping that has run out.
     if (rules.shortfall == Amounts{}) return Outcome::no_room(request.is_video);
     // What is left under a limit that a refusal has shown may not exist.

@@ -92,7 +92,7 @@ Allocation* Backings::replace(Resource& resource, Location fresh, Fence ready) n
         extra->uploaded.clear();
         extra->uploaded_count = 0;
         extra->streams.clear();
-        extra->declared_storage = nullptr;
+        extra->has_declared_layout = false;
         extra->layout = VK_IMAGE_LAYOUT_UNDEFINED;
         if (extra->pins != 0) allocations_.pin(*fresh.allocation);
         if (resource.description.is_dynamic) extra->outdated_references = batches;

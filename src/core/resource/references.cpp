@@ -145,6 +145,13 @@ void References::note_transfer(const Resource& resource) noexcept {
     join_into_sets(resource, &Resource::ready, resource.ready);
 }
 
+void References::note_stale_descriptors(const Resource& member) noexcept {
+    for (const Membership& set : member.extra->sets) {
+        uint64_t& before = resources_[set.other].extra->stale_before;
+        before = std::max(before, member.extra->outdated_before);
+    }
+}
+
 void References::note_read(Resource& resource, Fence copy) noexcept {
     resource.last_use = timelines_.join(resource.last_use, copy);
     join_into_sets(resource, &Resource::last_use, copy);

@@ -117,6 +117,8 @@ public:
                                                            const Resource& member);
     // Makes batches that reference the resource's sets follow its last transfer.
     void note_transfer(const Resource& resource) noexcept;
+    // After a write by the CPU to a member that has moved under open batches.
+    [[gnu::noinline]] void note_stale_descriptors(const Resource& member) noexcept;
     // For a copy from the resource that only writes have to follow, also those through its sets.
     void note_read(Resource& resource, Fence copy) noexcept;
     // For a member that leaves this set, which open batches may reference.

@@ -204,14 +204,20 @@ struct Extra {
     uint32_t late_uploads = 0;
     uint64_t late_batches = 0;
     uint64_t oldest_late_batches = 0;  // Those that the first runs behind, or some of them.
-    Allocation* last_storage = nullptr;  // Once it is destroyed. It lasts as long as the record.
-    // Of a member that the GPU can write, and of its sets: batches that began before this count may
-    // have the descriptors of storage that it has left.
-    uint64_t outdated_before = 0;
+    // The batches that began before this count were open when it put an upload off; or 0.
+    uint64_t put_off_before = 0;
+    uint64_t drain_until_frame = 0;  // A copy is waiting for those uploads, so no more are taken.
 
-    // See DeclaredLayouts. Both are of storage that a batch has declared a layout for, and outlast
-    // the resource for as long as its record does.
-    Allocation* declared_storage = nullptr;
+    // Batches that began before these counts may have the descriptors of storage that a member has
+    // left. The first keeps them from writing a member or a set. The second keeps them from naming
+    // a set, once the new storage has been written.
+    uint64_t outdated_before = 0;
+    uint64_t stale_before = 0;
+
+    // Of one that is destroyed. It lasts for as long as the record does.
+    Allocation* last_storage = nullptr;
+    // See DeclaredLayouts. Both are of its storage.
+    bool has_declared_layout = false;
     VkImageLayout layout = VK_IMAGE_LAYOUT_UNDEFINED;  // Stands for the resting one.
 
     Owned<Versions> versions;
@@ -342,6 +348,13 @@ struct Resource : ResourceHeader, ResourceData {
     }
     [[nodiscard]] bool has_late_uploads() const {
         return extra != nullptr && extra->late_uploads != 0;
+    }
+    // Also if it has been destroyed and open batches reference it.
+    [[nodiscard]] Allocation& storage() const {
+        return allocation != nullptr ? *allocation : *extra->last_storage;
+    }
+    [[nodiscard]] bool has_declared_layout() const {
+        return extra != nullptr && extra->has_declared_layout;
     }
     [[nodiscard]] bool is_streaming() const {
         return extra != nullptr && !std::ranges::all_of(extra->streams, &Stream::has_landed);
