@@ -229,7 +229,7 @@ void sweep_streams(Rig& rig) {
     constexpr vidmm_region kAll{.mip = VIDMM_ALL, .layer = VIDMM_ALL};
     const Spec spec{.format = kRgba8, .width = 16, .height = 16, .mips = 2};
     const vidmm_resource image = rig.create(spec);
-    for (const uint64_t seed : {1, 2}) {
+    for (const uint64_t seed : {1U, 2U}) {
         const Bytes bytes = pattern_of_all(seed, spec, kAll);
         SERVED(vidmm_stream(rig.mm, kTransfer, image, &kAll, bytes.data(), bytes.size()));
         rig.drain();

@@ -128,13 +128,27 @@ TEST(StorageKeys, OnlyThoseThatWereAskedForAreListed) {
     EXPECT_EQ(keys.settle(), Keys{});
 }
 
+TEST(StorageKeys, NoneIsLostToAMaintainWhoseNoticesAreNotRead) {
+    Rig rig;
+    KeyLedger keys{rig};
+    keys.maintain();  // Nothing is kept for a program that has never asked.
+    Keys asked;
+    for (const vidmm_resource resource : rig.create_used(3, kKeyedTarget)) {
+        asked.insert(keys.ask(resource));
+        rig.destroy(resource);
+        rig.frames(2);
+    }
+    EXPECT_EQ(keys.maintain(), asked);
+    EXPECT_EQ(keys.maintain(), Keys{});
+}
+
 TEST(StorageKeys, AMoveEndsOneAndACleanCopyKeepsItsOwnUntilAWrite) {
     Rig rig;
     KeyLedger keys{rig};
     const vidmm_resource image = rig.create_filled(kKeyedTarget);
     const auto page_out = [&] {
         rig.set_budget(1);
-        const Keys ended = keys.settle();
+        Keys ended = keys.settle();
         rig.set_budget(0);
         REQUIRE(!rig.in_video(image));
         return ended;

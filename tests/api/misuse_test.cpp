@@ -1,5 +1,6 @@
 #include <array>
 
+#include "support/sharing.hpp"
 #include "support/testing.hpp"
 
 namespace vidmm::test {
@@ -567,6 +568,19 @@ TEST(Misuse, MembershipOfSets) {
     REFUSED(VIDMM_ERROR_SET_MEMBER, "member", vidmm_offer(rig.mm, 1, &member, VIDMM_OFFER_LOW));
     REFUSED(VIDMM_ERROR_WRONG_KIND, "ring", vidmm_set_add(rig.mm, set, dynamic, nullptr));
     REFUSED(VIDMM_ERROR_NOT_MEMBER, "outsider", vidmm_set_remove(rig.mm, set, outsider));
+}
+
+TEST(Misuse, ASharedImageTakesNoDeclaredLayoutAndNoStream) {
+    Rig rig;
+    const vidmm_resource image = create_shared(rig, {{.format = kRgba8}});
+    acquire(rig, image, 0);
+    const Bytes bytes(16 * KiB);
+    GIVES(VIDMM_ERROR_SHARED,
+          vidmm_stream(rig.mm, kTransfer, image, nullptr, bytes.data(), bytes.size()));
+    Work work(rig);
+    work.use(image);
+    GIVES(VIDMM_ERROR_SHARED, vidmm_declare_layout(work.batch(), image, VK_IMAGE_LAYOUT_GENERAL,
+                                                   VK_IMAGE_LAYOUT_GENERAL));
 }
 
 TEST(Misuse, ANameIsOnlyEverText) {

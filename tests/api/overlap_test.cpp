@@ -302,7 +302,7 @@ TEST_ON_BOTH(OverlappingFrames, MembersMoveOutAndBackWhileTheyGetUploads) {
                         rig.create_filled(storage_image)};
     FrameLoop frames(rig, all);
     frames.warm_up(all[0]);
-    for (const uint64_t budget : {1, 0, 1, 0}) {
+    for (const uint64_t budget : {1U, 0U, 1U, 0U}) {
         rig.set_budget(budget);
         for (size_t frame = 0; frame < 12; ++frame) {
             OK(vidmm_touch(rig.mm, 3, all.data()));

@@ -164,7 +164,7 @@ TEST_ON_BOTH(AcceptImage, CopiesEverySubresourceAndLeavesBothImagesInTheirLayout
             image.image.layout = layout;
             const vidmm_resource memory = objects.allocate_for(image);
             objects.fill(image, spec);
-            for (const uint64_t budget : {1, 0}) {
+            for (const uint64_t budget : {1U, 0U}) {
                 objects.propose(budget);
                 vidmm_binding fresh = objects.own.make(spec);
                 fresh.image.layout = layout;

@@ -20,12 +20,6 @@ vidmm_resource allocate_raw(Rig& rig, uint64_t size, uint32_t flags = VIDMM_CREA
     return memory;
 }
 
-vidmm_memory_range range_of(Rig& rig, vidmm_resource memory) {
-    vidmm_memory_range range{};
-    OK(vidmm_get_memory(rig.mm, memory, &range));
-    return range;
-}
-
 // Accepts everything for memory that holds no objects, and returns the bytes.
 uint64_t accept_raw(Rig& rig) {
     rig.maintain();

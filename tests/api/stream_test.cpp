@@ -251,7 +251,7 @@ TEST(Streams, AreNotLostToACleanCopyOrAMoveOnThePagingQueue) {
         for (const Spec& spec : {kMipChain, Spec{}}) {
             Rig rig({.paging_queue = paging_queue});
             Streamed streamed(rig, spec);
-            for (const uint64_t budget : {1, 0, 1, 0}) {
+            for (const uint64_t budget : {1U, 0U, 1U, 0U}) {
                 SCOPED_TRACE(testing::Message()
                              << paging_queue << " " << spec.is_image() << " " << budget);
                 rig.set_budget(budget);

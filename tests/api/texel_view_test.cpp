@@ -114,6 +114,8 @@ TEST_ON_BOTH(TexelViews, FollowAMoveAndOutliveTheWorkThatUsesThem) {
 }
 
 TEST_ON_BOTH(TexelViews, OfADynamicBufferShowEachVersionAndDoNotPileUp) {
+    VkBufferViewCreateInfo first_texels = kAllTexels;
+    first_texels.range = 4 * KiB;
     for (const uint64_t size : {32 * KiB + 64, 2 * MiB}) {
         Rig rig({.driver = driver, .adjust = ViewSpy::install});
         const vidmm_resource buffer =
@@ -123,7 +125,7 @@ TEST_ON_BOTH(TexelViews, OfADynamicBufferShowEachVersionAndDoNotPileUp) {
             for (int draw = 0; draw < 3; ++draw) {
                 vidmm_buffer_range range{};
                 SERVED(vidmm_discard(work.batch(), buffer, &range));
-                texel_view(rig, buffer, range);
+                texel_view(rig, buffer, range, first_texels);
             }
             ASSERT_GE(texel_views_alive(rig), 3U);
             work.submit();

@@ -13,6 +13,12 @@ bool is_same_range(const vidmm_memory_range& a, const vidmm_memory_range& b) {
            a.memory_type == b.memory_type;
 }
 
+vidmm_memory_range range_of(Rig& rig, vidmm_resource memory) {
+    vidmm_memory_range range{};
+    OK(vidmm_get_memory(rig.mm, memory, &range));
+    return range;
+}
+
 OwnObjects::~OwnObjects() {
     const devices::Functions& vk = rig.gpu.vk();
     // The checks of running work point here, so they must be over.
@@ -86,7 +92,7 @@ const vidmm_memory_range& OwnObjects::range(vidmm_resource memory) const {
 
 std::vector<vidmm_relocation> OwnObjects::propose() {
     rig.maintain();
-    const std::vector<vidmm_relocation> moves = rig.notices().relocations;
+    std::vector<vidmm_relocation> moves = rig.notices().relocations;
     for (size_t i = 0; i < moves.size(); ++i) {
         const Entry& entry = entries_.at(moves[i].memory);
         REQUIRE(moves[i].tag == entry.spec.tag);
@@ -116,13 +122,11 @@ void OwnObjects::revert(vidmm_resource memory) {
     Entry& entry = entries_.at(memory);
     entry.now = entry.before;
     forget(entry.now.range);
-    vidmm_memory_range range{};
-    OK(vidmm_get_memory(rig.mm, memory, &range));
-    REQUIRE(is_same_range(range, entry.now.range));
+    REQUIRE(is_same_range(range_of(rig, memory), entry.now.range));
 }
 
 std::vector<vidmm_relocation> OwnObjects::frame(const std::function<Answer()>& answer) {
-    const std::vector<vidmm_relocation> moves = propose();
+    std::vector<vidmm_relocation> moves = propose();
     Work copies(rig);
     for (const vidmm_relocation& move : moves) {
         const Answer given = answer();
@@ -158,9 +162,7 @@ void OwnObjects::expect(Work& work, vidmm_resource memory) {
 void OwnObjects::verify() {
     Work work(rig);
     for (const auto& [memory, entry] : entries_) {
-        vidmm_memory_range range{};
-        OK(vidmm_get_memory(rig.mm, memory, &range));
-        REQUIRE(is_same_range(range, entry.now.range));
+        REQUIRE(is_same_range(range_of(rig, memory), entry.now.range));
         expect(work, memory);
     }
     work.submit();

@@ -16,6 +16,7 @@ enum class Answer {
     abandon,  // Accepts, and abandons the batch.
 };
 
+vidmm_memory_range range_of(Rig& rig, vidmm_resource memory);
 [[nodiscard]] bool overlap(const vidmm_memory_range& a, const vidmm_memory_range& b);
 [[nodiscard]] bool is_same_range(const vidmm_memory_range& a, const vidmm_memory_range& b);
 
