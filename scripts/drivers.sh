@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154  # ./run sources this file, after scripts/packages.sh.
 
 # The tests that open a Vulkan driver, less the long replays of games.
-vulkan_tests='OnVulkan|/vulkan|VulkanDriver|^Validation\.'
+vulkan_tests='OnVulkan|/vulkan|VulkanDriver|^Validation\.|^Examples\.engine'
 
 swiftshader_packages=(
     "chromium-common swiftshader SwiftShader"

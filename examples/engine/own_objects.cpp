@@ -21,14 +21,17 @@ public:
             resource.buffer_info.usage |=
                 VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
         }
-        vidmm_memory_desc desc{.requirements = make_object(resource),
-                               .intent = resource.intent,
-                               .name = resource.name.c_str(),
-                               .tag = reinterpret_cast<uintptr_t>(&resource)};
-        if (resource.is_movable) desc.flags |= VIDMM_CREATE_MOVABLE;
-        if (!resource.is_image()) desc.flags |= VIDMM_CREATE_LINEAR;
-        resource.handle = memory_.check(memory_->allocate_memory(desc));
-        bind(resource, memory_.check(memory_->get_memory(resource.handle)));
+        make_object(resource);
+        Storage& storage = resource.storage;
+        const vidmm_memory_desc desc{
+            .flags = resource.is_movable ? uint32_t{VIDMM_CREATE_MOVABLE} : 0,
+            .intent = resource.intent,
+            .name = resource.name.c_str(),
+            .tag = reinterpret_cast<uintptr_t>(&resource)};
+        resource.handle = memory_.check(memory_->allocate_for(desc, storage.buffer, storage.image));
+        storage.data =
+            static_cast<std::byte*>(memory_.check(memory_->get_memory(resource.handle)).data);
+        make_view(resource);
     }
 
     std::vector<uint64_t> maintain(const vidmm::Batch& batch, VkCommandBuffer commands) override {
@@ -47,7 +50,9 @@ public:
             // The previous frame may not have been submitted yet. It keeps the old object.
             replaced.push_back(std::exchange(resource.storage, {}));
             make_object(resource);
-            bind(resource, move.to);
+            bind(resource.storage, move.to);
+            make_view(resource);
+            // vidmm_accept_image would bind and copy too, but also the mips that are yet to stream.
             record_copy(vk_, commands, replaced.back(), resource);
         }
         return ended;
@@ -91,31 +96,24 @@ public:
     }
 
 private:
-    VkMemoryRequirements make_object(Resource& resource) {
+    void make_object(Resource& resource) {
         Storage& storage = resource.storage;
         storage.key = ++last_key_;
-        VkMemoryRequirements needs{};
         if (resource.is_image()) {
             storage.image =
                 keep(storage, vk_.make(vk_.vkCreateImage, vk_.vkDestroyImage, resource.image_info));
-            vk_.vkGetImageMemoryRequirements(vk_.handle, storage.image, &needs);
         } else {
             storage.buffer = keep(
                 storage, vk_.make(vk_.vkCreateBuffer, vk_.vkDestroyBuffer, resource.buffer_info));
-            vk_.vkGetBufferMemoryRequirements(vk_.handle, storage.buffer, &needs);
         }
-        return needs;
     }
 
-    void bind(Resource& resource, const vidmm_memory_range& range) const {
-        Storage& storage = resource.storage;
+    void bind(const Storage& storage, const vidmm_memory_range& range) const {
         require_success(
-            resource.is_image()
+            storage.image != VK_NULL_HANDLE
                 ? vk_.vkBindImageMemory(vk_.handle, storage.image, range.memory, range.offset)
                 : vk_.vkBindBufferMemory(vk_.handle, storage.buffer, range.memory, range.offset),
             "bind memory");
-        storage.data = static_cast<std::byte*>(range.data);
-        make_view(resource);
     }
 
     void make_view(Resource& resource) const {
