@@ -61,9 +61,7 @@ Engine::Plan Engine::plan_frame(const scene::Camera& camera, const scene::Camera
     plan.curve = &bays_[plan.visible.empty() ? 0 : plan.visible[plan.visible.size() / 2]].curve;
     for (size_t bay = 0; bay < bays_.size(); ++bay) {
         const bool is_visible = can_see(camera, gallery_[bay].bounds);
-        const bool is_near = is_visible || can_see(soon, gallery_[bay].bounds);
-        if (is_near && !bays_[bay].is_near) prefetch(bay, plan.visible);
-        if (is_near != bays_[bay].is_near) set_near(bay, is_near);
+        set_near(bays_[bay], is_visible || can_see(soon, gallery_[bay].bounds));
         // The first frame draws every map, and most then wait as attachments. The lamps swing, and
         // the maps in sight follow them in turns.
         const bool has_turn = is_visible && (drawn_ + bay) % kFramesPerShadow == 0;
@@ -72,23 +70,15 @@ Engine::Plan Engine::plan_frame(const scene::Camera& camera, const scene::Camera
     return plan;
 }
 
-// Every pixel of a bay reads its shadow map, so that is the last to leave while the bay is near.
-void Engine::set_near(size_t bay, bool is_near) {
-    bays_[bay].is_near = is_near;
-    memory_.check(memory_->set_priority(bays_[bay].shadow_map.handle,
-                                        is_near ? VIDMM_PRIORITY_HIGH : VIDMM_PRIORITY_NORMAL));
-}
-
-// A prefetch outranks all use, so it leaves out what the bay shares with those in sight.
-void Engine::prefetch(size_t bay, const Bays& visible) {
-    std::set<vidmm_resource> wanted{bays_[bay].shadow_map.handle, bays_[bay].curve.handle};
-    for (const Resource* resource : assets_->resources_of(gallery_[bay]))
-        wanted.insert(resource->handle);
-    for (const size_t other : visible) {
-        for (const Resource* resource : assets_->resources_of(gallery_[other]))
-            wanted.erase(resource->handle);
-    }
-    memory_.check(memory_->prefetch(std::vector(wanted.begin(), wanted.end())));
+// Every pixel of a bay reads its shadow map and its curve, so they are fetched early, and the map
+// is the last to leave. Textures come in by their use: a prefetch of more than fits beside the
+// frame would only push out what is being drawn.
+void Engine::set_near(Bay& bay, bool is_near) {
+    if (std::exchange(bay.is_near, is_near) == is_near) return;
+    const std::array wanted{bay.shadow_map.handle.get(), bay.curve.handle.get()};
+    memory_.check(
+        memory_->set_priority(wanted[0], is_near ? VIDMM_PRIORITY_HIGH : VIDMM_PRIORITY_NORMAL));
+    if (is_near) memory_.check(memory_->prefetch(wanted));
 }
 
 std::vector<Use> Engine::uses_of(const Plan& plan) {

@@ -68,8 +68,7 @@ private:
 
     [[nodiscard]] Bays bays_in_sight(const scene::Camera& camera) const;
     Plan plan_frame(const scene::Camera& camera, const scene::Camera& soon);
-    void prefetch(size_t bay, const Bays& visible);
-    void set_near(size_t bay, bool is_near);
+    void set_near(Bay& bay, bool is_near);
     std::vector<Use> uses_of(const Plan& plan);
     void transition(Stage stage, Resource& image, VkImageLayout layout);
     void prepare_textures(Stage stage, size_t bay);
