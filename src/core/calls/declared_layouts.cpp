@@ -32,7 +32,7 @@ void DeclaredLayouts::declare(Batch& batch, Resource& image, Declaration declara
 Outcome DeclaredLayouts::transition(Resource& image, VkImageLayout layout) {
     if (layout == VK_IMAGE_LAYOUT_UNDEFINED || layout == image.layout()) return {};
     const bool is_alive = image.is(state::kAlive);
-    if (is_alive) VIDMM_TRY(streams_.land(image));
+    VIDMM_TRY(streams_.land(image));
     Allocation& storage = image.storage();
     const uint32_t queue = image.description.transfer_queue;
     const Fence after = timelines_.join(image.last_use, storage.last_use);

@@ -54,7 +54,7 @@ Transfer Streams::half_of(const Resource& resource, const Stream& stream,
     return {.kind = kind,
             .layout = resource.layout(),
             .image = resource.description.image_info(),
-            .to = resource.backing().endpoint(),
+            .to = Location{&resource.storage()}.endpoint(),
             .footprint = {.region = stream.region, .size = stream.size},
             .from_family = stream.family,
             .to_family = transfers_.family(resource.description.transfer_queue)};
@@ -82,6 +82,9 @@ void Streams::land(Resource& resource, Stream& stream) {
         transfers_.reserve(owner, 1);
         last_acquires_[owner] = stream.fence = transfers_.push(
             owner, half_of(resource, stream, Transfer::Kind::acquire), stream.fence);
+        Allocation& storage = resource.storage();
+        if (!resource.is(state::kAlive))
+            storage.last_use = timelines_.join(storage.last_use, stream.fence);
     }
     stream.has_landed = true;
     resource.last_use = timelines_.join(resource.last_use, stream.fence);
@@ -100,16 +103,23 @@ Outcome Streams::land_early(Resource& resource) {
     return {};
 }
 
+// Open batches may still read the regions of one that has been destroyed.
+Resource* Streams::target_of(vidmm_resource handle) const {
+    Resource& record = resources_[index_of(handle)];
+    const bool exists = record.is(state::kAlive) || record.is(state::kDestroyed);
+    return exists && record.handle() == handle ? &record : nullptr;
+}
+
 void Streams::land_all_finished() {
     for (const vidmm_resource handle : streamed_) {
-        Resource* resource = resources_.find(handle);
+        Resource* resource = target_of(handle);
         if (resource == nullptr) continue;
         for (Stream& stream : resource->extra->streams) {
             if (!stream.has_landed && timelines_.passed(stream.fence)) land(*resource, stream);
         }
     }
     std::erase_if(streamed_, [this](vidmm_resource handle) {
-        const Resource* resource = resources_.find(handle);
+        const Resource* resource = target_of(handle);
         if (resource == nullptr) return true;
         Extra& extra = *resource->extra;
         std::erase_if(extra.streams,
