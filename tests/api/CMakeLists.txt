@@ -3,7 +3,15 @@ add_library(vidmm_simulation STATIC
   simulation/batch_steps.cpp
   simulation/cpu_steps.cpp
   simulation/endings.cpp
+  simulation/engine/keys.cpp
+  simulation/engine/layout_steps.cpp
+  simulation/engine/objects.cpp
+  simulation/engine/pin_steps.cpp
+  simulation/engine/planted_calls.cpp
+  simulation/engine/raw_steps.cpp
+  simulation/engine/upload_steps.cpp
   simulation/fit.cpp
+  simulation/large/engine_steps.cpp
   simulation/large/large_simulation.cpp
   simulation/large/mappings.cpp
   simulation/large/plants.cpp

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "api/simulation/engine/lapses.hpp"
 #include "api/simulation/environment.hpp"
 #include "support/testing.hpp"
 
@@ -38,7 +39,9 @@ std::map<std::string, uint64_t> cases_of(const LargeTally& tally) {
             {"crowded out", tally.crowded_out},
             {"beyond video memory", tally.beyond_video},
             {"beyond system memory", tally.beyond_system},
-            {"abandoned", tally.abandoned}};
+            {"abandoned", tally.abandoned},
+            {"served by relocations", tally.served_by_relocations},
+            {"prefetched", tally.prefetched}};
 }
 
 TEST(LargeSimulation, PagingAlwaysFinishes) {
@@ -80,12 +83,16 @@ TEST(LargeSimulation, ASeedAlwaysGivesTheSameRun) {
     }
 }
 
-// Some seed must fail in that way with the fault, and pass without it.
-void expect_noticed(Plant plant, const char* expected) {
+// Some seed must fail in that way with the fault, and pass without it. With `answer`, only engines
+// that always give it are tried.
+void expect_noticed(Plant plant, const char* expected,
+                    std::optional<simulation::Answer> answer = {}) {
     constexpr uint64_t kMostSeeds = 200;
     constexpr uint64_t kSteps = 150;
     LargeTally tally;
     for (uint64_t seed = 1; seed <= kMostSeeds; ++seed) {
+        simulation::Dice dice(seed);
+        if (answer && simulation::Setting(seed, dice).answer != answer) continue;
         const std::string failure = run_large({seed, kSteps, plant}, tally);
         if (failure.find(expected) == std::string::npos) continue;
         if (run_large({seed, kSteps}, tally).empty()) return;
@@ -139,6 +146,22 @@ TEST(LargeSimulation, NoticesARequiredResourceOutsideVideoMemory) {
 
 TEST(LargeSimulation, NoticesANeedlessSpill) {
     expect_noticed(Plant::spill, breach::kSpilled);
+}
+
+TEST(LargeSimulation, NoticesRelocationsThatMakeNoRoom) {
+    expect_noticed(Plant::declines, breach::kNotRelocated, simulation::Answer::accept);
+}
+
+TEST(LargeSimulation, NoticesMaintenanceWithoutEnd) {
+    expect_noticed(Plant::endless_maintenance, breach::kEndless);
+}
+
+TEST(LargeSimulation, NoticesAPrefetchThatDoesNothing) {
+    expect_noticed(Plant::no_prefetch, breach::kNotPrefetched);
+}
+
+TEST(LargeSimulation, NoticesAPinnedResourceThatMoves) {
+    expect_noticed(Plant::no_pins, simulation::lapse::kPinnedMoves);
 }
 
 }  // namespace

@@ -31,6 +31,8 @@ public:
 
     // For commands of the test's own, after any barrier that they need.
     VkCommandBuffer commands_for(bool writes);
+    // Memory for them, which lasts until the checks have run.
+    Scratch scratch(uint64_t size) { return rig.test_commands->allocate(recording_, size); }
     // The bytes are there when the checks run.
     const uint8_t* read(const vidmm_binding& from, const Spec& spec, const vidmm_region& region);
     void write(const vidmm_binding& to, const Spec& spec, const vidmm_region& region,

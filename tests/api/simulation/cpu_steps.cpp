@@ -19,6 +19,7 @@ void Simulation::write_model(Entity& entity, Version& version, const vidmm_regio
                              const Known& known) {
     version.write(region, known);
     version.mark_written(region);
+    version.written = Written::yes;
     const uint64_t end = region.offset + region.size + kAppendAlignment - 1;
     version.append_at = std::max(version.append_at, end / kAppendAlignment * kAppendAlignment);
     ++entity.revision;
@@ -46,21 +47,12 @@ void Simulation::upload() {
     upload_to(*entity, region);
 }
 
-void Simulation::upload_to(Entity& entity, const vidmm_region& region) {
-    Bytes bytes = pattern(random_(), entity.spec, region);
-    if (!serve(CALL(vidmm_upload(rig.mm, entity.handle, &region, bytes.data(), bytes.size())),
-               to_copy(entity, region))) {
-        return;
-    }
-    require_free_to_write(entity, region);
-    write_model(entity, *entity.version, region, Known::all(std::move(bytes)));
-}
-
 void Simulation::check_download(Entity& entity, const vidmm_region& region) {
+    await_late_uploads(entity);
     Bytes bytes(packing_of(entity.spec, region).size());
     if (serve(CALL(vidmm_download(rig.mm, entity.handle, &region, bytes.data(), bytes.size())),
               to_copy(entity, region))) {
-        REQUIRE((open_access(entity) & VIDMM_WRITE) == 0);
+        REQUIRE((open_access(entity) & VIDMM_WRITE) == 0 && !has_late_upload(entity));
         compare(entity.version->read(region), bytes.data(), entity.name + " as downloaded");
     }
 }
@@ -87,6 +79,8 @@ void Simulation::read_back() {
     const vidmm_region target{.offset = below(to->spec.size - size + 1) / 16 * 16, .size = size};
     note(*from, region);
     note(*to, target);
+    await_late_uploads(*from);
+    await_late_uploads(*to);
     // The model knows a discard's bytes only from its batch's submission on.
     if (from->is_ring()) submit_all();
     if (!serve(CALL(vidmm_read_back(rig.mm, from->handle, &region, to->handle, target.offset)),
@@ -94,6 +88,7 @@ void Simulation::read_back() {
         return;
     }
     REQUIRE(open_access(*to) == 0 && (open_access(*from) & VIDMM_WRITE) == 0);
+    REQUIRE(!has_late_upload(*from) && !has_late_upload(*to));
     write_model(*to, *to->version, target, from->version->read(region));
 }
 
@@ -110,6 +105,7 @@ void Simulation::lock() {
     note("flags " + std::to_string(desc.flags));
 
     vidmm_mapping mapping{};
+    await_late_uploads(*entity);
     Demand demand = to_copy(*entity, desc.region);
     demand.needs_new_version = discards;
     const uint64_t waits = rig.stats().cpu_waits;
@@ -123,7 +119,7 @@ void Simulation::lock() {
         return;
     }
     if (discards) entity->version = Version::discarded(entity->spec);
-    REQUIRE((open_access(*entity) & VIDMM_WRITE) == 0);
+    REQUIRE((open_access(*entity) & VIDMM_WRITE) == 0 && !has_late_upload(*entity));
     if (writes) require_free_to_write(*entity, desc.region);
     entity->lock = {mapping, desc.region, writes, entity->version->read(desc.region)};
     if (!has_immovables_ || entity->is_member() || !one_in(3)) end_lock(*entity);

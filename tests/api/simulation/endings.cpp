@@ -20,13 +20,16 @@ void Simulation::check_everything() {
         if (entity->is_offered) take_back(*entity);
         for (const vidmm_region& part : parts_of(entity->spec)) check_download(*entity, part);
     }
+    read_all_owned();
     rig.drain();
     check_findings();
 }
 
 void Simulation::end_empty() {
     for (vidmm_resource resource : rig.children(0)) rig.destroy(resource);
+    entities_.clear();
     rig.trim();
+    if (scenario_.is_engine) require_all_keys_ended();
     const vidmm_stats stats = rig.stats();
     REQUIRE(stats.video_committed == 0 && stats.system_committed == 0);
     REQUIRE(stats.rename_bytes == 0 && stats.staging_bytes == 0);
@@ -56,6 +59,7 @@ void Simulation::end_lost() {
     }
 
     Resources alive(sets_.begin(), sets_.end());
+    for (const auto& owned : owned_) alive.push_back(owned->handle);
     for (const auto& entity : entities_) {
         alive.push_back(entity->handle);
         const vidmm_resource_info info = rig.query(entity->handle);

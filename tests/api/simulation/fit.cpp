@@ -29,9 +29,13 @@ bool is_incoming(const Holding& holding) {
 
 // ---- From above. What fits by these sums surely fits.
 
-bool keeps_its_block(const Holding& holding) {
+bool is_held(const Holding& holding) {
     return (holding.is_pinned && !holding.is_offered) || holding.is_locked ||
            (holding.is_member && holding.is_required);
+}
+
+bool keeps_its_block(const Holding& holding) {
+    return is_held(holding) || holding.is_raw;
 }
 
 struct Ceiling {
@@ -40,6 +44,8 @@ struct Ceiling {
     uint64_t leavable = 0;
     uint64_t largest_leavable = 0;
     uint64_t largest_sharing = 0;  // Of those in video memory that leave holes beside them.
+    uint64_t raw = 0;              // In video memory. It leaves only if the program agrees.
+    uint64_t largest_raw = 0;
     uint64_t in_system = 0;
     std::array<uint64_t, 4> incoming_bytes{};  // By Need.
     bool needs_video = false;
@@ -80,6 +86,10 @@ Ceiling ceiling_of(const Situation& situation, bool is_beside_batch) {
         if (holding.block.is_video && holding.need != Need::video && !keeps_its_block(holding) &&
             (is_kept || is_referenced || holding.need != Need::none))
             sum.yielding += size;
+        if (holding.is_raw && holding.block.is_video && !is_held(holding)) {
+            sum.raw += size;
+            sum.largest_raw = std::max(sum.largest_raw, size);
+        }
         if (!holding.has_storage() || (holding.is_offered && !is_referenced) || is_kept) {
             continue;
         }
@@ -138,8 +148,11 @@ Fit assess_from_above(const Situation& situation, bool is_beside_batch) {
         fits = fit.fits_video || (fits_split && !sum.may_spill);
         const bool has_a_way = fit.fits_video || fits_split;
         fit.may_blame_video = !has_a_way && !video_holds_all && video + anywhere != 0;
-        fit.may_blame_system = !has_a_way && !system_takes(leaving + anywhere + mapped +
-                                                           (video_holds_all ? 0 : sum.yielding));
+        const uint64_t relocated =
+            std::min(sum.raw, minus(fit.video_bytes, video_room) + sum.largest_raw);
+        fit.may_blame_system =
+            !has_a_way && !system_takes(leaving + anywhere + mapped +
+                                        (video_holds_all ? 0 : sum.yielding + relocated));
     }
     fit.verdict = fits                                          ? Verdict::fits
                   : fit.may_blame_video || fit.may_blame_system ? Verdict::margin
@@ -150,7 +163,7 @@ Fit assess_from_above(const Situation& situation, bool is_beside_batch) {
 // ---- From below. What does not fit by these sums surely does not.
 
 bool cannot_move(const Holding& holding) {
-    return keeps_its_block(holding) && !holding.is_dynamic;
+    return is_held(holding) && !holding.is_dynamic;
 }
 
 struct Floor {
@@ -172,7 +185,8 @@ Floor floor_of(const Situation& situation) {
             sum.video += holding.size;
         } else if (stays) {
             sum.system += holding.size;
-        } else if (holding.is_referenced && holding.block.is_video) {
+        } else if (holding.is_referenced && holding.block.is_video && !holding.is_raw) {
+            // Raw memory can be relocated while a batch references it.
             sum.referenced_video += holding.size;
         }
         const bool is_data = holding.has_storage() && holding.has_contents && !holding.is_offered;
@@ -202,6 +216,7 @@ Fit assess(const Situation& situation) {
     fit.has_members = std::ranges::any_of(situation.holdings, [](const Holding& holding) {
         return holding.is_member && !holding.is_pinned;
     });
+    fit.has_raw = std::ranges::any_of(situation.holdings, &Holding::is_raw);
     if (fit.verdict != Verdict::margin) return fit;
 
     const Floor sum = floor_of(situation);
@@ -228,6 +243,12 @@ Block block_of(Rig& rig, VkDeviceMemory memory) {
     return {memory, info->size, info->is_local};
 }
 
+uint64_t beside_other_allocators(Rig& rig, uint64_t driver_budget) {
+    devices::Emulation& emulation = rig.emulation();
+    const uint64_t heap = emulation.memory_properties().memoryHeaps[emulation.video_heap()].size;
+    return minus(std::min(driver_budget, heap), std::min(heap / 16, 256 * MiB));
+}
+
 Holding holding_of(Rig& rig, const Spec& spec, vidmm_resource resource, uint64_t size) {
     const uint64_t granularity = rig.gpu.info().properties.limits.bufferImageGranularity;
     const bool is_stable = spec.residence == VIDMM_STABLE;
@@ -237,7 +258,9 @@ Holding holding_of(Rig& rig, const Spec& spec, vidmm_resource resource, uint64_t
                     .largest_piece = is_stable ? kPageBytes : UINT64_MAX,
                     .is_pinned = spec.residence == VIDMM_PINNED,
                     .is_required = spec.residence == VIDMM_REQUIRED,
-                    .is_dynamic = (spec.flags & VIDMM_CREATE_DYNAMIC) != 0};
+                    .is_dynamic = (spec.flags & VIDMM_CREATE_DYNAMIC) != 0,
+                    .is_raw = (spec.flags & VIDMM_CREATE_MOVABLE) != 0,
+                    .is_video_only = (spec.flags & VIDMM_CREATE_VIDEO_MEMORY_ONLY) != 0};
     if (resource != 0) {
         const vidmm_resource_info info = rig.query(resource);
         holding.size = info.size;

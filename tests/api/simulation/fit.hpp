@@ -42,7 +42,9 @@ struct Holding {
     bool is_pinned = false;
     bool is_required = false;
     bool is_dynamic = false;
-    bool is_locked = false;
+    bool is_raw = false;  // Movable, if the program agrees.
+    bool is_video_only = false;
+    bool is_locked = false;  // Or held by vidmm_pin.
     bool is_member = false;
     bool is_offered = false;
     bool has_contents = false;    // It has surely been written.
@@ -65,6 +67,9 @@ struct Capacity {
     uint64_t least = 0;
     uint64_t most = 0;
 };
+
+// What is left of the driver's budget once a program has movable raw memory.
+uint64_t beside_other_allocators(Rig& rig, uint64_t driver_budget);
 
 // Everything that bears on one call.
 struct Situation {
@@ -94,6 +99,7 @@ struct Fit {
     bool may_blame_video = true;
     bool may_blame_system = true;
     bool has_members = false;  // That can move, so that maintenance may be asked for.
+    bool has_raw = false;      // Movable raw memory.
     // The upper bounds behind the verdict, without the margin.
     uint64_t video_bytes = 0;
     uint64_t system_bytes = 0;

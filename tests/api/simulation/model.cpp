@@ -1,8 +1,24 @@
 #include "api/simulation/model.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace vidmm::test::simulation {
+
+bool same_storage(const vidmm_binding& a, const vidmm_binding& b) {
+    return a.buffer.buffer == b.buffer.buffer && a.buffer.offset == b.buffer.offset &&
+           a.buffer.data == b.buffer.data && a.image.image == b.image.image;
+}
+
+bool overlap(const Spec& spec, const vidmm_region& a, const vidmm_region& b) {
+    if (spec.is_image()) return a.mip == b.mip && a.layer == b.layer;
+    return a.offset < b.offset + b.size && b.offset < a.offset + a.size;
+}
+
+bool Entity::is_streaming(const vidmm_region& region) const {
+    return std::ranges::any_of(
+        streams, [&](const vidmm_region& streamed) { return overlap(spec, streamed, region); });
+}
 
 Known Known::all(Bytes bytes) {
     Bytes defined(bytes.size());

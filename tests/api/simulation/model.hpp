@@ -25,6 +25,26 @@ struct Known {
     [[nodiscard]] uint64_t count() const;
 };
 
+// A range of a VkDeviceMemory.
+struct Extent {
+    VkDeviceMemory memory = VK_NULL_HANDLE;
+    uint64_t offset = 0;
+    uint64_t size = 0;
+
+    [[nodiscard]] bool overlaps(const Extent& other) const {
+        return memory == other.memory && offset < other.offset + other.size &&
+               other.offset < offset + size;
+    }
+    bool operator==(const Extent&) const = default;
+};
+
+bool same_storage(const vidmm_binding& a, const vidmm_binding& b);
+// Regions of an image do if they are of one subresource, since that has one layout.
+bool overlap(const Spec& spec, const vidmm_region& a, const vidmm_region& b);
+
+// What a query has to say. It may say either if an offer was discarded under an open batch.
+enum class Written { no, either, yes };
+
 // The contents of a resource from one discard to the next.
 class Version {
 public:
@@ -34,6 +54,7 @@ public:
     Known read(const vidmm_region& region);
     void write(const vidmm_region& region, const Known& known);
     void forget();
+    void copy(const Version& source) { contents_ = source.contents_; }
 
     // Of a buffer: which bytes anything may have written since the discard.
     static std::shared_ptr<Version> discarded(const Spec& spec);
@@ -42,6 +63,7 @@ public:
     // How many unwritten bytes follow each other from there on.
     [[nodiscard]] uint64_t unwritten_from(uint64_t offset) const;
 
+    Written written = Written::no;
     // Of a dynamic buffer: nothing has touched the bytes from here on.
     uint64_t append_at = 0;
     // Timeline values, for the semaphores between the program's own queues.
@@ -56,6 +78,9 @@ private:
     std::vector<Known> contents_;
     Bytes unwritten_;  // 1 or 0 for each byte, or empty.
 };
+
+// What a member's storage held when the member moved on. Batches opened earlier still read there.
+using Remains = std::optional<Version>;
 
 struct Entity {
     struct Lock {
@@ -78,6 +103,22 @@ struct Entity {
     [[nodiscard]] bool is_stable() const { return spec.residence == VIDMM_STABLE; }
     [[nodiscard]] bool is_member() const { return sets != 0; }
     [[nodiscard]] bool is_available() const { return !is_offered && !lock; }
+    [[nodiscard]] bool is_video_only() const {
+        return (spec.flags & VIDMM_CREATE_VIDEO_MEMORY_ONLY) != 0;
+    }
+    [[nodiscard]] bool has_texels() const {
+        return !spec.is_image() && (spec.usage & VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT) != 0;
+    }
+    [[nodiscard]] bool has_lasting_handles() const {
+        return is_member() || is_stable() || pins != 0 ||
+               (spec.residence == VIDMM_PINNED && !is_dynamic());
+    }
+    [[nodiscard]] bool is_streaming(const vidmm_region& region) const;
+    // Through a set, only batches that begin from now on are promised the data.
+    void end_streams() {
+        if (!streams.empty()) ++revision;
+        streams.clear();
+    }
 
     vidmm_resource handle = 0;
     std::string name;
@@ -93,6 +134,15 @@ struct Entity {
     std::optional<vidmm_binding> lasting;
     // Rises when a batch opened earlier must stop trusting the descriptor that it has.
     uint64_t revision = 0;
+    std::shared_ptr<Remains> remains = std::make_shared<Remains>();
+
+    bool is_cached = false;  // The program asks for its keys.
+    uint64_t key = 0;        // Of the present storage, if the program knows it.
+    uint32_t pins = 0;
+    Extent pinned_at;
+    uint64_t awaited_until = 0;  // A frame. Until then, uploads may give way to another call.
+    bool is_streamed = false;    // So commands touch one subresource at a time.
+    std::vector<vidmm_region> streams;  // Until the program has seen all of them finish.
 };
 
 }  // namespace vidmm::test::simulation

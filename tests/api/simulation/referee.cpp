@@ -22,12 +22,16 @@ void Referee::judge(const Fit& fit, vidmm_result answer) {
     hold_to(++rounds_ <= terms_.most_answers, breach::kEndless, fit, answer);
     if (answer == VIDMM_MAINTAIN_FIRST && fit.has_members) crowded_allowance_ = kPromisedRounds + 1;
     hold_to(crowded_calls_ <= crowded_allowance_, breach::kStillCrowded, fit, answer);
-    if (fit.verdict != Verdict::fits) return;
+    if (fit.verdict != Verdict::fits) {
+        has_asked_for_relocations_ |= answer == VIDMM_MAINTAIN_FIRST && fit.has_raw;
+        return;
+    }
     const int turns = terms_.is_behind_another ? 2 : 1;
     if (answer == VIDMM_SUBMIT_FIRST) {
         hold_to(++submits_while_fitting_ <= turns * kPromisedRounds + terms_.extra_rounds,
                 breach::kSlow, fit, answer);
-    } else {
+    } else if (!has_asked_for_relocations_ && !(terms_.is_behind_another && fit.has_raw)) {
+        // Otherwise it waits for relocations that were needed, by itself or by the other request.
         hold_to(fit.has_members && ++maintains_while_fitting_ <= turns, breach::kMaintained, fit,
                 answer);
     }

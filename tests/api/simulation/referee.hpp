@@ -11,6 +11,7 @@ inline constexpr int kPromisedRounds = 2;
 namespace breach {
 inline constexpr const char* kRefused = "a request that fits is refused";
 inline constexpr const char* kRefusedEarly = "a request that fits alone is refused too early";
+inline constexpr const char* kNotRelocated = "a request that relocations could fit is refused";
 inline constexpr const char* kSlow = "a request that fits takes too many rounds";
 inline constexpr const char* kMaintained = "a request that fits asks for too much maintenance";
 inline constexpr const char* kEndless = "a request gets no final answer";
@@ -20,6 +21,7 @@ inline constexpr const char* kWrongHeap = "the error blames the wrong heap";
 inline constexpr const char* kDisturbed = "a request that cannot fit disturbs a resource";
 inline constexpr const char* kSpilled = "a pinned resource that fits is outside video memory";
 inline constexpr const char* kOutside = "a required resource is referenced outside video memory";
+inline constexpr const char* kNotPrefetched = "a prefetched resource that fits stays outside";
 inline constexpr const char* kOverBudget = "committed video memory rises above the budget";
 }  // namespace breach
 
@@ -51,7 +53,8 @@ private:
     void judge_refusal(const Fit& fit, vidmm_result answer) const;
 
     Terms terms_;
-    int rounds_ = 0;  // Answers that asked for another call.
+    int rounds_ = 0;                          // Answers that asked for another call.
+    bool has_asked_for_relocations_ = false;  // When it did not fit without them.
     int crowded_allowance_ = kPromisedRounds;
     // These three count from the last call with another verdict.
     int submits_while_fitting_ = 0;

@@ -1,5 +1,6 @@
 // The simulation's steps that make, end and manage resources.
 #include <algorithm>
+#include <bit>
 
 #include "api/simulation/simulation.hpp"
 
@@ -84,6 +85,17 @@ void Simulation::make_stable(Spec& spec) {
             .tag = spec.tag};
 }
 
+void Simulation::give_engine_habits(Entity& entity) {
+    Spec& spec = entity.spec;
+    entity.is_cached = !one_in(3);
+    if (entity.is_dynamic() || entity.is_stable()) return;
+    entity.is_streamed =
+        !entity.is_mapped() && std::has_single_bit(aspects_of(spec.format)) && one_in(2);
+    if (!spec.is_image() && spec.size >= 4 && one_in(3)) {
+        spec.usage |= VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT;
+    }
+}
+
 void Simulation::create() {
     if (entities_.size() == kMostEntities) return destroy();
     auto entity = std::make_unique<Entity>();
@@ -93,6 +105,7 @@ void Simulation::create() {
         std::ranges::count_if(entities_, &Entity::is_stable) < kMostStable) {
         make_stable(entity->spec);
     }
+    if (scenario_.is_engine) give_engine_habits(*entity);
     entity->name = "#" + std::to_string(step_) + "/" + traits_of(*entity);
     entity->spec.name = entity->name.c_str();
     entity->version = std::make_shared<Version>(entity->spec);
@@ -106,13 +119,7 @@ void Simulation::create() {
     note("size " + std::to_string(rig.query(made.handle).size));
     if (made.is_stable()) OK(vidmm_get_buffer(rig.mm, made.handle, &made.lasting.emplace().buffer));
     if (made.is_dynamic() || one_in(5)) return;
-    for (const vidmm_region& part : parts_of(made.spec)) {
-        Bytes bytes = pattern(random_(), made.spec, part);
-        if (serve(CALL(vidmm_upload(rig.mm, made.handle, &part, bytes.data(), bytes.size())),
-                  to_copy(made, part))) {
-            write_model(made, *made.version, part, Known::all(std::move(bytes)));
-        }
-    }
+    for (const vidmm_region& part : parts_of(made.spec)) upload_to(made, part);
 }
 
 void Simulation::destroy() {
@@ -125,7 +132,8 @@ void Simulation::destroy() {
 
 void Simulation::offer() {
     Entity* entity = pick([](const Entity& one) {
-        return one.is_available() && !one.is_member() && !one.is_stable() && one.renames.empty();
+        return one.is_available() && !one.is_member() && !one.is_stable() && one.renames.empty() &&
+               one.pins == 0;
     });
     if (entity == nullptr) return skip();
     note(entity->name);
@@ -143,8 +151,11 @@ void Simulation::take_back(Entity& entity) {
     REQUIRE(!is_lost || open_access(entity) == 0 || rig.options.flags != 0);
     entity.is_offered = entity.was_dropped = false;
     if (!is_lost) return;
-    if (open_access(entity) != 0) submit_all();
+    const bool is_referenced = open_access(entity) != 0;
+    if (is_referenced || has_late_upload(entity)) submit_all();
     entity.version->forget();
+    entity.version->written = is_referenced ? Written::either : Written::no;
+    entity.key = 0;
     entity.lasting.reset();
 }
 
@@ -174,11 +185,12 @@ void Simulation::change_membership() {
         }
         check_binding(*entity, binding);
         entity->lasting = binding;
+        ask_key(*entity, binding);
     }
     entity->sets ^= 1U << set;
     ++entity->revision;
-    if (!entity->is_member() && entity->spec.residence != VIDMM_PINNED && !entity->is_stable())
-        entity->lasting.reset();
+    for (Batch& batch : batches_) reference_member(batch, *entity, set);
+    if (!entity->has_lasting_handles()) entity->lasting.reset();
 }
 
 void Simulation::hand_over() {
@@ -189,6 +201,7 @@ void Simulation::hand_over() {
     if (entity == nullptr) return skip();
     const uint32_t queue = pick_queue();
     note(entity->name + " to " + std::to_string(queue));
+    await_late_uploads(*entity);
     const bool is_done = serve(CALL(vidmm_hand_over(rig.mm, entity->handle, queue)), {});
     REQUIRE(is_done || blocked_);
     if (is_done && !entity->is_stable()) entity->spec.queue = queue;
@@ -227,24 +240,43 @@ void Simulation::change_budget() {
     rig.set_budget(budget_);
 }
 
+void Simulation::follow_change(const vidmm_change& change) {
+    Entity* entity = find(change.resource);
+    REQUIRE(entity != nullptr && entity->is_member() && change.tag == entity->spec.tag);
+    REQUIRE(!entity->is_stable() && (open_access(*entity) & VIDMM_WRITE) == 0);
+    if (entity->remains.use_count() > 1) entity->remains->emplace(*entity->version);
+    entity->remains = std::make_shared<Remains>();
+    entity->lasting.reset();
+    entity->key = 0;
+    check_binding(*entity, change.binding);
+    if (!rig.emulation().is_lost()) ask_key(*entity, change.binding);
+}
+
+void Simulation::count_frames() {
+    // For a program that is slow to maintain, so many stand for a frame.
+    constexpr uint64_t kSubmissionsPerFrame = 64;
+    vidmm_frame_stats ended{.struct_size = sizeof ended};
+    OK(vidmm_get_frame_stats(rig.mm, &ended));
+    frame_ += 1 + ended.submissions / kSubmissionsPerFrame;
+}
+
 void Simulation::maintain() {
     const auto queue = static_cast<uint32_t>(one_in(4) ? below(rig.queue_count()) : kGraphics);
+    if (scenario_.is_engine) leave_unanswered();
     const auto maintain_and_rewrite = [&] {
         uint32_t count = 0;
         const vidmm_change* changes = nullptr;
         const vidmm_result result = vidmm_maintain(rig.mm, queue, &count, &changes);
-        for (const vidmm_change& change : std::span(changes, count)) {
-            Entity* entity = find(change.resource);
-            REQUIRE(entity != nullptr && entity->is_member() && change.tag == entity->spec.tag);
-            REQUIRE(!entity->is_stable());
-            entity->lasting.reset();
-            check_binding(*entity, change.binding);
-            entity->lasting = change.binding;
-        }
+        count_frames();
+        for (const vidmm_change& change : std::span(changes, count)) follow_change(change);
+        if (scenario_.is_engine && !rig.emulation().is_lost())
+            end_keys(calls_.get_notices().ended_keys);
         return result;
     };
     const vidmm_result result = attempt(CALL(maintain_and_rewrite()));
     REQUIRE(result == VIDMM_OK || is_rightly_refused(result, {}));
+    // Otherwise other steps come first, or the next frame does.
+    if (scenario_.is_engine && !one_in(3)) answer_proposals();
 }
 
 void Simulation::trim() {

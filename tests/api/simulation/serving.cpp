@@ -75,13 +75,22 @@ bool Simulation::is_video_memory_short(uint64_t video_bytes) {
     std::set<VkDeviceMemory> kept;
     for (const auto& entity : entities_) {
         const bool stays = entity->spec.residence == VIDMM_PINNED || entity->is_dynamic() ||
-                           entity->lock || entity->is_member();
+                           entity->lock || entity->is_member() || entity->pins != 0;
         const vidmm_resource_info info = rig.query(entity->handle);
         if (stays && info.residency == VIDMM_IN_VIDEO_MEMORY && kept.insert(info.memory).second) {
             needed += block_of(rig, info.memory).size;
         }
         // A query does not tell which blocks these keep.
         needed += entity->renames.size() * std::max(info.size, budget_ / 4);
+    }
+    // The program may decline to move these, or never answer.
+    const auto keep = [&](const vidmm_memory_range& range) {
+        const Block block = block_of(rig, range.memory);
+        if (block.is_video && kept.insert(block.memory).second) needed += block.size;
+    };
+    for (const auto& owned : owned_) keep(owned->object->range);
+    if (!owned_.empty()) {
+        for (const vidmm_relocation& proposal : calls_.get_notices().relocations) keep(proposal.to);
     }
     return needed > std::min(budget_, video_wall_);
 }
@@ -90,8 +99,10 @@ Situation Simulation::situation_of(const Demand& demand) {
     devices::Emulation& emulation = rig.emulation();
     const VkMemoryHeap* heaps = emulation.memory_properties().memoryHeaps;
     const uint64_t video_heap = heaps[emulation.video_heap()].size;
+    uint64_t driver_budget = std::min(video_left_, video_heap / 4 * 3);
+    if (scenario_.is_engine) driver_budget = beside_other_allocators(rig, driver_budget);
     // Nothing here is judged from below, so the larger capacities only have to be safe.
-    Situation situation{.video = {std::min({budget_, video_left_, video_heap / 4 * 3}), 64 * GiB},
+    Situation situation{.video = {std::min(budget_, driver_budget), 64 * GiB},
                         .committed_bytes = emulation.local_usage().committed,
                         .transient_bytes = demand.transient_bytes};
     if (!is_integrated()) {
@@ -120,12 +131,13 @@ Situation Simulation::situation_of(const Demand& demand) {
                 situation.holdings.back().need = holding.need;
             }
         }
-        holding.is_locked = entity.lock.has_value();
+        holding.is_locked = entity.lock.has_value() || entity.pins != 0;
         holding.is_member = entity.is_member();
         holding.is_referenced = open_access(entity) != 0;
         situation.holdings.push_back(holding);
     };
     for (const auto& entity : entities_) add(*entity);
+    for (const auto& owned : owned_) add(*owned);
     for (const Entity* entity : demand.entities) {
         if (entity->handle == 0) add(*entity);
     }

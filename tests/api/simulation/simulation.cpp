@@ -20,7 +20,8 @@ Scenario scenario_of(uint64_t seed, Driver driver, uint64_t steps) {
             .profile = devices::kAllProfiles[seed % devices::kAllProfiles.size()],
             .seed = seed,
             .steps = seed % 17 == 0 ? 5 * steps : steps,
-            .has_stable = seed % 7 == 5};
+            .has_stable = seed % 7 == 5,
+            .is_engine = seed % 11 % 2 == 1};
 }
 
 Simulation::Simulation(const Scenario& scenario, Tally& tally)
@@ -31,6 +32,8 @@ Simulation::Simulation(const Scenario& scenario, Tally& tally)
       is_cramped_(one_in(5)),
       shrink_(one_in(8) || scenario.driver == Driver::vulkan ? 1 : 8),
       rig(draw_options()),
+      calls_(rig, scenario.plant),
+      scribbler_(rig),
       budget_(rig.options.budget),
       video_wall_(
           rig.emulation().memory_properties().memoryHeaps[rig.emulation().video_heap()].size) {
@@ -65,6 +68,11 @@ Simulation::~Simulation() {
         if (const auto& pending = unreported_[queue]) {
             vidmm_submitted(rig.mm, &pending->ticket, pending->result);
         }
+    }
+    // The program's own objects end next.
+    if (!objects_.empty()) {
+        rig.emulation().clear_faults();
+        rig.gpu.vk().vkDeviceWaitIdle(rig.gpu.device());
     }
 }
 
@@ -126,15 +134,12 @@ void Simulation::checked_step() {
     REQUIRE(peak == committed || peak <= largest_budget_ || is_integrated());
     rig.validate();
     check_findings();
+    if (!scenario_.is_engine) return;
+    check_queries();
+    check_owned();
 }
 
-void Simulation::step() {
-    struct Choice {
-        uint64_t weight;
-        const char* name;
-        void (Simulation::*action)();
-        bool needs_every_batch = false;
-    };
+const Simulation::Choice& Simulation::pick_choice() {
     static constexpr std::array<Choice, 25> kChoices{{
         {190, "draw", &Simulation::draw},
         {30, "draw from set", &Simulation::draw_from_set},
@@ -162,11 +167,32 @@ void Simulation::step() {
         {5, "trim", &Simulation::trim},
         {10, "fault", &Simulation::arm_fault},
     }};
+    static constexpr std::array<Choice, 14> kEngineChoices{{
+        {100, "create raw", &Simulation::create_owned},
+        {30, "destroy raw", &Simulation::destroy_owned},
+        {190, "draw raw", &Simulation::draw_owned},
+        {50, "answer", &Simulation::answer_proposals},
+        {50, "end the engine's batch", &Simulation::end_engine_batch},
+        {100, "submit together", &Simulation::submit_together},
+        {50, "pin", &Simulation::pin},
+        {70, "unpin", &Simulation::unpin},
+        {50, "prefetch", &Simulation::prefetch},
+        {40, "upload all", &Simulation::upload_all},
+        {100, "stream", &Simulation::stream},
+        {20, "overlap frames", &Simulation::overlap_frames, true},
+        {30, "budget", &Simulation::change_budget},
+        {120, "maintain", &Simulation::maintain},
+    }};
+    const Choice* choice =
+        scenario_.is_engine && one_in(3) ? kEngineChoices.data() : kChoices.data();
     uint64_t roll = below(1000);
-    const Choice* choice = kChoices.data();
     while (roll >= choice->weight) roll -= choice++->weight;
+    return *choice;
+}
 
-    if (history_.size() == 60) history_.pop_front();
+void Simulation::step() {
+    const Choice* choice = &pick_choice();
+    if (history_.size() == 60 && !scenario_.shows_all_steps) history_.pop_front();
     history_.push_back(std::to_string(++step_) + (blocked_ ? " meanwhile, " : " ") + choice->name);
     turn_ = {};
     if (blocked_ && choice->needs_every_batch) return;
@@ -181,6 +207,8 @@ void Simulation::check_findings() {
         constexpr std::array kKinds{"", " in>", " out>", " compacted>", " dropped>"};
         note("<" + entity->name + kKinds.at(event.kind));
         REQUIRE(event.tag == entity->spec.tag);
+        require(entity->pins == 0, lapse::kPinnedMoves, entity->name);
+        if (!entity->is_stable()) entity->key = 0;
         if (event.kind == VIDMM_EVENT_DISCARDED) {
             REQUIRE(entity->is_offered && open_access(*entity) == 0);
             entity->was_dropped = true;

@@ -126,6 +126,11 @@ void report_success(const Options& options, const Board& board, double seconds) 
     print("steps taken while another thread waited", &Tally::turns_in_waits);
     print("pointers whose bytes were checked", &Tally::pointers);
     print("pages of stable buffers moved", &Tally::page_moves);
+    print("relocations carried out", &Tally::relocations);
+    print("storage keys ended", &Tally::ended_keys);
+    print("layouts declared", &Tally::declared_layouts);
+    print("uploads taken behind open batches", &Tally::late_uploads);
+    print("streams beside open batches", &Tally::streams_beside_batches);
     print("devices lost", &Tally::losses);
     uint64_t requests = 0;
     for (const Board::Job& job : board.jobs) requests += job.large.requests;

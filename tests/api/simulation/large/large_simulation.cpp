@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "api/simulation/engine/lapses.hpp"
+
 namespace vidmm::test::simulation {
 namespace {
 
@@ -68,7 +70,7 @@ void LargeSimulation::step() {
         void (LargeSimulation::*action)();
     };
     const auto when = [](bool is_on, uint64_t weight) { return is_on ? weight : 0; };
-    const std::array<Choice, 21> choices{{
+    const std::array<Choice, 26> choices{{
         {setting_.sizes == Sizes::tensors ? 600U : 180U, "create", &LargeSimulation::create},
         {when(setting_.sizes != Sizes::tensors, 20), "destroy", &LargeSimulation::destroy},
         {8, "overreach", &LargeSimulation::overreach},
@@ -90,6 +92,11 @@ void LargeSimulation::step() {
         {50, "end frame", &LargeSimulation::end_frame},
         {20, "advance", &LargeSimulation::advance_gpu},
         {2, "trim", &LargeSimulation::trim},
+        {when(setting_.is_engine, 60), "touch", &LargeSimulation::touch},
+        {when(setting_.is_engine, 15), "pin", &LargeSimulation::pin},
+        {when(setting_.is_engine, 20), "unpin", &LargeSimulation::unpin},
+        {when(setting_.is_engine, 15), "prefetch", &LargeSimulation::prefetch},
+        {when(setting_.is_engine, 15), "stream", &LargeSimulation::stream},
     }};
     uint64_t total = 0;
     for (const Choice& choice : choices) total += choice.weight;
@@ -116,7 +123,9 @@ void LargeSimulation::check_after_step() {
         throw Failure(std::string(breach::kOverBudget) + ": " + size_text(peak));
     }
     for (const Item& item : items_) {
-        const bool is_needed = item.batches != 0 || item.is_member;
+        if (item.pinned_at)
+            require(extent_of(item) == item.pinned_at, lapse::kPinnedMoves, item.name());
+        const bool is_needed = item.batches != 0 || item.is_member || item.pinned_at;
         if (is_needed && need_to_reference(item.spec) == Need::video &&
             !rig.in_video(item.handle)) {
             throw Failure(std::string(breach::kOutside) + ": " + item.name());
@@ -169,7 +178,13 @@ void LargeSimulation::submit(size_t slot) {
     Batch& ending = batches_[slot];
     if (!ending.open) return;
     const vidmm_batch handle = *ending.open;
-    SERVED(vidmm_submit(handle, VK_NULL_HANDLE, &submitted_[ending.queue]));
+    uint64_t& value = submitted_[ending.queue];
+    if (setting_.is_engine) {
+        SERVED(vidmm_queue_submit(rig.mm, ending.queue, 1, &handle, 0, nullptr, VK_NULL_HANDLE,
+                                  &value));
+    } else {
+        SERVED(vidmm_submit(handle, VK_NULL_HANDLE, &value));
+    }
     ending = {};
     for (Item& item : items_) item.batches &= ~(1U << slot);
 }

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "api/simulation/large/setting.hpp"
+#include "api/simulation/model.hpp"
 #include "api/simulation/referee.hpp"
 
 namespace vidmm::test::simulation {
@@ -15,18 +16,22 @@ namespace vidmm::test::simulation {
 // A fault that the model is not told of, to show that it is noticed.
 enum class Plant {
     none,
-    refusal,         // Some requests get out-of-memory, and never reach the manager.
-    third_round,     // Some get "submit first" three times before they do.
-    maintenance,     // Some get "maintain first" twice.
-    late_refusal,    // A refusal at the first call is answered as "submit first".
-    no_refusal,      // A refusal at any later call is.
-    wrong_heap,      // The two errors are swapped.
-    dropped_offers,  // A refusal drops the offers.
-    no_moves,        // The manager has VIDMM_MANAGER_NO_MOVES.
-    smaller_heap,    // The driver has less than the budget.
-    larger_budget,   // The manager has a larger budget.
-    not_required,    // Required resources are created as preferred ones.
-    spill,           // Pinned buffers are created in system memory.
+    refusal,              // Some requests get out-of-memory, and never reach the manager.
+    third_round,          // Some get "submit first" three times before they do.
+    maintenance,          // Some get "maintain first" twice.
+    late_refusal,         // A refusal at the first call is answered as "submit first".
+    no_refusal,           // A refusal at any later call is.
+    wrong_heap,           // The two errors are swapped.
+    dropped_offers,       // A refusal drops the offers.
+    no_moves,             // The manager has VIDMM_MANAGER_NO_MOVES.
+    smaller_heap,         // The driver has less than the budget.
+    larger_budget,        // The manager has a larger budget.
+    not_required,         // Required resources are created as preferred ones.
+    spill,                // Pinned buffers are created in system memory.
+    declines,             // Each accept is a decline.
+    endless_maintenance,  // A refusal after "maintain first" is answered as that again.
+    no_pins,              // Pins never reach the manager.
+    no_prefetch,          // Nor do prefetches.
 };
 
 inline constexpr uint64_t kLargeSteps = 600;
@@ -50,6 +55,9 @@ struct LargeTally {
     uint64_t beyond_video = 0;
     uint64_t beyond_system = 0;
     uint64_t abandoned = 0;
+    uint64_t relocations = 0;
+    uint64_t served_by_relocations = 0;
+    uint64_t prefetched = 0;  // Where that was owed.
 
     bool operator==(const LargeTally&) const = default;
 };
@@ -80,10 +88,13 @@ private:
         bool is_offered = false;
         bool is_member = false;
         bool was_abandoned = false;
+        bool was_prefetched = false;
         std::optional<Hold> lock;
         std::optional<Hold> rename;
+        std::optional<Extent> pinned_at;
 
         [[nodiscard]] bool is_dynamic() const { return (spec.flags & VIDMM_CREATE_DYNAMIC) != 0; }
+        [[nodiscard]] bool is_raw() const { return (spec.flags & VIDMM_CREATE_MOVABLE) != 0; }
         [[nodiscard]] bool is_stable() const { return spec.residence == VIDMM_STABLE; }
         [[nodiscard]] bool is_available() const { return !is_offered && !lock; }
         [[nodiscard]] std::string name() const { return "#" + std::to_string(serial); }
@@ -96,9 +107,10 @@ private:
         uint32_t queue = kGraphics;
         bool references_set = false;
         uint64_t orphaned_bytes = 0;
+        std::vector<Block> left_blocks;  // Of both ranges of each relocation that it accepted.
     };
 
-    enum class Purpose { reference, create, join, copy, discard };
+    enum class Purpose { reference, create, join, pin, copy, discard };
     struct Request {
         std::string text;
         Purpose purpose;
@@ -137,6 +149,20 @@ private:
     [[nodiscard]] RigOptions planted_options() const;
     [[nodiscard]] Spec planted_spec(Spec spec) const;
     vidmm_result planted_call(const Request& request, int round);
+    void planted_accept(vidmm_resource memory);
+    vidmm_result planted_pin(vidmm_resource resource, decltype(&vidmm_pin) function);
+
+    // ---- engine_steps.cpp
+    void touch();
+    void pin();
+    void unpin();
+    void prefetch();
+    void stream();
+    vidmm_result allocate_raw(Item& item);
+    Extent extent_of(const Item& item);
+    bool is_owed_room(Item& item);
+    void answer_proposals();
+    void check_cooperation(Situation situation, vidmm_result answer);
 
     // ---- steps.cpp
     void create();
@@ -189,6 +215,7 @@ private:
     std::deque<std::vector<uint64_t>> frames_;  // The timeline values of those in flight.
     std::vector<uint64_t> submitted_;           // By queue.
     Bytes bytes_;                               // For uploads and downloads.
+    std::vector<Block> unanswered_blocks_;      // Of the ranges that are proposed.
     uint64_t budget_;
     uint64_t driver_budget_ = UINT64_MAX;
     uint64_t live_bytes_ = 0;

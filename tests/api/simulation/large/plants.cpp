@@ -36,9 +36,20 @@ vidmm_result LargeSimulation::planted_call(const Request& request, int round) {
 
     if (plant == Plant::late_refusal && round == 0) return VIDMM_SUBMIT_FIRST;
     if (plant == Plant::no_refusal && round != 0) return VIDMM_SUBMIT_FIRST;
+    if (plant == Plant::endless_maintenance && round != 0) return VIDMM_MAINTAIN_FIRST;
     if (plant == Plant::dropped_offers) OK(vidmm_trim(rig.mm, kGraphics, VIDMM_TRIM_NO_WAIT));
     if (plant != Plant::wrong_heap) return answer;
     return blames_video ? VIDMM_ERROR_OUT_OF_SYSTEM_MEMORY : VIDMM_ERROR_OUT_OF_VIDEO_MEMORY;
+}
+
+void LargeSimulation::planted_accept(vidmm_resource memory) {
+    const vidmm_batch accepting = batch();
+    OK(scenario_.plant == Plant::declines ? vidmm_decline(rig.mm, memory)
+                                          : vidmm_accept(accepting, memory));
+}
+
+vidmm_result LargeSimulation::planted_pin(vidmm_resource resource, decltype(&vidmm_pin) function) {
+    return scenario_.plant == Plant::no_pins ? VIDMM_OK : function(rig.mm, resource);
 }
 
 }  // namespace vidmm::test::simulation

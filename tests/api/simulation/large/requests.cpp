@@ -30,6 +30,7 @@ bool LargeSimulation::serve(const Request& request) {
                      .is_behind_another = !is_outermost || frame_ < claims_end_,
                      .is_resumed = std::ranges::any_of(request.items, &Item::was_abandoned)});
     ++tally_.requests;
+    const uint64_t relocations = tally_.relocations;
     for (Items meanwhile;;) {
         const Situation before = situation_of(request, meanwhile);
         const Fit fit = assess(before);
@@ -38,12 +39,17 @@ bool LargeSimulation::serve(const Request& request) {
             // A refusal does not end other requests for the same items.
             for (Item* item : request.items) item->was_abandoned &= answer != VIDMM_OK;
             count(fit, referee, answer, !meanwhile.empty());
+            if (answer == VIDMM_OK && tally_.relocations != relocations)
+                ++tally_.served_by_relocations;
             return answer == VIDMM_OK;
         }
         const bool gives_up = is_outermost && dice_.one_in(12);
         if (!gives_up || dice_.one_in(2)) {
             submit_all();
-            if (answer == VIDMM_MAINTAIN_FIRST) maintain();
+            if (answer == VIDMM_MAINTAIN_FIRST) {
+                maintain();
+                submit_all();  // What it has accepted.
+            }
             OK(vidmm_flush(rig.mm, VIDMM_ALL_QUEUES));
             log_moves();
         }
@@ -97,8 +103,10 @@ Situation LargeSimulation::situation_of(const Request& request, const Items& ref
     const uint64_t committed = rig.emulation().local_usage().committed;
     // A real driver's estimate of system memory is some way below the heap.
     const uint64_t system = setting_.system_heap;
+    const uint64_t driver_budget =
+        setting_.is_engine ? beside_other_allocators(rig, driver_budget_) : driver_budget_;
     Situation situation{
-        .video = {std::min(budget_, driver_budget_), std::max(budget_, committed)},
+        .video = {std::min(budget_, driver_budget), std::max(budget_, committed)},
         .system = {setting_.is_generic ? system : system - std::min(system, system / 8 + 64 * MiB),
                    system},
         .committed_bytes = committed,
@@ -106,15 +114,21 @@ Situation LargeSimulation::situation_of(const Request& request, const Items& ref
         .transient_bytes = request.transient_bytes,
         .has_batch = request.purpose == Purpose::reference || request.purpose == Purpose::discard};
 
+    situation.held_blocks = unanswered_blocks_;
+    for (const Batch& open : batches_) {
+        situation.held_blocks.insert(situation.held_blocks.end(), open.left_blocks.begin(),
+                                     open.left_blocks.end());
+    }
+
     // The request's own resources come first, in its order.
     situation.holdings.reserve(items_.size() + 1);
     std::vector<Holding> outside;  // The other parts of stable buffers.
     const auto add = [&](const Item& item, Need need) {
         Holding holding = holding_of(rig, item.spec, item.handle, item.size);
         holding.need = need;
-        holding.is_locked = item.lock.has_value();
+        holding.is_locked = item.lock || item.pinned_at;
         holding.is_member = item.is_member;
-        holding.has_contents = item.has_contents;
+        holding.has_contents = item.has_contents || item.is_raw();
         holding.is_referenced = is_referenced(item, slot_);
         holding.was_referenced = has(referenced_meanwhile, &item);
         if (item.is_stable() && item.handle != 0) {
@@ -127,9 +141,9 @@ Situation LargeSimulation::situation_of(const Request& request, const Items& ref
         if (item.rename) situation.held_blocks.push_back(item.rename->block);
     };
     for (const Item* item : request.items) {
-        const bool gets_storage_later = request.purpose == Purpose::create &&
-                                        item->spec.residence != VIDMM_PINNED &&
-                                        !item->is_dynamic() && !item->is_stable();
+        const bool gets_storage_later =
+            request.purpose == Purpose::create && item->spec.residence != VIDMM_PINNED &&
+            !item->is_dynamic() && !item->is_stable() && !item->is_raw();
         add(*item, gets_storage_later                 ? Need::none
                    : request.purpose == Purpose::copy ? need_to_copy(item->spec)
                                                       : need_to_reference(item->spec));
@@ -155,12 +169,17 @@ vidmm_result LargeSimulation::call_and_judge(const Request& request, const Situa
                                request.purpose == Purpose::join &&
                                required_member_bytes() + request.items[0]->size > budget_;
     if (!overfills_set) referee.judge(fit, answer);
+    if (!overfills_set) check_cooperation(before, answer);
     if (answer == VIDMM_OK) check_placement(request, before, fit);
     if (fit.verdict != Verdict::cannot_fit) return answer;
 
     const Situation after = situation_of(request, {});
     for (size_t i = 0; i < before.holdings.size(); ++i) {
         const Holding& was = before.holdings[i];
+        // A page-in that was under way on the paging queue takes effect once a call names it.
+        if (rig.has_paging_queue() && was.need != Need::none && was.has_storage() &&
+            !was.block.is_video && after.holdings[i].block.is_video)
+            continue;
         if (was.block != after.holdings[i].block || was.offset != after.holdings[i].offset) {
             throw Failure(std::string(breach::kDisturbed) + " of " + size_text(was.size));
         }

@@ -74,6 +74,11 @@ Setting::Setting(uint64_t seed, Dice& dice)
     has_offers = dice.one_in(2);
     has_locks = dice.one_in(2);
     has_budget_changes = dice.one_in(3);
+    is_engine = seed % 11 % 3 == 1;
+    if (!is_engine) return;
+    raw_percent = std::array<uint64_t, 4>{5, 30, 60, 90}[dice.below(4)];
+    if (!dice.one_in(3))
+        answer = dice.one_in(2) ? Answer::accept : static_cast<Answer>(dice.below(3));
 }
 
 RigOptions Setting::rig_options() const {
@@ -98,7 +103,8 @@ std::string Setting::describe() const {
            size_text(system_heap) + ", live " + size_text(live_goal) + ", " +
            kNames.at(static_cast<size_t>(sizes)) + " sizes, move limit " + size_text(move_limit) +
            ", staging limit " + size_text(staging_limit) + ", lag " + std::to_string(lag) +
-           (has_paging_queue ? ", paging queue" : "") + (has_stable ? ", stable buffers" : "");
+           (has_paging_queue ? ", paging queue" : "") + (has_stable ? ", stable buffers" : "") +
+           (is_engine ? ", " + std::to_string(raw_percent) + "% raw" : "");
 }
 
 uint64_t Setting::draw_size(Dice& dice, uint64_t serial) const {

@@ -2,6 +2,7 @@
 // the program.
 #pragma once
 
+#include <optional>
 #include <random>
 #include <string>
 
@@ -34,6 +35,9 @@ enum class Sizes {
     tensors,      // A compiler's: a few shapes, and most die soon after they are made.
 };
 
+// To a relocation.
+enum class Answer { accept, decline, none };
+
 struct Setting {
     Setting(uint64_t seed, Dice& dice);
 
@@ -65,6 +69,9 @@ struct Setting {
     bool has_offers = false;
     bool has_locks = false;
     bool has_budget_changes = false;
+    bool is_engine = false;        // It also makes the calls of engine.h.
+    uint64_t raw_percent = 0;      // Of its resources, which are movable raw memory.
+    std::optional<Answer> answer;  // Absent: any, each time.
 };
 
 }  // namespace vidmm::test::simulation

@@ -33,12 +33,13 @@ std::string spec_text(const Spec& spec) {
     if ((spec.flags & VIDMM_CREATE_DYNAMIC) != 0) text += " dynamic";
     if ((spec.flags & VIDMM_CREATE_DEDICATED) != 0) text += " dedicated";
     if ((spec.flags & VIDMM_CREATE_VIDEO_MEMORY_ONLY) != 0) text += " video-only";
+    if ((spec.flags & VIDMM_CREATE_MOVABLE) != 0) return text + " raw memory";
     if (spec.is_image()) return text + (spec.format == kRgba8 ? " image" : " depth image");
     return text + ((spec.flags & VIDMM_CREATE_SLICE) != 0 ? " slice" : " buffer");
 }
 
 bool can_copy(const Spec& spec) {
-    return !spec.is_image() || spec.format == kRgba8;
+    return (spec.flags & VIDMM_CREATE_MOVABLE) == 0 && (!spec.is_image() || spec.format == kRgba8);
 }
 
 }  // namespace
@@ -50,6 +51,14 @@ Spec LargeSimulation::draw_spec(uint64_t size) {
               .residence = is_required ? VIDMM_REQUIRED : VIDMM_PREFERRED,
               .tag = serial_};
     if (dice_.one_in(8)) spec.priority = dice_.one_in(2) ? VIDMM_PRIORITY_LOW : VIDMM_PRIORITY_HIGH;
+    if (setting_.is_engine && dice_.below(100) < setting_.raw_percent) {
+        spec.residence = VIDMM_PREFERRED;
+        spec.flags = VIDMM_CREATE_MOVABLE;
+        if (dice_.one_in(2)) spec.flags |= VIDMM_CREATE_LINEAR;
+        if (dice_.one_in(16)) spec.flags |= VIDMM_CREATE_DEDICATED;
+        if (setting_.has_pinned && dice_.one_in(12)) spec.flags |= VIDMM_CREATE_VIDEO_MEMORY_ONLY;
+        return spec;
+    }
     if (setting_.has_pinned && dice_.one_in(size > budget_ / 8 ? 12 : 8)) {
         spec.residence = VIDMM_PINNED;
     }
@@ -128,7 +137,8 @@ LargeSimulation::Item* LargeSimulation::add_item(const Item& draft) {
     const std::string text =
         "create " + made.name() + ", a " + spec_text(made.spec) + " of " + size_text(made.size);
     const auto call = [&] {
-        return create_resource(rig.mm, planted_spec(made.spec), &made.handle);
+        return made.is_raw() ? allocate_raw(made)
+                             : create_resource(rig.mm, planted_spec(made.spec), &made.handle);
     };
     if (!serve({text, Purpose::create, {&made}, call})) return nullptr;
     live_bytes_ += made.size;
@@ -180,7 +190,8 @@ void LargeSimulation::destroy() {
 
 void LargeSimulation::offer() {
     Item* item = pick([](const Item& one) {
-        return one.is_available() && !one.is_member && !one.rename && !one.is_stable();
+        return one.is_available() && !one.is_member && !one.rename && !one.is_stable() &&
+               !one.is_raw() && !one.pinned_at;
     });
     if (item == nullptr) return;
     log("  " + item->name());
@@ -201,7 +212,7 @@ void LargeSimulation::change_membership() {
     // Required members keep their blocks, and too many would leave every request in the margin.
     const bool leaves = dice_.one_in(required_member_bytes() > budget_ / 8 ? 1 : 4);
     Item* item = pick([&](const Item& one) {
-        return one.is_member == leaves && one.is_available() && !one.is_dynamic();
+        return one.is_member == leaves && one.is_available() && !one.is_dynamic() && !one.is_raw();
     });
     if (item == nullptr) return;
     if (leaves) {

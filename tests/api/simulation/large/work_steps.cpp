@@ -137,6 +137,7 @@ void LargeSimulation::maintain() {
     const vidmm_change* changes = nullptr;
     const auto call = [&] { return vidmm_maintain(rig.mm, kGraphics, &count, &changes); };
     GIVES(required_member_bytes() > budget_ ? VIDMM_ERROR_SET_OVER_BUDGET : VIDMM_OK, call());
+    answer_proposals();
 }
 
 void LargeSimulation::advance_gpu() {
