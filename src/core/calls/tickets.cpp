@@ -24,6 +24,9 @@ Outcome Tickets::close(uint32_t queue, std::span<Batch* const> batches, vidmm_ti
         if (closing != 0) timelines_.raise(after, streams_.last_acquire(transfer_queue));
         for (const Batch* batch : batches) {
             timelines_.raise(after, batch->after);
+            // A former member of its sets may have had an upload or a transition since.
+            references_.for_each_held(
+                *batch, [&](uint32_t index) { timelines_.raise(after, resources_[index].ready); });
             for (const uint32_t index : batch->referenced) {
                 timelines_.raise(after, resources_[index].ready);
                 if (transfers_.paging() != kNone && (batch->access_to(index) & VIDMM_WRITE) != 0)
