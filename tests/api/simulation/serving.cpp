@@ -82,6 +82,10 @@ bool Simulation::is_video_memory_short(uint64_t video_bytes) {
         }
         // A query does not tell which blocks these keep.
         needed += entity->renames.size() * std::max(info.size, budget_ / 4);
+        if (entity->is_stable() && entity->pins != 0) {
+            needed += (info.video_bytes + kPageBytes - 1) / kPageBytes *
+                      std::max(kPageBytes, budget_ / 4);
+        }
     }
     // The program may decline to move these, or never answer.
     const auto keep = [&](const vidmm_memory_range& range) {
