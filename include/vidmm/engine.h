@@ -29,9 +29,8 @@ typedef struct vidmm_notices {
     /* Those that can still be accepted. The next vidmm_maintain declines what is left. */
     uint32_t relocation_count;
     const vidmm_relocation* relocations;
-    /* Keys whose storage is gone, and which no work uses any more. Each is listed until the
-     * vidmm_maintain that follows the call which gave it. A program that has never asked for
-     * notices is kept only the latest. */
+    /* Keys whose storage is gone, and which no work uses any more. From a program's first call on,
+     * vidmm_maintain drops only those that a call has given. */
     uint32_t ended_key_count;
     const uint64_t* ended_keys;
 } vidmm_notices;

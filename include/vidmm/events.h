@@ -12,8 +12,8 @@
 /* Each lists the members of vidmm_event that it sets, besides those of its resource. */
 typedef enum vidmm_event_kind {
     /* Copies, when they are queued; those on the paging queue when they take effect, and
-     * relocations when their batch is submitted: `reason`,
-     * `cause`. A stable buffer sends one for each page, with that page's `bytes`. */
+     * relocations when their batch is submitted: `reason`, `cause`. A stable buffer sends one for
+     * each page, with that page's `bytes`. */
     VIDMM_EVENT_PAGED_IN = 1,
     VIDMM_EVENT_PAGED_OUT = 2, /* `bytes` is 0 if it had a clean copy, so that nothing is copied. */
     VIDMM_EVENT_COMPACTED = 3, /* Moved without leaving video memory, or system memory. */

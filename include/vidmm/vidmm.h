@@ -83,7 +83,7 @@ typedef enum vidmm_result {
     VIDMM_ERROR_OTHER_DEVICE = -38,    /* The record is from another device or driver. */
     VIDMM_ERROR_UNKNOWN_LAYOUT = -39,  /* See vidmm_get_image. */
     VIDMM_ERROR_NOT_PROPOSED = -40,    /* The memory has no relocation that awaits an answer. */
-    VIDMM_ERROR_PINNED = -41,          /* Not allowed before vidmm_unpin. */
+    VIDMM_ERROR_PINNED = -41,          /* It cannot move or be offered until vidmm_unpin. */
     VIDMM_ERROR_NOT_REFERENCED = -42,  /* The batch has to use the resource first. */
     VIDMM_ERROR_LAYOUT_MISMATCH = -43, /* See vidmm_declare_layout. */
     VIDMM_RESULT_MAX_ENUM = 0x7FFFFFFF

@@ -168,8 +168,8 @@ struct Transfer {
     Kind kind = Kind::barrier;
     // Depends on a transfer that may be in the same command buffer. If none does, all run at once.
     bool follows_previous = false;
-    VkImageLayout layout =
-        VK_IMAGE_LAYOUT_UNDEFINED;  // That the image is in, if not the resting one.
+    // That the image is in. Undefined stands for the resting one.
+    VkImageLayout layout = VK_IMAGE_LAYOUT_UNDEFINED;
     VkImageLayout new_layout = VK_IMAGE_LAYOUT_UNDEFINED;
     const CreationInfo* image = nullptr;  // Null for buffers. Its endpoint may be a linear buffer.
     Endpoint from;
