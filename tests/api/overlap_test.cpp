@@ -104,6 +104,79 @@ TEST(OverlappingFrames, AProgramWhoseFramesTakeTurnsIsStillAskedToSubmitFirst) {
     }
 }
 
+TEST(OverlappingFrames, UploadsAreTakenForEachResourceByItself) {
+    Rig rig;
+    const vidmm_resource member = rig.create_filled(kStorageMember);
+    const Resources in_turn = rig.create_filled(2, kStorageMember);
+    FrameLoop frames(rig, {member});
+    const Bytes bytes(kStorageMember.size);
+    for (size_t frame = 0; frame < 20; ++frame) {
+        // No two frames overlap on this one, and the handle that is held would miss an upload.
+        const vidmm_resource own = in_turn[frame % 2];
+        frames.older->use(own);
+        GIVES(VIDMM_SUBMIT_FIRST, vidmm_upload(rig.mm, own, nullptr, bytes.data(), bytes.size()));
+        EXPECT_EQ(frames.upload(member), frame == 0 ? VIDMM_SUBMIT_FIRST : VIDMM_OK);
+        frames.advance();
+    }
+    frames.older->submit();
+}
+
+// The next frame could be submitted with that one, and the upload would then be overwritten.
+TEST(OverlappingFrames, NoUploadIsTakenBehindAFrameThatWritesItsResource) {
+    for (const bool has_set : {true, false}) {
+        Rig rig;
+        const vidmm_resource buffer = rig.create_filled(kStorageMember);
+        FrameLoop frames(rig, {buffer}, has_set);
+        frames.warm_up(buffer);
+        frames.older->use(has_set ? frames.set : buffer, VIDMM_WRITE);
+        EXPECT_EQ(frames.upload(buffer), VIDMM_SUBMIT_FIRST);
+        frames.advance();
+        EXPECT_EQ(frames.upload(buffer), VIDMM_OK);
+        frames.advance();
+        frames.older->submit();
+    }
+}
+
+TEST(OverlappingFrames, AnUploadInEveryFrameDoesNotStarveAStream) {
+    Rig rig;
+    const vidmm_resource buffer = rig.create_filled(kStorageMember);
+    FrameLoop frames(rig, {buffer});
+    frames.warm_up(buffer);
+    int streams = 0;
+    int uploads = 0;
+    for (int frame = 0; frame < 20; ++frame) {
+        uploads += frames.upload(buffer) == VIDMM_OK ? 1 : 0;
+        // The stream repeats bytes that the buffer has, so the frames expect nothing new.
+        const vidmm_region head{.size = 16};
+        const Bytes bytes = pattern(frames.seeds[buffer], head.size);
+        if (rig.attempt(CALL(vidmm_stream(rig.mm, kTransfer, buffer, &head, bytes.data(),
+                                          head.size))) == VIDMM_OK)
+            ++streams;
+        rig.drain();
+        frames.advance();
+    }
+    frames.older->submit();
+    EXPECT_GE(streams, 5);
+    EXPECT_GE(uploads, 5);
+}
+
+TEST(OverlappingFrames, AFrameThatWasOpenWhenAMemberMovedCannotNameItsSetAfterAnUpload) {
+    Rig rig;
+    const vidmm_resource buffer = rig.create_filled(kStorageMember);
+    const vidmm_resource set = rig.create_set({buffer});
+    rig.drain();
+    Work earlier(rig);
+    rig.set_budget(1);
+    const vidmm_binding moved = rig.maintain().at(0).binding;
+    rig.fill(buffer, 9);
+    GIVES(VIDMM_SUBMIT_FIRST, earlier.try_use(set));
+    earlier.submit();
+    Work next(rig);
+    next.use(set);
+    next.expect(moved, kStorageMember, 9);
+    next.submit();
+}
+
 TEST(OverlappingFrames, ABatchThatAnUploadRunsBehindCannotUseTheResourceAgain) {
     for (const bool has_set : {true, false}) {
         Rig rig;

@@ -90,6 +90,22 @@ TEST_ON_BOTH(AllocateFor, DedicatesMemoryWhereTheDriverPrefersThatUnlessItIsMova
     }
 }
 
+TEST(AllocateFor, DedicatesMemoryBesideTheCallersChain) {
+    BoundObjects objects({.profile = Profile::nvidia_rebar});
+    Rig& rig = objects.rig;
+    const vidmm_binding target = objects.own.make({.format = kRgba8,
+                                                   .width = 1024,
+                                                   .height = 1024,
+                                                   .usage = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT});
+    const VkMemoryPriorityAllocateInfoEXT priority{
+        .sType = VK_STRUCTURE_TYPE_MEMORY_PRIORITY_ALLOCATE_INFO_EXT, .priority = 0.125F};
+    const vidmm_resource memory = objects.allocate_for(target, {.allocate_next = &priority});
+    const devices::MemoryInfo made =
+        rig.emulation().memory_info(rig.query(memory).memory).value_or(devices::MemoryInfo{});
+    EXPECT_TRUE(made.is_dedicated);
+    EXPECT_EQ(made.priority, priority.priority);
+}
+
 TEST(AllocateFor, ACallThatFailsOrIsPutOffLeavesNoMemoryAndCanBeRepeated) {
     for (uint64_t n = 1;; ++n) {
         BoundObjects objects;

@@ -124,6 +124,22 @@ TEST(Prefetches, OfMembersAreListedByMaintain) {
     EXPECT_EQ(rig.count_in_video(level.next), 4U);
 }
 
+TEST(Prefetches, OfAGroupOrASetAskForItsChildrenOrMembers) {
+    Rig rig({.budget = 1});
+    const vidmm_resource group = rig.create_group();
+    const Resources all{rig.create_filled({.parent = rig.create_group("inner", group)}),
+                        rig.create_filled({}), rig.create_filled({})};
+    const Resources asked{group, rig.create_set({all[1]})};
+    rig.frames(2);
+    ASSERT_EQ(rig.count_in_video(all), 0U);
+    rig.set_budget(0);
+    OK(vidmm_prefetch(rig.mm, 2, asked.data()));
+    rig.frames(2);
+    EXPECT_EQ(rig.count_in_video({all[0], all[1]}), 2U);
+    EXPECT_FALSE(rig.in_video(all[2]));
+    rig.verify(all);
+}
+
 TEST(Prefetches, OfMovableMemoryBecomeRelocations) {
     Rig rig({.budget = 16 * MiB});
     OwnObjects own(rig);

@@ -161,6 +161,16 @@ TEST(Relocations, NothingIsPagedOutOfAnIntegratedGpu) {
     }
 }
 
+TEST(Relocations, ALoaderOnAnIntegratedGpuPassesTheDriversBudgetWithoutBeingPutOff) {
+    Rig rig({.profile = Profile::intel_integrated, .backs_memory = false, .video_heap = 512 * MiB});
+    const uint64_t budget = rig.stats().video_budget;
+    // Sizes that leave gaps at the ends of blocks, which compaction could gather.
+    for (uint64_t loaded = 0, i = 0; loaded < budget + 8 * MiB; ++i) {
+        loaded += rig.query(allocate_raw(rig, (i % 4 + 1) * 1365 * KiB)).size;
+    }
+    EXPECT_GT(rig.video_committed(), budget);
+}
+
 TEST(Relocations, WhatFitsOnlyVideoMemoryIsOnlyCompacted) {
     for (const Spec& spec : {Spec{.size = 256 * KiB, .flags = VIDMM_CREATE_VIDEO_MEMORY_ONLY},
                              Spec{.format = VK_FORMAT_D32_SFLOAT, .width = 256, .height = 256}}) {

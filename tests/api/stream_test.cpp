@@ -320,6 +320,23 @@ TEST(Streams, ARequestThatNeedsTheirRoomGetsIt) {
     streamed.frame(true);
 }
 
+TEST(Streams, ThousandsToOneBufferMayBeInFlight) {
+    constexpr uint64_t kPiece = 256;
+    Rig rig;
+    const Spec spec{.size = 5000 * kPiece};
+    const vidmm_resource buffer = rig.create(spec);
+    const Bytes bytes = pattern(buffer, spec, parts_of(spec)[0]);
+    for (vidmm_region piece{.size = kPiece}; piece.offset < spec.size; piece.offset += kPiece) {
+        SERVED(vidmm_stream(rig.mm, kTransfer, buffer, &piece, &bytes[piece.offset], kPiece));
+        // What each call has to look through is bounded.
+        REQUIRE(rig.query(buffer).streams <= 1025);
+    }
+    finish_streams(rig);
+    Work work(rig);
+    work.expect(buffer);
+    work.submit();
+}
+
 TEST(Streams, SurviveAFailedSubmitOfTheCopyOrOfTheAcquire) {
     Rig rig;
     Streamed streamed(rig, kMipChain);
