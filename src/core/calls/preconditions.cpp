@@ -86,9 +86,13 @@ Outcome Preconditions::await_late_uploads(Resource& resource) {
     if (resource.extra == nullptr) return {};
     // The call may never be repeated.
     constexpr uint64_t kPatientFrames = 8;
-    const bool waits = resource.has_late_uploads();
-    resource.extra->drain_until_frame = waits ? timelines_.frame() + kPatientFrames : 0;
-    return waits ? Outcome::submit_first() : Outcome{};
+    if (resource.has_late_uploads()) {
+        resource.extra->drain_until_frame = timelines_.frame() + kPatientFrames;
+        return Outcome::submit_first();
+    }
+    // A stream is put off once more while the last of them has not been submitted.
+    if (timelines_.is_submitted(resource.ready)) resource.extra->drain_until_frame = 0;
+    return {};
 }
 
 Outcome Preconditions::check_transfer(Resource& resource) {
