@@ -138,7 +138,7 @@ TEST(OverlappingFrames, NoUploadIsTakenBehindAFrameThatWritesItsResource) {
 }
 
 TEST(OverlappingFrames, AnUploadInEveryFrameDoesNotStarveAStream) {
-    Rig rig;
+    Rig rig({.backs_memory = false});  // So the frames touch no bytes.
     const vidmm_resource buffer = rig.create_filled(kStorageMember);
     FrameLoop frames(rig, {buffer});
     frames.warm_up(buffer);
@@ -146,13 +146,13 @@ TEST(OverlappingFrames, AnUploadInEveryFrameDoesNotStarveAStream) {
     int uploads = 0;
     for (int frame = 0; frame < 20; ++frame) {
         uploads += frames.upload(buffer) == VIDMM_OK ? 1 : 0;
-        // The stream repeats bytes that the buffer has, so the frames expect nothing new.
         const vidmm_region head{.size = 16};
-        const Bytes bytes = pattern(frames.seeds[buffer], head.size);
+        const Bytes bytes(head.size);
         if (rig.attempt(CALL(vidmm_stream(rig.mm, kTransfer, buffer, &head, bytes.data(),
                                           head.size))) == VIDMM_OK)
             ++streams;
-        rig.drain();
+        OK(vidmm_flush(rig.mm, kTransfer));
+        OK(vidmm_wait(rig.mm, kTransfer, VIDMM_NO_LIMIT, VIDMM_NO_LIMIT));
         frames.advance();
     }
     frames.older->submit();
