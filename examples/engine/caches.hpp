@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 
 #include "resource.hpp"
 #include "scene/pipelines.hpp"
@@ -39,7 +40,9 @@ private:
         std::vector<uint64_t> storages;
         std::vector<uint64_t> details;  // The rest, with only such handles as outlive the cache.
 
-        auto operator<=>(const Key&) const = default;
+        bool operator<(const Key& other) const {
+            return std::tie(storages, details) < std::tie(other.storages, other.details);
+        }
     };
 
     Owned<VkDescriptorSet> allocate_set(VkDescriptorSetLayout layout);
