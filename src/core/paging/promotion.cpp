@@ -120,7 +120,9 @@ bool Promotion::page_in(Resource& resource, Cost bid, const CallContext& context
     if (resource.is_mapped()) return true;
     if (lags(resource)) {
         const RangeRequest request = request_of(resource);
-        if (evictor_.make_way(request, resource.description.transfer_queue, bid,
+        // A hole is of no use to what needs a block of its own.
+        if (!request.is_dedicated &&
+            evictor_.make_way(request, resource.description.transfer_queue, bid,
                               !has_holes_for(request),
                               context.with_reason(VIDMM_REASON_MAKE_ROOM, resource.handle())))
             return false;
@@ -231,7 +233,9 @@ bool Promotion::needs_whole_blocks(const Resource& resource) noexcept {
 bool Promotion::promote(Resource& resource, const CallContext& context) {
     // A write may yet call a move on the paging queue off.
     if (resource.is(state::kMoving)) return !ranking_.is_expected(resource.index);
-    if (!is_outside(resource) || resource.reservation != 0) return true;
+    if (!is_outside(resource)) return true;
+    // The claim may come to nothing, and a prefetch is not made again.
+    if (resource.reservation != 0) return !ranking_.is_expected(resource.index);
     const BusyReason busy = mover_.busy_reason(resource, context);
     if (busy == BusyReason::maintain || busy == BusyReason::answer) return false;
     const Cost bid = ranking_.bid(resource.index);
