@@ -154,7 +154,8 @@ void Simulation::retire_work() {
                                                            &reached[queue]);
         };
         // An injected fault fires once, and nothing runs on a lost device.
-        if (read() != VK_SUCCESS && read() != VK_SUCCESS) reached[queue] = UINT64_MAX;
+        if (read() == VK_SUCCESS) continue;
+        if (read() != VK_SUCCESS) reached[queue] = UINT64_MAX;
     }
     std::erase_if(running_, [&](const Running& work) { return work.value <= reached[work.queue]; });
 }

@@ -42,7 +42,8 @@ bool same_storage(const vidmm_binding& a, const vidmm_binding& b);
 // Regions of an image do if they are of one subresource, since that has one layout.
 bool overlap(const Spec& spec, const vidmm_region& a, const vidmm_region& b);
 
-// What a query has to say. It may say either if an offer was discarded under an open batch.
+// What a query has to say. It may say either if an offer was discarded under a batch that had not
+// ended.
 enum class Written { no, either, yes };
 
 // The contents of a resource from one discard to the next.

@@ -152,9 +152,11 @@ void Simulation::take_back(Entity& entity) {
     entity.is_offered = entity.was_dropped = false;
     if (!is_lost) return;
     const bool is_referenced = open_access(entity) != 0;
+    const bool has_unreported =
+        std::ranges::any_of(unreported_, [](const auto& one) { return one.has_value(); });
     if (is_referenced || has_late_upload(entity)) submit_all();
     entity.version->forget();
-    entity.version->written = is_referenced ? Written::either : Written::no;
+    entity.version->written = is_referenced || has_unreported ? Written::either : Written::no;
     entity.key = 0;
     entity.lasting.reset();
 }
