@@ -47,6 +47,14 @@ const char* BufferOwners::apply(const Claim& claim, uint64_t begin, uint64_t end
     for (size_t i = first; i < last; ++i) {
         if (const char* found = runs_[i].owner.apply(claim)) problem = found;
     }
+    // A family that has used so many scattered ranges takes those between them, or the runs of a
+    // ring buffer would grow without end.
+    constexpr size_t kMostRuns = 1024;
+    if (!transfers && runs_.size() > kMostRuns) {
+        for (Run& run : runs_) {
+            if (run.owner == Owner{}) run.owner = {claim.family};
+        }
+    }
     const auto same_owner = [](const Run& a, const Run& b) { return a.owner == b.owner; };
     runs_.erase(std::unique(runs_.begin(), runs_.end(), same_owner), runs_.end());
     return problem;
