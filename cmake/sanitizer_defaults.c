@@ -1,6 +1,12 @@
 /* Linked into every executable of a sanitizer build, so that each runs cleanly when started by hand
  * as well as under CTest. The Vulkan driver and layers are not built with the sanitizers. */
 
+/* The runtime guesses the extent of a loaded library's thread-local storage, and at some addresses
+ * guesses wrong and crashes in the leak check. */
+const char* __asan_default_options(void) {
+    return "intercept_tls_get_addr=0";
+}
+
 const char* __lsan_default_suppressions(void) {
     return "leak:libvulkan_lvp.so\n"
            "leak:libLLVM\n"

@@ -41,7 +41,7 @@ void check_access(std::span<const vidmm_use_item> items) {
     }
 }
 
-[[gnu::noinline, gnu::flatten]] vidmm_result use_locked(vidmm_batch handle, size_t first,
+[[gnu::noinline]] VIDMM_FLATTEN vidmm_result use_locked(vidmm_batch handle, size_t first,
                                                         uint32_t count, const vidmm_use_item* items,
                                                         uint64_t kind, vidmm_binding* bindings) {
     return with_batch(handle, [&](vidmm_manager& mm, Batch& batch) {
@@ -151,8 +151,8 @@ vidmm_result vidmm_begin(vidmm_manager* mm, uint32_t queue, vidmm_batch* batch) 
     });
 }
 
-[[gnu::flatten]] vidmm_result vidmm_use(vidmm_batch batch, uint32_t count,
-                                        const vidmm_use_item* items, vidmm_binding* bindings) {
+VIDMM_FLATTEN vidmm_result vidmm_use(vidmm_batch batch, uint32_t count, const vidmm_use_item* items,
+                                     vidmm_binding* bindings) {
     size_t first = kNoTry;
     if (Batch* open = usable(batch); open != nullptr && items != nullptr) {
         first = open->referenced.size();
@@ -161,13 +161,13 @@ vidmm_result vidmm_begin(vidmm_manager* mm, uint32_t queue, vidmm_batch* batch) 
     return use_locked(batch, first, count, items, 0, bindings);
 }
 
-[[gnu::flatten]] vidmm_result vidmm_use_buffer(vidmm_batch batch, vidmm_resource buffer,
-                                               uint32_t access, vidmm_buffer_range* range) {
+VIDMM_FLATTEN vidmm_result vidmm_use_buffer(vidmm_batch batch, vidmm_resource buffer,
+                                            uint32_t access, vidmm_buffer_range* range) {
     return use_one(batch, buffer, access, range);
 }
 
-[[gnu::flatten]] vidmm_result vidmm_use_image(vidmm_batch batch, vidmm_resource image,
-                                              uint32_t access, vidmm_image_handles* handles) {
+VIDMM_FLATTEN vidmm_result vidmm_use_image(vidmm_batch batch, vidmm_resource image, uint32_t access,
+                                           vidmm_image_handles* handles) {
     return use_one(batch, image, access, handles);
 }
 
@@ -191,8 +191,8 @@ vidmm_result vidmm_use_view(vidmm_batch batch, vidmm_resource image, uint32_t ac
     });
 }
 
-[[gnu::flatten]] vidmm_result vidmm_discard(vidmm_batch batch, vidmm_resource buffer,
-                                            vidmm_buffer_range* range) {
+VIDMM_FLATTEN vidmm_result vidmm_discard(vidmm_batch batch, vidmm_resource buffer,
+                                         vidmm_buffer_range* range) {
     size_t first = kNoTry;
     if (Batch* open = usable(batch, true); open != nullptr && range != nullptr) {
         first = open->referenced.size();

@@ -219,8 +219,8 @@ core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc
     return spec;
 }
 
-[[gnu::flatten]] vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc,
-                                                  vidmm_resource* buffer) {
+VIDMM_FLATTEN vidmm_result vidmm_create_buffer(vidmm_manager* mm, const vidmm_buffer_desc* desc,
+                                               vidmm_resource* buffer) {
     return guarded(mm, [&] {
         required(buffer, "buffer") = 0;
         core::Spec spec = buffer_spec(*mm, descriptor(desc, "the buffer's descriptor"),
@@ -259,8 +259,8 @@ core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc
     });
 }
 
-[[gnu::flatten]] vidmm_result vidmm_create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
-                                                 vidmm_resource* image) {
+VIDMM_FLATTEN vidmm_result vidmm_create_image(vidmm_manager* mm, const vidmm_image_desc* desc,
+                                              vidmm_resource* image) {
     return guarded(mm, [&] {
         required(image, "image") = 0;
         core::Spec spec = image_spec(*mm, descriptor(desc, "the image's descriptor"),
@@ -274,9 +274,8 @@ core::Spec api::image_spec(const vidmm_manager& mm, const vidmm_image_desc& desc
     });
 }
 
-[[gnu::flatten]] vidmm_result vidmm_allocate_memory(vidmm_manager* mm,
-                                                    const vidmm_memory_desc* desc,
-                                                    vidmm_resource* memory) {
+VIDMM_FLATTEN vidmm_result vidmm_allocate_memory(vidmm_manager* mm, const vidmm_memory_desc* desc,
+                                                 vidmm_resource* memory) {
     return guarded(mm, [&] {
         required(memory, "memory") = 0;
         core::Spec spec =
@@ -350,6 +349,6 @@ vidmm_result vidmm_create_set(vidmm_manager* mm, const vidmm_group_desc* desc,
     return create_empty(mm, desc, VIDMM_KIND_SET, set);
 }
 
-[[gnu::flatten]] vidmm_result vidmm_destroy(vidmm_manager* mm, vidmm_resource resource) {
+VIDMM_FLATTEN vidmm_result vidmm_destroy(vidmm_manager* mm, vidmm_resource resource) {
     return guarded(mm, [&] { mm->core.destroy(resource); });
 }

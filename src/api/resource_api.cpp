@@ -12,8 +12,8 @@ vidmm_result vidmm_get_children(vidmm_manager* mm, vidmm_resource parent, uint32
     });
 }
 
-[[gnu::flatten]] vidmm_result vidmm_get_buffer(vidmm_manager* mm, vidmm_resource buffer,
-                                               vidmm_buffer_range* range) {
+VIDMM_FLATTEN vidmm_result vidmm_get_buffer(vidmm_manager* mm, vidmm_resource buffer,
+                                            vidmm_buffer_range* range) {
     return guarded(mm, [&] { return mm->core.get_buffer(buffer, required(range, "range")); });
 }
 
@@ -21,8 +21,8 @@ vidmm_result vidmm_get_image(vidmm_manager* mm, vidmm_resource image, VkImage* h
     return guarded(mm, [&] { return mm->core.get_image(image, required(handle, "handle")); });
 }
 
-[[gnu::flatten]] vidmm_result vidmm_get_memory(vidmm_manager* mm, vidmm_resource resource,
-                                               vidmm_memory_range* range) {
+VIDMM_FLATTEN vidmm_result vidmm_get_memory(vidmm_manager* mm, vidmm_resource resource,
+                                            vidmm_memory_range* range) {
     return guarded(mm, [&] { return mm->core.get_memory(resource, required(range, "range")); });
 }
 

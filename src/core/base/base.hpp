@@ -15,6 +15,13 @@
 #include <utility>
 #include <vector>
 
+// For the hottest functions. With a sanitizer's checks in them, they take minutes to compile.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define VIDMM_FLATTEN
+#else
+#define VIDMM_FLATTEN [[gnu::flatten]]
+#endif
+
 namespace vidmm::core {
 
 using HostMemory = std::pmr::memory_resource;

@@ -223,7 +223,7 @@ void Allocations::collect() {
     blocks_.free_empty();
 }
 
-[[gnu::flatten]] void Allocations::free_all_retired() noexcept {
+VIDMM_FLATTEN void Allocations::free_all_retired() noexcept {
     while (retired_ != kNone) {
         Allocation& allocation = table_[retired_];
         retired_ = allocation.next;

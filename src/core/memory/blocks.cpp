@@ -161,7 +161,7 @@ uint32_t Blocks::take_at(uint32_t free_range, uint64_t size, uint64_t alignment)
     return ranges_.carve(bins_of(block), free_range, size, alignment);
 }
 
-[[gnu::flatten]] uint32_t Blocks::take_free(const RangeRequest& request) {
+VIDMM_FLATTEN uint32_t Blocks::take_free(const RangeRequest& request) {
     const Pool* pool = pools_[request.pool_key].get();
     if (pool == nullptr || request.is_dedicated) return kNone;
     if (request.is_exclusive) {
@@ -180,7 +180,7 @@ uint32_t Blocks::take_at(uint32_t free_range, uint64_t size, uint64_t alignment)
     return range == kNone ? kNone : take_at(range, request.size, request.alignment);
 }
 
-[[gnu::flatten]] uint32_t Blocks::release(uint32_t range) noexcept {
+VIDMM_FLATTEN uint32_t Blocks::release(uint32_t range) noexcept {
     Block& block = block_of(range);
     note_freed(block, range);
     return ranges_.release(bins_of(block), range);
