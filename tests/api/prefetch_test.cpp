@@ -151,7 +151,7 @@ TEST(Prefetches, OfMovableMemoryBecomeRelocations) {
             OK(vidmm_prefetch(rig.mm, 4, next.data()));
         }
         // Each is touched in every fourth frame.
-        OK(vidmm_touch(rig.mm, 4, all.data() + frame % 4 * 4));
+        OK(vidmm_touch(rig.mm, 4, &all[static_cast<size_t>(frame % 4) * 4]));
         own.settle(1);
     }
     EXPECT_EQ(rig.count_in_video(next), 4U);

@@ -537,7 +537,7 @@ TEST_ON_BOTH(Relocations, AnyMixOfAnswersWithFramesInFlightLosesNothing) {
     OwnObjects own(rig);
     Resources all;
     for (uint32_t i = 0; i < 40; ++i) {
-        all.push_back(own.create(i % 4 == 0 ? kOwnImage : Spec{.size = (i % 7 + 1) * 48 * KiB}));
+        all.push_back(own.create(i % 4 == 0 ? kOwnImage : Spec{.size = 48 * KiB * (i % 7 + 1)}));
     }
     std::mt19937 dice(1);
     const auto answer = [&] {
@@ -608,7 +608,7 @@ TEST(Relocations, ALoadingThreadPinsAndDestroysWhileAnotherAnswers) {
     };
     const auto relocate = [&] {
         for (; frames < 200 && !stop; ++frames) {
-            rig.set_budget(frames / 10 % 2);
+            rig.set_budget(frames / 10 % 2 == 0 ? 0 : 1);
             rig.maintain();
             Work work(rig);
             for (const vidmm_relocation& move : rig.notices().relocations) {

@@ -22,6 +22,7 @@ inline constexpr auto kA8 = static_cast<VkFormat>(1000470001);
 using Bytes = std::vector<uint8_t>;
 
 // An image if it has a format, else a buffer.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): its members are grouped by meaning.
 struct Spec {
     uint64_t size = 4 * KiB;
     VkFormat format = VK_FORMAT_UNDEFINED;
