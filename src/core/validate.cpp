@@ -104,7 +104,9 @@ void validate_resource(const Parts& parts, const Resource& resource) {
     }
     if (own.is_pageable()) {
         // The policy has all that could be evicted, but for what a search has suspended for now.
-        const bool is_evictable = resource.is_evictable();
+        const bool is_evictable = resource.in_video() && resource.offer == 0 &&
+                                  !resource.must_stay() && !resource.is_pinned() &&
+                                  !resource.has_proposal();
         const bool may_be_suspended =
             is_evictable && (resource.reservation != 0 ||
                              resource.allocation->block->evacuation != Evacuation::none ||
