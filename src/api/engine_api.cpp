@@ -1,4 +1,4 @@
-// Entry points for an engine's caches, layouts and queues.
+// Entry points for an engine's caches, layouts, pins and prefetches.
 #include "api/batch_handle.hpp"
 
 using namespace vidmm;
@@ -45,13 +45,4 @@ vidmm_result vidmm_unpin(vidmm_manager* mm, vidmm_resource resource) {
 
 vidmm_result vidmm_prefetch(vidmm_manager* mm, uint32_t count, const vidmm_resource* resources) {
     return guarded(mm, [&] { mm->core.prefetch(array_of(resources, count, "resources")); });
-}
-
-vidmm_result vidmm_stream(vidmm_manager* mm, uint32_t queue, vidmm_resource resource,
-                          const vidmm_region* region, const void* data, uint64_t size) {
-    return guarded(mm, [&] {
-        if (data == nullptr) fail(VIDMM_ERROR_NULL_ARGUMENT, "data is NULL");
-        return mm->core.stream(checked_queue(*mm, queue), resource,
-                               region != nullptr ? *region : vidmm_region{}, data, size);
-    });
 }

@@ -66,3 +66,11 @@ vidmm_result vidmm_read_back(vidmm_manager* mm, vidmm_resource source, const vid
     return guarded(mm,
                    [&] { return mm->core.read_back(source, or_whole(region), buffer, offset); });
 }
+
+vidmm_result vidmm_stream(vidmm_manager* mm, uint32_t queue, vidmm_resource resource,
+                          const vidmm_region* region, const void* data, uint64_t size) {
+    return guarded(mm, [&] {
+        if (data == nullptr) fail(VIDMM_ERROR_NULL_ARGUMENT, "data is NULL");
+        return mm->core.stream(checked_queue(*mm, queue), resource, or_whole(region), data, size);
+    });
+}

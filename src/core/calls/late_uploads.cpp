@@ -49,12 +49,10 @@ void LateUploads::add(Resource& resource, const Upload& upload, Staging::Scoped&
 }
 
 Resource* LateUploads::target_of(const Late& late) const {
-    Resource& record = resources_[index_of(late.resource)];
-    if (record.handle() != late.resource) return nullptr;
-    const bool has_readers =
-        record.is(state::kDestroyed) &&
-        (references_.conflicting_batches(record, VIDMM_WRITE) & ~late.batches) != 0;
-    return record.is(state::kAlive) || has_readers ? &record : nullptr;
+    Resource* record = resources_.find_record(late.resource);
+    if (record == nullptr || record->is(state::kAlive)) return record;
+    const uint64_t readers = references_.conflicting_batches(*record, VIDMM_WRITE) & ~late.batches;
+    return readers != 0 ? record : nullptr;
 }
 
 Outcome LateUploads::queue_into_destroyed(Resource& record, const Upload& upload, Location staging,

@@ -104,22 +104,16 @@ Outcome Streams::land_early(Resource& resource) {
 }
 
 // Open batches may still read the regions of one that has been destroyed.
-Resource* Streams::target_of(vidmm_resource handle) const {
-    Resource& record = resources_[index_of(handle)];
-    const bool exists = record.is(state::kAlive) || record.is(state::kDestroyed);
-    return exists && record.handle() == handle ? &record : nullptr;
-}
-
 void Streams::land_all_finished() {
     for (const vidmm_resource handle : streamed_) {
-        Resource* resource = target_of(handle);
+        Resource* resource = resources_.find_record(handle);
         if (resource == nullptr) continue;
         for (Stream& stream : resource->extra->streams) {
             if (!stream.has_landed && timelines_.passed(stream.fence)) land(*resource, stream);
         }
     }
     std::erase_if(streamed_, [this](vidmm_resource handle) {
-        const Resource* resource = target_of(handle);
+        const Resource* resource = resources_.find_record(handle);
         if (resource == nullptr) return true;
         Extra& extra = *resource->extra;
         std::erase_if(extra.streams,

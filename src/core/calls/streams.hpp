@@ -45,7 +45,6 @@ public:
 private:
     [[gnu::noinline]] Outcome land_early(Resource& resource);
     [[gnu::noinline]] void land_all_finished();
-    [[nodiscard]] Resource* target_of(vidmm_resource handle) const;
     void land(Resource& resource, Stream& stream);
     [[nodiscard]] Transfer half_of(const Resource& resource, const Stream& stream,
                                    Transfer::Kind kind) const;

@@ -32,7 +32,14 @@ public:
         return resource != nullptr && state_is(resource->bits(), handle, state::kAlive) ? resource
                                                                                         : nullptr;
     }
-    // The same, or an error that says what else the handle is.
+    // Also one that has been destroyed, for as long as open batches keep its record.
+    [[nodiscard]] Resource* find_record(vidmm_resource handle) const {
+        Resource* record = record_of(handle);
+        const bool is_kept =
+            record != nullptr && state_is(record->bits(), handle, state::kDestroyed);
+        return is_kept ? record : find(handle);
+    }
+    // A live one, or an error that says what else the handle is.
     Resource& resolve(vidmm_resource handle) const {
         Resource* resource = find(handle);
         if (resource == nullptr) fail_to_resolve(handle);

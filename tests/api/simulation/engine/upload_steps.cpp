@@ -223,19 +223,8 @@ const uint8_t* Simulation::copy_subresource(Work& work, const vidmm_image_handle
                                                     : VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL;
     VkCommandBuffer commands = work.commands_for(true);
     const auto transition = [&](VkImageLayout from, VkImageLayout to) {
-        const VkImageMemoryBarrier barrier{
-            .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
-            .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-            .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
-            .oldLayout = from,
-            .newLayout = to,
-            .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-            .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-            .image = image.image,
-            .subresourceRange = {region.aspect, region.mip, 1, region.layer, 1}};
-        vk.vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                                VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, nullptr, 0, nullptr, 1,
-                                &barrier);
+        rig.test_commands->transition(commands, image.image,
+                                      {region.aspect, region.mip, 1, region.layer, 1}, from, to);
     };
     const VkBufferImageCopy copy{
         .bufferOffset = scratch.offset,
